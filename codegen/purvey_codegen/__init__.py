@@ -1,0 +1,1 @@
+"""Writes source and text from schemas and templates. Internal to purvey."""

@@ -1,0 +1,1 @@
+"""Write Pulumi providers as typed Python classes."""

@@ -2,6 +2,7 @@
 
 import keyword
 import unicodedata
+from functools import lru_cache
 
 # The generator avoids Python 2's keywords as well.
 _KEYWORDS = frozenset(keyword.kwlist) | {"exec", "print"}
@@ -15,6 +16,7 @@ _FROZEN = {
 }
 
 
+@lru_cache(maxsize=8192)
 def python_name(wire_name: str) -> str:
     """Return what a generated Python SDK calls the property `wire_name`: `podCIDRs` is `pod_cidrs`."""
     if wire_name in _FROZEN:

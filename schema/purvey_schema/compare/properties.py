@@ -1,0 +1,127 @@
+"""Compares properties and their types, by the direction in which their values travel."""
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+from purvey_schema.compare.changes import Change, harmless_edits, language_changes, transition
+from purvey_schema.findings import Place
+from purvey_schema.index import Direction, Group, Index
+from purvey_schema.model import Property
+from purvey_schema.shapes import Array, Basic, Map, Named, Shape, Union
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    old: Index
+    new: Index
+
+
+def group_changes(versions: Versions, old: Group, new: Group, use: Set[Direction]) -> Iterator[Change]:
+    """`use` says how existing programs meet these properties. It is empty for a type that nothing refers to."""
+    was_required, now_required = set(old.required), set(new.required)
+    for name in old.properties.keys() - new.properties.keys():
+        yield Change(bool(use), (*old.place, name), "removed")
+    for name, spec in new.properties.items():
+        place, required = (*new.place, name), name in now_required
+        if name not in old.properties:
+            yield Change(required and "input" in use, place, "added, and required" if required else "added")
+            continue
+        if required and name not in was_required:
+            yield Change("input" in use, place, "now required")
+        elif not required and name in was_required:
+            yield Change("output" in use, place, "now optional")
+        yield from _property_changes(versions, place, old.properties[name], spec, use)
+
+
+def _property_changes(
+    versions: Versions, place: Place, old: Property, new: Property, use: Set[Direction]
+) -> Iterator[Change]:
+    yield from shape_changes(versions, place, versions.old.shape(old), versions.new.shape(new), use)
+    if old.__dict__ == new.__dict__:
+        return
+    if old.secret != new.secret:
+        yield Change(old.secret and bool(use), (*place, "secret"), "now secret" if new.secret else "no longer secret")
+    if old.replace_on_changes != new.replace_on_changes:
+        message = "a change now replaces the resource" if new.replace_on_changes else "removed"
+        yield Change(new.replace_on_changes and bool(use), (*place, "replaceOnChanges"), message)
+    # SDKs fill these in, so the same program would send other inputs.
+    if old.default != new.default:
+        yield Change("input" in use, (*place, "default"), transition(old.default, new.default))
+    if old.const != new.const:
+        breaking = "input" in use or ("output" in use and old.const is not None)
+        yield Change(breaking, (*place, "const"), transition(old.const, new.const))
+    was, now = (spec.default_info.environment if spec.default_info else [] for spec in (old, new))
+    if was != now:
+        breaking = "input" in use and now[: len(was)] != was
+        yield Change(breaking, (*place, "defaultInfo", "environment"), transition(was or None, now or None))
+    yield from harmless_edits(place, old, new, "description", "deprecationMessage", "willReplaceOnChanges")
+    yield from language_changes(place, old.language, new.language)
+
+
+def shape_changes(versions: Versions, place: Place, old: Shape, new: Shape, use: Set[Direction]) -> Iterator[Change]:
+    if _canonical(old) != _canonical(new):
+        rejects_old_values = "input" in use and not _accepts(new, old, versions.old)
+        returns_new_values = "output" in use and not _accepts(old, new, versions.new)
+        yield Change(rejects_old_values or returns_new_values, place, f"type changed from {old} to {new}")
+    yield from _level_changes(place, old, new, use, "the value")
+
+
+def _canonical(shape: Shape) -> object:
+    """The order and nesting of a union's members mean nothing."""
+    if isinstance(shape, Union):
+        return frozenset(map(_canonical, _options(shape)))
+    return (type(shape), _canonical(shape.element)) if isinstance(shape, (Array, Map)) else shape
+
+
+def _options(shape: Shape) -> list[Shape]:
+    return [option for member in shape.members for option in _options(member)] if isinstance(shape, Union) else [shape]
+
+
+def _accepts(wide: Shape, narrow: Shape, source: Index) -> bool:
+    """Whether every value of `narrow`, a shape from the schema `source`, is a value of `wide`."""
+    if wide in (narrow, Basic("Any")):
+        return True
+    if isinstance(narrow, Union):
+        return all(_accepts(wide, member, source) for member in narrow.members)
+    if isinstance(wide, Union):
+        return any(_accepts(member, narrow, source) for member in wide.members)
+    if isinstance(wide, (Array, Map)) and isinstance(narrow, (Array, Map)):
+        return type(wide) is type(narrow) and _accepts(wide.element, narrow.element, source)
+    if isinstance(wide, Basic) and (named := source.definition(narrow)) and named.enum:
+        return _accepts(wide, Basic(named.type), source)
+    return (wide, narrow) in ((Basic("number"), Basic("integer")), (Basic("Asset"), Basic("Archive")))
+
+
+def _level_changes(place: Place, old: Shape, new: Shape, use: Set[Direction], label: str) -> Iterator[Change]:
+    """Compare what shapes carry beside their type, on each level that both have."""
+    if old.plain != new.plain:
+        message = f"{label} is now plain, so it cannot be an Output" if new.plain else f"{label} is no longer plain"
+        yield Change(new.plain and "input" in use, place, message)
+    if isinstance(old, Named) and isinstance(new, Named) and old == new and old.version != new.version:
+        yield Change(False, place, f"refers to {new.package} {new.version} instead of {old.version}")
+    if isinstance(old, (Array, Map)) and isinstance(new, (Array, Map)):
+        yield from _level_changes(place, old.element, new.element, use, f"each element of {label}")
+    if isinstance(old, Union) and isinstance(new, Union):
+        if old.fallback != new.fallback:
+            message = f"the union's fallback type was {transition(old.fallback or None, new.fallback or None)}"
+            yield Change("output" in use, place, message)
+        yield from _discriminator_changes(place, old, new, use)
+        members = {_canonical(member): member for member in new.members}
+        for member in old.members:
+            if (match := members.get(_canonical(member))) is not None:
+                yield from _level_changes(place, member, match, use, f"the member {member}")
+
+
+def _discriminator_changes(place: Place, old: Union, new: Union, use: Set[Direction]) -> Iterator[Change]:
+    was, now = (union.discriminator.property_name if union.discriminator else None for union in (old, new))
+    if was != now:
+        yield Change(was is not None and bool(use), place, f"the union's discriminator was {transition(was, now)}")
+    elif old.discriminator and new.discriminator:
+        before, after = (
+            {tag: ref.replace("%2F", "/") for tag, ref in side.mapping.items()}
+            for side in (old.discriminator, new.discriminator)
+        )
+        for tag in before.keys() | after.keys():
+            if before.get(tag) != after.get(tag):
+                message = f"the union's tag {tag!r} was {transition(before.get(tag), after.get(tag))}"
+                yield Change(tag in before and bool(use), place, message)

@@ -1,0 +1,54 @@
+import pytest
+
+from purvey_codegen.output import OutputError, write_files
+
+
+def tree(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_text("utf-8") for path in folder.rglob("*")}
+
+
+def test_writes_beside_other_files(tmp_path):
+    (tmp_path / "mine").write_text("mine")
+    write_files(tmp_path, {"a/b.md": "é"})
+    assert tree(tmp_path) == {"mine": "mine", "a": False, "a/b.md": "é"}
+
+
+def test_overwrites_only_with_force(tmp_path):
+    write_files(tmp_path, {"a": "old"})
+    write_files(tmp_path, {"a": "old"})
+    with pytest.raises(OutputError, match=r"would overwrite .*a; pass --force"):
+        write_files(tmp_path, {"b": "new", "a": "new"})
+    assert tree(tmp_path) == {"a": "old"}
+    write_files(tmp_path, {"b": "new", "a": "new"}, force=True)
+    assert tree(tmp_path) == {"a": "new", "b": "new"}
+
+
+def test_a_late_failure_undoes_everything(tmp_path):
+    write_files(tmp_path, {"a": "old", "file": "in the way"})
+    with pytest.raises(OutputError, match=r"cannot write .*file"):
+        write_files(tmp_path, {"a": "new", "new/b": "new", "file/c": "new"}, force=True)
+    assert tree(tmp_path) == {"a": "old", "file": "in the way"}
+
+
+def test_a_failure_leaves_no_new_folder(tmp_path):
+    with pytest.raises(OutputError):
+        write_files(tmp_path / "x" / "y", {"a": "", "a/b": ""})
+    assert tree(tmp_path) == {}
+
+
+def test_force_does_not_replace_a_folder(tmp_path):
+    write_files(tmp_path, {"a/b": "kept"})
+    with pytest.raises(OutputError, match="cannot write"):
+        write_files(tmp_path, {"a": ""}, force=True)
+    assert tree(tmp_path) == {"a": False, "a/b": "kept"}
+
+
+@pytest.mark.parametrize("name", ["../x", "link/x", "{outside}/x", "."])
+def test_nothing_is_written_outside(tmp_path, name):
+    out, outside = tmp_path / "out", tmp_path / "outside"
+    out.mkdir()
+    outside.mkdir()
+    (out / "link").symlink_to(outside)
+    with pytest.raises(OutputError, match="leads outside"):
+        write_files(out, {name.format(outside=outside): ""}, force=True)
+    assert set(tree(tmp_path)) == {"out", "outside", "out/link"}

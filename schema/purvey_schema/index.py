@@ -156,6 +156,18 @@ class Index:
             return self.package.types.get(shape.token)
         return None
 
+    def exposed(self, group: Group) -> Group:
+        """Return a group as SDKs have it: Pulumi drops a provider's outputs unless they are strings."""
+        if group.place != ("provider", "properties"):
+            return group
+        kept = {}
+        for name, spec in group.properties.items():
+            shape = self.shape(spec)
+            named = self.definition(shape)
+            if shape == Basic("string") or (named and named.type == "string"):
+                kept[name] = spec
+        return replace(group, properties=kept)
+
     def returned(self, function: Function) -> Shape | None:
         """Return a function's result type, unless it has no result or an inline object."""
         outputs = function.outputs

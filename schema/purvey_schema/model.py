@@ -242,7 +242,7 @@ def parse(document: dict[str, Any]) -> Package:
         # The JSON Schema words this better than pydantic, which names its own classes and union members.
         from purvey_schema.check.structure import structure_errors
 
-        found = next(structure_errors(document, only_types=True), None)
+        found = next(iter(structure_errors(document, only_types=True)), None)
         first = failure.errors()[0]
         place, message = (found.place, found.message) if found else (first["loc"], first["msg"])
         raise SchemaError(f"{pointer(place)}: {message}") from None

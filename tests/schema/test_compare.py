@@ -103,6 +103,8 @@ CASES = {
     "listing": ({}, {f"{BOX} listInputs": {}}, HARMLESS, BREAKS),
     "config required": ({}, {"config defaults": ["region"]}, BREAKS, HARMLESS),
     "provider removed": ({}, {"provider": GONE}, BREAKS, HARMLESS),
+    "provider output": ({}, {"provider properties a": STRING}, HARMLESS, BREAKS),
+    "provider output that no SDK has": ({}, {"provider properties a": INTEGER}, SAME, SAME),
     "namespace": ({}, {"namespace": "acme"}, BREAKS, BREAKS),
     "module moves": (
         {"resources p:a/b:T": {}},

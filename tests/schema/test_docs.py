@@ -1,6 +1,7 @@
 import posixpath
 import re
 
+import hypothesis
 import pytest
 import yaml
 from hypothesis import given
@@ -128,6 +129,7 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join))
+@hypothesis.example("!![i](https://e.com/i)")
 def test_any_text_stays_text(text):
     described = {"description": text, "deprecationMessage": text}
     site = pages(

@@ -53,7 +53,7 @@ class Page:
         if len(self._place) == 1:
             yield from _section("Stack configuration", self._properties(self._index.config))
         yield from _section("Inputs", self._properties(inputs))
-        yield from _section("Outputs", self._properties(outputs))
+        yield from _section("Outputs", self._properties(self._index.exposed(outputs)))
         methods = [f"- {self._link('functions', token, name)}" for name, token in resource.methods.items()]
         yield from _section("Methods", "\n".join(methods))
         if state.properties:

@@ -18,7 +18,7 @@ _WRAPPERS = re.compile(r"\{\{% */?examples? *%\}\}|<!--[^<>]*-->|<span pulumi-la
 _URL = r"https?://[^\s<>()]{1,2000}"
 _INLINE = re.compile(
     rf"(?P<escaped>\\[!-/:-@\[-_{{-~])|{CODE_SPAN}|{DOC_REF}|<(?P<bare>{_URL})>"
-    rf"|!?\[(?P<label>[^\[\]]{{1,500}})\]\((?P<url>{_URL})\)|\\`|[\\`<\[\]]|~(?=~~)|(?<=\{{)[{{%]|!(?=[<{{])"
+    rf"|!?\[(?P<label>[^\[\]]{{1,500}})\]\((?P<url>{_URL})\)|\\`|[\\`<\[\]]|~(?=~~)|(?<=\{{)[{{%]|!(?=[<{{]|!\[)"
 )
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 # Behind any list or quote marks: a heading's #, or its underline.

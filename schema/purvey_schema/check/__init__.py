@@ -13,7 +13,7 @@ _RULES = (package, tokens, members, properties, doc_refs, unknown, sdk_members, 
 
 def check(document: dict[str, Any]) -> list[Finding]:
     """Return every finding, errors first. A value of the wrong JSON type stops the later rules from running."""
-    found = list(structure_errors(document))
+    found = structure_errors(document)
     try:
         index = Index(parse(document))
     except SchemaError:

@@ -18,7 +18,12 @@ _KINDS = {
 }
 
 
-def structure_errors(document: dict[str, Any], *, only_types: bool = False) -> Iterator[Finding]:
+def structure_errors(document: dict[str, Any], *, only_types: bool = False) -> list[Finding]:
+    # jsonschema visits a map's entries in an order that differs from run to run.
+    return sorted(_errors(document, only_types), key=str)
+
+
+def _errors(document: dict[str, Any], only_types: bool) -> Iterator[Finding]:
     passed: set[tuple[str, str]] = set()
 
     def reference(validator: Any, target: str, instance: Any, schema: Any) -> Iterator[ValidationError]:

@@ -77,7 +77,7 @@ def _resource(versions: Versions, place: Place, old: Resource, new: Resource) ->
         use: set[Direction] = {"output" if before.role == "output" else "input"}
         if before.role == "filter" and old.list_inputs is None:
             use = set()
-        yield from group_changes(versions, before, after, use)
+        yield from group_changes(versions, versions.old.exposed(before), versions.new.exposed(after), use)
 
 
 def _function(versions: Versions, place: Place, token: str, old: Function, new: Function) -> Iterator[Change]:

@@ -1,0 +1,23 @@
+"""`purvey docs`"""
+
+from pathlib import Path
+
+import click
+
+from purvey._cli.sources import Refused, load_package
+from purvey_codegen.docs import render_docs
+from purvey_codegen.output import OutputError, write_files
+
+
+@click.command("docs")
+@click.argument("source", default=".", metavar="[TARGET or FILE]")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="Where to write the pages.")
+@click.option("--force", is_flag=True, help="Overwrite files that are already there.")
+def command(source: str, out: Path, force: bool) -> None:
+    """Write reference pages in Markdown."""
+    pages = render_docs(load_package(source))
+    try:
+        write_files(out, pages, force=force)
+    except OutputError as failure:
+        raise Refused(str(failure)) from None
+    click.echo(f"Wrote {len(pages)} pages to {out}")

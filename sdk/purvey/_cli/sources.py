@@ -1,0 +1,44 @@
+"""Turns a "TARGET or FILE" argument into a schema."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from purvey_schema.findings import SchemaError, printable
+from purvey_schema.load import SUFFIXES, read_document
+from purvey_schema.model import Package, parse
+
+
+class Refused(click.ClickException):
+    """The command could not do its work. Status 1 is kept for its verdict."""
+
+    exit_code = 2
+
+
+@contextmanager
+def _reading(source: str) -> Iterator[None]:
+    try:
+        yield
+    except SchemaError as failure:
+        raise Refused(f"{printable(source)}: {failure}") from None
+
+
+def load_document(source: str) -> dict[str, Any]:
+    """Return the JSON value in a schema file, or the schema that a provider derives."""
+    if source.lower().endswith(SUFFIXES):
+        with _reading(source):
+            return read_document(Path(source))
+    from purvey._cli.target import load_provider
+
+    return load_provider(source).schema()
+
+
+def load_package(source: str) -> Package:
+    with _reading(source):
+        package = parse(load_document(source))
+        if not package.name:
+            raise SchemaError("#/name: missing, so this is not a package schema")
+    return package

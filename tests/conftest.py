@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import engine_tools
+from tests.support.stack import Stack
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -21,6 +22,32 @@ def _program(name):
 @pytest.fixture(scope="session")
 def pulumi_bin():
     return _program("pulumi")
+
+
+@pytest.fixture(scope="session")
+def gensdk():
+    return _program("gensdk")
+
+
+@pytest.fixture(scope="module")
+def new_stack(pulumi_bin, tmp_path_factory):
+    """Makes stacks that last as long as the module, since every run of the CLI takes seconds."""
+    stacks = []
+
+    def make():
+        stacks.append(Stack(tmp_path_factory.mktemp("stack"), [pulumi_bin, _program("pulumi-language-yaml")]))
+        return stacks[-1]
+
+    yield make
+    for stack in stacks:
+        stack.close()
+
+
+@pytest.fixture
+def stack(new_stack):
+    made = new_stack()
+    yield made
+    made.close()
 
 
 @pytest.hookimpl(wrapper=True)

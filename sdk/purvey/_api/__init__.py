@@ -1,0 +1,1 @@
+"""The classes that authors inherit from and are handed."""

@@ -1,0 +1,85 @@
+"""`Model`: a pydantic model with purvey's defaults."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler
+from pydantic_core import CoreSchema
+
+from purvey._types import adapters
+from purvey._types.annotations import Unsupported, mentions, module_names, resolve
+from purvey._types.markers import Eventual, Flag, Instead
+from purvey._types.members import class_scope
+from purvey._values.redaction import MASK
+
+
+class Model(BaseModel):
+    """A pydantic model for inputs, state, config and results.
+
+    It accepts `pulumi.Input` and Pulumi's classes in annotations, hides `Secret` fields in its repr and all values
+    in its errors, and builds its validator at first use.
+    """
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+        defer_build=True,
+        hide_input_in_errors=True,
+        protected_namespaces=(),
+        validate_by_name=True,
+    )
+
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        fields = type(self).model_fields
+        for name, value in super().__repr_args__():
+            hidden = name in fields and value is not None and mentions(fields[name].rebuild_annotation(), Flag.SECRET)
+            yield name, _Masked() if hidden else value
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> CoreSchema:
+        if not cls.__pydantic_fields_complete__:
+            cls.model_rebuild(raise_errors=False, _types_namespace={})
+        if cls.__pydantic_fields_complete__:
+            _adapt_fields(cls)
+        return handler(source)
+
+    if not TYPE_CHECKING:
+
+        @classmethod
+        def model_rebuild(
+            cls, *, _parent_namespace_depth: int = 2, _types_namespace: Mapping[str, Any] | None = None, **options: Any
+        ) -> bool | None:
+            if _types_namespace is None and _parent_namespace_depth > 0:
+                _types_namespace = sys._getframe(_parent_namespace_depth - 1).f_locals
+            with adapters.BUILDING:
+                return super().model_rebuild(
+                    _types_namespace={**_pulumi_names(cls), **(_types_namespace or {})}, **options
+                )
+
+
+class _Masked:
+    def __repr__(self) -> str:
+        return MASK
+
+
+def _pulumi_names(cls: type) -> dict[str, Any]:
+    """The two names in `pulumi.Input`'s forward reference, unless the author's modules have their own."""
+    homes = [module_names(base.__module__) for base in cls.__mro__ if issubclass(base, Model) and base is not Model]
+    homes.append(module_names("pulumi.output"))
+    return {name: home[name] for home in reversed(homes) for name in ("Output", "T") if name in home}
+
+
+def _adapt_fields(cls: type[Model]) -> None:
+    scope = class_scope(cls, {})
+    for info in cls.model_fields.values():
+        try:
+            annotation = resolve(info.annotation, scope)
+        except Unsupported:
+            continue
+        own = [item for item in info.metadata if not isinstance(item, Instead)]
+        eventual = adapters.may_be_output(annotation) or any(isinstance(item, Eventual) for item in own)
+        if eventual or adapters.needs_help(annotation):
+            info.discriminator = None
+            info.metadata = [Instead(adapters.validatable(annotation, scope.local)), *own]
+            if eventual and own[-1:] != [Eventual.INPUT]:
+                info.metadata.append(Eventual.INPUT)

@@ -1,0 +1,100 @@
+"""`Resource`, and the values that its optional handlers deal in."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic
+
+from typing_extensions import TypeVar
+
+from purvey import _bridge
+from purvey._api.context import Context
+from purvey._types.references import Referable
+
+if TYPE_CHECKING:
+    from pulumi import ResourceOptions
+
+    from purvey._components.handles import Declared
+
+A = TypeVar("A")
+S = TypeVar("S", default=A)
+
+
+@dataclass
+class Diff:
+    """What is about to change, as wire paths such as `rules[2].port`. A `diff` handler edits and returns it."""
+
+    changes: set[str] = field(default_factory=set)
+    """Every path that differs. With none, nothing happens."""
+    replaces: set[str] = field(default_factory=set)
+    """Those of `changes` that replace the resource. A new path added here counts as a change too."""
+    delete_before_replace: bool = False
+
+
+@dataclass(frozen=True)
+class Migration:
+    """Brings what a resource stored from state version `to - 1` to version `to`.
+
+    Each function takes a dict with wire names and plain values, and returns the new one or edits it in place.
+    """
+
+    to: int
+    _: KW_ONLY
+    state: Callable[[dict[str, Any]], dict[str, Any] | None]
+    inputs: Callable[[dict[str, Any]], dict[str, Any] | None]
+
+
+class Resource(Referable, Generic[A, S]):
+    """A custom resource with inputs `A` and state `S`, which defaults to `A`.
+
+    Only `create` is required, and any handler may be `def` or `async def`. Each operation gets a fresh instance.
+    To call a handler directly, pass what purvey would supply: `Repo(api=fake).create(args)`.
+    """
+
+    def __init__(self, **supplied: Any) -> None:
+        vars(self).update(supplied)
+
+    @cached_property
+    def context(self) -> Context[A, S]:
+        """The operation in progress."""
+        return Context()
+
+    @classmethod
+    def new(cls, name: str, /, *, opts: ResourceOptions | None = None, **inputs: Any) -> Declared[S]:
+        """Declares one of these inside a component or its methods. Inputs have their Python names."""
+        declared: Declared[S] = _bridge.declare(cls, name, opts, inputs)
+        return declared
+
+    def create(self, args: A) -> tuple[str, S] | Awaitable[tuple[str, S]]:
+        """Makes the resource, and returns its ID and state."""
+        raise NotImplementedError
+
+    def read(self, id: str, state: S | None) -> S | Awaitable[S | None] | None:
+        """Returns the resource's state as it is now, or None if it is gone. For import and `.get`, `state` is None."""
+        raise NotImplementedError
+
+    def update(self, id: str, args: A, state: S) -> S | Awaitable[S]:
+        """Changes the resource in place, and returns its whole new state. Without it, every change replaces."""
+        raise NotImplementedError
+
+    def delete(self, id: str, state: S) -> Awaitable[None] | None:
+        """Removes the resource. One that is already gone is a success."""
+        raise NotImplementedError
+
+    def check(self, args: A) -> A | Awaitable[A]:
+        """Adjusts inputs that have passed validation, or raises InputError. It waits until all are known."""
+        raise NotImplementedError
+
+    def diff(self, id: str, args: A | None, state: S, diff: Diff) -> Diff | Awaitable[Diff]:
+        """Adjusts the automatic diff. `args` is None while any input is unknown."""
+        raise NotImplementedError
+
+    def preview(self, args: A, outputs: dict[str, Any]) -> dict[str, Any] | Awaitable[dict[str, Any]]:
+        """Adjusts the outputs that a preview knows, by Python name. It waits until all inputs are known."""
+        raise NotImplementedError
+
+    def list_ids(self) -> Iterable[str] | AsyncIterable[str] | Awaitable[Iterable[str]]:
+        """Gives the ID of every such resource, in a steady order. Parameters with defaults become its filters."""
+        raise NotImplementedError

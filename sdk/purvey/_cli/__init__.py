@@ -1,0 +1,24 @@
+"""The `purvey` command. Each subcommand is the `command` of the module named after it, imported when it is used."""
+
+from importlib import import_module
+
+import click
+
+_COMMANDS = ("schema", "check", "diff", "docs")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="purvey")
+def main() -> None:
+    """Write, check and ship Pulumi providers in Python."""

@@ -1,0 +1,17 @@
+"""`purvey schema`."""
+
+import json
+
+import click
+
+from purvey._cli.target import load_provider
+
+
+@click.command()
+@click.argument("target", default=".")
+def command(target: str) -> None:
+    """Print a provider's package schema as JSON.
+
+    TARGET is a Python file, a provider's folder or module:attribute, and defaults to the current folder.
+    """
+    click.echo(json.dumps(load_provider(target).schema(), indent=2))

@@ -1,0 +1,93 @@
+"""Finds the provider that a TARGET names: a Python file, a provider's folder or `module:attribute`."""
+
+import contextlib
+import importlib
+import importlib.util
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from purvey._cli.sources import Refused
+from purvey._errors import DefinitionError
+from purvey._provider import INSPECTING, MainCalled, Provider
+from purvey._runtime.tracebacks import describe
+
+_ATTRIBUTE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>\w+)")
+
+
+def load_provider(target: str) -> Provider:
+    """Imports the provider and checks its definitions. What its modules print goes to stderr."""
+    token = INSPECTING.set(True)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            provider = _find(target)
+            provider._package()
+            return provider
+    except Refused:
+        raise
+    except DefinitionError as error:
+        raise Refused(str(error)) from None
+    except (Exception, SystemExit) as error:
+        raise Refused(f"cannot load {target}: {describe(error)}") from None
+    finally:
+        INSPECTING.reset(token)
+
+
+def entry_file(target: str) -> Path | None:
+    """The Python file that a TARGET stands for, or None for `module:attribute`."""
+    path = Path(target)
+    if path.is_file():
+        if path.suffix != ".py":
+            raise Refused(f"{target} is not a Python file")
+        return path.resolve()
+    if not path.is_dir():
+        if _ATTRIBUTE.fullmatch(target):
+            return None
+        raise Refused(f"{target} does not exist; give a Python file, a provider's folder or module:attribute")
+    if (path / "__main__.py").is_file():
+        return (path / "__main__.py").resolve()
+    files = [file for file in sorted(path.glob("*.py")) if re.search(rb"\bpurvey\b|\bprovider\b", file.read_bytes())]
+    found = [file for file in files if b".main()" in file.read_bytes()]
+    found = found or [file for file in files if b"Provider(" in file.read_bytes()]
+    if len(found) != 1:
+        detail = (
+            f"several could be it: {', '.join(file.name for file in found)}" if found else "none calls provider.main()"
+        )
+        raise Refused(f"{path.resolve()} has no __main__.py, and of its Python files {detail}; name the file")
+    return found[0].resolve()
+
+
+def _find(target: str) -> Provider:
+    file = entry_file(target)
+    try:
+        if file is not None:
+            return _only_provider(_import_file(file), file)
+        name, attribute = target.split(":")
+        sys.path.insert(0, str(Path.cwd()))
+        found = getattr(importlib.import_module(name), attribute, None)
+    except MainCalled as call:
+        return call.provider
+    if not isinstance(found, Provider):
+        raise Refused(f"{target} is not a purvey.Provider")
+    return found
+
+
+def _import_file(file: Path) -> ModuleType:
+    """As `python FILE` would run it, but not as `__main__`."""
+    sys.path.insert(0, str(file.parent))
+    name = (
+        file.stem if file.stem.isidentifier() and file.stem not in sys.modules else f"_purvey_target_{len(sys.modules)}"
+    )
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _only_provider(module: ModuleType, file: Path) -> Provider:
+    found = {id(value): value for value in vars(module).values() if isinstance(value, Provider)}
+    if len(found) != 1:
+        raise Refused(f"{file} has {len(found) or 'no'} Providers at its top level; name one as module:attribute")
+    return next(iter(found.values()))

@@ -1,0 +1,1 @@
+"""Validates, loads, dumps and compares wire values by their shapes."""

@@ -1,0 +1,152 @@
+"""Finds the differences between two values of a shape."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from purvey._codec.defaults import static_default
+from purvey._codec.dump import sort_key
+from purvey._codec.load import load
+from purvey._codec.structure import narrow, part
+from purvey._types.markers import Compare, Computed, Replace, ReplaceOnChanges
+from purvey._types.shapes import Array, OneOf, Record, Scalar, Shape
+from purvey._values.model import UNKNOWN, SecretValue, Value
+from purvey._values.paths import MapKey, Path
+from purvey._values.walk import child, equal, has_unknown, unwrap
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    kind: Literal["add", "delete", "update"]
+    replaces: bool = False
+    first: bool = False
+    """The first value for something that had none on record, as opposed to having been unset."""
+
+
+@dataclass(frozen=True)
+class Comparer:
+    inputs: bool = True
+    """Apply the rules of inputs: an omitted one stands for its default, or for the server's choice."""
+    is_first: Callable[[Path], bool] = lambda path: False
+
+    def changes(self, shape: Shape, old: Value, new: Value, actual: Value = None, path: Path = ()) -> list[Change]:
+        """`actual` is the resource's state, laid out like its inputs."""
+        a, b = unwrap(old), unwrap(new)
+        if a is None and b is None:
+            return []
+        if a is UNKNOWN or b is UNKNOWN:
+            return [_change(path, a, b, _may_replace(shape))]
+        if shape.markers and (compare := shape.marker(Compare)) and _known(a, b):
+            if compare.key(load(shape, a)) == compare.key(load(shape, b)):
+                return []
+            found = self._below(shape, a, b, actual, path) or [_change(path, a, b)]
+        else:
+            found = self._below(shape, a, b, actual, path)
+        if found and shape.markers and _replaces(shape, a, b):
+            found = [replace(change, replaces=True) for change in found]
+        if found and (type(old) is SecretValue or type(new) is SecretValue):
+            # The keys inside a secret are secret too, and the engine cannot look into one anyway.
+            return [_merged(found, path, a, b)]
+        return found
+
+    def _below(self, shape: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
+        if isinstance(shape, OneOf):
+            before, after = narrow(shape, a), narrow(shape, b)
+            if a is None or b is None or before is after:
+                return self.changes(before if b is None else after, a, b, actual, path)
+            return [] if equal(a, b) else [_change(path, a, b, _may_replace(before) or _may_replace(after))]
+        kinds = {type(value) for value in (a, b) if value is not None}
+        if kinds == {dict} and isinstance(shape, Record):
+            found = list(self._fields(shape, a, b, actual, path))
+        elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
+            return self._set(shape.items[0], a, b, path)
+        elif kinds == {dict}:
+            found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*(a or ()), *(b or ())})))
+        elif kinds == {list}:
+            found = self._parts(shape, a, b, actual, path, range(max(len(a or ()), len(b or ()))))
+        else:
+            alike = equal(a, b) or (isinstance(shape, Scalar) and _known(a, b) and load(shape, a) == load(shape, b))
+            return [] if alike else [_change(path, a, b)]
+        # Empty is not absent, and a list that ends in a null is longer than one that does not.
+        resized = a is None or b is None or (kinds == {list} and len(a) != len(b))
+        return found or ([_change(path, a, b)] if resized else [])
+
+    def _parts(
+        self, shape: Shape, a: Value, b: Value, actual: Value, path: Path, steps: Iterable[str | int]
+    ) -> list[Change]:
+        return [
+            change
+            for step in steps
+            for change in self.changes(
+                part(shape, step), child(a, step), child(b, step), child(actual, step), (*path, step)
+            )
+        ]
+
+    def _fields(self, shape: Record, a: Value, b: Value, actual: Value, path: Path) -> Iterable[Change]:
+        """A key that no field declares is left over from another version, and is no change."""
+        for key, field in shape.type.by_wire.items():
+            old, new, here = (a or {}).get(key), (b or {}).get(key), (*path, key)
+            if old is new and old is not UNKNOWN:
+                continue
+            first = False
+            if self.inputs:
+                if field.shape.marker(Computed):
+                    if new is None:
+                        continue
+                    old = child(actual, key) if old is None else old
+                if old is None and a is not None and key not in a:
+                    first = self.is_first(here)
+                    old = None if first else static_default(field)
+                if new is None and b is not None and key not in b:
+                    new = static_default(field)
+                if first and equal(new, static_default(field)):
+                    continue
+            for change in self.changes(field.shape, old, new, child(actual, key), here):
+                yield replace(change, first=True) if first else change
+
+    def _set(self, item: Shape, a: Value, b: Value, path: Path) -> list[Change]:
+        olds, news = ({sort_key(value): value for value in values or ()} for values in (a, b))
+        gone = [value for key, value in olds.items() if key not in news]
+        come = [value for key, value in news.items() if key not in olds or has_unknown(value)]
+        # An element may have been spelt differently, or edited: each is judged by the closest one on the other side.
+        verdicts = [self._closest(item, ((old, new) for old in [*olds.values(), None])) for new in come]
+        verdicts += [self._closest(item, ((old, new) for new in [*news.values(), None])) for old in gone]
+        found = [change for verdict in verdicts for change in verdict]
+        return [_merged(found, path, a, b)] if found or a is None or b is None else []
+
+    def _closest(self, item: Shape, pairs: Iterable[tuple[Value, Value]]) -> list[Change]:
+        if not item.markers_below and not isinstance(item, Scalar | Record | Array | OneOf):
+            return [Change((), "update")]
+        found = (self.changes(item, old, new) for old, new in pairs)
+        return min(found, key=lambda changes: (any(change.replaces for change in changes), len(changes)))
+
+
+def same(shape: Shape, a: Value, b: Value) -> bool:
+    """Whether two states, or parts of them, mean the same."""
+    return not Comparer(inputs=False).changes(shape, a, b)
+
+
+def _known(*values: Value) -> bool:
+    return all(value is not None for value in values) and not has_unknown(list(values))
+
+
+def _change(path: Path, a: Value, b: Value, replaces: bool = False) -> Change:
+    return Change(path, "add" if a is None else "delete" if b is None else "update", replaces)
+
+
+def _merged(found: list[Change], path: Path, a: Value, b: Value) -> Change:
+    real = [change for change in found if not change.first] or found
+    merged = _change(path, a, b, any(change.replaces for change in real))
+    return replace(merged, first=bool(found) and all(change.first for change in found))
+
+
+def _may_replace(shape: Shape) -> bool:
+    return not shape.markers_below.isdisjoint({Replace, ReplaceOnChanges})
+
+
+def _replaces(shape: Shape, a: Any, b: Any) -> bool:
+    marker = shape.marker(Replace)
+    if marker is None or shape.marker(ReplaceOnChanges):
+        return shape.marker(ReplaceOnChanges) is not None
+    return marker.when is None or has_unknown([a, b]) or bool(marker.when(load(shape, a), load(shape, b)))

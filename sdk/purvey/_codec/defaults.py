@@ -1,0 +1,87 @@
+"""Fills in what a user left out."""
+
+from collections.abc import Callable, Collection
+from functools import cache
+
+from purvey._codec.dump import dump
+from purvey._codec.structure import map_parts, narrow
+from purvey._types.markers import AutoName
+from purvey._types.shapes import Array, Field, Map, OneOf, Record, Shape
+from purvey._values import paths
+from purvey._values.model import OutputValue, Properties, SecretValue, Value
+from purvey._values.paths import Path
+from purvey._values.walk import child
+
+_EMPTY_FACTORIES = (None, list, dict, set, frozenset, tuple)
+_CONTAINERS = (Record, Array, Map, OneOf)
+
+
+@cache
+def static_default(field: Field) -> Value:
+    """The default that is the same on every run, as a wire value, or None."""
+    if not field.has_default or field.member.info.default_factory not in _EMPTY_FACTORIES:
+        return None
+    default = field.member.info.get_default(call_default_factory=True)
+    return None if default is None else dump(field.shape, default)
+
+
+class Filler:
+    """Adds defaults, and drops the nulls of records, since a null is an omission.
+
+    A default from a factory, or an automatic name, is made once and then copied from the previous inputs.
+    """
+
+    def __init__(
+        self, generated_before: Collection[str] = (), name: Callable[[Field, Path], Value] | None = None
+    ) -> None:
+        self.generated: list[Path] = []
+        """Where the values stand that came from neither the user nor a static default."""
+        self._generated_before = generated_before
+        self._name = name
+
+    def fill(self, shape: Shape, value: Value, old: Value = None, path: Path = ()) -> Value:
+        if not isinstance(shape, _CONTAINERS):
+            return value
+        if type(value) is SecretValue:
+            return SecretValue(self.fill(shape, value.value, old, path))
+        if type(value) is OutputValue:
+            return OutputValue(self.fill(shape, value.value, old, path), value.dependencies)
+        shape = narrow(shape, value)
+        if isinstance(shape, Record) and type(value) is dict:
+            return self._record(shape, value, old, path)
+        return map_parts(shape, value, lambda part, item, step: self.fill(part, item, child(old, step), (*path, step)))
+
+    def _record(self, shape: Record, value: Properties, old: Value, path: Path) -> Properties:
+        filled = {key: item for key, item in value.items() if item is not None}
+        for key, field in shape.type.settable.items():
+            item = filled.get(key)
+            if item is None:
+                item = self._default(field, child(old, key), (*path, key))
+                if item is None:
+                    continue
+            if isinstance(field.shape, _CONTAINERS):
+                item = self.fill(field.shape, item, child(old, key), (*path, key))
+            filled[key] = item
+        return filled
+
+    def _default(self, field: Field, old: Value, path: Path) -> Value:
+        info = field.member.info
+        if self._name and field.shape.marker(AutoName):
+            made = self._name(field, path) if old is None else old
+        elif info.default_factory in _EMPTY_FACTORIES:
+            return static_default(field)
+        elif info.default_factory_takes_validated_data:
+            return None  # It follows from the other fields, so pydantic computes it each time.
+        elif old is not None and any(mark in self._generated_before for mark in (paths.render(path), paths.WILDCARD)):
+            made = old
+        else:
+            made = dump(field.shape, info.get_default(call_default_factory=True), path)
+        self.generated.append(path)
+        return made
+
+
+def has_factories(shape: Shape) -> bool:
+    records = (below.type for below in shape.descendants() if isinstance(below, Record))
+    return any(
+        field.member.info.default_factory not in _EMPTY_FACTORIES for record in records for field in record.fields
+    )

@@ -1,0 +1,247 @@
+"""Turns what an author returns into wire values, checking it against its shape.
+
+`model_dump` will not do: it turns a SecretStr into asterisks and orders sets at random.
+"""
+
+import enum
+import json
+from collections import abc, deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pydantic
+import pydantic_core
+
+from purvey._codec import instances, leaves
+from purvey._codec.leaves import Mismatch
+from purvey._errors import ProviderError
+from purvey._types import sdks
+from purvey._types.annotations import mentions
+from purvey._types.markers import AutoName, Flag, is_eventual
+from purvey._types.members import Kind, kind_of, members
+from purvey._types.names import suggestion
+from purvey._types.references import Reference
+from purvey._types.shapes import (
+    ANY,
+    Anything,
+    Array,
+    Choice,
+    Content,
+    Field,
+    Map,
+    OneOf,
+    Primitive,
+    Record,
+    ResourceShape,
+    Scalar,
+    Shape,
+)
+from purvey._values import paths
+from purvey._values.assets import Archive, Asset, digest
+from purvey._values.model import Properties, ResourceValue, Value, secret
+from purvey._values.paths import Path
+from purvey._values.walk import reveal
+from purvey._values.wire import MAX_DEPTH, SIGNATURE_KEY
+
+_BOXES = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
+_COLLECTIONS = (list, tuple, set, frozenset, deque, abc.KeysView, abc.ValuesView, range)
+
+
+class DumpError(ProviderError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"{paths.render(path)}: {reason}" if path else reason)
+
+
+@dataclass(frozen=True)
+class Dumper:
+    keep_nulls: bool = False
+    """Write a field that is None as null, which tells it from a field that the writer did not have yet."""
+    lenient: bool = False
+    """Write a value that does not fit its shape as plain data, rather than fail."""
+    live: Callable[[Shape, Any, Path], Value] | None = None
+    """What to put in place of an Output or a live resource, where there may be any."""
+
+    def dump(self, shape: Shape, value: Any, path: Path = ()) -> Value:
+        if isinstance(value, _BOXES):
+            return secret(self.dump(shape, value.get_secret_value(), path))
+        if value is None and (shape.nullable or self.lenient or type(shape) is Anything):
+            return None
+        try:
+            if len(path) >= MAX_DEPTH:
+                raise DumpError(path[:3], f"nested more than {MAX_DEPTH} levels deep, or contains itself")
+            if self.live and (is_eventual(value) or sdks.is_pulumi(type(value), "Resource")):
+                dumped = self.live(shape, value, path)
+            else:
+                dumped = self._dump(shape, value, path)
+        except Mismatch as reason:
+            if not self.lenient or type(shape) is Anything:
+                raise DumpError(path, str(reason)) from None
+            dumped = self.dump(ANY, value, path)
+        return secret(dumped) if shape.secret else dumped
+
+    def _dump(self, shape: Shape, value: Any, path: Path) -> Value:
+        match shape:
+            case Primitive():
+                return _text(leaves.read_primitive(shape, _plain(value)))
+            case Record() if isinstance(value, Mapping) or kind_of(type(value)):
+                return self._record(shape, value, path)
+            case Array() if isinstance(value, _COLLECTIONS) and (not shape.fixed or len(value) == len(shape.items)):
+                items = [self.dump(shape.item(index), item, (*path, index)) for index, item in enumerate(value)]
+                return sorted(items, key=sort_key) if shape.unordered or isinstance(value, abc.Set) else items
+            case Map() if isinstance(value, Mapping):
+                # The keys stay out of the path, since this map may turn out to be secret.
+                inner = (*path, "*")
+                return {self._key(shape.key, k, path): self.dump(shape.value, v, inner) for k, v in value.items()}
+            case Choice():
+                leaves.read_choice(shape, _plain(value))
+                return _plain(value)
+            case Scalar():
+                return _scalar(shape, value)
+            case OneOf():
+                return self._member(shape, value, path)
+            case Content() if isinstance(content := _content(value), Archive if shape.archive else Asset):
+                return content
+            case ResourceShape() if isinstance(value, Reference):
+                return leaves.read_resource(shape, ResourceValue(value.urn, value.id))
+            case Anything():
+                return self._anything(value, path)
+        raise leaves.mismatch(shape, value)
+
+    def _record(self, shape: Record, value: Any, path: Path) -> Properties:
+        known = shape.type.by_name
+        if self.lenient and isinstance(value, Mapping):
+            value = {field.name: value.get(field.name, value.get(field.wire)) for field in shape.type.fields}
+        for key in value if isinstance(value, Mapping) and not sdks.is_sdk_object(type(value)) else ():
+            if key not in known:
+                raise Mismatch(f"{shape.type.name} has no field {key!r}{suggestion(str(key), known)}")
+        dumped = {field.wire: self.field(field, value, path) for field in shape.type.fields}
+        return dumped if self.keep_nulls else {key: item for key, item in dumped.items() if item is not None}
+
+    def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
+        value = instances.get(instance, field)
+        if value is None and not field.required:
+            return None
+        if value is None and not self.lenient and type(field.shape) is not Anything:
+            # Only `.new` writes inputs, and there the name is still to be made.
+            if self.live and field.shape.marker(AutoName):
+                return None
+            raise DumpError((*path, field.wire), "is required, but has no value")
+        return self.dump(field.shape, value, (*path, field.wire))
+
+    def _key(self, shape: Shape, key: Any, path: Path) -> str:
+        written = reveal(self.dump(shape, key, path))
+        if type(written) not in (str, int) or written == SIGNATURE_KEY:
+            raise Mismatch("has a key that is not a string, or is the one that Pulumi reserves")
+        return str(written)
+
+    def _member(self, shape: OneOf, value: Any, path: Path) -> Value:
+        strict = Dumper(self.keep_nulls, live=self.live)
+        own = [member for member in shape.members if type(value) is _class_of(member)]
+        own = own or [member for member in shape.members if isinstance(value, _class_of(member))]
+        if own and not isinstance(value, dict) and isinstance(own[0], Record):
+            return self.dump(own[0], value, path)
+        # A string is a str before it is a date, and nothing but a mapping may pass for another class.
+        for member in [*own, *sorted(shape.members, key=lambda member: isinstance(member, Scalar))]:
+            if isinstance(value, Mapping) or not isinstance(member, Record):
+                try:
+                    return strict.dump(member, value, path)
+                except DumpError:
+                    continue
+        raise leaves.mismatch(shape, value)
+
+    def _anything(self, value: Any, path: Path) -> Value:
+        value = _plain(value)
+        if type(value) in (str, float, bool):
+            return _text(value)
+        if type(value) is int:
+            return leaves.safe_integer(value)
+        if isinstance(value, Mapping):
+            return self._dump(_ANY_MAP, value, path)
+        if isinstance(value, _COLLECTIONS):
+            return self._dump(_ANY_LIST, value, path)
+        if isinstance(value, Reference):
+            return ResourceValue(value.urn, value.id)
+        if content := _content(value):
+            return content
+        if kind_of(type(value)) not in (None, Kind.BARE):
+            fields = _untyped_fields(value.__class__)
+            return {key: self.dump(shape, getattr(value, name), (*path, key)) for name, key, shape in fields}
+        try:
+            return self.dump(ANY, pydantic_core.to_jsonable_python(value), path)
+        except ValueError:
+            raise Mismatch(f"a {type(value).__name__} cannot be written as JSON") from None
+
+
+_ANY_MAP = Map(key=ANY, value=ANY)
+_ANY_LIST = Array(items=(ANY,))
+_ANY_SECRET = Anything(secret=True)
+
+dump = Dumper().dump
+
+
+@cache
+def _untyped_fields(cls: type) -> list[tuple[str, str, Shape]]:
+    """A model inside `Any` keeps its Python names, and its secrets. An SDK's type has only its wire names."""
+    sdk = sdks.is_sdk_object(cls)
+    return [
+        (m.name, m.alias if sdk and m.alias else m.name, _ANY_SECRET if mentions(m.annotation, Flag.SECRET) else ANY)
+        for m in members(cls, {})
+    ]
+
+
+def sort_key(value: Value) -> tuple[float, str]:
+    """One order for a set's elements in every process."""
+    plain = reveal(value)
+    return (plain if type(plain) in (int, float) else 0, json.dumps(plain, sort_keys=True, default=repr))
+
+
+def _class_of(member: Shape) -> Any:
+    if isinstance(member, Record):
+        return dict if member.type.kind in (Kind.DICT, Kind.BARE) else member.type.cls
+    if isinstance(member, Scalar) and isinstance(member.cls, type):
+        return member.cls
+    return member.enum if isinstance(member, Choice) and member.enum else ()
+
+
+def _plain(value: Any) -> Any:
+    """An enum's value, or a subclass of str, int or float as the built-in class."""
+    if type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, enum.Enum):
+        return _plain(value.value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    return next((cls(value) for cls in (int, float) if isinstance(value, cls)), value)
+
+
+def _text(value: Any) -> Any:
+    if type(value) is str and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise Mismatch("holds a lone surrogate, which is not valid in UTF-8") from None
+    return value
+
+
+def _scalar(shape: Scalar, value: Any) -> Value:
+    try:
+        checked = value if shape.encoding else shape.codec.validate_python(value)
+        written = shape.codec.dump_python(checked, mode="json", warnings="error")
+    except ValueError:
+        if isinstance(value, bytes):
+            raise Mismatch("bytes travel as UTF-8 text, which these are not; use pydantic.Base64Bytes") from None
+        raise Mismatch(f"a {type(value).__name__} is not a valid {getattr(shape.cls, '__name__', 'value')}") from None
+    return _text(leaves.read_primitive(shape, written))
+
+
+def _content(value: Any) -> Asset | Archive | None:
+    """Our class for an asset or archive of ours or Pulumi's, hashed so that it compares with stored ones."""
+    if isinstance(value, Asset) or sdks.is_pulumi(type(value), "Asset"):
+        asset = Asset(**vars(value))
+        return Asset(**{**vars(asset), "hash": digest(asset)})
+    if isinstance(value, Archive) or sdks.is_pulumi(type(value), "Archive"):
+        inner = getattr(value, "assets", None)
+        return Archive(**{**vars(value), "assets": inner and {name: _content(item) for name, item in inner.items()}})
+    return None

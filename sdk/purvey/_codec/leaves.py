@@ -1,0 +1,144 @@
+"""Reads the values that have no parts: primitives, scalars, choices, assets and references."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+
+from purvey._types import sdks
+from purvey._types.references import Referable, reference_class
+from purvey._types.shapes import Array, Choice, Content, Map, OneOf, Primitive, Record, ResourceShape, Scalar, Shape
+from purvey._values import urns
+from purvey._values.assets import Archive, Asset
+from purvey._values.model import MAX_SAFE_INTEGER, UNKNOWN, ResourceValue, Value
+
+Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]
+"""Makes what an author sees in place of a resource reference."""
+
+_JSON_WORDS = {"string": "a string", "integer": "an integer", "number": "a number", "boolean": "a boolean"}
+_VALUE_WORDS: dict[type, str] = {
+    str: "a string",
+    int: "a number",
+    float: "a number",
+    bool: "a boolean",
+    list: "a list",
+    dict: "an object",
+    type(None): "null",
+    Asset: "an asset",
+    Archive: "an archive",
+    ResourceValue: "a resource",
+}
+
+
+class Mismatch(Exception):
+    """A value is not of its shape. The message never quotes the value, which may be secret."""
+
+
+def expected(shape: Shape) -> str:
+    match shape:
+        case Choice():
+            options = ", ".join(map(repr, shape.options))
+            return f"one of {options}" if len(shape.options) > 1 else options
+        case Primitive() | Scalar():
+            return _JSON_WORDS[shape.type]
+        case Array():
+            return f"a list of {len(shape.items)} elements" if shape.fixed else "a list"
+        case Map() | Record():
+            return "an object"
+        case Content():
+            return "an archive" if shape.archive else "an asset"
+        case ResourceShape():
+            return f"a {shape.token} resource" if shape.token else "a resource"
+        case OneOf():
+            return " or ".join(dict.fromkeys(map(expected, shape.members)))
+    return "a value"
+
+
+def mismatch(shape: Shape, value: Any) -> Mismatch:
+    return Mismatch(f"expected {expected(shape)}, got {_VALUE_WORDS.get(type(value), f'a {type(value).__name__}')}")
+
+
+def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> Any:
+    """`value` as exactly the shape's JSON type. Nothing converts, except between kinds of number."""
+    kind, wanted = type(value), shape.type
+    if (kind is str and wanted == "string") or (kind is bool and wanted == "boolean"):
+        return value
+    if kind is int or kind is float:
+        if wanted == "number":
+            return float(value)
+        if wanted == "integer":
+            if kind is float and not value.is_integer():
+                raise Mismatch("expected an integer, got a number with a fraction")
+            return safe_integer(int(value))
+    raise mismatch(shape, value)
+
+
+def safe_integer(value: int) -> int:
+    if abs(value) > MAX_SAFE_INTEGER:
+        raise Mismatch("Pulumi carries numbers as doubles, which round integers of 2^53 and more; use a string")
+    return value
+
+
+def read_choice(shape: Choice, value: Value) -> Any:
+    key = read_primitive(shape, value)
+    if key not in shape.options:
+        raise Mismatch(f"expected {expected(shape)}")
+    return shape.options[key]
+
+
+def read_scalar(shape: Scalar, value: Value) -> Any:
+    try:
+        return shape.codec.validate_python(read_primitive(shape, value))
+    except ValidationError:
+        raise Mismatch(f"not a valid {getattr(shape.cls, '__name__', 'value')}") from None
+
+
+def read_key(shape: Shape, key: str) -> Value:
+    """A map's key, which always travels as text, as a wire value of its own shape."""
+    if getattr(shape, "type", None) != "integer":
+        return key
+    try:
+        return int(key)
+    except ValueError:
+        raise Mismatch("expected keys that are integers") from None
+
+
+def read_content(shape: Content, value: Value) -> Any:
+    # In a schema, and so in generated SDKs, `Asset` admits an archive too. An author who names one class gets it.
+    if type(value) is not (Archive if shape.archive else Asset):
+        raise mismatch(shape, value)
+    return to_pulumi_content(value) if shape.pulumi else value
+
+
+def to_pulumi_content(item: Asset | Archive) -> Any:
+    """Pulumi's own class for `item`. It has none for a hash alone, which stays as it is."""
+    pulumi = sys.modules["pulumi"]
+    asset = isinstance(item, Asset)
+    if isinstance(item, Asset) and item.text is not None:
+        return pulumi.StringAsset(item.text)
+    if isinstance(item, Archive) and item.assets is not None:
+        return pulumi.AssetArchive({name: to_pulumi_content(member) for name, member in item.assets.items()})
+    if item.path is not None:
+        return (pulumi.FileAsset if asset else pulumi.FileArchive)(item.path)
+    if item.uri is not None:
+        return (pulumi.RemoteAsset if asset else pulumi.RemoteArchive)(item.uri)
+    return item
+
+
+def read_resource(shape: ResourceShape, value: Value) -> ResourceValue:
+    if type(value) is not ResourceValue:
+        raise mismatch(shape, value)
+    # An engine without resource references sends an ID alone, which tells nothing of the type.
+    if shape.token and value.urn:
+        found = urns.parse(value.urn).type
+        # A plain ComponentResource picks its own token, so of those only the class name can be held against it.
+        loose = sdks.is_pulumi(shape.cls, "ComponentResource") and shape.own and not issubclass(shape.cls, Referable)
+        if found != shape.token and not (loose and found.endswith(f":{shape.cls.__name__}")):
+            raise Mismatch(f"expected {expected(shape)}, got a {found}")
+    return value
+
+
+def as_reference(shape: ResourceShape, value: ResourceValue) -> Any:
+    cls = reference_class(None if shape.by_reference else shape.cls)
+    return cls(value.urn, None if value.id is UNKNOWN else value.id)

@@ -1,0 +1,129 @@
+"""Lines a wire value up with its shape: which member of a union it is, and which shape each part has."""
+
+from collections.abc import Callable
+
+from purvey._codec import leaves
+from purvey._types.markers import AutoName
+from purvey._types.shapes import (
+    ANY,
+    Array,
+    Choice,
+    Content,
+    Map,
+    OneOf,
+    Primitive,
+    Record,
+    ResourceShape,
+    Scalar,
+    Shape,
+)
+from purvey._values.model import UNKNOWN, OutputValue, SecretValue, Value
+from purvey._values.paths import MapKey
+from purvey._values.walk import unwrap
+
+
+def fits(shape: Shape, value: Value) -> bool:
+    """Whether `value` is of `shape` by type alone. An unknown fits anything."""
+    value = unwrap(value)
+    if value is None or value is UNKNOWN:
+        return value is UNKNOWN or shape.nullable or type(shape) is type(ANY)
+    try:
+        match shape:
+            case Primitive():
+                leaves.read_primitive(shape, value)
+            case Scalar():
+                leaves.read_scalar(shape, value)
+            case Choice():
+                leaves.read_choice(shape, value)
+            case Content():
+                leaves.read_content(shape, value)
+            case ResourceShape():
+                leaves.read_resource(shape, value)
+            case OneOf():
+                return any(fits(member, value) for member in _by_tag(shape, value) or shape.members)
+            case Array() | Map() | Record():
+                return _fits_container(shape, value)
+    except leaves.Mismatch:
+        return False
+    return True
+
+
+def _fits_container(shape: Array | Map | Record, value: Value) -> bool:
+    if not is_container_for(shape, value):
+        return False
+    if isinstance(shape, Array):
+        return all(fits(shape.item(index), item) for index, item in enumerate(value))
+    if isinstance(shape, Map):
+        return all(fits(shape.key, leaves.read_key(shape.key, k)) and fits(shape.value, v) for k, v in value.items())
+    fields = shape.type.by_wire
+    given = {key for key, item in value.items() if item is not None}
+    needed = {key for key, field in fields.items() if field.required and not field.shape.marker(AutoName)}
+    return needed <= given <= fields.keys() and all(fits(fields[key].shape, value[key]) for key in given)
+
+
+def is_container_for(shape: Shape, value: Value) -> bool:
+    if isinstance(shape, Array):
+        return type(value) is list and (not shape.fixed or len(value) == len(shape.items))
+    return type(value) is dict and isinstance(shape, Map | Record)
+
+
+def _by_tag(shape: OneOf, value: Value) -> list[Shape]:
+    if shape.discriminator is None or type(value) is not dict:
+        return []
+    name, members = shape.discriminator
+    tag = unwrap(value.get(name))
+    return [members[tag]] if type(tag) is str and tag in members else []
+
+
+def candidates(shape: OneOf, value: Value) -> list[Shape]:
+    """The members that `value` could be, best first. If none fits, the one that it was most likely meant for."""
+    value = unwrap(value)
+    found = _by_tag(shape, value) or [member for member in shape.members if fits(member, value)]
+    if found:
+        return sorted(found, key=_precedence)
+    near = [member for member in shape.members if is_container_for(member, value)]
+    return [max(near, key=lambda member: _shared_keys(member, value))] if near else []
+
+
+def _precedence(member: Shape) -> int:
+    """A listed value beats the open type beside it, and 3 is an int sooner than a float."""
+    if isinstance(member, Choice):
+        return 0
+    return 1 if isinstance(member, Primitive) and member.type == "integer" else 2
+
+
+def _shared_keys(member: Shape, value: Value) -> int:
+    return len(member.type.by_wire.keys() & value.keys()) if isinstance(member, Record) else 0
+
+
+def narrow(shape: Shape, value: Value) -> Shape:
+    """`shape`, or for a union the member that `value` is."""
+    if not isinstance(shape, OneOf):
+        return shape
+    known = unwrap(value) is not None and unwrap(value) is not UNKNOWN
+    return next(iter(candidates(shape, value) if known else ()), ANY)
+
+
+def part(shape: Shape, step: str | int) -> Shape:
+    """The shape of one entry or element of a shape that is no union."""
+    if isinstance(shape, Record):
+        field = shape.type.by_wire.get(step) if isinstance(step, str) else None
+        return field.shape if field else ANY
+    if isinstance(shape, Array):
+        return shape.item(step) if isinstance(step, int) else ANY
+    return shape.value if isinstance(shape, Map) else ANY
+
+
+def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | int], Value]) -> Value:
+    """A copy of `value` with `change(shape, part, step)` in place of each direct part. Wrappers stay in place."""
+    if type(value) is SecretValue:
+        return SecretValue(map_parts(shape, value.value, change))
+    if type(value) is OutputValue:
+        return OutputValue(map_parts(shape, value.value, change), value.dependencies)
+    shape = narrow(shape, value)
+    if type(value) is list:
+        return [change(part(shape, index), item, index) for index, item in enumerate(value)]
+    if type(value) is dict:
+        step = str if isinstance(shape, Record) else MapKey
+        return {key: change(part(shape, key), item, step(key)) for key, item in value.items()}
+    return value

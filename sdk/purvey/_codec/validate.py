@@ -1,0 +1,231 @@
+"""Turns the inputs that a user gave into instances, with every constraint and validator enforced.
+
+A part that is fully known and of the right JSON types goes to pydantic whole. Any other is taken apart, so that known
+siblings are still checked while validators that would see the gap wait.
+"""
+
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from purvey._codec import instances, leaves
+from purvey._codec.leaves import Mismatch, Resolver
+from purvey._codec.structure import candidates, is_container_for
+from purvey._errors import InputError
+from purvey._types import adapters
+from purvey._types.members import Kind
+from purvey._types.names import suggestion
+from purvey._types.shapes import (
+    Anything,
+    Array,
+    Choice,
+    Content,
+    Map,
+    OneOf,
+    Primitive,
+    Record,
+    RecordType,
+    ResourceShape,
+    Scalar,
+    Shape,
+)
+from purvey._values import paths
+from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.paths import MapKey, Path
+from purvey._values.walk import has_unknown, map_leaves, reveal, unwrap
+
+MISSING = "missing required property"
+
+_ANY_RESOURCE = ResourceShape(cls=None, token=None)
+
+
+class Problem(NamedTuple):
+    path: Path
+    reason: str
+    detail: str = ""
+    """More to say, which may quote a piece of the value."""
+
+
+class _Pending(Mismatch):
+    """A part is unknown."""
+
+
+class Validator:
+    """`validate` returns an instance with UNKNOWN in place of each part that is unknown or listed in `problems`."""
+
+    def __init__(self, resolve: Resolver = leaves.as_reference, *, omit_absent: bool = False) -> None:
+        self.problems: list[Problem] = []
+        self._resolve = resolve
+        self._omit_absent = omit_absent
+
+    def validate(self, shape: Shape, value: Value, path: Path = (), adapter: TypeAdapter[Any] | None = None) -> Any:
+        try:
+            raw = self._raw(shape, value)
+        except Mismatch as reason:
+            return self._piecewise(shape, unwrap(value), path, reason)
+        try:
+            return adapters.run(adapter or shape.adapter, raw)
+        except ValidationError as error:
+            self.problems += (_problem(shape, path, found) for found in error.errors(include_input=False))
+            return UNKNOWN
+
+    def _raw(self, shape: Shape, value: Value) -> Any:
+        """`value` with Python's field names and checked JSON types, for pydantic."""
+        if type(value) is SecretValue or type(value) is OutputValue:
+            value = unwrap(value)
+        if value is UNKNOWN:
+            raise _Pending
+        if value is None and shape.nullable:
+            return None
+        if type(shape) is Primitive:
+            return leaves.read_primitive(shape, value)
+        if type(shape) is Record and type(value) is dict:
+            return self._raw_record(shape, value)
+        match shape:
+            case Array() if is_container_for(shape, value):
+                return [self._raw(shape.item(index), item) for index, item in enumerate(value)]
+            case Map() if type(value) is dict:
+                key = shape.key
+                return {self._raw(key, leaves.read_key(key, k)): self._raw(shape.value, v) for k, v in value.items()}
+            case Choice():
+                return leaves.read_choice(shape, value)
+            case Scalar():
+                return leaves.read_primitive(shape, value)
+            case Anything():
+                if has_unknown(value):
+                    raise _Pending
+                return map_leaves(reveal(value), self._any_leaf)
+            case OneOf():
+                return self._raw_member(shape, value)
+            case Content():
+                return leaves.read_content(shape, value)
+            case ResourceShape():
+                return self._reference(shape, leaves.read_resource(shape, value))
+        raise leaves.mismatch(shape, value)
+
+    def _reference(self, shape: ResourceShape, value: ResourceValue) -> Any:
+        # A live resource can stand for one that has no ID yet. A Reference cannot.
+        if value.id is UNKNOWN and (self._resolve is leaves.as_reference or shape.by_reference):
+            raise _Pending
+        return self._resolve(shape, value)
+
+    def _any_leaf(self, value: Value) -> Any:
+        return self._reference(_ANY_RESOURCE, value) if type(value) is ResourceValue else value
+
+    def _raw_record(self, shape: Record, value: Value) -> Any:
+        fields = shape.type.settable
+        raw = {}
+        for key, item in value.items():
+            if item is not None:
+                if key not in fields:
+                    raise Mismatch
+                raw[fields[key].name] = self._raw(fields[key].shape, item)
+        if len(raw) < len(fields):
+            omit = self._omit_absent and shape.type.kind in (Kind.DICT, Kind.BARE)
+            for field in fields.values():
+                if field.name not in raw and not field.has_default and not field.member.omittable:
+                    if field.required:
+                        raise Mismatch
+                    if not omit:
+                        raw[field.name] = None
+        # Inside a plain BaseModel, pydantic knows an SDK's class only as one to check instances against.
+        return self._checked(shape, raw) if shape.type.kind is Kind.SDK else raw
+
+    def _checked(self, shape: Shape, raw: Any) -> Any:
+        try:
+            return adapters.run(shape.adapter, raw)
+        except ValidationError:
+            raise Mismatch from None
+
+    def _raw_member(self, shape: OneOf, value: Value) -> Any:
+        """Settles which member it is here, and hands pydantic a value that only that member takes as it is."""
+        for member in candidates(shape, value):
+            try:
+                raw = self._raw(member, value)
+                checked = self._checked(member, raw)
+            except _Pending:
+                raise
+            except Mismatch:
+                continue
+            if isinstance(member, Scalar) and not member.encoding:
+                return leaves.read_scalar(member, value)
+            return checked if isinstance(member, Record) and type(checked) is not dict else raw
+        raise leaves.mismatch(shape, value)
+
+    def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch) -> Any:
+        if isinstance(shape, OneOf) and value is not UNKNOWN and (found := candidates(shape, value)):
+            if _names_no_member(shape, value):
+                name, members = shape.discriminator or ("", {})
+                self.problems.append(Problem((*path, name), f"expected one of {', '.join(map(repr, members))}"))
+                return UNKNOWN
+            # With a part unknown it may be any of several members, and the wrong one's rules must not fail it.
+            if len(found) == 1 or not isinstance(reason, _Pending):
+                return self.validate(found[0], value, path)
+        elif isinstance(shape, Record) and type(value) is dict:
+            return self._piecewise_record(shape.type, value, path)
+        elif isinstance(shape, Array) and is_container_for(shape, value):
+            return shape.container(self.validate(shape.item(i), item, (*path, i)) for i, item in enumerate(value))
+        elif isinstance(shape, Map) and type(value) is dict:
+            return {
+                self._key(shape, k, path): self.validate(shape.value, v, (*path, MapKey(k))) for k, v in value.items()
+            }
+        if not isinstance(reason, _Pending):
+            self.problems.append(Problem(path, str(reason)))
+        return UNKNOWN
+
+    def _key(self, shape: Map, key: str, path: Path) -> Any:
+        try:
+            return self.validate(shape.key, leaves.read_key(shape.key, key), (*path, MapKey(key)))
+        except Mismatch as reason:
+            self.problems.append(Problem((*path, MapKey(key)), str(reason)))
+            return key
+
+    def _piecewise_record(self, record: RecordType, value: Value, path: Path) -> Any:
+        values = {}
+        for key, field in record.settable.items():
+            if value.get(key) is not None:
+                values[field.name] = self.validate(field.shape, value[key], (*path, key), field.adapter)
+            elif field.required:
+                self.problems.append(Problem((*path, key), MISSING))
+        for key in sorted(value.keys() - record.settable.keys()):
+            if value[key] is not None:
+                self.problems.append(
+                    Problem((*path, MapKey(key)), "unknown property" + suggestion(key, record.settable))
+                )
+        return instances.build(record, values, omit_absent=self._omit_absent)
+
+
+def _names_no_member(shape: OneOf, value: Value) -> bool:
+    if shape.discriminator is None or type(value) is not dict:
+        return False
+    name, members = shape.discriminator
+    tag = unwrap(value.get(name))
+    if tag is None:
+        return all(member.type.by_wire[name].required for member in members.values())
+    return tag is not UNKNOWN and not (type(tag) is str and tag in members)
+
+
+def _problem(shape: Shape, path: Path, error: ErrorDetails) -> Problem:
+    for step in error["loc"]:
+        if isinstance(shape, Record):
+            field = shape.type.by_name.get(str(step)) or shape.type.by_wire.get(str(step))
+            if field:
+                shape, path = field.shape, (*path, field.wire)
+        elif isinstance(shape, Array) and isinstance(step, int):
+            shape, path = shape.item(step), (*path, step)
+        elif isinstance(shape, Map) and step != "[key]":
+            shape, path = shape.value, (*path, MapKey(step))
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return Problem(path + blamed_path(shape, cause), cause.reason)
+    message = error["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+    if error["type"].endswith("_parsing"):
+        reason, comma, detail = message.partition(", ")
+        return Problem(path, reason, comma + detail)
+    return Problem(path, message)
+
+
+def blamed_path(shape: Shape, error: InputError) -> Path:
+    field = shape.type.by_name.get(error.field) if isinstance(shape, Record) else None
+    return (field.wire,) if field else paths.parse(error.field)

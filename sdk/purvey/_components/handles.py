@@ -1,0 +1,158 @@
+"""The objects that stand for resources inside a component: those it declares, and those it is handed."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+import pulumi
+
+from purvey._codec.leaves import as_reference
+from purvey._codec.load import load
+from purvey._components import internals
+from purvey._components.monitor import Registered
+from purvey._components.outgoing import outgoing, stand_in
+from purvey._components.session import Session
+from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
+from purvey._types.names import suggestion
+from purvey._types.shapes import Field, ResourceShape, Shape
+from purvey._values import urns
+from purvey._values.model import UNKNOWN, ResourceValue, Value
+from purvey._values.walk import has_secret, specials
+
+S = TypeVar("S")
+
+
+class Source:
+    """A resource's outputs, fetched once, when the first of them is wanted."""
+
+    def __init__(
+        self, session: Session, fetch: Callable[[], Awaitable[Registered]], *resources: pulumi.Resource
+    ) -> None:
+        self.session = session
+        self._fetch = functools.cache(lambda: asyncio.ensure_future(fetch()))
+        self._resources = resources
+
+    def output(self, shape: Shape, fields: Iterable[Field], pick: Callable[[dict[str, Value]], Value]) -> Any:
+        async def make() -> tuple[Any, bool, bool, list[pulumi.Resource]]:
+            found = await self._fetch()
+            absent = None if found.settled else UNKNOWN
+            value = pick({field.wire: found.values.get(field.wire, absent) for field in fields})
+            known = not any(item is UNKNOWN for item in specials(value))
+            loaded = load(shape, value, resolver(self.session)) if known else None
+            others = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
+            return loaded, known, has_secret(value), [*self._resources, *map(internals.dependency, others)]
+
+        return internals.later(make())
+
+    def field(self, field: Field) -> Any:
+        return self.output(field.shape, [field], lambda values: values[field.wire])
+
+
+class Declared(pulumi.CustomResource, Generic[S]):
+    """One of the provider's own custom resources. Each field of its state is an attribute, as an Output."""
+
+    _purvey: tuple[CustomResource, Source]
+
+    @property
+    def outputs(self) -> pulumi.Output[S]:
+        """The whole state."""
+        resource, source = self._purvey
+        fields = [field for field in resource.outputs.type.fields if field.name != "id"]
+        if not resource.state_has_id:
+            whole: pulumi.Output[S] = source.output(resource.outputs, fields, dict)
+            return whole
+        return self.id.apply(lambda id: source.output(resource.outputs, fields, lambda values: {**values, "id": id}))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "_purvey" not in vars(self):
+            raise AttributeError(name)
+        resource, source = self._purvey
+        fields = resource.outputs.type.by_name
+        for method in resource.methods:
+            if method.attribute == name:
+                return _remote(self, method, source.session)
+        if name not in fields:
+            raise AttributeError(f"{resource.cls.__name__} has no output {name!r}{suggestion(name, fields)}")
+        return vars(self).setdefault(name, source.field(fields[name]))
+
+
+@functools.cache
+def blank_class(cls: type) -> type:
+    """A subclass with no annotations: the runtime evaluates those of each resource's class, and may fail to."""
+    return type(cls.__name__, (cls,), {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
+
+
+def blank(definition: CustomResource | ComponentResource) -> Any:
+    return object.__new__(blank_class(Declared if isinstance(definition, CustomResource) else definition.cls))
+
+
+def attach(handle: Any, definition: CustomResource | ComponentResource, source: Source) -> None:
+    """Gives a handle its outputs, and methods that go through the engine."""
+    if isinstance(definition, CustomResource):
+        handle._purvey = definition, source
+        return
+    vars(handle).update({field.name: source.field(field) for field in definition.outputs.type.fields})
+    vars(handle).update({method.attribute: _remote(handle, method, source.session) for method in definition.methods})
+
+
+def _remote(handle: pulumi.Resource, method: Function, session: Session) -> Callable[..., Any]:
+    names = [field.name for field in method.arguments.type.fields]
+
+    def call(*positional: Any, **named: Any) -> Any:
+        if len(positional) > len(names) or named.keys() & set(names[: len(positional)]):
+            raise TypeError(f"{method.attribute}() takes the arguments {', '.join(names)}, each once")
+        given = dict(zip(names, positional, strict=False)) | named
+        arguments = outgoing(method.arguments, given, f"bad argument to {method.attribute}", lenient_later=True)
+        result = pulumi.runtime.call(method.token, {"__self__": handle, **arguments}, res=handle)
+        if method.result is None:
+            return result.apply(lambda _: None)
+        shape = method.result
+        key = None if method.returns is Returns.OBJECT else method.returns.value
+        return result.apply(lambda found: load(shape, (found or {}).get(key) if key else found or {}))
+
+    return call
+
+
+def resolver(session: Session) -> Callable[[ResourceShape, ResourceValue], Any]:
+    """Turns references into live resources."""
+
+    def resolve(shape: ResourceShape, reference: ResourceValue) -> Any:
+        if shape.by_reference or not reference.urn:
+            return as_reference(shape, reference)
+        if reference.urn not in session.live:
+            session.live[reference.urn] = _live(session, shape, reference)
+        return session.live[reference.urn]
+
+    return resolve
+
+
+def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> Any:
+    package, parts = session.package, urns.parse(reference.urn)
+    own = (
+        package.by_class[shape.cls]
+        if shape.own
+        else package.resources.get(parts.type) or package.components.get(parts.type)
+    )
+    if own is None:
+        if shape.dependency:
+            return shape.cls(parts.name, opts=pulumi.ResourceOptions(urn=reference.urn))
+        return internals.from_installed_sdk(reference.urn, reference.package_version) or stand_in(reference)
+    handle = internals.existing(blank(own), reference.urn)
+    if isinstance(own, CustomResource):
+        vars(handle)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[handle])
+    internals.route_calls(handle, None, package.metadata.version)
+    attach(handle, own, Source(session, lambda: recorded(session, reference.urn, own), handle))
+    return handle
+
+
+async def recorded(session: Session, urn: str, definition: CustomResource | ComponentResource) -> Registered:
+    """The outputs that the engine has for a resource."""
+    found = await asyncio.to_thread(session.monitor.connection.get_resource, urn)
+    state = found.get("state") or {}
+    session.operation.redactor.learn(state)
+    # In a preview, a resource whose provider is not configured yet has no outputs at all.
+    required = [field.wire for field in definition.outputs.type.fields if field.required and field.name != "id"]
+    return Registered(state, settled=not session.preview or all(key in state for key in required))

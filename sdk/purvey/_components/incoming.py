@@ -1,0 +1,142 @@
+"""Turns a component's inputs, or its method's arguments, into the author's model.
+
+They are validated as plain values first, since an Output would crash a constraint. Then each part that was an Output,
+a secret or unknown becomes an Output again, at the nearest level that is declared as `Input`.
+"""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from purvey._codec import instances
+from purvey._codec.compare import same
+from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.structure import narrow, part
+from purvey._codec.validate import Problem, Validator
+from purvey._components import internals
+from purvey._components.handles import resolver
+from purvey._components.session import Session
+from purvey._operations import arguments
+from purvey._types.shapes import Array, Map, Record, ResourceShape, Shape
+from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.paths import MapKey, Path
+from purvey._values.walk import dependencies, has_secret, has_unknown, specials, unwrap
+
+
+def incoming(
+    session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, classic: bool = False
+) -> Any:
+    """`classic` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
+    values = arguments.prepared(session.operation, shape, given)
+    for key, urns in depends.items():
+        # Output values are the finer source. An engine without them has only this list.
+        if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
+            values[key] = OutputValue(values[key], tuple(urns))
+    validator = Validator(resolver(session), omit_absent=classic)
+    instance = validator.validate(shape, values)
+    wrapper = _Wrapper(classic, shape.may_rewrite)
+    wrapped = wrapper.fields(shape, values, instance, (), False)
+    arguments.refuse(session.operation, validator.problems + wrapper.problems, values)
+    return wrapped
+
+
+class _Lift(Exception):
+    """A plain part cannot be plain, so the Input around it becomes an Output as a whole."""
+
+
+def _is_marked(value: Value) -> bool:
+    return has_unknown(value) or any(type(item) in (SecretValue, OutputValue) for item in specials(value))
+
+
+class _Wrapper:
+    def __init__(self, classic: bool, rewritten: bool) -> None:
+        self.problems: list[Problem] = []
+        self._classic = classic
+        self._rewritten = rewritten
+
+    def wrap(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
+        """`sheltered` says that some level above is an Input."""
+        if not _is_marked(value) or (type(value) is ResourceValue and instance is not UNKNOWN):
+            return instance
+        eventual = shape.eventual or self._classic
+        if type(value) in (dict, list):
+            try:
+                return self._parts(narrow(shape, value), value, instance, path, sheltered or eventual)
+            except _Lift:
+                pass
+        if eventual:
+            return _output(shape, value, instance)
+        if sheltered:
+            raise _Lift
+        if type(value) is OutputValue and type(value.value) is not SecretValue and value.value is not UNKNOWN:
+            # It is known, and the component depends on its source already. Any Inputs inside keep the dependency too.
+            return self.wrap(shape, _pushed_down(value), instance, path, False)
+        if not has_secret(value) and not has_unknown(value):
+            return instance
+        what = "a secret" if has_secret(value) else "a value that is not known yet"
+        advice = "pass a plain value, or have the provider declare it as Input[...]"
+        self.problems.append(Problem(path, f"this input is plain, so it cannot take {what}; {advice}"))
+        return instance
+
+    def fields(self, shape: Record, value: Properties, instance: Any, path: Path, sheltered: bool) -> Any:
+        changes = {}
+        for key, field in shape.type.settable.items():
+            if _is_marked(value.get(key)):
+                inner = UNKNOWN if instance is UNKNOWN else instances.get(instance, field)
+                changes[field.name] = self.wrap(field.shape, value[key], inner, (*path, key), sheltered)
+        return instances.replaced(instance, changes) if changes and instance is not UNKNOWN else instance
+
+    def _parts(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
+        if isinstance(shape, Record) and type(value) is dict and (instance is not UNKNOWN or not sheltered):
+            return self.fields(shape, value, instance, path, sheltered)
+        if instance is UNKNOWN and isinstance(shape, Array | Map) and not sheltered and not has_unknown(value):
+            return instance  # It has failed validation, which says so.
+        if not isinstance(instance, dict if type(value) is dict else list | tuple | set | frozenset | deque):
+            raise _Lift
+        keyed = type(value) is dict
+        steps: list[str | int] = [MapKey(key) for key in value] if keyed else list(range(len(value)))
+        items = list(instance.values() if isinstance(instance, dict) else instance)
+        if not self._in_step(shape, value, instance):
+            # Nothing tells which element came from which, so each gets the marks of all.
+            if not (part(shape, 0).eventual or self._classic):
+                raise _Lift
+            wrapped = [_output(shape, value, item, known=item is not UNKNOWN) for item in items]
+        else:
+            pairs = zip(steps, items, strict=True)
+            wrapped = [
+                self.wrap(part(shape, step), value[step], item, (*path, step), sheltered) for step, item in pairs
+            ]
+        return dict(zip(instance, wrapped, strict=True)) if keyed else type(instance)(wrapped)
+
+    def _in_step(self, shape: Shape, value: Value, instance: Any) -> bool:
+        """Whether validation has left every element in its place."""
+        if len(instance) != len(value) or (isinstance(shape, Array) and shape.unordered):
+            return False
+        if not self._rewritten or has_unknown(value):
+            return True
+        try:
+            dumped = Dumper(live=lambda shape, item, path: UNKNOWN).dump(shape, instance)
+        except DumpError:
+            return False
+        return same(shape, value, dumped) and (type(value) is list or list(unwrap(dumped)) == list(value))
+
+
+def _pushed_down(output: OutputValue) -> Value:
+    value = output.value
+    if type(value) is dict:
+        return {key: _depending(item, output) for key, item in value.items()}
+    return [_depending(item, output) for item in value] if type(value) is list else value
+
+
+def _depending(value: Value, on: OutputValue) -> Value:
+    if type(value) is OutputValue:
+        return OutputValue(value.value, value.dependencies + on.dependencies)
+    return value if value is None else OutputValue(value, on.dependencies)
+
+
+def _output(shape: Shape, value: Value, instance: Any, known: bool | None = None) -> Any:
+    if known is None:
+        by_id = any(isinstance(below, ResourceShape) and below.by_reference for below in shape.descendants())
+        known = not (has_unknown(value) if by_id else any(item is UNKNOWN for item in specials(value)))
+    resources = map(internals.dependency, dependencies(value))
+    return internals.output(instance, known=known, secret=has_secret(value), resources=resources)

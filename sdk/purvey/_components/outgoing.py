@@ -1,0 +1,61 @@
+"""Turns what a component's code gives, Outputs and all, into values for Pulumi's runtime to send."""
+
+from typing import Any
+
+import pulumi
+
+from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.leaves import to_pulumi_content
+from purvey._components import internals
+from purvey._errors import ProviderError
+from purvey._types.shapes import Shape
+from purvey._values.assets import Archive, Asset, has_content
+from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.paths import Path
+
+
+def outgoing(
+    shape: Shape, value: Any, what: str, *, lenient: bool = False, lenient_later: bool = False, path: Path = ()
+) -> Any:
+    """`what` starts the message for a value that does not fit. `lenient_later` spares those that Outputs resolve to."""
+
+    def live(inner: Shape, item: Any, place: Path) -> Any:
+        if isinstance(item, pulumi.Resource):
+            return item
+        relaxed = lenient or lenient_later
+        return internals.as_output(item).apply(lambda found: outgoing(inner, found, what, lenient=relaxed, path=place))
+
+    try:
+        return native(Dumper(lenient=lenient, live=live).dump(shape, value, path))
+    except DumpError as error:
+        raise ProviderError(f"{what}: {error}") from None
+
+
+def native(value: Value) -> Any:
+    """A wire value, in which Outputs and resources may already stand, in the classes of Pulumi's runtime."""
+    match value:
+        case dict():
+            return {key: native(item) for key, item in value.items()}
+        case list():
+            return [native(item) for item in value]
+        case SecretValue(inner):
+            return pulumi.Output.secret(native(inner))
+        case OutputValue(inner):
+            return native(inner)
+        case Asset() | Archive():
+            if not has_content(value):
+                raise ProviderError("an asset or archive from stored state has only a hash, and cannot be passed on")
+            return to_pulumi_content(value)
+        case ResourceValue():
+            return stand_in(value)
+    return internals.output(None, known=False) if value is UNKNOWN else value
+
+
+def stand_in(reference: ResourceValue) -> pulumi.Resource:
+    """A resource with a URN and perhaps an ID, for one whose class this process does not have."""
+    if reference.id is None:
+        return internals.existing(object.__new__(pulumi.ComponentResource), reference.urn)
+    is_provider = "::pulumi:providers:" in reference.urn or "$pulumi:providers:" in reference.urn
+    resource = internals.provider(f"{reference.urn}::") if is_provider else internals.dependency(reference.urn)
+    vars(resource)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[resource])
+    return resource

@@ -1,0 +1,81 @@
+"""The context, config and clients that a component gets. None of them hands it a secret as a bare value."""
+
+import functools
+from typing import Any
+
+import pulumi
+
+from purvey._codec import instances
+from purvey._components import internals
+from purvey._components.session import Session
+from purvey._definitions.model import Needs
+from purvey._runtime.context import LiveContext
+from purvey._types.names import suggestion
+from purvey._values.walk import has_secret
+
+
+class ComponentContext(LiveContext):
+    def secret(self, field: str) -> pulumi.Output[Any]:
+        instance = self._operation.instance
+        fields = instance.package.config.shape.type.by_name if instance.package.config else {}
+        if field not in fields:
+            raise ValueError(f"the provider's config has no field {field!r}{suggestion(field, fields)}")
+        value = instances.get(instance.config(), fields[field])
+        secret: pulumi.Output[Any] = internals.output(
+            value.get_secret_value() if fields[field].shape.box and value else value, secret=True
+        )
+        return secret
+
+
+def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:
+    supplied = session.operation.supply(needs, context)
+    config, values = session.package.config, session.operation.instance.settings.values
+    for name, key in needs.items():
+        if config and key is config.cls:
+            hidden = frozenset(field.name for field in config.shape.type.fields if has_secret(values.get(field.wire)))
+            supplied[name] = _without(supplied[name], hidden) if hidden else supplied[name]
+    return supplied
+
+
+class SecretConfigError(Exception):
+    """Not a ProviderError, so that the author's line is shown."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"the config field {name!r} is secret, and a child given its bare value would store it in clear; "
+            f'use self.context.secret("{name}")'
+        )
+
+
+def _without(config: Any, hidden: frozenset[str]) -> Any:
+    if isinstance(config, dict):
+        return _GuardedDict({key: value for key, value in config.items() if key not in hidden}, hidden)
+    guarded = instances.replaced(config, dict.fromkeys(hidden))
+    object.__setattr__(guarded, "__class__", _guarded_class(config.__class__, hidden))
+    return guarded
+
+
+@functools.cache
+def _guarded_class(cls: Any, hidden: frozenset[str]) -> type:
+    def get(self: Any, name: str) -> Any:
+        if name in hidden:
+            raise SecretConfigError(name)
+        return cls.__getattribute__(self, name)
+
+    namespace = {"__getattribute__": get, "__slots__": (), "__module__": cls.__module__}
+    if not hasattr(cls, "model_fields"):
+        namespace["__repr__"] = lambda self: f"{cls.__name__}(...)"
+    guarded: type = type(cls)(cls.__name__, (cls,), namespace)
+    return guarded
+
+
+class _GuardedDict(dict[str, Any]):
+    def __init__(self, values: dict[str, Any], hidden: frozenset[str]) -> None:
+        super().__init__(values)
+        self._hidden = hidden
+
+    def __missing__(self, key: str) -> Any:
+        raise SecretConfigError(key) if key in self._hidden else KeyError(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self._hidden else super().get(key, default)

@@ -1,0 +1,1 @@
+"""What the decorators record, and the checked package that it becomes."""

@@ -1,0 +1,96 @@
+"""Reads a component's class: one of ours, or an ordinary `pulumi.ComponentResource`."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, ClassVar, get_args, get_origin
+
+from pydantic_core import PydanticUndefined
+
+from purvey._definitions.functions import read_methods
+from purvey._definitions.model import ComponentResource, Needs
+from purvey._definitions.resources import read_handler, read_record
+from purvey._definitions.router import Registration
+from purvey._definitions.supply import Supply
+from purvey._types import sdks
+from purvey._types.annotations import Unsupported, is_union, split, type_arguments
+from purvey._types.inference import Reader
+from purvey._types.markers import Eventual
+from purvey._types.members import Member, class_scope, member, own_annotations, parameters
+from purvey._types.references import Referable
+
+
+def read_component(entry: Registration, token: str, reader: Reader, supply: Supply) -> ComponentResource:
+    cls = entry.target
+    if not sdks.is_pulumi(cls, "ComponentResource"):
+        raise Unsupported("a component must be a subclass of purvey.Component[Args] or pulumi.ComponentResource")
+    classic = not issubclass(cls, Referable)
+    needs = supply.attributes(cls)
+    handlers: dict[str, Needs] = {}
+    if classic:
+        args, takes_args = _classic_args(cls, reader), True
+    else:
+        base = next(base for base in cls.__mro__ if base.__module__.startswith("purvey."))
+        args = next(iter(type_arguments(cls, reader.local)[base].values()), type(None))
+        _check_class(cls, base, reader)
+        takes_args = args is not type(None) or "args" in inspect.signature(cls.construct).parameters
+        handlers["construct"] = read_handler(cls, "construct", ("args",) if takes_args else (), reader, supply)
+        supply.refuse_async(cls.construct, handlers["construct"])
+    methods = list(read_methods(cls, token, "component", reader, supply))
+    supply.refuse_async(cls, needs)
+    for method in methods:
+        supply.refuse_async(method.function, method.needs)
+    return ComponentResource(
+        token=token,
+        cls=cls,
+        inputs=reader.loose(cls, cls.__name__, ()) if args is type(None) else read_record(args, reader),
+        outputs=reader.loose(cls, cls.__name__, _outputs(cls, classic, needs, reader)),
+        needs=needs,
+        methods=methods,
+        aliases=entry.aliases,
+        deprecated=entry.deprecated or vars(cls).get("__deprecated__"),
+        classic=classic,
+        handlers=handlers,
+        takes_args=takes_args,
+    )
+
+
+def _classic_args(cls: Any, reader: Reader) -> Any:
+    args = next((found for found in parameters(cls.__init__, reader.local, skip=1) if found.name == "args"), None)
+    if args is None or args.problem:
+        raise Unsupported(f"its __init__ must take (name, args, opts), with a type for args: {args and args.problem}")
+    present = [choice for choice in get_args(args.annotation) if choice is not type(None)]
+    return present[0] if is_union(args.annotation) and len(present) == 1 else args.annotation
+
+
+def _check_class(cls: Any, base: Any, reader: Reader) -> None:
+    if cls.construct is base.construct:
+        reader.problems.add(cls, None, "it has no `construct` method, which every component needs")
+    if cls.__init__ is not base.__init__:
+        reader.problems.add(cls, "__init__", "purvey makes the instance and never calls this; use `construct`")
+
+
+def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator[Member]:
+    """Our components publish their `Output[...]` attributes. Pulumi's host publishes every public one."""
+    arguments = type_arguments(cls, reader.local)
+    owners = {
+        name: base
+        for base in reversed(cls.__mro__)
+        if base.__module__.partition(".")[0] not in ("purvey", "pulumi")
+        for name in own_annotations(base)
+        if not name.startswith("_") and name not in needs
+    }
+    for name, owner in owners.items():
+        default = None if vars(owner).get(name, ...) is None else PydanticUndefined
+        scope = class_scope(owner, reader.local, arguments.get(owner))
+        found = member(name, owner, own_annotations(owner)[name], default, scope)
+        marks = _marks(found.annotation)
+        if Eventual.OUTPUT in marks or found.problem or (classic and get_origin(found.annotation) is not ClassVar):
+            yield found
+        elif marks:
+            reader.problems.add(owner, name, "an output is declared as Output[...], not as Input[...]")
+
+
+def _marks(annotation: Any) -> set[Eventual]:
+    bare, metadata = split(annotation)
+    below = [mark for choice in get_args(bare) for mark in _marks(choice)] if get_origin(bare) is not ClassVar else []
+    return {item for item in metadata if isinstance(item, Eventual)}.union(below)

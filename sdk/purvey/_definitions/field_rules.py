@@ -1,0 +1,135 @@
+"""Fields whose type, default or markers make no sense where they are used."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from purvey._codec.defaults import static_default
+from purvey._codec.dump import DumpError
+from purvey._definitions.name_rules import check_fields
+from purvey._definitions.uses import Use, own_shapes
+from purvey._types import sdks
+from purvey._types.markers import AutoName, Computed, DependsOn, Env, Marker, Replace, Role, Unreadable
+from purvey._types.members import Kind
+from purvey._types.names import suggestion
+from purvey._types.shapes import Field, Primitive, Record, RecordType, ResourceShape, Shape
+from purvey._types.source import Problems
+
+
+def check_uses(uses: Sequence[Use], problems: Problems) -> None:
+    roles: dict[RecordType, set[Role]] = defaultdict(set)
+    for use in uses:
+        for record in _records(use.shape):
+            roles[record].add(use.role)
+            if record.kind is Kind.BARE and not use.classic:
+                problems.add(record.cls, None, "it has only annotations; make it a Model, a dataclass or a TypedDict")
+        if use.role is Role.COMPONENT_INPUT and not use.classic and isinstance(use.shape, Record):
+            _check_component_secrets(use.shape.type, set(), problems)
+    # A marker belongs to the class that declares it, which subclasses may put to other uses.
+    declared: dict[object, set[Role]] = defaultdict(set)
+    for record, found in roles.items():
+        for field in record.fields:
+            declared[field.member.owner, field.name] |= found
+    configs = {use.shape.type for use in uses if use.role is Role.CONFIG and isinstance(use.shape, Record)}
+    for record, found in roles.items():
+        check_fields(record, problems)
+        for field in record.fields:
+            for message in _field_problems(field, found, declared[field.member.owner, field.name], record in configs):
+                problems.add(field.member.owner, field.name, message)
+
+
+def _records(shape: Shape) -> Iterator[RecordType]:
+    for found in own_shapes(shape):
+        if isinstance(found, Record) and (found is shape or not sdks.object_token(found.type.cls)):
+            yield found.type
+
+
+def _levels(shape: Shape) -> Iterator[Shape]:
+    """A field's shape and its elements, short of the fields of other classes."""
+    yield shape
+    for child in () if isinstance(shape, Record) else shape.children():
+        yield from _levels(child)
+
+
+def _field_problems(field: Field, roles: set[Role], all_roles: set[Role], is_config: bool) -> Iterator[str]:
+    shape = field.shape
+    for level in _levels(shape):
+        if isinstance(level, ResourceShape) and Role.CONFIG in roles:
+            yield "config cannot refer to a resource, since the engine sends it as text; take its ID as a str"
+        for marker in level.markers:
+            applies = roles.intersection(marker.roles)
+            if field.member.owner is field.record.origin and not all_roles.intersection(marker.roles):
+                used = " and ".join(sorted(role.value for role in roles))
+                yield f"{marker} is for {' or '.join(role.value for role in marker.roles)}, not {used}; remove it"
+            elif applies and marker.whole_field and level is not shape:
+                yield f"{marker} applies to a whole field, not to its elements; move it to the outermost Annotated"
+            elif applies:
+                yield from _marker_problems(marker, field, is_config)
+    try:
+        if roles - {Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT}:
+            static_default(field)
+    except DumpError as error:
+        yield f"its default does not fit its type: {error}"
+    if field.required and isinstance(shape, Record) and _requires(shape.type, field.record, set()):
+        yield "it requires a value of its own class, without end; make it optional"
+
+
+def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[str]:
+    shape = field.shape
+    if isinstance(marker, Computed | Unreadable) and not (shape.nullable or field.member.omittable):
+        yield f"with {marker} the value may be missing; declare it as `... | None`"
+    if isinstance(marker, Computed | AutoName) and field.has_default and field.member.info.default is not None:
+        yield f"{marker} says what happens when it is omitted, and so does its default; remove one"
+    if isinstance(marker, AutoName):
+        if not (isinstance(shape, Primitive) and shape.type == "string"):
+            yield "AutoName() makes a str; declare the field as one"
+        elif not marker._alphabet or marker.random_length < 1 or (name_limit(field) or 1e9) <= marker.random_length:
+            yield "AutoName() needs a charset with letters or digits, and 1 <= random_length < max_length"
+    if isinstance(marker, Env):
+        if not is_config or not marker.names:
+            yield "Env(...) names one or more variables for a field of the config class itself; move or remove it"
+        if Replace in shape.markers_below:
+            yield "a value from Env is never stored, so Replace could not see it change; remove one of them"
+
+
+def name_limit(field: Field) -> int | None:
+    """The longest automatic name that the marker and the field's own constraints allow."""
+    limits = [getattr(item, "max_length", None) for item in getattr(field.shape.annotation, "__metadata__", ())]
+    return min(filter(None, limits), default=None)
+
+
+def _requires(record: RecordType, target: RecordType, seen: set[RecordType]) -> bool:
+    if record is target or record in seen:
+        return record is target
+    seen.add(record)
+    return any(
+        f.required and isinstance(f.shape, Record) and _requires(f.shape.type, target, seen) for f in record.fields
+    )
+
+
+def _check_component_secrets(record: RecordType, seen: set[RecordType], problems: Problems) -> None:
+    if record in seen:
+        return
+    seen.add(record)
+    for field in record.fields:
+        pending = [field.shape]
+        while pending:
+            shape = pending.pop()
+            if shape.eventual:
+                continue
+            if shape.secret:
+                message = "a component never holds a secret as a bare value; declare it as Secret[Input[...]]"
+                problems.add(field.member.owner, field.name, message)
+            elif isinstance(shape, Record):
+                _check_component_secrets(shape.type, seen, problems)
+            else:
+                pending.extend(shape.children())
+
+
+def check_depends_on(inputs: Record, outputs: Record, problems: Problems) -> None:
+    known = inputs.type.by_name
+    for field in (field for record in _records(outputs) for field in record.fields):
+        marker = field.shape.marker(DependsOn)
+        for name in (marker.inputs or [""]) if marker else ():
+            if name not in known:
+                message = f"DependsOn names {name!r}, which is no field of {inputs.type.name}"
+                problems.add(field.member.owner, field.name, message + (suggestion(name, known) or "; name an input"))

@@ -1,0 +1,68 @@
+"""Reads functions and methods from their signatures."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from purvey._api.method import method_options
+from purvey._definitions.model import Function, Returns
+from purvey._definitions.supply import Supply
+from purvey._types.annotations import Unsupported, resolve
+from purvey._types.inference import Reader
+from purvey._types.members import function_scope, own_annotations, parameters
+from purvey._types.names import upper_first, wire_name
+from purvey._types.shapes import Record, Shape
+
+Owner = Literal["none", "component", "resource", "provider"]
+
+
+def read_function(
+    function: Any, token: str, of: Owner, reader: Reader, supply: Supply, deprecated: str | None, **about: str
+) -> Function:
+    name = "".join(upper_first(word) for word in token.rpartition(":")[2].split("/"))
+    needs = supply.parameters(function)
+    found = parameters(function, reader.local, skip=0 if of == "none" else 1)
+    receives = tuple(member.name for member in found if of == "resource" and member.name in ("id", "state"))
+    arguments = reader.loose(function, name, (m for m in found if m.name not in needs and m.name not in receives))
+    result = _result(function, reader, f"{name}Result")
+    deprecated = deprecated or getattr(function, "__deprecated__", None)
+    returns = _returns(result, of)
+    return Function(token, function, arguments, needs, returns, result, deprecated, receives=receives, **about)
+
+
+def read_methods(cls: type, token: str, owner: Owner, reader: Reader, supply: Supply) -> Iterator[Function]:
+    attributes = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+    for attribute, function in attributes.items():
+        options = method_options(function)
+        if options is None:
+            continue
+        if not inspect.isfunction(function) or not inspect.signature(function).parameters:
+            reader.problems.add(cls, attribute, "a method is called on a resource, so it must take `self`")
+            continue
+        name = options.name or wire_name(attribute)
+        about = {"name": name, "attribute": attribute, "owner": token}
+        yield read_function(function, f"{token}/{name}", owner, reader, supply, options.deprecated, **about)
+
+
+def _result(function: Any, reader: Reader, name: str) -> Shape | None:
+    written = own_annotations(inspect.unwrap(function))
+    try:
+        if "return" not in written:
+            raise Unsupported("its result has no annotation; give it a type, or `-> None`")
+        annotation = resolve(written["return"], function_scope(function, reader.local))
+        return None if annotation is type(None) else reader.shape(annotation, name)
+    except Unsupported as error:
+        reader.problems.add(function, None, str(error))
+        return None
+
+
+def _returns(result: Shape | None, owner: Owner) -> Returns:
+    if result is None:
+        return Returns.NOTHING
+    if isinstance(result, Record):
+        return Returns.OBJECT
+    # Generated SDKs cannot hand over a bare value that is missing, nor from a method one that is secret or unknown.
+    if result.nullable or owner in ("resource", "provider"):
+        return Returns.BOXED
+    waits = any(shape.eventual or shape.secret for shape in result.descendants())
+    return Returns.BOXED if owner == "component" and waits else Returns.BARE

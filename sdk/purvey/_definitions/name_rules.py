@@ -1,0 +1,75 @@
+"""Names that Pulumi, its generated SDKs or purvey cannot take."""
+
+import re
+from collections.abc import Iterable
+
+from purvey._definitions.model import ComponentResource, Config, CustomResource
+from purvey._definitions.uses import Use
+from purvey._types.markers import Role
+from purvey._types.shapes import Field, Record, RecordType
+from purvey._types.source import Problems
+from purvey_schema.names import python_name
+
+ENGINE_CONFIG_KEYS = frozenset({"version", "pluginDownloadURL", "pluginChecksums"})
+
+_RESERVED = {
+    Role.INPUT: {"id", "urn"},
+    Role.COMPONENT_INPUT: {"id", "urn"},
+    Role.OUTPUT: {"id", "urn"},
+    Role.COMPONENT_OUTPUT: {"id", "urn"},
+    Role.CONFIG: ENGINE_CONFIG_KEYS,
+    Role.ARGUMENT: {"opts"},
+}
+_COMPONENT_ATTRIBUTES = frozenset({"context", "construct", "new", "get_provider", "register_outputs"})
+_RESOURCE_MEMBERS = frozenset({"id", "urn", "get", "getProvider"})
+_RENAME = "rename it, or give it another wire name with Field(alias=...)"
+
+
+def check_fields(record: RecordType, problems: Problems) -> None:
+    seen: dict[str, Field] = {}
+    for field in record.fields:
+        wire = field.wire
+        other = seen.setdefault(python_name(wire), field)
+        if other is not field:
+            message = f"{wire!r} and the name of {other.name} become the same in generated SDKs"
+        elif wire == "pulumi" or wire.startswith("__"):
+            message = f"Pulumi reserves the name {wire!r}"
+        elif not wire.isprintable() or re.search(r"\s", wire) or not re.search("[A-Za-z]", wire):
+            message = f"{wire!r} is no valid property name, which needs an ASCII letter and has no spaces"
+        else:
+            continue
+        problems.add(field.member.owner, field.name, f"{message}; {_RENAME}")
+
+
+def check_top_level(use: Use, problems: Problems) -> None:
+    for field in use.shape.type.fields if use.inline and isinstance(use.shape, Record) else ():
+        wire, owner = field.wire, field.member.owner
+        if use.is_method:
+            if use.role is not Role.RESULT and wire < "__self__":
+                message = "generated SDKs cannot call a method with an argument that starts with a capital or digit"
+                problems.add(owner, field.name, f"{message}; {_RENAME}")
+        elif use.role is Role.OUTPUT and field.name == "id":
+            continue
+        elif wire in _RESERVED.get(use.role, ()) and not use.classic:
+            # The engine lets these pass, so a schema that already has one can insist on it with an alias.
+            if field.member.alias is None or use.role is Role.CONFIG:
+                problems.add(owner, field.name, f"Pulumi reserves the name {wire!r} for {use.role.value}; {_RENAME}")
+        elif field.name == "opts" and use.role in (Role.INPUT, Role.COMPONENT_INPUT):
+            problems.add(owner, field.name, "`.new` takes the resource's options under this name; call it `opts_`")
+        elif use.role is Role.COMPONENT_OUTPUT and not use.classic and field.name in _COMPONENT_ATTRIBUTES:
+            problems.add(owner, field.name, f"Component has an attribute of this name; call it `{field.name}_`")
+
+
+def check_methods(definitions: Iterable[CustomResource | ComponentResource | Config], problems: Problems) -> None:
+    for definition in definitions:
+        outputs = definition.shape if isinstance(definition, Config) else definition.outputs
+        taken = {python_name(name) for name in (*outputs.type.by_wire, *_RESOURCE_MEMBERS)}
+        for method in definition.methods:
+            if python_name(method.name) in taken or not re.fullmatch(r"[A-Za-z]\w*", method.name, re.ASCII):
+                problems.add(
+                    method.function,
+                    None,
+                    f"generated SDKs cannot call a method named {method.name!r}, which is taken by an output, another "
+                    "method or Pulumi, or is no identifier; choose another with @method(name=...)",
+                )
+            taken.add(python_name(method.name))

@@ -1,0 +1,93 @@
+"""Reads a custom resource's class."""
+
+import inspect
+from typing import Any
+
+from purvey._api.resource import A, Migration, Resource, S
+from purvey._definitions.functions import read_methods
+from purvey._definitions.model import CustomResource, Needs
+from purvey._definitions.router import Registration
+from purvey._definitions.supply import Supply
+from purvey._types.annotations import Unsupported, describe, resolve, type_arguments
+from purvey._types.inference import Reader
+from purvey._types.members import class_scope, parameters
+from purvey._types.shapes import Record
+
+_HANDLERS = {
+    "__init__": (),
+    "create": ("args",),
+    "read": ("id", "state"),
+    "update": ("id", "args", "state"),
+    "delete": ("id", "state"),
+    "check": ("args",),
+    "diff": ("id", "args", "state", "diff"),
+    "preview": ("args", "outputs"),
+}
+
+
+def read_resource(entry: Registration, token: str, reader: Reader, supply: Supply) -> CustomResource:
+    cls = entry.target
+    if not (isinstance(cls, type) and issubclass(cls, Resource)):
+        raise Unsupported("a resource must be a subclass of purvey.Resource[Args, State]")
+    arguments = type_arguments(cls, reader.local)[Resource]
+    if arguments.get(A, Any) is Any:
+        raise Unsupported("name its inputs, and perhaps its state, in its base class: Resource[Args, State]")
+    state = arguments.get(S, A)
+    inputs = read_record(arguments[A], reader)
+    outputs = inputs if state in (A, Any) else read_record(state, reader)
+
+    written = [name for name in _HANDLERS if getattr(cls, name) is not getattr(Resource, name)]
+    handlers = {name: read_handler(cls, name, _HANDLERS[name], reader, supply) for name in written}
+    if "create" not in handlers:
+        reader.problems.add(cls, None, "it has no `create` handler, which every resource needs")
+    filters = None
+    if cls.list_ids is not Resource.list_ids:
+        needs = handlers["list_ids"] = supply.parameters(cls.list_ids)
+        found = (member for member in parameters(cls.list_ids, reader.local, skip=1) if member.name not in needs)
+        filters = reader.loose(cls.list_ids, f"{cls.__name__}Filter", found)
+    lookup = entry.lookup and read_record(resolve(entry.lookup, class_scope(cls, reader.local)), reader)
+    return CustomResource(
+        token=token,
+        cls=cls,
+        inputs=inputs,
+        outputs=outputs,
+        needs=supply.attributes(cls),
+        methods=list(read_methods(cls, token, "resource", reader, supply)),
+        aliases=entry.aliases,
+        deprecated=entry.deprecated or vars(cls).get("__deprecated__"),
+        handlers=handlers,
+        delete_before_replace=entry.delete_before_replace,
+        migrations=_migrations(entry, reader),
+        lookup=lookup,
+        filters=filters,
+    )
+
+
+def read_record(annotation: Any, reader: Reader) -> Record:
+    shape = reader.shape(annotation)
+    if not isinstance(shape, Record) or shape.nullable:
+        raise Unsupported(f"{describe(annotation)} has no named fields; use a Model, a dataclass or a TypedDict")
+    return shape
+
+
+def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, supply: Supply) -> Needs:
+    """Checks that a handler takes what it will be `passed`, and gives the rest that purvey has to supply."""
+    function = getattr(cls, name)
+    skip = len(passed) + (1 if inspect.isfunction(inspect.getattr_static(cls, name)) else 0)
+    try:
+        inspect.signature(function).bind_partial(*range(skip))
+    except TypeError:
+        reader.problems.add(cls, name, f"it must be a method that takes ({', '.join(('self', *passed))})")
+        return {}
+    later = list(inspect.signature(function).parameters)[skip:]
+    needs = {key: value for key, value in supply.parameters(function).items() if key in later}
+    supply.require_supplied(function, needs, skip=skip)
+    return needs
+
+
+def _migrations(entry: Registration, reader: Reader) -> dict[int, Migration]:
+    numbers = sorted(migration.to for migration in entry.migrations)
+    if numbers and (numbers[0] < 1 or numbers != list(range(numbers[0], numbers[-1] + 1))):
+        message = f"its migrations lead to versions {numbers}; number them one by one, starting with 2"
+        reader.problems.add(entry.target, None, message)
+    return {migration.to: migration for migration in entry.migrations}

@@ -1,0 +1,137 @@
+"""`Router`: the decorators."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar, overload
+
+from purvey._api.resource import Migration, Resource
+
+R = TypeVar("R", bound=type[Resource[Any, Any]])
+C = TypeVar("C", bound=type)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Registration:
+    kind: Literal["resource", "component", "function", "client", "config", "type"]
+    target: Any = None
+    name: str | None = None
+    module: str | None = None
+    aliases: Sequence[str] = ()
+    deprecated: str | None = None
+    delete_before_replace: bool = False
+    migrations: Sequence[Migration] = ()
+    lookup: Any = None
+    local: Mapping[str, Any] = field(default_factory=dict)
+    """The names around a definition inside a function, which its postponed annotations may use."""
+
+
+class Router:
+    """Collects definitions for a provider to `include`, so that their files need not import the provider.
+
+    `module` is the schema module of those that name none. Every decorator returns its class or function unchanged.
+    """
+
+    def __init__(self, *, module: str | None = None) -> None:
+        self._module = module
+        self._entries: list[Registration | Router] = []
+
+    def include(self, router: Router) -> None:
+        """Adds everything that `router` has, or is given later."""
+        self._entries.append(router)
+
+    @overload
+    def resource(self, cls: R, /) -> R: ...
+    @overload
+    def resource(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        module: str | None = None,
+        aliases: Sequence[str] = (),
+        deprecated: str | None = None,
+        delete_before_replace: bool = False,
+        migrations: Sequence[Migration] = (),
+        lookup: Any = None,
+    ) -> Callable[[R], R]: ...
+    def resource(self, cls: Any = None, /, **options: Any) -> Any:
+        """Registers a custom resource, as `<package>:<module>:<name>`.
+
+        `aliases` are the tokens it had before, `migrations` upgrade its stored state, and `lookup` is a class of the
+        values that `.get` takes beside the ID.
+        """
+        allowed = ("name", "module", "aliases", "deprecated", "delete_before_replace", "migrations", "lookup")
+        return self._decorator("resource", cls, options, allowed)
+
+    @overload
+    def component(self, cls: C, /) -> C: ...
+    @overload
+    def component(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        module: str | None = None,
+        aliases: Sequence[str] = (),
+        deprecated: str | None = None,
+    ) -> Callable[[C], C]: ...
+    def component(self, cls: Any = None, /, **options: Any) -> Any:
+        """Registers a `Component`, or a `pulumi.ComponentResource` that takes `(name, args, opts)`."""
+        return self._decorator("component", cls, options, ("name", "module", "aliases", "deprecated"))
+
+    @overload
+    def function(self, function: F, /) -> F: ...
+    @overload
+    def function(
+        self, /, *, name: str | None = None, module: str | None = None, deprecated: str | None = None
+    ) -> Callable[[F], F]: ...
+    def function(self, function: Any = None, /, **options: Any) -> Any:
+        """Registers a function that programs can invoke. Its name in the schema is in camelCase."""
+        return self._decorator("function", function, options, ("name", "module", "deprecated"))
+
+    @overload
+    def config(self, cls: C, /) -> C: ...
+    @overload
+    def config(self, /) -> Callable[[C], C]: ...
+    def config(self, cls: Any = None, /) -> Any:
+        """Registers the provider's config class, which is then supplied wherever it is the annotation."""
+        return self._decorator("config", cls, {}, ())
+
+    @overload
+    def client(self, function: F, /) -> F: ...
+    @overload
+    def client(self, /) -> Callable[[F], F]: ...
+    def client(self, function: Any = None, /) -> Any:
+        """Registers a function that returns or yields a client, to be supplied wherever its type is the annotation."""
+        return self._decorator("client", function, {}, ())
+
+    @overload
+    def type(self, cls: C, /) -> C: ...
+    @overload
+    def type(self, /, *, name: str | None = None, module: str | None = None) -> Callable[[C], C]: ...
+    def type(self, cls: Any = None, /, **options: Any) -> Any:
+        """Chooses the token of an object type or enum, and publishes it even if nothing uses it."""
+        return self._decorator("type", cls, options, ("name", "module"))
+
+    def _decorator(self, kind: Any, target: Any, options: dict[str, Any], allowed: tuple[str, ...]) -> Any:
+        for option in options.keys() - allowed:
+            raise TypeError(f"@{kind} has no option {option!r}; it has {', '.join(allowed)}")
+        caller = sys._getframe(2)
+        local = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
+
+        def register(target: Any) -> Any:
+            if not callable(target):
+                raise TypeError(f"@{kind} takes its options by keyword, and {target!r} is no class or function")
+            self._entries.append(Registration(kind, target, local=local, **options))
+            return target
+
+        return register if target is None else register(target)
+
+    def _registrations(self, within: tuple[Router, ...] = ()) -> Iterator[Registration]:
+        for entry in self._entries if self not in within else ():
+            for found in entry._registrations((*within, self)) if isinstance(entry, Router) else [entry]:
+                yield found if found.module or not self._module else replace(found, module=self._module)

@@ -1,0 +1,120 @@
+"""Gives each object type and enum its token."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from purvey._definitions.router import Registration
+from purvey._definitions.uses import Use, own_shapes
+from purvey._types import sdks
+from purvey._types.annotations import Unsupported
+from purvey._types.markers import Role
+from purvey._types.shapes import Choice, Record, Shape
+from purvey._types.source import Problems, place
+
+_EVENTUAL_ROLES = frozenset({Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT})
+_OUTPUT_ROLES = frozenset({Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT})
+
+_MODULE = re.compile(r"[A-Za-z_][A-Za-z0-9._/-]*")
+_MEMBER = re.compile(r"[A-Za-z_][A-Za-z0-9._-]*")
+
+
+def make_token(package: str, module: str | None, name: str) -> str:
+    module = module or "index"
+    if not _MODULE.fullmatch(module) or not _MEMBER.fullmatch(name):
+        raise Unsupported(f"{module}:{name} is no valid token; use ASCII letters, digits and '_' in name= and module=")
+    if name == "pulumi" or (name.lower() == "provider" and module == "index"):
+        raise Unsupported(f"Pulumi reserves the name {name!r}; choose another with name=")
+    return f"{package}:{module}:{name}"
+
+
+@dataclass
+class NamedType:
+    shape: Record | Choice
+    roles: set[Role] = field(default_factory=set)
+    token: str = ""
+    dependency: sdks.Dependency | None = None
+    plain_token: str | None = None
+    """A second token, where components need `plain` flags and other inputs must not have them."""
+
+    @property
+    def output_only(self) -> bool:
+        return bool(self.roles) and self.roles <= _OUTPUT_ROLES
+
+
+def is_constant(shape: Shape) -> bool:
+    """Whether a Literal is written in place. An optional one is not, since SDKs would always send a constant."""
+    if not isinstance(shape, Choice) or shape.enum:
+        return False
+    return shape.type == "boolean" or (len(shape.options) == 1 and not shape.nullable)
+
+
+class TypeTokens:
+    def __init__(self, package: str, uses: Iterable[Use], chosen: Mapping[Shape, Registration], problems: Problems):
+        self._named: dict[Any, NamedType] = {}
+        for use in uses:
+            self._note(use.shape, use.role, use.inline)
+        for shape in chosen:
+            if _key(shape) not in self._named:
+                self._note(shape, None, inline=False)
+        self._chosen = {_class(shape): entry for shape, entry in chosen.items()}
+        self._taken: dict[str, NamedType] = {}
+        # Classes have names of their own, so they choose first.
+        for named in sorted(self._named.values(), key=lambda named: _class(named.shape) is None):
+            try:
+                self._assign(package, named)
+            except Unsupported as error:
+                problems.add(_class(named.shape) or named.shape.annotation, None, str(error))
+
+    def __iter__(self) -> Iterator[NamedType]:
+        return iter(self._named.values())
+
+    def of(self, shape: Record | Choice) -> NamedType:
+        return self._named[_key(shape)]
+
+    def _note(self, top: Shape, role: Role | None, inline: bool) -> None:
+        for shape in own_shapes(top):
+            if isinstance(shape, Record | Choice) and not is_constant(shape) and not (inline and shape is top):
+                self._named.setdefault(_key(shape), NamedType(shape)).roles.update([role] if role else [])
+
+    def _assign(self, package: str, named: NamedType) -> None:
+        shape, cls = named.shape, _class(named.shape)
+        entry = self._chosen.get(cls) or Registration("type")
+        foreign = cls and (sdks.object_token(cls) if isinstance(shape, Record) else sdks.own_token(cls))
+        if foreign and cls and (dependency := sdks.dependency(cls)):
+            owner, module, name = foreign.split(":")
+            named.token, named.dependency = f"{owner}:{entry.module or module}:{entry.name or name}", dependency
+            return
+        name = shape.type.name if isinstance(shape, Record) else shape.name
+        if entry.name and cls:
+            name = entry.name + name.removeprefix(cls.__name__.partition("[")[0])
+        if cls is None:
+            name = re.sub(r"\W", "", name, flags=re.ASCII)
+            options = (name + str(number if number > 1 else "") for number in range(1, len(self._named) + 2))
+            name = next(option for option in options if f"{package}:index:{option}".lower() not in self._taken)
+        named.token = self._claim(make_token(package, entry.module, name), named)
+        split = Role.COMPONENT_INPUT in named.roles and named.roles & _EVENTUAL_ROLES
+        if split and any(not below.eventual for below in own_shapes(shape) if below is not shape):
+            named.plain_token = self._claim(f"{named.token}Plain", named)
+
+    def _claim(self, token: str, named: NamedType) -> str:
+        other = self._taken.setdefault(token.lower(), named)
+        if other is not named:
+            raise Unsupported(
+                f"its token {token} is taken by the class at {place(_class(other.shape))}; "
+                "rename one, or give it another token with @provider.type(name=..., module=...)"
+            )
+        return token
+
+
+def _class(shape: Shape) -> Any:
+    if isinstance(shape, Record):
+        return getattr(shape.type.cls, "__pydantic_generic_metadata__", {}).get("origin") or shape.type.cls
+    return shape.enum if isinstance(shape, Choice) else None
+
+
+def _key(shape: Shape) -> Any:
+    if isinstance(shape, Choice):
+        return shape.enum or (shape.name, frozenset(shape.options))
+    return shape.type if isinstance(shape, Record) else shape

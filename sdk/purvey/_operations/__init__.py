@@ -1,0 +1,1 @@
+"""The provider's operations, as functions on plain requests."""

@@ -1,0 +1,58 @@
+"""From the values in a request to the instance that an author's code takes."""
+
+from typing import Any
+
+from purvey._codec.defaults import Filler
+from purvey._codec.failures import to_failures
+from purvey._codec.secrecy import conceal
+from purvey._codec.structure import map_parts
+from purvey._codec.validate import Problem, Validator, blamed_path
+from purvey._errors import BadRequest, InputError, InvalidInputs
+from purvey._runtime.operation import Operation
+from purvey._types.shapes import Record, ResourceShape, Shape
+from purvey._values.model import Properties, ResourceValue, SecretValue, Value, secret
+from purvey._values.walk import has_unknown
+
+
+def prepared(
+    operation: Operation, shape: Record, values: Properties, filler: Filler | None = None, old: Value = None
+) -> Properties:
+    """`values` with defaults filled in and declared secrets marked, which the operation will mask from now on."""
+    values = {key: value for key, value in values.items() if not key.startswith("__")}
+    if not operation.instance.settings.references:
+        values = _with_references(shape, values)
+    return concealed(operation, shape, (filler or Filler()).fill(shape, values, old))
+
+
+def concealed(operation: Operation, shape: Record, values: Properties) -> Properties:
+    marked = conceal(shape, values)
+    if type(marked) is SecretValue:
+        marked = {key: secret(value) for key, value in values.items()}
+    operation.redactor.learn(marked)
+    return dict(marked)
+
+
+def _with_references(shape: Shape, value: Value) -> Value:
+    """An engine without resource references sends a component's URN, or a custom resource's ID."""
+    if isinstance(shape, ResourceShape) and type(value) is str:
+        return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
+    return map_parts(shape, value, lambda inner, item, _: _with_references(inner, item))
+
+
+def validated(operation: Operation, shape: Record, values: Properties) -> Any:
+    """Raises InvalidInputs unless `values` are valid and fully known."""
+    if has_unknown(values):
+        raise BadRequest("an input is unknown, which only a preview allows")
+    validator = Validator()
+    instance = validator.validate(shape, values)
+    refuse(operation, validator.problems, values)
+    return instance
+
+
+def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:
+    if problems:
+        raise InvalidInputs(to_failures(problems, values, operation.redactor))
+
+
+def blame(operation: Operation, shape: Record, error: InputError, values: Properties) -> InvalidInputs:
+    return InvalidInputs(to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.redactor))

@@ -1,0 +1,67 @@
+"""Check: validates a program's inputs, and gives the ones that the stack will store."""
+
+from purvey._codec import secrecy
+from purvey._codec.defaults import Filler
+from purvey._codec.dump import DumpError, dump
+from purvey._codec.projection import readable_twin
+from purvey._codec.validate import MISSING, Problem, Validator
+from purvey._definitions.model import CustomResource
+from purvey._errors import InputError, ProviderError
+from purvey._operations import arguments
+from purvey._operations.autonaming import NoName, make_name
+from purvey._operations.handlers import Handlers
+from purvey._operations.outputs import backstop
+from purvey._operations.requests import CheckRequest
+from purvey._operations.stored import mark_inputs, open_inputs
+from purvey._runtime.operation import Operation
+from purvey._types.shapes import Field
+from purvey._values import urns
+from purvey._values.model import UNKNOWN, Properties, Value
+from purvey._values.paths import Path
+from purvey._values.walk import equal, has_unknown
+
+
+def check(operation: Operation, resource: CustomResource, request: CheckRequest) -> Properties:
+    """The user's values plus defaults, and never a validator's result, which would be validated again."""
+    olds = open_inputs(resource, request.olds)
+    validator = Validator()
+
+    def name(field: Field, path: Path) -> Value:
+        try:
+            return make_name(field, path, urns.parse(operation.urn).name, request.seed, request.autonaming)
+        except NoName as reason:
+            validator.problems.append(Problem(path, str(reason)))
+            return UNKNOWN
+
+    filler = Filler(olds.generated, name)
+    values = arguments.prepared(operation, resource.inputs, request.news, filler, olds.values)
+    args = validator.validate(resource.inputs, values)
+    problems = [problem for problem in validator.problems if not _never_had(resource, problem, olds.values)]
+    arguments.refuse(operation, problems, values)
+    if "check" in resource.handlers and not validator.problems and not has_unknown(values):
+        values = _adjusted(operation, resource, values, args)
+    return mark_inputs(resource, values, filler.generated)
+
+
+def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> bool:
+    """After an import, `ignoreChanges` removes a required input that could not be read. That is no reason to fail."""
+    if problem.reason != MISSING or len(problem.path) != 1 or not olds or problem.path[0] in olds:
+        return False
+    return readable_twin(resource.inputs.type.by_wire[str(problem.path[0])], resource.outputs) is None
+
+
+def _adjusted(operation: Operation, resource: CustomResource, values: Properties, args: object) -> Properties:
+    shape = resource.inputs
+    before = dump(shape, args)
+    try:
+        result = Handlers(operation, resource).call("check", args)
+        after = dump(shape, args if result is None else result)
+    except InputError as error:
+        raise arguments.blame(operation, shape, error, values) from None
+    except DumpError as error:
+        raise ProviderError(f"check returned an invalid {shape.type.name}: {error}") from None
+    edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
+    edits = backstop(operation, secrecy.carry(shape, edits, shape, values), operation.redactor.known(), warn=False)
+    adjusted = {key: value for key, value in {**values, **edits}.items() if value is not None}
+    arguments.validated(operation, shape, adjusted)
+    return adjusted

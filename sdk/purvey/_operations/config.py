@@ -1,0 +1,115 @@
+"""CheckConfig, DiffConfig and Configure. Any of them may be the first to see the config, so each decodes it."""
+
+import os
+from dataclasses import replace
+
+from purvey._codec.compare import Change, Comparer
+from purvey._codec.secrecy import conceal
+from purvey._codec.text import from_text
+from purvey._codec.validate import MISSING, Problem, Validator
+from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
+from purvey._errors import MissingConfig
+from purvey._operations import arguments
+from purvey._runtime.instance import Settings
+from purvey._runtime.operation import Operation
+from purvey._schema import docstrings
+from purvey._types.markers import Env
+from purvey._types.names import suggestion
+from purvey._types.shapes import Field, Record
+from purvey._values.model import UNKNOWN, Properties, secret
+from purvey._values.redaction import secret_texts
+from purvey._values.walk import equal, has_secret, unwrap
+
+_ONCE_AT_THE_TOP = frozenset({"name", "parameterization", "envVarMappings"})
+"""The engine's own keys in state from before it moved them under `__internal`."""
+
+
+def _decoded(shape: Record, given: Properties) -> Properties:
+    fields = shape.type.settable
+    return {
+        key: from_text(fields[key].shape, value) for key, value in given.items() if key in fields and value is not None
+    }
+
+
+def check_config(operation: Operation, project: str, news: Properties) -> Properties:
+    """Gives the config back as it came, with no defaults and nothing from the environment, and its secrets marked."""
+    package = operation.instance.package
+    if package.config is None:
+        return news
+    shape, fields = package.config.shape, package.config.shape.type.settable
+    # Configure reports what is missing, with Pulumi's hint, and reads the environment.
+    later = {key: UNKNOWN for key, field in fields.items() if field.required or field.shape.marker(Env)}
+    values = arguments.prepared(operation, shape, later | _decoded(shape, news))
+    validator = Validator()
+    validator.validate(shape, values)
+    for problem in validator.problems:
+        # Secrets arrive here unmarked, so a validator's message may quote none of the values that it could see.
+        operation.redactor.learn(secret([values.get(str(key)) for key in problem.path[:1] or values]))
+    strangers = news.keys() - fields.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
+    # A project named like the package keeps its own settings under the same prefix.
+    if project != package.metadata.name:
+        for key in sorted(key for key in strangers if not key.startswith("__") and news[key] is not None):
+            validator.problems.append(Problem((key,), "unknown config key" + suggestion(key, fields)))
+            values[key] = secret(news[key])
+    # The engine would print a whole JSON text for a mistake in any part of it.
+    shown = {key: secret(value) if has_secret(value) else value for key, value in values.items()}
+    arguments.refuse(operation, validator.problems, shown)
+    return {
+        key: secret(value) if key in fields and has_secret(values.get(key)) else value for key, value in news.items()
+    }
+
+
+def diff_config(operation: Operation, olds: Properties, news: Properties) -> list[Change]:
+    """Any difference is a change, or the engine would go on configuring the provider with the old values."""
+    config = operation.instance.package.config
+    replacing = set()
+    if config:
+        before, after = (conceal(config.shape, _decoded(config.shape, values)) for values in (olds, news))
+        operation.redactor.learn(secret([before, after]))
+        replacing = {change.path[0] for change in Comparer().changes(config.shape, before, after) if change.replaces}
+    return [
+        Change(
+            (key,),
+            "add" if olds.get(key) is None else "delete" if news.get(key) is None else "update",
+            key in replacing,
+        )
+        for key in sorted(olds.keys() | news.keys())
+        if not key.startswith("__") and not equal(olds.get(key), news.get(key))
+    ]
+
+
+def configure(operation: Operation, given: Properties, settings: Settings) -> None:
+    instance = operation.instance
+    instance.configure(settings)
+    if instance.package.config is None:
+        return
+    shape = instance.package.config.shape
+    fields = shape.type.settable
+    given = {key: value for key, value in given.items() if unwrap(value) is not None}
+    variables = {key: name for key, field in fields.items() if key not in given and (name := _variable(field))}
+    values = arguments.prepared(
+        operation, shape, _decoded(shape, given | {k: os.environ[v] for k, v in variables.items()})
+    )
+    validator = Validator()
+    config = validator.validate(shape, values)
+    missing = [fields[str(p.path[0])] for p in validator.problems if p.reason == MISSING and len(p.path) == 1]
+    if missing:
+        raise MissingConfig({f"{instance.package.metadata.name}:{field.wire}": _hint(field) for field in missing})
+    problems = [
+        problem._replace(reason=f"{problem.reason} (from the environment variable {variables[str(problem.path[0])]})")
+        if problem.path and problem.path[0] in variables
+        else problem
+        for problem in validator.problems
+    ]
+    arguments.refuse(operation, problems, values)
+    instance.configure(replace(settings, config=config, values=values, secrets=frozenset(secret_texts(values))))
+
+
+def _variable(field: Field) -> str | None:
+    marker = field.shape.marker(Env)
+    return next((name for name in marker.names if os.environ.get(name)), None) if marker else None
+
+
+def _hint(field: Field) -> str:
+    description = " ".join((docstrings.of_field(field) or field.wire).split())
+    return f"{description} (a secret: add --secret)" if field.shape.holds_secrets else description

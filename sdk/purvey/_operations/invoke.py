@@ -1,0 +1,54 @@
+"""Invoke, and the results that functions share with the methods of custom resources and providers."""
+
+from typing import Any
+
+from purvey._codec import secrecy
+from purvey._codec.dump import DumpError, dump
+from purvey._definitions.model import Function, Returns
+from purvey._errors import InputError, ProviderError
+from purvey._operations import arguments
+from purvey._operations.outputs import backstop
+from purvey._runtime.context import LiveContext
+from purvey._runtime.operation import Operation
+from purvey._types.shapes import Record
+from purvey._values.model import Properties, SecretValue, secret
+from purvey._values.walk import has_secret
+
+
+def invoke(operation: Operation, function: Function, given: Properties, preview: bool) -> Properties:
+    values = arguments.prepared(operation, function.arguments, given)
+    supplied = operation.supply(function.needs, LiveContext(operation, preview=preview))
+    return run(operation, function, function.function, values, supplied, tainted=has_secret(values))
+
+
+def run(
+    operation: Operation, function: Function, bound: Any, values: Properties, supplied: dict[str, Any], *, tainted: bool
+) -> Properties:
+    """With `tainted` the whole result is secret: nothing tells which part of it came from the secret."""
+    parameters = arguments.validated(operation, function.arguments, values)
+    try:
+        result = operation.call(bound, **parameters, **supplied)
+    except InputError as error:
+        raise arguments.blame(operation, function.arguments, error, values) from None
+    if function.result is None:
+        return {}
+    try:
+        dumped = dump(function.result, result)
+    except DumpError as error:
+        raise ProviderError(f"{function.token} returned an invalid result: {error}") from None
+    if function.returns is not Returns.OBJECT:
+        dumped = {function.returns.value: dumped}
+    elif type(dumped) is SecretValue:
+        dumped, tainted = dumped.value, True
+    outputs = {key: secret(value) if tainted else value for key, value in (dumped or {}).items()}
+    operation.redactor.learn(outputs)
+    instance = operation.instance
+    if isinstance(function.result, Record) and instance.package.config:
+        outputs = secrecy.carry(function.result, outputs, instance.package.config.shape, instance.settings.values)
+    return backstop(operation, outputs, operation.redactor.known())
+
+
+def result_keys(function: Function) -> list[str]:
+    if isinstance(function.result, Record):
+        return list(function.result.type.by_wire)
+    return [] if function.result is None else [function.returns.value]

@@ -1,0 +1,47 @@
+"""Runs a resource's migrations, and puts the secrets back afterwards."""
+
+from typing import Literal
+
+from purvey._codec.dump import dump
+from purvey._codec.load import load
+from purvey._codec.secrecy import carry, public_leaves, whole_lists
+from purvey._definitions.model import CustomResource
+from purvey._errors import ProviderError
+from purvey._types.shapes import ANY
+from purvey._values.model import Properties, Value, secret
+from purvey._values.redaction import secret_texts, texts
+from purvey._values.walk import has_secret, map_leaves
+
+
+def migrate(resource: CustomResource, part: Literal["state", "inputs"], values: Properties, version: int) -> Properties:
+    for target in range(version + 1, resource.version + 1):
+        if target not in resource.migrations:
+            raise ProviderError(
+                f"this resource was stored with state version {version}, and this provider has no migration to "
+                f"version {target}; run `pulumi up` with an earlier release of the provider first"
+            )
+        plain = load(ANY, values)
+        migrated = getattr(resource.migrations[target], part)(plain)
+        migrated = dump(ANY, plain if migrated is None else migrated)
+        if type(migrated) is not dict:
+            raise ProviderError(f"the migration of {resource.token}'s {part} to version {target} must return a dict")
+        values = _with_secrets(values, migrated)
+    return values
+
+
+def _with_secrets(before: Properties, after: Properties) -> Properties:
+    """Secret afterwards is what stayed in a secret's place, holds one's text, or may have been made from one."""
+    if not has_secret(before):
+        return after
+    hidden = secret_texts(before)
+    public = set(texts(list(public_leaves(before))))
+    vanished = not hidden <= set(texts(after))
+
+    def mark(leaf: Value) -> Value:
+        for text in texts(leaf):
+            if text in hidden or (text not in public and (vanished or any(t in text or text in t for t in hidden))):
+                return secret(leaf)
+        return leaf
+
+    marked = map_leaves(after, mark)
+    return {key: whole_lists(carry(ANY, value, ANY, before.get(key))) for key, value in marked.items()}

@@ -1,0 +1,174 @@
+"""Works out the outputs of a create or update without running it. It never promises what `up` might contradict."""
+
+from functools import cache
+from typing import Any
+
+from purvey._codec import instances
+from purvey._codec.compare import Change, same
+from purvey._codec.dump import DumpError, dump
+from purvey._codec.load import load
+from purvey._codec.structure import map_parts, narrow, part
+from purvey._codec.validate import Validator
+from purvey._definitions.model import CustomResource
+from purvey._errors import ProviderError
+from purvey._operations.diff import Plan
+from purvey._operations.handlers import STATE, Handlers
+from purvey._operations.outputs import is_hash_only, sealed, with_contents
+from purvey._operations.stored import Inputs
+from purvey._runtime.operation import Operation
+from purvey._types import adapters
+from purvey._types.markers import Compare, DependsOn, Stable
+from purvey._types.members import Kind
+from purvey._types.names import suggestion
+from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scalar, Shape
+from purvey._types.source import place
+from purvey._values import paths
+from purvey._values.model import UNKNOWN, Properties, Value
+from purvey._values.paths import Path
+from purvey._values.walk import child, has_unknown, map_leaves, reveal
+
+
+def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
+    """`plan` is None for a create."""
+    validator = Validator()
+    args = validator.validate(resource.inputs, news.values)
+    args = None if validator.problems or has_unknown(news.values) else args
+    # What a half-made resource stored is about to change in ways that its inputs do not tell.
+    stored = plan.stored.outputs if plan and not plan.stored.incomplete else None
+    changes = [*plan.changes, *plan.noted] if plan else []
+    forecast = _Forecast(resource, news, args, changes)
+    outputs = forecast.record(resource.outputs, resource.inputs, reveal(news.values), reveal(stored), (), False)
+    if resource.state_has_id:
+        del outputs["id"]
+    if "preview" in resource.handlers and args is not None:
+        outputs = _adjusted(operation, resource, plan, args, outputs)
+    return showable(
+        sealed(operation, resource, outputs, news.values, plan.stored.outputs if plan else None, warn=False), news
+    )
+
+
+def showable(outputs: Properties, news: Inputs) -> Properties:
+    return dict(map_leaves(with_contents(outputs, news.values), lambda leaf: UNKNOWN if is_hash_only(leaf) else leaf))
+
+
+class _Forecast:
+    def __init__(self, resource: CustomResource, news: Inputs, args: Any, changes: list[Change]) -> None:
+        self._resource = resource
+        self._news = news
+        self._args = args
+        self._changed = {change.path for change in changes}
+        self._changed_below = {change.path[:length] for change in changes for length in range(len(change.path))}
+
+    def _touched(self, path: Path) -> bool:
+        return path in self._changed_below or any(path[: n + 1] in self._changed for n in range(len(path)))
+
+    def record(self, state: Record, inputs: Shape, new: Value, stored: Value, path: Path, echoed: bool) -> Properties:
+        """`echoed` says that the state takes this whole object from the inputs."""
+        outputs = {}
+        for field in state.type.fields:
+            twin = inputs.type.twin(field) if isinstance(inputs, Record) and not field.member.derived else None
+            old = stored[field.wire] if type(stored) is dict and field.wire in stored else UNKNOWN
+            depends = field.shape.marker(DependsOn)
+            by_name = self._resource.inputs.type.by_name
+            if depends and any(self._touched((by_name[name].wire,)) for name in depends.inputs):
+                outputs[field.wire] = UNKNOWN
+            elif twin is None:
+                outputs[field.wire] = old if depends or field.shape.marker(Stable) else self._stable(field.shape, old)
+            else:
+                inherits = _inherits(field, twin) and (self._passes_through(twin) if not path else echoed)
+                here = (*path, twin.wire)
+                outputs[field.wire] = self._value(field.shape, twin.shape, child(new, twin.wire), old, here, inherits)
+        return outputs
+
+    def _stable(self, state: Shape, stored: Value) -> Value:
+        """An output object of which some fields hold still."""
+        if isinstance(state, Record) and type(stored) is dict and state.markers_below & {Stable, DependsOn}:
+            return self.record(state, ANY, None, stored, ("",), False)
+        return UNKNOWN
+
+    def _value(self, state: Shape, inputs: Shape, new: Value, stored: Value, path: Path, echoed: bool) -> Value:
+        if stored is not UNKNOWN and not self._touched(path):
+            return self._unchanged(state, inputs, new, stored, path)
+        if new is None or new is UNKNOWN or inputs.marker(Compare) or paths.render(path) in self._news.generated:
+            return UNKNOWN
+        inputs = narrow(inputs, new)
+        state = narrow(state, new)
+        if isinstance(state, Record) and isinstance(inputs, Record) and (echoed or type(stored) is dict):
+            return self.record(state, inputs, new, stored, path, echoed)
+        if not echoed or inputs.marker(Compare):
+            return UNKNOWN
+        if isinstance(inputs, Map) or (isinstance(inputs, Array) and not inputs.unordered):
+            if isinstance(inputs, Map) and isinstance(inputs.key, Scalar):
+                return UNKNOWN  # Its keys may come back spelt otherwise.
+            entries = stored if type(stored) is dict else {}
+            return map_parts(
+                inputs,
+                new,
+                lambda shape, item, step: self._value(
+                    part(state, step), shape, item, entries.get(step, UNKNOWN), (*path, step), True
+                ),
+            )
+        if has_unknown(new):
+            return new if isinstance(inputs, Anything) and inputs is not ANY else UNKNOWN
+        # A set's elements have no paths, so one that the server could fill in or respell spoils the whole.
+        if any(isinstance(below, Record) or below.marker(Compare) for below in inputs.descendants()):
+            return UNKNOWN
+        return reveal(STATE.dump(inputs, load(inputs, new)))
+
+    def _unchanged(self, state: Shape, inputs: Shape, new: Value, stored: Value, path: Path) -> Value:
+        """The stored value, less any outputs nested in it that are not inputs too."""
+        if state.marker(Stable):
+            return stored
+        state, inputs = narrow(state, stored), narrow(inputs, stored if new is None else new)
+        if isinstance(state, Record) and type(stored) is dict:
+            return self.record(state, inputs, new, stored, path, False) if isinstance(inputs, Record) else UNKNOWN
+        if not isinstance(state, Array | Map):
+            return stored
+        return map_parts(
+            state,
+            stored,
+            lambda shape, item, step: self._unchanged(shape, part(inputs, step), None, item, (*path, step)),
+        )
+
+    def _passes_through(self, field: Field) -> bool:
+        """Whether a top-level input reaches the state as it was given, with no validator or handler changing it."""
+        inputs, state = self._resource.inputs, self._resource.outputs
+        if not adapters.whole_validators(state.type.cls) <= adapters.whole_validators(inputs.type.cls):
+            return False
+        if self._args is None:
+            waiting = adapters.whole_validators(inputs.type.cls) or adapters.converts_strings(inputs.type.cls)
+            return not (waiting or field.validators or field.shape.may_rewrite or "check" in self._resource.handlers)
+        try:
+            return same(
+                field.shape, self._news.values.get(field.wire), dump(field.shape, instances.get(self._args, field))
+            )
+        except DumpError:
+            return False
+
+
+@cache
+def _inherits(field: Field, twin: Field) -> bool:
+    """Whether a state field is the very field of the inputs, with no validator added."""
+    if {found.cls_var_name for found in field.validators} != {found.cls_var_name for found in twin.validators}:
+        return False
+    mine, theirs = field.member.owner, twin.member.owner
+    return mine is theirs or (field.record.kind is Kind.DICT and place(mine, field.name) == place(theirs, twin.name))
+
+
+def _adjusted(
+    operation: Operation, resource: CustomResource, plan: Plan | None, args: Any, outputs: Properties
+) -> Properties:
+    fields = {name: field for name, field in resource.outputs.type.by_name.items() if name != "id"}
+    known = {name: load(f.shape, outputs[f.wire]) for name, f in fields.items() if not has_unknown(outputs[f.wire])}
+    handlers = Handlers(
+        operation, resource, plan.stored if plan else None, plan.changed_fields(resource) if plan else (), preview=True
+    )
+    given = dict(known)
+    result = handlers.call("preview", args, given)
+    result = given if result is None else result
+    adjusted = outputs | {fields[name].wire: UNKNOWN for name in known.keys() - result.keys()}
+    for name, value in result.items():
+        if name not in fields:
+            raise ProviderError(f"preview returned {name!r}, which is no output{suggestion(name, fields)}")
+        adjusted[fields[name].wire] = STATE.dump(fields[name].shape, value, (fields[name].wire,))
+    return adjusted

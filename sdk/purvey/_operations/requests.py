@@ -1,0 +1,94 @@
+"""What the engine asks for, free of protobuf."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from purvey._values.model import Properties, Value
+
+
+class Autonaming(NamedTuple):
+    mode: Literal["propose", "enforce", "disable"]
+    proposal: str
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    olds: Properties
+    news: Properties
+    seed: bytes
+    autonaming: Autonaming | None
+
+
+@dataclass(frozen=True)
+class ResourceRequest:
+    """A request about one custom resource. `inputs` and `outputs` are what the stack holds, marks included."""
+
+    id: str = ""
+    inputs: Properties | None = None
+    outputs: Properties = field(default_factory=dict)
+    news: Properties = field(default_factory=dict)
+    ignore_changes: Sequence[str] = ()
+    preview: bool = False
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """The run that a Construct or Call belongs to."""
+
+    monitor: str
+    organization: str
+    project: str
+    stack: str
+    config: Mapping[str, str]
+    secret_keys: Sequence[str]
+    preview: bool
+    parallel: int
+
+
+@dataclass(frozen=True)
+class Options:
+    """A component's resource options. None means unset, which is not the same as false."""
+
+    parent: str
+    depends_on: Sequence[str]
+    providers: Mapping[str, str]
+    aliases: Sequence[str | Mapping[str, Any]]
+    """URNs, or the fields that differ: name, type_, stack, project and parent."""
+    protect: bool | None
+    retain_on_delete: bool | None
+    delete_before_replace: bool | None
+    deleted_with: str
+    replace_with: Sequence[str]
+    replacement_trigger: Value
+    ignore_changes: Sequence[str]
+    replace_on_changes: Sequence[str]
+    additional_secret_outputs: Sequence[str]
+    custom_timeouts: Mapping[str, str]
+    hooks: Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class ConstructRequest:
+    deployment: Deployment
+    type: str
+    name: str
+    inputs: Properties
+    dependencies: Mapping[str, Sequence[str]]
+    options: Options
+
+
+@dataclass(frozen=True)
+class CallRequest:
+    deployment: Deployment
+    token: str
+    arguments: Properties
+    dependencies: Mapping[str, Sequence[str]]
+
+
+class Outcome(NamedTuple):
+    """A component's outputs or a method's result, with the URNs that each property depends on."""
+
+    values: Properties
+    dependencies: Mapping[str, Sequence[str]]
+    urn: str = ""

@@ -1,0 +1,124 @@
+"""Format 1: what purvey keeps in a stack beside a resource's own values. `docs/stored-format.md` describes it."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from purvey._codec.projection import project
+from purvey._definitions.model import CustomResource
+from purvey._errors import ProviderError
+from purvey._operations.migrations import migrate
+from purvey._operations.requests import ResourceRequest
+from purvey._values import paths
+from purvey._values.model import UNKNOWN, Properties, Value, secret
+from purvey._values.paths import WILDCARD, MapKey, Path
+from purvey._values.walk import has_secret, has_unknown, reveal
+
+FORMAT = "__format"
+VERSION = "__version"
+INCOMPLETE = "__incomplete"
+UNREAD = "__unread"
+GENERATED = "__generated"
+_DYNAMIC_PROVIDER = "__provider"
+
+
+class Incomplete(StrEnum):
+    """A half-made resource, by how much of its state was recorded."""
+
+    WHOLE = "whole"
+    PARTIAL = "partial"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    values: Properties
+    generated: Collection[str] = ()
+    """The paths of the values that purvey made up. The wildcard stands for wherever it could have."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A resource as the stack has it, brought to today's state version."""
+
+    id: str
+    inputs: Inputs
+    outputs: Properties
+    incomplete: Incomplete | None
+    unread: Collection[Path]
+    """Patterns for the inputs that an import could not read."""
+    outdated: bool
+
+
+def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
+    values, version = _unmarked(marked), _version(resource, marked)
+    if version == resource.version or not marked:
+        return Inputs(values, _texts(marked.get(GENERATED)))
+    known = {key: value for key, value in values.items() if not has_unknown(value)}
+    if len(known) == len(values):
+        # The migration may have moved the generated values, and making them anew would be a surprise.
+        return Inputs(migrate(resource, "inputs", values, version), [WILDCARD])
+    # The engine asks what would happen if some inputs changed. A migration must not see those, and may rename them.
+    renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
+    return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
+
+
+def open_stored(resource: CustomResource, request: ResourceRequest) -> Stored:
+    marked = request.outputs
+    version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
+    if level is not None and level not in list(Incomplete):
+        raise ProviderError(f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know")
+    outputs = _unmarked(marked)
+    if level != Incomplete.NONE:
+        outputs = migrate(resource, "state", outputs, version)
+    implied: set[Path] = set()
+    unread = {paths.parse(text) for text in _texts(marked.get(UNREAD))}
+    if request.inputs is None or (unread and version != resource.version):
+        derived = project(resource.inputs, resource.outputs, outputs, implied)
+        unread = implied
+    # An old engine sends no recorded inputs, so the state has to stand for them.
+    inputs = Inputs(derived) if request.inputs is None else open_inputs(resource, request.inputs)
+    return Stored(request.id, inputs, outputs, level and Incomplete(level), unread, version != resource.version)
+
+
+def mark_inputs(resource: CustomResource, values: Properties, generated: Iterable[Path | str] = ()) -> Properties:
+    """The inputs carry a version of their own, since the engine can save them beside outputs of another."""
+    generated = list(generated)
+    marks: Properties = {VERSION: resource.version} if resource.version > 1 else {}
+    if generated:
+        marks[GENERATED] = sorted(path if isinstance(path, str) else paths.render(path) for path in generated)
+        if has_secret(values) and any(type(step) is MapKey for path in generated for step in path):
+            marks[GENERATED] = secret(marks[GENERATED])
+    return {**values, **marks}
+
+
+def mark_outputs(
+    resource: CustomResource, values: Properties, incomplete: Incomplete | None = None, unread: Collection[Path] = ()
+) -> Properties:
+    marks: Properties = {VERSION: resource.version}
+    if incomplete:
+        marks[INCOMPLETE] = incomplete.value
+    if unread:
+        marks[UNREAD] = sorted(map(paths.render, unread))
+    return {**values, **marks}
+
+
+def _unmarked(marked: Properties) -> Properties:
+    return {key: value for key, value in marked.items() if not key.startswith("__")}
+
+
+def _texts(mark: Value) -> list[str]:
+    mark = reveal(mark)
+    return [text for text in mark if type(text) is str] if type(mark) is list else []
+
+
+def _version(resource: CustomResource, marked: Properties) -> int:
+    if reveal(marked.get(FORMAT, 1)) != 1:
+        raise ProviderError("this resource was stored by a newer purvey than this provider has; upgrade the provider")
+    version = reveal(marked.get(VERSION, 0 if _DYNAMIC_PROVIDER in marked and 1 in resource.migrations else 1))
+    if type(version) is not int or version > resource.version:
+        raise ProviderError(
+            f"this resource was stored with state version {version}, and this provider knows {resource.token} "
+            f"only up to version {resource.version}; upgrade the provider"
+        )
+    return version

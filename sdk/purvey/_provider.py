@@ -1,0 +1,109 @@
+"""`Provider`: a package's name, its definitions and its entry point."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from purvey._definitions.model import Metadata, Package
+from purvey._definitions.package import read_package
+from purvey._definitions.router import Router
+from purvey._definitions.versions import to_semver
+from purvey._errors import DefinitionError
+from purvey._schema.package import write_schema
+
+_NAME = re.compile(r"[a-zA-Z][-a-zA-Z0-9_]*")
+_NAMESPACE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
+
+INSPECTING = ContextVar("inspecting", default=False)
+"""Set while the command line imports a provider, whose file may call `main` with no `if __name__` around it."""
+
+
+class MainCalled(BaseException):
+    def __init__(self, provider: "Provider") -> None:
+        self.provider = provider
+
+
+class Provider(Router):
+    """A Pulumi package. Its decorators register what it offers, and `main` serves it.
+
+    `version` is semver or PEP 440. `language` holds options for Pulumi's SDK generators, by language. The other
+    arguments are the schema's fields of the same names.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        version: str = "0.0.0",
+        namespace: str | None = None,
+        display_name: str | None = None,
+        description: str | None = None,
+        keywords: Sequence[str] = (),
+        homepage: str | None = None,
+        license: str | None = None,
+        attribution: str | None = None,
+        repository: str | None = None,
+        publisher: str | None = None,
+        logo_url: str | None = None,
+        plugin_download_url: str | None = None,
+        module_format: str | None = None,
+        language: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        super().__init__()
+        if not _NAME.fullmatch(name) or name in ("pulumi", "input"):
+            raise DefinitionError(
+                f"{name!r} cannot name a package: use a letter, then letters, digits, '-' or '_', "
+                "and neither 'pulumi' nor 'input'"
+            )
+        if namespace is not None and not _NAMESPACE.fullmatch(namespace):
+            raise DefinitionError(f"{namespace!r} cannot be a namespace: use lowercase words joined by '-'")
+        fields = {
+            "namespace": namespace,
+            "displayName": display_name,
+            "description": description,
+            "keywords": list(keywords),
+            "homepage": homepage,
+            "license": license,
+            "attribution": attribution,
+            "repository": repository,
+            "publisher": publisher,
+            "logoUrl": logo_url,
+            "pluginDownloadURL": plugin_download_url,
+            "meta": module_format and {"moduleFormat": module_format},
+        }
+        self._metadata = Metadata(name, to_semver(version), fields, language or {})
+        self._read: tuple[int, Package] | None = None
+
+    @property
+    def name(self) -> str:
+        """The package's name."""
+        return self._metadata.name
+
+    @property
+    def version(self) -> str:
+        """The package's version, as semver."""
+        return self._metadata.version
+
+    def schema(self) -> dict[str, Any]:
+        """The package schema, as JSON data. Raises DefinitionError, listing every mistake in the definitions."""
+        return write_schema(self._package())
+
+    def main(self) -> NoReturn:
+        """Runs this process as the provider's plugin, until the engine is done with it."""
+        if INSPECTING.get():
+            raise MainCalled(self)
+        from purvey._server import process
+
+        try:
+            package = self._package()
+        except DefinitionError as error:
+            sys.exit(f"error: {error}")
+        process.serve(package, sys.argv[1:])
+
+    def _package(self) -> Package:
+        registrations = list(self._registrations())
+        if self._read is None or self._read[0] != len(registrations):
+            self._read = len(registrations), read_package(self._metadata, registrations)
+        return self._read[1]

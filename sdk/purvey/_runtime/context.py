@@ -1,0 +1,31 @@
+"""The Context of a real operation."""
+
+import logging
+from collections.abc import Collection
+from typing import Any
+
+from purvey._api.context import Context
+from purvey._runtime.operation import Operation
+from purvey._types.names import suggestion
+from purvey._values import urns
+
+
+class LiveContext(Context[Any, Any]):
+    def __init__(self, operation: Operation, *, fields: Collection[str] = (), **known: Any) -> None:
+        """`fields` are the Python names of the inputs."""
+        name = urns.parse(operation.urn).name if operation.urn else ""
+        super().__init__(**{"changed": (), **known}, name=name, urn=operation.urn, deadline=operation.deadline)
+        self._operation = operation
+        self._interrupted = operation.interrupted
+        self._fields = fields
+
+    def changed(self, *fields: str) -> bool:
+        for field in fields:
+            if field not in self._fields:
+                raise ValueError(
+                    f"changed() was asked about {field!r}, which is no input{suggestion(field, self._fields)}"
+                )
+        return super().changed(*fields)
+
+    def status(self, message: str) -> None:
+        self._operation.log(logging.INFO, message, ephemeral=True)

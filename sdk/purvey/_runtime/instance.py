@@ -1,0 +1,109 @@
+"""One configured provider: what the engine knows as a provider resource."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from concurrent import futures
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from purvey._definitions.model import Package
+from purvey._errors import BadRequest
+from purvey._runtime.clients import Clients
+from purvey._runtime.threads import WORKERS
+from purvey._values.model import Properties
+
+if TYPE_CHECKING:
+    from purvey._runtime.operation import Operation
+
+_CLOSE_SECONDS = 3.0
+"""The engine gives Cancel five seconds."""
+
+
+class Engine(Protocol):
+    address: str | None
+    verbose: bool
+
+    def log(self, level: int, message: str, urn: str, *, ephemeral: bool = False) -> None:
+        """Shows `message`, which is already masked, at a `logging` level. Never fails."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What Configure was given."""
+
+    config: Any = None
+    values: Properties = field(default_factory=dict)
+    """The config as wire values, with every secret marked."""
+    secrets: frozenset[str] = frozenset()
+    urn: str = ""
+    id: str = ""
+    references: bool = True
+    """Whether the engine sends resource references, rather than bare IDs."""
+
+
+class Instance:
+    def __init__(self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None) -> None:
+        """`fakes` stand in for clients, by annotation."""
+        self.package = package
+        self.engine = engine
+        self.settings = Settings()
+        self.providers_of: dict[str, Mapping[str, str]] = {}
+        """By URN, the explicit providers of the components with methods that were constructed here."""
+        self._fakes = fakes or {}
+        self._lock = threading.Lock()
+        self._running: set[Operation] = set()
+        self._closers: list[Callable[[], None]] = []
+        self._clients: Clients | None = None
+
+    def configure(self, settings: Settings) -> None:
+        with self._lock:
+            self.settings, self._clients = settings, None
+
+    def config(self) -> Any:
+        if self.settings.config is None:
+            raise BadRequest("this call needs the provider's config, but came before a successful Configure")
+        return self.settings.config
+
+    def clients(self) -> Clients:
+        with self._lock:
+            if self._clients is None:
+                self._clients = Clients(self.package.clients, self._fakes)
+                self._closers.append(self._clients.close)
+            return self._clients
+
+    def close_later(self, close: Callable[[], None]) -> None:
+        with self._lock:
+            self._closers.append(close)
+
+    def started(self, operation: Operation) -> None:
+        with self._lock:
+            self._running.add(operation)
+
+    def finished(self, operation: Operation) -> None:
+        with self._lock:
+            self._running.discard(operation)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._running)
+
+    def cancel(self) -> None:
+        """Interrupts what is running. With nothing running it closes the clients, which reopen if needed.
+
+        The engine sends Cancel before every shutdown, and kills a source plugin right after, with no signal.
+        """
+        with self._lock:
+            running = list(self._running)
+        for operation in running:
+            operation.interrupt()
+        self.close(only_if_idle=True)
+
+    def close(self, *, only_if_idle: bool = False) -> None:
+        with self._lock:
+            if only_if_idle and self._running:
+                return
+            closers, self._closers, self._clients = self._closers, [], None
+        if closers:
+            futures.wait([WORKERS.submit(close) for close in closers], _CLOSE_SECONDS)

@@ -1,0 +1,131 @@
+"""One request in progress: its secrets, its deadline, its interruption, and the calls into the author's code."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import inspect
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from typing import Any
+
+from purvey import _bridge
+from purvey._api.context import Context
+from purvey._definitions.model import Needs
+from purvey._errors import ProviderError
+from purvey._runtime.instance import Instance
+from purvey._runtime.threads import SIDE_WORK, run_shared
+from purvey._values.redaction import Redactor
+
+CURRENT: contextvars.ContextVar[Operation | None] = contextvars.ContextVar("operation", default=None)
+
+_running: dict[Operation, None] = {}
+_last: deque[Operation] = deque(maxlen=1)
+
+
+def recent() -> list[Operation]:
+    """The operations running anywhere in this process or, if there are none, the last one."""
+    return list(_running) or list(_last)
+
+
+class Operation:
+    def __init__(self, instance: Instance, urn: str = "", timeout: float = 0) -> None:
+        self.instance = instance
+        self.urn = urn
+        self.deadline = time.monotonic() + timeout if timeout > 0 else None
+        self.interrupted = threading.Event()
+        self.redactor = Redactor(instance.settings.secrets)
+        self.running = False
+        self.may_cancel = True
+        """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
+        self._cancel_task: Callable[[], object] | None = None
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = CURRENT.set(self)
+        self.running = True
+        _running[self] = None
+        self.instance.started(self)
+        try:
+            yield
+        finally:
+            self.instance.finished(self)
+            _last.append(self)
+            del _running[self]
+            self.running = False
+            CURRENT.reset(token)
+
+    def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
+        self.instance.engine.log(level, self.redactor.mask(message), self.urn, ephemeral=ephemeral)
+
+    def warn(self, message: str) -> None:
+        self.log(logging.WARNING, message)
+
+    def interrupt(self) -> None:
+        self.interrupted.set()
+        self.cancel_if_due()
+
+    def cancel_if_due(self) -> None:
+        if cancel := self._cancel_task:
+            cancel()
+
+    @property
+    def _due(self) -> bool:
+        return self.interrupted.is_set() or (self.deadline is not None and time.monotonic() >= self.deadline)
+
+    def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
+        return {name: context if key is Context else self._supplied(key) for name, key in needs.items()}
+
+    def _supplied(self, key: Any) -> Any:
+        instance = self.instance
+        return instance.clients().get(key, self.supply) if key in instance.package.clients else instance.config()
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Runs a handler or function to its end: a `def` on this thread, an `async def` on the shared loop."""
+
+        def run() -> Any:
+            _bridge.forbid_resources()
+            result = function(*args, **kwargs)
+            if not inspect.isawaitable(result):
+                return result
+            side_work: list[futures.Future[Any]] = []
+            SIDE_WORK.set(side_work)
+            try:
+                return run_shared(self._await(result))
+            finally:
+                # Cancelling a handler does not stop what it gave to `asyncio.to_thread`.
+                futures.wait([work for work in side_work if work.running()])
+
+        return contextvars.copy_context().run(run)
+
+    async def _await(self, awaitable: Awaitable[Any]) -> Any:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task is not None
+        over = False
+
+        def cancel() -> None:
+            nonlocal over
+            # Once only, so that the handler's clean-up can still await.
+            if self.may_cancel and self._due and not over:
+                over = True
+                task.cancel()
+
+        self._cancel_task = lambda: loop.call_soon_threadsafe(cancel)
+        timer = loop.call_later(max(self.deadline - time.monotonic(), 0) + 0.001, cancel) if self.deadline else None
+        loop.call_soon(cancel)
+        try:
+            return await awaitable
+        except asyncio.CancelledError:
+            if not over:
+                raise
+            raise ProviderError("interrupted" if self.interrupted.is_set() else "timed out") from None
+        finally:
+            over = True
+            self._cancel_task = None
+            if timer:
+                timer.cancel()

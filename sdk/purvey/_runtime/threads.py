@@ -1,0 +1,110 @@
+"""The process's worker threads, and the one event loop that async handlers and clients share."""
+
+import asyncio
+import contextvars
+import queue
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+IDLE_SECONDS = 2.0
+
+SIDE_WORK: contextvars.ContextVar[list[Future[Any]] | None] = contextvars.ContextVar("side_work", default=None)
+"""Where to note work handed to a thread, for an operation that must outlast it."""
+
+
+class ElasticExecutor(ThreadPoolExecutor):
+    """Starts a thread whenever none is idle, and lets idle ones end.
+
+    A bounded pool deadlocks: a component waits on its children, which come back as requests to this same process.
+    It subclasses ThreadPoolExecutor only because asyncio insists.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._idle = 0
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future: Future[T] = Future()
+        context = contextvars.copy_context()
+
+        def job() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(context.run(fn, *args, **kwargs))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        if (noted := SIDE_WORK.get()) is not None:
+            noted.append(future)
+        with self._lock:
+            if self._idle:
+                self._idle -= 1
+            else:
+                threading.Thread(target=self._work, name="purvey-worker", daemon=True).start()
+            self._jobs.put(job)
+        return future
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._jobs.get(timeout=IDLE_SECONDS)()
+            except queue.Empty:
+                with self._lock:
+                    # With none idle, a job has just been promised to this thread.
+                    if self._idle:
+                        self._idle -= 1
+                        return
+            else:
+                with self._lock:
+                    self._idle += 1
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Every loop shares this executor, so one that closes must leave it running."""
+
+
+WORKERS = ElasticExecutor()
+
+_starting = threading.Lock()
+_loops: list[asyncio.AbstractEventLoop] = []
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(WORKERS)
+    return loop
+
+
+def shared_loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        if not _loops:
+            _loops.append(new_loop())
+            threading.Thread(target=_run_forever, args=_loops, name="purvey-loop", daemon=True).start()
+        return _loops[0]
+
+
+def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio lets these out of the loop when any task raises them.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+
+
+def run_shared(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Runs `coroutine` on the shared loop, in this thread's context, and waits for it to end."""
+    outcome: Future[T] = Future()
+
+    async def run() -> None:
+        try:
+            outcome.set_result(await coroutine)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    asyncio.run_coroutine_threadsafe(run(), shared_loop())
+    return outcome.result()

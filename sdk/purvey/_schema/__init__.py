@@ -1,0 +1,1 @@
+"""Writes a package's definitions as a Pulumi package schema."""

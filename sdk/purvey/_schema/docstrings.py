@@ -1,0 +1,50 @@
+"""Descriptions, from docstrings and `Field(description=...)`."""
+
+import inspect
+import re
+from functools import lru_cache
+from typing import Any
+
+from purvey._types.markers import Env
+from purvey._types.shapes import Field
+from purvey._types.source import attribute_docstring
+
+_SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):$|Parameters\n-{3}|:param )", re.MULTILINE)
+
+
+def of_class(cls: Any) -> str | None:
+    cls = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin") or cls
+    text = vars(cls).get("__doc__")
+    # A dataclass without a docstring gets its signature as one.
+    return inspect.cleandoc(text).strip() if text and not text.startswith(f"{cls.__name__}(") else None
+
+
+@lru_cache(maxsize=64)
+def of_function(function: Any) -> tuple[str | None, dict[str, str | None]]:
+    """A function's description and those of its parameters, in Google, NumPy or Sphinx style."""
+    text = inspect.cleandoc(function.__doc__ or "").strip()
+    if not _SECTION.search(text):
+        return text or None, {}
+    import docstring_parser
+
+    parsed = docstring_parser.parse(text)
+    return (parsed.description or "").strip() or None, {found.arg_name: found.description for found in parsed.params}
+
+
+def of_field(field: Field) -> str | None:
+    owner = field.member.owner
+    text = field.member.info.description
+    if text is None:
+        text = (
+            attribute_docstring(owner, field.name) if isinstance(owner, type) else of_function(owner)[1].get(field.name)
+        )
+    if env := field.shape.marker(Env):
+        names = " or ".join(f"`{name}`" for name in env.names)
+        return f"{text or ''}\n\nWhen omitted, it is read from the environment variable {names}.".strip()
+    return text
+
+
+def of_enum_member(cls: type, name: str) -> tuple[str | None, str | None]:
+    """A member's description, and what a last paragraph that starts with `Deprecated:` says."""
+    description, _, deprecation = f"\n\n{attribute_docstring(cls, name) or ''}".partition("\n\nDeprecated:")
+    return description.strip() or None, deprecation.strip() or None

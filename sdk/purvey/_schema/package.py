@@ -1,0 +1,140 @@
+"""Writes the whole package schema."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Package, Returns
+from purvey._schema import docstrings
+from purvey._schema.types import Json, TypeWriter, compact, is_secret, required
+from purvey._types.markers import Role
+from purvey._types.shapes import Record
+
+_LANGUAGES: Mapping[str, Json] = {
+    "csharp": {},
+    "go": {"generateResourceContainerTypes": True},
+    "java": {},
+    "nodejs": {},
+    "python": {"pyproject": {"enabled": True}},
+}
+
+
+def write_schema(package: Package) -> Json:
+    metadata, writer = package.metadata, TypeWriter(package.types)
+    resources = {token: _resource(resource, writer) for token, resource in package.resources.items()}
+    resources |= {token: _component(component, writer) for token, component in package.components.items()}
+    functions = {
+        token: _function(function, function.owner in package.components, writer)
+        for token, function in {**package.functions, **package.methods}.items()
+    }
+    sections = _config(package.config, writer) if package.config else {}
+    sections |= {
+        "types": _sorted(writer.named_types()),
+        "resources": _sorted(resources),
+        "functions": _sorted(functions),
+    }
+    # Without `respectSchemaVersion` an SDK neither has the package's version nor asks for that of the plugin.
+    language = {
+        name: {"respectSchemaVersion": True, **_LANGUAGES.get(name, {}), **metadata.language.get(name, {})}
+        for name in sorted({*_LANGUAGES, *metadata.language})
+    }
+    head = {"name": metadata.name, "version": metadata.version, **metadata.fields}
+    return compact(head | {"dependencies": writer.dependencies(), "language": language} | sections)
+
+
+def _sorted(members: Json) -> Json:
+    return dict(sorted(members.items()))
+
+
+def _config(config: Config, writer: TypeWriter) -> Json:
+    inputs = writer.fields(config.shape.type.fields, Role.CONFIG)
+    # The engine reports a provider's inputs as its outputs, and the binder keeps only the strings among them.
+    strings = [field for field in config.shape.type.settable.values() if getattr(field.shape, "type", "") == "string"]
+    provider = {
+        "description": docstrings.of_class(config.cls),
+        "type": "object",
+        "inputProperties": inputs["properties"],
+        "requiredInputs": inputs.get("required"),
+        "properties": writer.properties(strings, Role.OUTPUT),
+        "required": required(strings, Role.CONFIG),
+        "methods": {method.name: method.token for method in config.methods},
+    }
+    # `defaults` is the schema's word for the required variables.
+    variables = {"variables": inputs["properties"], "defaults": inputs.get("required")}
+    return {"config": compact(variables), "provider": compact(provider)}
+
+
+def _declared(definition: CustomResource | ComponentResource, inputs: Json, outputs: Json) -> Json:
+    return compact(
+        {
+            "description": docstrings.of_class(definition.cls),
+            "deprecationMessage": definition.deprecated,
+            "type": "object",
+            "isComponent": isinstance(definition, ComponentResource),
+            "inputProperties": inputs["properties"],
+            "requiredInputs": inputs.get("required"),
+            **outputs,
+            "aliases": [{"type": alias} for alias in definition.aliases],
+            "methods": {method.name: method.token for method in definition.methods},
+        }
+    )
+
+
+def _resource(resource: CustomResource, writer: TypeWriter) -> Json:
+    state = [field for field in resource.outputs.type.fields if field.name != "id"]
+    outputs = writer.fields(state, Role.OUTPUT)
+    for field in state:
+        twin = resource.inputs.type.twin(field)
+        if twin and is_secret(twin.shape):
+            outputs["properties"][field.wire]["secret"] = True
+    written = _declared(resource, writer.fields(resource.inputs.type.fields, Role.INPUT), outputs)
+    for key, extra in (("stateInputs", resource.lookup), ("listInputs", resource.filters)):
+        if extra:
+            written[key] = {"type": "object"} | compact(writer.fields(extra.type.fields, Role.METHOD_ARGUMENT))
+    if resource.lookup:
+        written["stateInputs"] |= compact({"description": docstrings.of_class(resource.lookup.type.cls)})
+    return written
+
+
+def _component(component: ComponentResource, writer: TypeWriter) -> Json:
+    inputs = writer.fields(component.inputs.type.fields, Role.COMPONENT_INPUT)
+    return _declared(component, inputs, writer.fields(component.outputs.type.fields, Role.COMPONENT_OUTPUT))
+
+
+def _function(function: Function, of_component: bool, writer: TypeWriter) -> Json:
+    role = Role.COMPONENT_INPUT if of_component else Role.METHOD_ARGUMENT if function.owner else Role.ARGUMENT
+    inputs = writer.fields(function.arguments.type.fields, role)
+    if function.owner:
+        inputs["properties"] = {"__self__": writer.resource(function.owner), **inputs["properties"]}
+        inputs["required"] = ["__self__", *inputs.get("required", ())]
+    return compact(
+        {
+            "description": docstrings.of_function(function.function)[0],
+            "deprecationMessage": function.deprecated,
+            "inputs": inputs["properties"] and {"type": "object", **inputs},
+            "outputs": _outputs(function, writer),
+        }
+    )
+
+
+def _outputs(function: Function, writer: TypeWriter) -> Any:
+    result = function.result
+    if result is None:
+        return None
+    if isinstance(result, Record):
+        written = writer.fields(result.type.fields, Role.RESULT)
+        for entry in written["properties"].values() if result.secret else ():
+            entry["secret"] = True
+        if result.nullable:
+            written.pop("required", None)
+        head = compact({"description": docstrings.of_class(result.type.cls), "type": "object"})
+        # An object with no properties would be read as a map of strings.
+        return written["properties"] and head | written
+    value = writer.reference(result, Role.RESULT)
+    if function.returns is Returns.BARE:
+        return value | compact({"plain": bool(function.owner)})
+    key = Returns.BOXED.value
+    boxed = {
+        "properties": {key: value | compact({"secret": is_secret(result)})},
+        "required": not result.nullable and [key],
+    }
+    return {"type": "object"} | compact(boxed)

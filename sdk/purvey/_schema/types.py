@@ -1,0 +1,213 @@
+"""Writes shapes as the schema's properties, type references and named types."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+from urllib.parse import quote
+
+from purvey._codec.defaults import static_default
+from purvey._definitions.tokens import NamedType, TypeTokens, is_constant
+from purvey._schema import docstrings
+from purvey._types.markers import AutoName, Env, Replace, ReplaceOnChanges, Role
+from purvey._types.names import upper_first
+from purvey._types.sdks import Dependency
+from purvey._types.shapes import (
+    Anything,
+    Array,
+    Choice,
+    Content,
+    Field,
+    Map,
+    OneOf,
+    Primitive,
+    Record,
+    ResourceShape,
+    Scalar,
+    Shape,
+)
+from purvey_schema.names import python_name
+
+Json: TypeAlias = dict[str, Any]
+
+_INT32 = range(-(2**31), 2**31)
+_OUTPUTS = (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT)
+
+
+def compact(entries: Json) -> Json:
+    """`entries` without those that say nothing."""
+    return {key: value for key, value in entries.items() if value}
+
+
+class TypeWriter:
+    def __init__(self, tokens: TypeTokens) -> None:
+        self._tokens = tokens
+        self._dependencies: set[Dependency] = set()
+
+    def dependencies(self) -> list[Json]:
+        """The packages that the references written so far lead to."""
+        return [json.loads(entry) for entry in sorted(dependency.entry for dependency in self._dependencies)]
+
+    def properties(self, fields: Iterable[Field], role: Role) -> Json:
+        return {field.wire: self._property(field, role) for field in fields}
+
+    def fields(self, fields: Iterable[Field], role: Role) -> Json:
+        fields = [field for field in fields if role in _OUTPUTS or not field.member.derived]
+        return {"properties": self.properties(fields, role), **compact({"required": required(fields, role)})}
+
+    def _property(self, field: Field, role: Role) -> Json:
+        shape = field.shape
+        written = self.reference(shape, role)
+        if is_constant(shape) and isinstance(shape, Choice) and len(shape.options) == 1 and not shape.nullable:
+            written |= _fixed("const", next(iter(shape.options)), shape)
+        elif role not in _OUTPUTS and not shape.secret and not shape.marker(Env):
+            written |= _fixed("default", static_default(field), shape)
+        replace = shape.marker(Replace) if role in (Role.INPUT, Role.CONFIG) else None
+        return written | compact(
+            {
+                "description": docstrings.of_field(field),
+                "deprecationMessage": field.member.info.deprecation_message,
+                "secret": is_secret(shape),
+                "willReplaceOnChanges": replace is not None and replace.when is None,
+                "replaceOnChanges": shape.marker(ReplaceOnChanges) is not None,
+            }
+        )
+
+    def reference(self, shape: Shape, role: Role) -> Json:
+        plain = role is Role.COMPONENT_INPUT and not shape.eventual
+        return self._reference(shape, role, plain) | ({"plain": True} if plain else {})
+
+    def _reference(self, shape: Shape, role: Role, plain: bool) -> Json:
+        match shape:
+            case Primitive() | Scalar():
+                return {"type": shape.type}
+            case Choice() if is_constant(shape):
+                return {"type": shape.type}
+            case Choice() | Record():
+                named = self._tokens.of(shape)
+                token = (named.plain_token if role is Role.COMPONENT_INPUT else None) or named.token
+                return self._ref("types", token, named.dependency)
+            case Array():
+                items = [self.reference(item, role) for item in shape.items]
+                return {"type": "array", "items": _one_of(items, all("plain" in item for item in items))}
+            case Map():
+                return {"type": "object", "additionalProperties": self.reference(shape.value, role)}
+            case OneOf():
+                # A union that may be an Output has no use for members that may not.
+                members = [self._reference(m, role, plain) | ({"plain": True} if plain else {}) for m in shape.members]
+                return _one_of(members, False) | self._discriminator(shape, role)
+            case Content():
+                return {"$ref": f"pulumi.json#/{'Archive' if shape.archive else 'Asset'}"}
+            case ResourceShape(token=str(token)):
+                return self._ref("resources", token, shape.dependency)
+        return {"$ref": f"pulumi.json#/{'Json' if isinstance(shape, Anything) and shape.json else 'Any'}"}
+
+    def resource(self, token: str) -> Json:
+        return self._ref("resources", token, None)
+
+    def _ref(self, section: str, token: str, dependency: Dependency | None) -> Json:
+        document = ""
+        if dependency:
+            self._dependencies.add(dependency)
+            document = f"/{dependency.name}/v{dependency.version}/schema.json"
+        target = "provider" if token.startswith("pulumi:providers:") else f"{section}/{quote(token, safe=':')}"
+        return {"$ref": f"{document}#/{target}"}
+
+    def _discriminator(self, shape: OneOf, role: Role) -> Json:
+        if shape.discriminator is None:
+            return {}
+        name, members = shape.discriminator
+        mapping = {tag: self._reference(member, role, False)["$ref"] for tag, member in members.items()}
+        return {"discriminator": {"propertyName": name, "mapping": mapping}}
+
+    def named_types(self) -> Json:
+        written = {}
+        for named in self._tokens:
+            shape = named.shape
+            if named.dependency:
+                continue
+            if isinstance(shape, Choice):
+                written[named.token] = _enum(shape)
+                continue
+            head = compact({"description": docstrings.of_class(shape.type.cls), "type": "object"})
+            written[named.token] = head | self._named_object(shape, named, _main_role(named))
+            if named.plain_token:
+                written[named.plain_token] = head | self._named_object(shape, named, Role.COMPONENT_INPUT)
+        return written
+
+    def _named_object(self, shape: Record, named: NamedType, role: Role) -> Json:
+        written = self.fields(shape.type.fields, role)
+        if role not in _OUTPUTS and named.roles.intersection(_OUTPUTS):
+            derived = (field for field in shape.type.fields if field.member.derived)
+            written["properties"] |= self.properties(derived, Role.OUTPUT)
+        return written
+
+
+def _main_role(named: NamedType) -> Role:
+    """The role whose needs one definition has to meet. Outputs and functions are content with any."""
+    order = (Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT, Role.COMPONENT_INPUT, Role.ARGUMENT)
+    return Role.OUTPUT if named.output_only else next((role for role in order if role in named.roles), Role.ARGUMENT)
+
+
+def required(fields: Iterable[Field], role: Role) -> list[str]:
+    if role in _OUTPUTS:
+        return [field.wire for field in fields if not (field.shape.nullable or field.member.omittable)]
+    filled = Env if role is Role.CONFIG else AutoName if role is Role.INPUT else None
+    return [field.wire for field in fields if field.required and not (filled and field.shape.marker(filled))]
+
+
+def is_secret(shape: Shape) -> bool:
+    """Only a property can say so, so secret elements speak for their list or map."""
+    return shape.secret or (not isinstance(shape, Record) and any(map(is_secret, shape.children())))
+
+
+def _fixed(key: str, value: Any, shape: Shape) -> Json:
+    return {key: value} if _survives(value, shape) else {}
+
+
+def _survives(value: Any, shape: Shape) -> bool:
+    """Whether the binder and the generators keep a default or constant intact. The provider applies it regardless."""
+    if not isinstance(shape, Primitive | Scalar | Choice) or value is None:
+        return False
+    if isinstance(value, str):
+        return value.isprintable() and not re.search(r"['\\]", value)
+    return value in _INT32 if shape.type == "integer" else bool(math.isfinite(value))
+
+
+def _one_of(members: list[Json], plain: bool) -> Json:
+    flat = [
+        inner
+        for member in members
+        for inner in (member["oneOf"] if len(members) > 1 and "oneOf" in member else [member])
+    ]
+    distinct = list({json.dumps(member): member for member in flat}.values())
+    targets = {member.get("$ref") for member in distinct}
+    if targets == {"pulumi.json#/Asset", "pulumi.json#/Archive"}:
+        return distinct[0] | {"$ref": "pulumi.json#/Asset"}
+    return distinct[0] if len(distinct) == 1 else {"oneOf": distinct, **compact({"plain": plain})}
+
+
+def _enum(shape: Choice) -> Json:
+    values = []
+    taken: set[str] = set()
+    for value, member in shape.options.items():
+        name = base = _member_name(member.name if shape.enum else value)
+        while python_name(name).replace("_", "") in taken:
+            name = f"{base}V{len(taken) + 1}" if name == base else f"{name}X"
+        taken.add(python_name(name).replace("_", ""))
+        description, deprecation = docstrings.of_enum_member(shape.enum, member.name) if shape.enum else (None, None)
+        values.append(
+            {"name": name, "value": value} | compact({"description": description, "deprecationMessage": deprecation})
+        )
+    wide = shape.type == "integer" and not all(value in _INT32 for value in shape.options)
+    head = compact({"description": shape.enum and docstrings.of_class(shape.enum)})
+    return head | {"type": "number" if wide else shape.type, "enum": values}
+
+
+def _member_name(source: Any) -> str:
+    """`DARK_RED` and `dark-red` give `DarkRed`. Generators turn that into each language's style."""
+    text = str(source) if isinstance(source, str) else str(source).replace("-", "minus ").replace(".", " point ")
+    words = re.findall(r"[A-Za-z0-9]+", text.lower() if text.isupper() else text)
+    name = "".join(map(upper_first, words))
+    return name if name[:1].isalpha() else f"Value{name}"

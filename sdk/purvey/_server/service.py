@@ -1,0 +1,95 @@
+"""Serves providers over gRPC, on loopback."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import grpc
+from google.protobuf import message_factory
+
+from purvey._definitions.model import Package
+from purvey._runtime.instance import Instance
+from purvey._runtime.threads import WORKERS
+from purvey._server.engine import EngineLog
+from purvey._server.servicer import Servicer
+from purvey._server.status import Rejection
+from purvey_proto import provider_pb2
+
+MAX_MESSAGE_BYTES = 400 * 1024 * 1024
+
+_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # By default gRPC drops requests that have queued for 30 seconds, or that number more than a thousand.
+    ("grpc.server_max_unrequested_time_in_server", 1800),
+    ("grpc.server.max_pending_requests", 1_000_000),
+    ("grpc.server.max_pending_requests_hard_limit", 1_000_000),
+    ("grpc.so_reuseport", 0),
+)
+_MAX_ATTACHED = 256
+
+
+class Service:
+    """A launched plugin is one provider instance. Attached, it is one for each connection that an engine makes."""
+
+    def __init__(self, package: Package, engine_address: str | None, *, verbose: bool = False) -> None:
+        self._package = package
+        self._verbose = verbose
+        self._attached = engine_address is None
+        self._lock = threading.Lock()
+        self._latest = Servicer(Instance(package, EngineLog(engine_address, verbose=verbose)))
+        self._by_peer: dict[str, Servicer] = {"": self._latest}
+        self._server = grpc.server(WORKERS, handlers=[self._handlers()], options=_OPTIONS)
+
+    def start(self, port: int = 0) -> int:
+        port = self._server.add_insecure_port(f"127.0.0.1:{port}")
+        self._server.start()
+        return port
+
+    def stop(self, grace: float) -> None:
+        """Interrupts the operations in progress, gives them `grace` seconds to reply, and closes the clients."""
+        instances = [servicer.instance for servicer in self._by_peer.values()]
+        for instance in instances:
+            instance.cancel()
+        if any(instance.busy for instance in instances):
+            self._server.stop(grace).wait(grace)
+        for instance in instances:
+            instance.close()
+        self._server.stop(0)
+
+    def _handlers(self) -> grpc.GenericRpcHandler:
+        handlers = {}
+        for method in provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"].methods:
+            streams = method.name == "List"
+            make: Callable[..., Any] = (
+                grpc.unary_stream_rpc_method_handler if streams else grpc.unary_unary_rpc_method_handler
+            )
+            handlers[method.name] = make(
+                functools.partial(self._stream if streams else self._answer, method.name),
+                request_deserializer=message_factory.GetMessageClass(method.input_type).FromString,
+                response_serializer=message_factory.GetMessageClass(method.output_type).SerializeToString,
+            )
+        return grpc.method_handlers_generic_handler("pulumirpc.ResourceProvider", handlers)
+
+    def _answer(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
+        try:
+            return self._servicer(method, context).handle(method, request, context.add_callback)
+        except Rejection as rejection:
+            context.set_trailing_metadata(rejection.trailers())
+            context.abort(rejection.code, rejection.message)
+
+    def _stream(self, method: str, request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+        yield from self._answer(method, request, context)
+
+    def _servicer(self, method: str, context: grpc.ServicerContext) -> Servicer:
+        if not self._attached:
+            return self._latest
+        peer = context.peer()
+        with self._lock:
+            if method == "Handshake" or (method == "Attach" and peer not in self._by_peer):
+                self._by_peer.pop(peer, None)
+                self._latest = Servicer(Instance(self._package, EngineLog(None, verbose=self._verbose)))
+                self._by_peer[peer] = self._latest
+                if len(self._by_peer) > _MAX_ATTACHED:
+                    WORKERS.submit(self._by_peer.pop(next(iter(self._by_peer))).instance.close)
+            return self._by_peer.get(peer, self._latest)

@@ -1,0 +1,175 @@
+"""Answers the ResourceProvider calls for one provider instance. It knows the messages, but not the network."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from google.protobuf.empty_pb2 import Empty
+
+from purvey._definitions.model import CustomResource
+from purvey._errors import BadRequest, InvalidInputs
+from purvey._operations import check, config, create, delete, diff, invoke, listing, read, update
+from purvey._operations.requests import ResourceRequest
+from purvey._runtime.instance import Instance, Settings
+from purvey._runtime.operation import Operation
+from purvey._schema.package import write_schema
+from purvey._server import messages
+from purvey._server.status import rejection
+from purvey._values import urns, wire
+from purvey._values.model import Properties
+from purvey_proto import provider_pb2 as pb
+
+
+class Servicer:
+    """Each method with a capital is the RPC of that name. `List` gives all its responses at once."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self._package = instance.package
+
+    def handle(
+        self, method: str, request: Any, on_abandon: Callable[[Callable[[], None]], object] | None = None
+    ) -> Any:
+        """Answers one call, or raises Rejection. `on_abandon` registers what to do if the caller goes away."""
+        if method == "Cancel":
+            self.instance.cancel()
+            return Empty()
+        # The engine shows nothing against a provider that it has not registered yet.
+        urn = getattr(request, "urn", "") if "Config" not in method else ""
+        operation = Operation(self.instance, urn, getattr(request, "timeout", 0))
+        if on_abandon:
+            on_abandon(operation.interrupt)
+        try:
+            with operation.active():
+                return getattr(self, method)(operation, request)
+        except BaseException as error:
+            subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
+            raise rejection(error, operation.redactor, subject=subject) from None
+
+    def Handshake(self, operation: Operation, request: pb.ProviderHandshakeRequest) -> pb.ProviderHandshakeResponse:
+        self.instance.engine.address = request.engine_address or self.instance.engine.address
+        return pb.ProviderHandshakeResponse(
+            accept_secrets=True, accept_resources=True, accept_outputs=True, supports_autonaming_configuration=True
+        )
+
+    def Attach(self, operation: Operation, request: pb.PluginAttach) -> Empty:
+        self.instance.engine.address = request.address
+        return Empty()
+
+    def GetPluginInfo(self, operation: Operation, request: Empty) -> pb.PluginInfo:
+        return pb.PluginInfo(version=self._package.metadata.version)
+
+    def GetSchema(self, operation: Operation, request: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
+        if request.version != 0:
+            raise BadRequest(f"schema format {request.version} is unknown; there is only format 0")
+        return pb.GetSchemaResponse(schema=json.dumps(write_schema(self._package)))
+
+    def CheckConfig(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
+        project = urns.parse(request.urn).project if request.urn else ""
+        return _checked(lambda: config.check_config(operation, project, wire.decode(request.news)))
+
+    def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
+        olds = messages.optional(request, "old_inputs") or wire.decode(request.olds)
+        return messages.diff_response(config.diff_config(operation, olds, wire.decode(request.news)))
+
+    def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
+        settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources)
+        config.configure(operation, wire.decode(request.args), settings)
+        return pb.ConfigureResponse(
+            acceptSecrets=True,
+            supportsPreview=True,
+            acceptResources=True,
+            acceptOutputs=True,
+            supports_autonaming_configuration=True,
+        )
+
+    def _resource(self, operation: Operation, *values: Properties | None) -> CustomResource:
+        operation.redactor.learn(*values)
+        return self._package.resource(urns.parse(operation.urn).type)
+
+    def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
+        plain = messages.check_request(request)
+        resource = self._resource(operation, plain.olds, plain.news)
+        return _checked(lambda: check.check(operation, resource, plain))
+
+    def _run(self, function: Callable[..., Any], operation: Operation, request: ResourceRequest) -> Any:
+        return function(operation, self._resource(operation, request.inputs, request.outputs, request.news), request)
+
+    def Diff(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
+        return messages.plan_response(self._run(diff.diff, operation, messages.change_request(request)))
+
+    def Create(self, operation: Operation, request: pb.CreateRequest) -> pb.CreateResponse:
+        plain = ResourceRequest(news=wire.decode(request.properties), preview=request.preview)
+        id, outputs = self._run(create.create, operation, plain)
+        response = pb.CreateResponse(id=id)
+        wire.encode(outputs, response.properties)
+        return response
+
+    def Read(self, operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
+        plain = ResourceRequest(request.id, messages.optional(request, "inputs"), wire.decode(request.properties))
+        response = pb.ReadResponse()
+        if found := self._run(read.read, operation, plain):
+            response.id = found.id
+            wire.encode(found.outputs, response.properties)
+            wire.encode(found.inputs, response.inputs)
+        return response
+
+    def Update(self, operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
+        response = pb.UpdateResponse()
+        wire.encode(self._run(update.update, operation, messages.change_request(request)), response.properties)
+        return response
+
+    def Delete(self, operation: Operation, request: pb.DeleteRequest) -> Empty:
+        plain = ResourceRequest(request.id, messages.optional(request, "old_inputs"), wire.decode(request.properties))
+        self._run(delete.delete, operation, plain)
+        return Empty()
+
+    def List(self, operation: Operation, request: pb.ListRequest) -> list[pb.ListResponse]:
+        resource, query = self._package.resource(request.token), wire.decode(request.query)
+        page = listing.list_ids(
+            operation, resource, query, request.limit, request.page_size, request.continuation_token
+        )
+        responses = [pb.ListResponse(result=pb.ListResponse.Result(id=id)) for id in page.ids]
+        if page.continuation:
+            responses.append(pb.ListResponse(continuation={"continuation_token": page.continuation}))
+        return responses
+
+    def Invoke(self, operation: Operation, request: pb.InvokeRequest) -> pb.InvokeResponse:
+        function = self._package.functions.get(request.tok)
+        if function is None:
+            raise self._package.unknown("function", request.tok, self._package.functions)
+        response = pb.InvokeResponse()
+        try:
+            result = invoke.invoke(operation, function, wire.decode(request.args), request.preview)
+            wire.encode(result, getattr(response, "return"))
+        except InvalidInputs as error:
+            messages.add_failures(error.failures, response)
+        return response
+
+    def Construct(self, operation: Operation, request: pb.ConstructRequest) -> pb.ConstructResponse:
+        from purvey._components.construct import construct
+
+        outcome = construct(operation, messages.construct_request(request))
+        response = pb.ConstructResponse(urn=outcome.urn)
+        messages.add_outcome(outcome, response.state, response.stateDependencies)
+        return response
+
+    def Call(self, operation: Operation, request: pb.CallRequest) -> pb.CallResponse:
+        from purvey._components.call import call
+
+        response = pb.CallResponse()
+        try:
+            outcome = call(operation, messages.call_request(request))
+            messages.add_outcome(outcome, getattr(response, "return"), response.returnDependencies)
+        except InvalidInputs as error:
+            messages.add_failures(error.failures, response)
+        return response
+
+
+def _checked(run: Callable[[], Properties]) -> pb.CheckResponse:
+    response = pb.CheckResponse()
+    try:
+        wire.encode(run(), response.inputs)
+    except InvalidInputs as error:
+        messages.add_failures(error.failures, response)
+    return response

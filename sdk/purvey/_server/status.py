@@ -1,0 +1,64 @@
+"""Turns an exception into the gRPC status, and the details, that the engine acts on."""
+
+import grpc
+from google.protobuf.message import Message
+
+from purvey._errors import BadRequest, InvalidInputs, MissingConfig
+from purvey._operations.partial import PartialFailure
+from purvey._runtime.tracebacks import describe
+from purvey._values import wire
+from purvey._values.redaction import Redactor
+from purvey_proto import errors_pb2
+
+_MAX_MESSAGE = 6000
+"""The message travels in a header, where gRPC clients allow little."""
+
+
+class Rejection(Exception):
+    """A failed call, ready to send. Its text is masked."""
+
+    def __init__(self, code: grpc.StatusCode, message: str, detail: Message | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.detail = detail
+
+    def trailers(self) -> tuple[tuple[str, bytes], ...]:
+        if self.detail is None:
+            return ()
+        status = errors_pb2.Status(code=self.code.value[0], message=self.message)
+        type_url = f"type.googleapis.com/pulumirpc.{self.detail.DESCRIPTOR.name}"
+        status.details.add(type_url=type_url, value=self.detail.SerializeToString())
+        return (("grpc-status-details-bin", status.SerializeToString()),)
+
+
+def rejection(error: BaseException, redactor: Redactor, *, subject: str = "") -> Rejection:
+    """`subject` names the component being constructed, since the engine does not say which one failed."""
+    if isinstance(error, PartialFailure):
+        message = _message(error.__cause__ or error, redactor)
+        partial = errors_pb2.ErrorResourceInitFailed(id=error.id, reasons=[message])
+        wire.encode(error.outputs, partial.properties)
+        return Rejection(grpc.StatusCode.UNKNOWN, message, partial)
+    if isinstance(error, MissingConfig):
+        missing = errors_pb2.ConfigureErrorMissingKeys()
+        for name, description in error.descriptions.items():
+            missing.missingKeys.add(name=name, description=description)
+        return Rejection(grpc.StatusCode.INVALID_ARGUMENT, _message(error, redactor), missing)
+    if isinstance(error, InvalidInputs) and subject:
+        properties = errors_pb2.InputPropertiesError()
+        for failure in error.failures:
+            properties.errors.add(property_path=failure.path, reason=failure.reason)
+        return Rejection(grpc.StatusCode.INVALID_ARGUMENT, f"{subject} has invalid inputs", properties)
+    code = (
+        grpc.StatusCode.INVALID_ARGUMENT if isinstance(error, BadRequest | InvalidInputs) else grpc.StatusCode.UNKNOWN
+    )
+    return Rejection(code, (f"{subject} failed: " if subject else "") + _message(error, redactor))
+
+
+def _message(error: BaseException, redactor: Redactor) -> str:
+    try:
+        text = redactor.mask(describe(error))
+    except Exception:  # An exception's own __str__ can fail.
+        text = type(error).__name__
+    text = text.encode(errors="backslashreplace").decode()
+    return text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE // 2]} ... {text[-_MAX_MESSAGE // 2 :]}"

@@ -1,0 +1,166 @@
+"""Gives pydantic annotations that it can validate, whatever the author wrote."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any, NotRequired, cast, get_args, get_origin
+
+import pydantic
+import typing_extensions
+from pydantic import ConfigDict, TypeAdapter
+from pydantic_core import CoreSchema, core_schema
+
+from purvey._types.annotations import annotate, is_union, map_arguments, split
+from purvey._types.markers import Eventual
+from purvey._types.members import Kind, Member, kind_of, members
+
+BUILDING = threading.RLock()
+"""Held while pydantic builds a validator, which is not safe to do from two threads at once."""
+
+_MIRRORED = (Kind.DICT, Kind.DATACLASS, Kind.SDK, Kind.BARE)
+_STRING_OPTIONS = ("strip_whitespace", "to_lower", "to_upper")
+_VALIDATORS = {
+    "before": pydantic.BeforeValidator,
+    "after": pydantic.AfterValidator,
+    "wrap": pydantic.WrapValidator,
+    "plain": pydantic.PlainValidator,
+}
+
+
+def adapter(annotation: Any, local: Mapping[str, Any], config: ConfigDict | None = None) -> TypeAdapter[Any]:
+    with BUILDING:
+        usable = validatable(annotation, local)
+        bare = split(usable)[0]
+        if kind_of(bare) is Kind.MODEL:
+            bare.model_rebuild(_types_namespace=local)
+        if kind_of(bare) is not None:
+            return TypeAdapter(usable)
+        return TypeAdapter(usable, config={**(config or {}), "arbitrary_types_allowed": True, "defer_build": False})
+
+
+def run(validator: TypeAdapter[Any], raw: Any) -> Any:
+    """Validates data with Python's field names. The caller has checked the JSON types, so pydantic may convert."""
+    return validator.validate_python(raw, strict=False, by_name=True, by_alias=False)
+
+
+def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
+    """A resolved annotation with mirrors for the classes that pydantic cannot read, and Outputs checked for first."""
+    bare, metadata = split(annotation)
+    if kind_of(bare) in _MIRRORED:
+        bare = Annotated[Any, Mirror(bare, lambda: members(split(annotation)[0], local), local)]
+    else:
+        bare = map_arguments(bare, lambda argument: validatable(argument, local))
+    # An Output would crash a constraint, so the marker that lets it through has to be outermost.
+    outermost = [Eventual.INPUT] if may_be_output(annotation) else []
+    return annotate(bare, [item for item in metadata if not isinstance(item, Eventual)] + outermost)
+
+
+def may_be_output(annotation: Any) -> bool:
+    bare, metadata = split(annotation)
+    return any(isinstance(item, Eventual) for item in metadata) or (
+        is_union(bare) and any(map(may_be_output, get_args(bare)))
+    )
+
+
+def needs_help(annotation: Any) -> bool:
+    """Whether pydantic would misread a resolved annotation that has not been through `validatable`."""
+    bare = split(annotation)[0]
+    return may_be_output(annotation) or kind_of(bare) in _MIRRORED or any(map(needs_help, get_args(bare)))
+
+
+class Mirror:
+    """Validates a TypedDict, dataclass or SDK type through a TypedDict of our own, made at first use.
+
+    pydantic cannot read `pulumi.Input`, nor `typing.TypedDict` before Python 3.12. Waiting also ends recursion.
+    """
+
+    def __init__(self, annotation: Any, list_members: Callable[[], Sequence[Member]], local: Mapping[str, Any]) -> None:
+        self._cls = get_origin(annotation) or annotation
+        self._as_dict = annotation is dict or kind_of(annotation) in (Kind.DICT, Kind.BARE)
+        self._list_members = list_members
+        self._local = local
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._validate)
+
+    @cached_property
+    def _members(self) -> list[Member]:
+        return [member for member in self._list_members() if not member.derived]
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        keys = {}
+        for member in self._members:
+            usable = validatable(member.annotation, self._local)
+            optional = member.omittable or not member.info.is_required() or admits_none(member.annotation)
+            keys[member.name] = NotRequired[usable] if optional else usable
+        make: Any = typing_extensions.TypedDict
+        mirror = make(self._cls.__name__, keys)
+        mirror.__pydantic_config__ = {**config_of(self._cls), "arbitrary_types_allowed": True, "extra": "forbid"}
+        with BUILDING:
+            return TypeAdapter(mirror)
+
+    def _validate(self, value: Any) -> Any:
+        if not self._as_dict and isinstance(value, self._cls):
+            return value
+        values = run(self._adapter, value)
+        for member in self._members:
+            if member.name not in values and not member.info.is_required():
+                values[member.name] = member.info.get_default(call_default_factory=True, validated_data=values)
+        return values if self._as_dict else self._cls(**values)
+
+
+def admits_none(annotation: Any) -> bool:
+    bare = split(annotation)[0]
+    return bare is type(None) or (is_union(bare) and any(map(admits_none, get_args(bare))))
+
+
+def field_validators(cls: Any, name: str) -> list[Any]:
+    """The `@field_validator`s of one field, as pydantic recorded them."""
+    decorators = getattr(cls, "__pydantic_decorators__", None)
+    found = decorators.field_validators.values() if decorators else ()
+    return [validator for validator in found if {name, "*"} & set(validator.info.fields)]
+
+
+def standalone(validators: Sequence[Any]) -> list[Any]:
+    """As metadata, those of `validators` that do not take the `info` through which they could see other fields."""
+    return [
+        _VALIDATORS[validator.info.mode](validator.func)
+        for validator in validators
+        if len(inspect.signature(validator.func).parameters) <= (2 if validator.info.mode == "wrap" else 1)
+    ]
+
+
+def whole_validators(cls: Any) -> set[Any]:
+    """The author's functions that see, and so may change, a whole instance of `cls`."""
+    decorators = getattr(cls, "__pydantic_decorators__", None)
+    found = [validator.func for validator in decorators.model_validators.values()] if decorators else []
+    found += [getattr(cls, hook) for hook in ("__post_init__", "model_post_init") if hasattr(cls, hook)]
+    functions = {getattr(function, "__func__", function) for function in found}
+    return {function for function in functions if not function.__module__.startswith("pydantic")}
+
+
+def config_of(cls: Any) -> ConfigDict:
+    config: Any = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", None) or {}
+    return cast(ConfigDict, config)
+
+
+def converts_strings(cls: Any) -> bool:
+    return any(config_of(cls).get(f"str_{option}") for option in _STRING_OPTIONS)
+
+
+def has_validators(cls: Any) -> bool:
+    decorators = getattr(cls, "__pydantic_decorators__", None)
+    return bool(converts_strings(cls) or whole_validators(cls) or (decorators and decorators.field_validators))
+
+
+def rewrites(annotation: Any) -> bool:
+    """Whether the metadata at the top of an annotation can change a value, rather than only refuse it."""
+    return any(
+        (hasattr(item, "__get_pydantic_core_schema__") and not isinstance(item, Eventual | Mirror))
+        or any(getattr(item, option, None) for option in _STRING_OPTIONS)
+        for item in split(annotation)[1]
+    )

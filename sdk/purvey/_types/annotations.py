@@ -1,0 +1,202 @@
+"""Brings every spelling of an annotation to one form, with no strings, aliases or type variables left."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import sys
+import types
+import typing
+from collections import abc
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ForwardRef, TypeVar, get_args, get_origin
+
+import pydantic
+import typing_extensions
+from pydantic.fields import FieldInfo
+
+from purvey._types.markers import Eventual, Flag, Instead, Named
+
+_ALIAS_TYPES = (typing_extensions.TypeAliasType, getattr(typing, "TypeAliasType", typing_extensions.TypeAliasType))
+_LITERALS = (typing.Literal, typing_extensions.Literal)
+
+_PULUMI_OUTPUT = "Output[T]"
+"""The forward reference inside `pulumi.Input`, which only its own module can evaluate."""
+
+
+class Unsupported(Exception):
+    """An annotation that purvey cannot use. The message says why and what to write instead."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the names and type variables in an annotation mean."""
+
+    module: Mapping[str, Any]
+    local: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Mapping[Any, Any] = field(default_factory=dict)
+    expanding: frozenset[object] = frozenset()
+
+
+def module_names(name: str | None) -> dict[str, Any]:
+    module = sys.modules.get(name or "")
+    return vars(module) if module else {}
+
+
+def evaluate(annotation: Any, scope: Scope) -> Any:
+    """Evaluates a postponed or quoted annotation, at its top level only."""
+    seen = set()
+    while isinstance(annotation, str | ForwardRef):
+        text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
+        if text in seen:
+            raise Unsupported(f"{text!r} refers to itself and to no type")
+        seen.add(text)
+        try:
+            annotation = eval(text, dict(_home(annotation, scope).module), scope.local)
+        except Exception as error:
+            raise Unsupported(
+                f"cannot evaluate {text!r}: {error}; define or import it at the top of the module, "
+                "outside `if TYPE_CHECKING`"
+            ) from None
+    return annotation
+
+
+def _home(annotation: Any, scope: Scope) -> Scope:
+    """A TypedDict's forward references remember their module, which matters once the class is inherited."""
+    module = getattr(annotation, "__forward_module__", None)
+    return replace(scope, module=module_names(module)) if module else scope
+
+
+def resolve(annotation: Any, scope: Scope) -> Any:
+    """The one form: `pulumi.Input[T]` and `Output[T]` become `Annotated[T, Eventual]`, a recursive alias JSON."""
+    if annotation is None:
+        return type(None)
+    if isinstance(annotation, str | ForwardRef):
+        return _expand(annotation, _home(annotation, scope), lambda inner: resolve(evaluate(annotation, inner), inner))
+    if isinstance(annotation, TypeVar):
+        return scope.arguments[annotation] if annotation in scope.arguments else _unbound(annotation, scope)
+    if annotation is pydantic.JsonValue:
+        return Annotated[Any, Flag.JSON]
+    if hasattr(annotation, "__supertype__"):
+        return resolve(annotation.__supertype__, replace(scope, module=module_names(annotation.__module__)))
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(origin or annotation, _ALIAS_TYPES):
+        return _alias(origin or annotation, [resolve(argument, scope) for argument in arguments], scope)
+    if _is_output(origin or annotation):
+        return annotate(resolve(arguments[0], scope) if arguments else Any, [Eventual.OUTPUT])
+    if origin is Annotated:
+        return annotate(resolve(arguments[0], scope), constraints(arguments[1:]))
+    if is_union(annotation):
+        return _union(arguments, scope)
+    generic = getattr(annotation, "__pydantic_generic_metadata__", None) if origin is None else None
+    if generic and generic["origin"] and generic["parameters"]:
+        return annotation[tuple(resolve(parameter, scope) for parameter in generic["parameters"])]
+    return map_arguments(annotation, lambda argument: resolve(argument, scope))
+
+
+def _expand(key: object, scope: Scope, expand: Callable[[Scope], Any]) -> Any:
+    if key in scope.expanding:
+        return Annotated[Any, Flag.JSON]
+    return expand(replace(scope, expanding=scope.expanding | {key}))
+
+
+def _unbound(variable: Any, scope: Scope) -> Any:
+    default = getattr(variable, "__default__", typing_extensions.NoDefault)
+    return resolve((variable.__bound__ or Any) if default is typing_extensions.NoDefault else default, scope)
+
+
+def _alias(alias: Any, arguments: list[Any], scope: Scope) -> Any:
+    bound = dict(zip(alias.__type_params__, arguments, strict=False))
+    home = replace(scope, module=module_names(alias.__module__), arguments=bound)
+    return annotate(_expand(alias, home, lambda inner: resolve(alias.__value__, inner)), [Named(alias.__name__)])
+
+
+def _is_output(cls: Any) -> bool:
+    return cls is getattr(sys.modules.get("pulumi.output"), "Output", False)
+
+
+def _union(arguments: tuple[Any, ...], scope: Scope) -> Any:
+    members, eventual = [], None
+    for argument in arguments:
+        origin = get_origin(argument) or argument
+        if isinstance(argument, ForwardRef) and argument.__forward_arg__ == _PULUMI_OUTPUT:
+            eventual = Eventual.INPUT
+        elif origin is abc.Awaitable:
+            eventual = Eventual.INPUT
+            members.append(resolve(next(iter(get_args(argument)), Any), scope))
+        elif not (_is_output(origin) and isinstance(next(iter(get_args(argument)), None), TypeVar) and eventual):
+            members.append(resolve(argument, scope))
+    # `T | Output[T]` is `Input[T]` by hand.
+    for member in list(members):
+        inner, metadata = split(member)
+        if metadata == (Eventual.OUTPUT,) and inner in members:
+            members.remove(member)
+            eventual = Eventual.INPUT
+    return annotate(union(members), [eventual] if eventual else [])
+
+
+def constraints(metadata: Iterable[Any]) -> list[Any]:
+    """`metadata` with each `Field(...)` opened up. purvey tells union members apart itself, so tags go."""
+    opened = [item for entry in metadata for item in (entry.metadata if isinstance(entry, FieldInfo) else [entry])]
+    return [item for item in opened if not isinstance(item, pydantic.Discriminator | pydantic.Tag | Instead)]
+
+
+def is_union(annotation: Any) -> bool:
+    return get_origin(annotation) in (typing.Union, types.UnionType)
+
+
+def is_literal(annotation: Any) -> bool:
+    return get_origin(annotation) in _LITERALS
+
+
+def union(members: Iterable[Any]) -> Any:
+    return functools.reduce(operator.or_, members)
+
+
+def annotate(annotation: Any, metadata: Iterable[Any]) -> Any:
+    items = tuple(metadata)
+    return Annotated[(annotation, *items)] if items else annotation
+
+
+def split(annotation: Any) -> tuple[Any, tuple[Any, ...]]:
+    """An annotation's bare type and its metadata."""
+    if get_origin(annotation) is Annotated:
+        return annotation.__origin__, annotation.__metadata__
+    return annotation, ()
+
+
+def map_arguments(annotation: Any, change: Callable[[Any], Any]) -> Any:
+    """`annotation` with `change` applied to the types directly inside it."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if not arguments or origin in _LITERALS or origin is abc.Callable:
+        return annotation
+    changed = [argument if argument is ... else change(argument) for argument in arguments]
+    return union(changed) if is_union(annotation) else origin[tuple(changed)]
+
+
+def type_arguments(annotation: Any, local: Mapping[str, Any]) -> dict[type, dict[Any, Any]]:
+    """For a class or `Class[X]`, what the type variables stand for in it and in each generic base."""
+    cls = get_origin(annotation) or annotation
+    own = dict(zip(getattr(cls, "__parameters__", ()), get_args(annotation), strict=False))
+    found = {cls: own}
+    for base in vars(cls).get("__orig_bases__", cls.__bases__):
+        origin = get_origin(base) or base
+        if isinstance(origin, type) and origin not in (typing.Generic, typing.Protocol, object):
+            scope = Scope(module_names(cls.__module__), local, own)
+            bound = map_arguments(base, functools.partial(resolve, scope=scope))
+            found = type_arguments(bound, local) | found
+    return found
+
+
+def describe(annotation: Any) -> str:
+    annotation = split(annotation)[0]
+    return annotation.__name__ if isinstance(annotation, type) else str(annotation).replace("typing.", "")
+
+
+def mentions(annotation: Any, item: object) -> bool:
+    """Whether `item` is among the metadata anywhere in an annotation, short of the fields of the classes it names."""
+    bare, metadata = split(annotation)
+    if isinstance(bare, _ALIAS_TYPES):
+        return mentions(resolve(bare, Scope({})), item) or any(entry is item for entry in metadata)
+    return any(entry is item for entry in metadata) or any(mentions(argument, item) for argument in get_args(bare))

@@ -1,0 +1,285 @@
+"""Reads resolved annotations into shapes."""
+
+from __future__ import annotations
+
+import collections
+import datetime
+import decimal
+import enum
+import re
+import uuid
+from collections import abc
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, get_args, get_origin
+
+import pydantic
+
+from purvey._types import adapters, sdks
+from purvey._types.annotations import Unsupported, annotate, describe, is_literal, is_union, split
+from purvey._types.markers import Eventual, Flag, Marker, Named
+from purvey._types.members import Kind, Member, kind_of, members
+from purvey._types.names import upper_first, wire_name
+from purvey._types.references import Referable, Reference
+from purvey._types.shapes import (
+    ANY,
+    STRING,
+    Anything,
+    Array,
+    Choice,
+    Content,
+    Field,
+    JsonType,
+    Map,
+    OneOf,
+    Primitive,
+    Record,
+    RecordType,
+    ResourceShape,
+    Scalar,
+    Shape,
+    loose_record,
+)
+from purvey._types.source import Problems
+from purvey._values.assets import Archive, Asset
+
+_PRIMITIVES: dict[Any, JsonType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_TEXTS = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, bytes)
+_ARRAYS: dict[Any, type] = {
+    **dict.fromkeys((list, abc.Sequence, abc.MutableSequence), list),
+    **dict.fromkeys((set, abc.MutableSet), set),
+    **dict.fromkeys((frozenset, abc.Set), frozenset),
+    tuple: tuple,
+    collections.deque: collections.deque,
+}
+_MAPS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
+_ENCODINGS = (pydantic.EncodedBytes, pydantic.EncodedStr)
+_SERIALIZERS = (pydantic.PlainSerializer, pydantic.WrapSerializer)
+_MAX_RECORD_NAME = 300
+
+_ADVICE = "use a JSON type, a list, set or dict of one, an enum, a model, a dataclass or a TypedDict"
+
+
+class Reader:
+    """Reads all the types of one provider, each class once, and notes every problem on the way."""
+
+    def __init__(self, tokens: Mapping[type, str], local: Mapping[str, Any], problems: Problems) -> None:
+        self.local = local
+        self.problems = problems
+        self._tokens = tokens
+        self._records: dict[Any, RecordType] = {}
+
+    def loose(self, origin: Any, name: str, found: Iterable[Member]) -> Record:
+        """The shape of parameters or attributes."""
+        record = RecordType(dict, Kind.DICT, name, origin)
+        self._fill(record, found)
+        return loose_record(record, self.local)
+
+    def shape(self, annotation: Any, name: str = "") -> Shape:
+        """`name` is what to call the type of a Literal inside it."""
+        bare, metadata = split(annotation)
+        name = next((item.name for item in metadata if isinstance(item, Named)), name)
+        for item in metadata:
+            if isinstance(item, type) and issubclass(item, Marker):
+                raise Unsupported(f"a marker must be called: write {item.__name__}()")
+        shape = self._bare(bare, metadata, name)
+        return replace(
+            shape,
+            annotation=annotation,
+            local=self.local,
+            eventual=shape.eventual or any(isinstance(item, Eventual) for item in metadata),
+            secret=shape.secret or any(item is Flag.SECRET for item in metadata),
+            markers=(*(item for item in metadata if isinstance(item, Marker)), *shape.markers),
+        )
+
+    def _bare(self, bare: Any, metadata: Sequence[Any], name: str) -> Shape:
+        origin, arguments = get_origin(bare) or bare, get_args(bare)
+        if any(isinstance(item, pydantic.Json) for item in metadata):
+            raise Unsupported("pydantic's Json[...] parses text; declare the parsed type, or JsonValue")
+        if any(isinstance(item, _ENCODINGS) for item in metadata):
+            return self._scalar(bare, metadata)
+        if bare is Any or bare is object:
+            return Anything(json=any(item is Flag.JSON for item in metadata))
+        if is_union(bare):
+            return self._union(arguments, name)
+        if is_literal(bare):
+            return _literal(arguments, name)
+        if not isinstance(origin, type) or origin is type(None):
+            raise Unsupported(f"{describe(bare)} is not a type that Pulumi can carry; {_ADVICE}")
+        if origin in _PRIMITIVES:
+            return Primitive(type=_PRIMITIVES[origin])
+        if origin in _ARRAYS:
+            return self._array(_ARRAYS[origin], arguments, name)
+        if origin in _MAPS:
+            key, value = arguments or (str, Any)
+            return self._map(key, value, name)
+        if issubclass(origin, enum.Enum):
+            return _enum(origin)
+        if issubclass(origin, pydantic.SecretStr | pydantic.SecretBytes | pydantic.Secret):
+            return replace(self.shape(_boxed_type(bare), name), secret=True, box=origin)
+        if origin in (Asset, Archive) or sdks.is_pulumi(origin, "Asset") or sdks.is_pulumi(origin, "Archive"):
+            archive = origin is Archive or sdks.is_pulumi(origin, "Archive")
+            return Content(archive=archive, pulumi=origin not in (Asset, Archive))
+        if origin is Reference:
+            target = arguments[0] if arguments and arguments[0] is not Any else None
+            return replace(self._resource(target), by_reference=True)
+        if issubclass(origin, Referable) or sdks.is_pulumi(origin, "Resource"):
+            return self._resource(origin)
+        if kind_of(bare) is not None:
+            return Record(type=self._record(bare))
+        return self._scalar(bare, metadata)
+
+    def _union(self, arguments: Sequence[Any], name: str) -> Shape:
+        present = [argument for argument in arguments if split(argument)[0] is not type(None)]
+        nullable = len(present) < len(arguments)
+        literals = [argument for argument in present if is_literal(argument)]
+        shapes = [self.shape(argument, name) for argument in present if not is_literal(argument)]
+        if literals:
+            shapes.insert(0, _literal([value for literal in literals for value in get_args(literal)], name))
+        nullable = nullable or any(shape.nullable for shape in shapes)
+        if len(shapes) == 1:
+            return replace(shapes[0], nullable=nullable)
+        eventual = any(shape.eventual for shape in shapes)
+        flat = [member for shape in shapes for member in _alternatives(shape)]
+        # A marker on one member of a union speaks for the field, since the field is what changes.
+        markers = tuple(marker for shape in shapes for marker in shape.markers if marker.whole_field)
+        flat = [replace(member, markers=tuple(m for m in member.markers if not m.whole_field)) for member in flat]
+        secret = any(member.secret for member in flat)
+        return OneOf(members=tuple(flat), nullable=nullable, eventual=eventual, secret=secret, markers=markers)
+
+    def _array(self, container: type, arguments: Sequence[Any], name: str) -> Array:
+        fixed = container is tuple and bool(arguments) and arguments[-1] is not ...
+        items = tuple(self.shape(argument, name) for argument in (arguments if fixed else arguments[:1])) or (ANY,)
+        shape = Array(items=items, container=container, fixed=fixed)
+        if shape.unordered and not _hashable(items[0]):
+            raise Unsupported(f"a set needs hashable elements, and {describe(arguments[0])} is not; make it frozen")
+        return shape
+
+    def _map(self, key: Any, value: Any, name: str) -> Map:
+        keys = STRING if key is Any else self.shape(key, f"{name}Key")
+        if not isinstance(keys, Primitive | Scalar | Choice) or keys.type not in ("string", "integer") or keys.secret:
+            raise Unsupported(f"a map's keys travel as plain strings, which {describe(key)} cannot; use str")
+        return Map(key=keys, value=self.shape(value, name))
+
+    def _resource(self, cls: Any) -> ResourceShape:
+        if cls in self._tokens:
+            return ResourceShape(cls=cls, token=self._tokens[cls], own=True)
+        if cls is None or getattr(cls, "__module__", None) == "pulumi.resource":
+            return ResourceShape(cls=cls, token=None)
+        token = sdks.own_token(cls) if isinstance(cls, type) else None
+        dependency = sdks.dependency(cls) if token else None
+        if dependency is None:
+            raise Unsupported(
+                f"{describe(cls)} is neither registered with this provider nor a resource of an installed Pulumi SDK; "
+                "register it, or upgrade the SDK that it comes from"
+            )
+        return ResourceShape(cls=cls, token=token, dependency=dependency)
+
+    def _scalar(self, cls: Any, metadata: Sequence[Any]) -> Scalar:
+        encoding = tuple(item for item in metadata if isinstance(item, _ENCODINGS + _SERIALIZERS))
+        if cls in _TEXTS and not encoding:
+            return Scalar(type="string", cls=cls)
+        written: Any
+        try:
+            with adapters.BUILDING:
+                written = pydantic.TypeAdapter(annotate(cls, encoding)).json_schema(mode="serialization").get("type")
+        except pydantic.PydanticUserError:
+            written = None
+        if written not in _PRIMITIVES.values():
+            raise Unsupported(f"{describe(cls)} is not a type that Pulumi can carry; {_ADVICE}")
+        return Scalar(type=written, cls=cls, encoding=encoding)
+
+    def _record(self, annotation: Any) -> RecordType:
+        if annotation not in self._records:
+            kind, name = kind_of(annotation), type_name(annotation)
+            assert kind is not None
+            if len(name) > _MAX_RECORD_NAME:
+                raise Unsupported("this generic type nests itself without end; let it refer to itself unchanged")
+            found = members(annotation, self.local)
+            record = self._records[annotation] = RecordType(get_origin(annotation) or annotation, kind, name)
+            self._fill(record, found)
+        return self._records[annotation]
+
+    def _fill(self, record: RecordType, found: Iterable[Member]) -> None:
+        fields = []
+        for member in found:
+            try:
+                if member.problem:
+                    raise Unsupported(member.problem)
+                owner = record.name if member.owner is record.origin else type_name(member.owner)
+                stem = re.sub(r"(?<=.)(Args|State|Inputs|Outputs)$", "", owner)
+                shape = self.shape(member.annotation, stem + upper_first(wire_name(member.name)))
+            except Unsupported as error:
+                # The author cannot mend another package's type, whose schema is not ours to write either.
+                if not sdks.object_token(record.cls):
+                    self.problems.add(member.owner, member.name, str(error))
+                shape = ANY
+            fields.append(Field(member.name, member.alias or wire_name(member.name), shape, member, record))
+        record.fields = tuple(fields)
+
+
+def type_name(annotation: Any) -> str:
+    """A class's name in the schema. A generic class adds those of its arguments: `Page[User]` gives `PageUser`."""
+    annotation = split(annotation)[0]
+    generic = getattr(annotation, "__pydantic_generic_metadata__", None) or {}
+    origin = generic.get("origin") or get_origin(annotation) or annotation
+    arguments = generic.get("args") or get_args(annotation)
+    own = "" if is_union(annotation) or is_literal(annotation) else getattr(origin, "__name__", str(origin))
+    return re.sub(r"\W", "", own, flags=re.ASCII) + "".join(upper_first(type_name(item)) for item in arguments)
+
+
+def _alternatives(shape: Shape) -> tuple[Shape, ...]:
+    if not isinstance(shape, OneOf):
+        return (shape,)
+    return tuple(
+        replace(member, secret=member.secret or shape.secret, markers=member.markers + shape.markers)
+        for member in shape.members
+    )
+
+
+def _json_type(values: Iterable[Any]) -> JsonType | None:
+    found = {_PRIMITIVES.get(type(value)) for value in values}
+    return "number" if found == {"integer", "number"} else found.pop() if len(found) == 1 else None
+
+
+def _enum(cls: type[enum.Enum]) -> Choice:
+    options = {member.value: member for member in cls if isinstance(member.value, abc.Hashable)}
+    kind = _json_type(member.value for member in cls)
+    if kind is None or kind == "boolean" or issubclass(cls, enum.Flag):
+        raise Unsupported(f"the values of {cls.__name__} must be all strings or all numbers, with no combinations")
+    return Choice(type=kind, options=options, enum=cls, name=cls.__name__)
+
+
+def _literal(values: Sequence[Any], name: str) -> Shape:
+    groups: dict[JsonType, dict[Any, Any]] = {}
+    for value in values:
+        written = value.value if isinstance(value, enum.Enum) else value
+        if written is not None:
+            if type(written) not in _PRIMITIVES:
+                raise Unsupported(f"a Literal can hold strings, numbers and booleans, but not {value!r}")
+            groups.setdefault(_PRIMITIVES[type(written)], {})[written] = value
+    if not groups:
+        raise Unsupported(f"None alone is not a type that Pulumi can carry; {_ADVICE}")
+    nullable = any(value is None for value in values)
+    choices = [
+        Choice(type=kind, options=options, name=name + (upper_first(kind) if len(groups) > 1 else ""))
+        for kind, options in groups.items()
+    ]
+    return OneOf(members=tuple(choices), nullable=nullable) if choices[1:] else replace(choices[0], nullable=nullable)
+
+
+def _boxed_type(annotation: Any) -> Any:
+    origin = get_origin(annotation) or annotation
+    if not issubclass(origin, pydantic.Secret):
+        return str if issubclass(origin, pydantic.SecretStr) else bytes
+    written = (base for base in (annotation, *getattr(origin, "__orig_bases__", ())) if get_args(base))
+    return get_args(next(written, list[Any]))[0]
+
+
+def _hashable(shape: Shape) -> bool:
+    if isinstance(shape, Record):
+        return shape.type.kind not in (Kind.DICT, Kind.BARE) and shape.type.cls.__hash__ is not None
+    if isinstance(shape, Array | OneOf):
+        immutable = isinstance(shape, OneOf) or shape.container in (tuple, frozenset)
+        return immutable and all(map(_hashable, shape.children()))
+    return not isinstance(shape, Map)

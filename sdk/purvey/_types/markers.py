@@ -1,0 +1,172 @@
+"""What authors put in `Annotated[...]` to say how a field behaves."""
+
+from __future__ import annotations
+
+import inspect
+import string
+import sys
+from collections.abc import Callable
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
+
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+T = TypeVar("T")
+
+
+class Role(Enum):
+    """Where a type is used. The values are the words that error messages use."""
+
+    INPUT = "a custom resource's input"
+    OUTPUT = "a custom resource's output"
+    CONFIG = "a config field"
+    COMPONENT_INPUT = "a component's input"
+    COMPONENT_OUTPUT = "a component's output"
+    ARGUMENT = "a function's argument"
+    METHOD_ARGUMENT = "a method's argument"
+    RESULT = "a function's result"
+
+
+class Marker:
+    roles: ClassVar[tuple[Role, ...]] = (Role.INPUT,)
+    whole_field: ClassVar[bool] = True
+    """Whether it makes sense only on a field, and not on an element of a list or map."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+class Replace(Marker):
+    """A change to this input or config field, or to anything below it, replaces the resource.
+
+    With `when`, only a change for which `when(old, new)` is true does. Either value may be None.
+    """
+
+    roles = (Role.INPUT, Role.CONFIG)
+    whole_field = False
+
+    def __init__(self, when: Callable[[Any, Any], bool] | None = None) -> None:
+        self.when = when
+
+
+class ReplaceOnChanges(Marker):
+    """Replaces like `Replace`, and sets the schema's `replaceOnChanges`.
+
+    Generated SDKs turn that flag on an output into a resource option, which overrules every diff. It is for schemas
+    that already have it.
+    """
+
+    roles = tuple(Role)
+
+
+class Compare(Marker):
+    """Two values of this input are the same when `key` gives equal results, as in `Compare(str.lower)`."""
+
+    whole_field = False
+
+    def __init__(self, key: Callable[[Any], object]) -> None:
+        self.key = key
+
+
+class Computed(Marker):
+    """The server chooses this optional input when it is omitted, so omitting it is never a change."""
+
+
+class AutoName(Marker):
+    """When omitted, this input is the resource's name, `separator` and `random_length` random characters.
+
+    Characters outside `charset` change case or become the separator, and the name is cut to fit `max_length`, which
+    defaults to the field's own limit.
+    """
+
+    def __init__(
+        self, *, max_length: int | None = None, charset: str | None = None, separator: str = "-", random_length: int = 7
+    ) -> None:
+        self.max_length = max_length
+        self.charset = charset
+        self.separator = separator if charset is None or set(separator) <= set(charset) else ""
+        self.random_length = random_length
+        digits = [c for c in string.hexdigits[:16] if charset is None or c in charset]
+        self._alphabet = digits if len(digits) == 16 else sorted({c for c in charset or "" if c.isalnum()})
+
+
+class Stable(Marker):
+    """This output keeps its value through updates, so it stays known in previews."""
+
+    roles = (Role.OUTPUT,)
+
+
+class DependsOn(Marker):
+    """This output derives from the inputs named: secret if one of them is, and known while none of them changes."""
+
+    roles = (Role.OUTPUT,)
+
+    def __init__(self, *inputs: str) -> None:
+        self.inputs = inputs
+
+
+class Unreadable(Marker):
+    """This field cannot be read back, like a password: None from `read` keeps the recorded value."""
+
+    roles = (Role.INPUT, Role.OUTPUT)
+
+
+class Env(Marker):
+    """When omitted, this config field is read on each run from the first of these variables that is set."""
+
+    roles = (Role.CONFIG,)
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+
+class Flag(Enum):
+    SECRET = "Secret"
+    JSON = "Json"
+
+
+class Named:
+    """Remembers the name of the `type` alias that an annotation came from."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Instead:
+    """Has pydantic validate a field as another annotation, while the field keeps the one that the author wrote."""
+
+    def __init__(self, annotation: Any) -> None:
+        self._annotation = annotation
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return handler.generate_schema(self._annotation)
+
+
+def is_eventual(value: object) -> bool:
+    """Whether `value` is an Output or an awaitable, without importing `pulumi` to find out."""
+    module = sys.modules.get("pulumi.output")
+    return (module is not None and isinstance(value, module.Output)) or inspect.isawaitable(value)
+
+
+class Eventual(Enum):
+    """Marks `Input[T]` and `Output[T]`. pydantic lets an Output through, and validates anything else as a T."""
+
+    INPUT = "Input"
+    OUTPUT = "Output"
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_wrap_validator_function(_unless_eventual, handler(source))
+
+
+def _unless_eventual(value: object, validate: core_schema.ValidatorFunctionWrapHandler) -> object:
+    return value if is_eventual(value) else validate(value)
+
+
+Secret: TypeAlias = Annotated[T, Flag.SECRET]
+"""Secret in the schema and on the wire. A resource's handler sees a plain T."""
+
+if TYPE_CHECKING:
+    from pulumi import Input as Input
+else:
+    Input = Annotated[T, Eventual.INPUT]

@@ -1,0 +1,21 @@
+"""How Python names become wire names."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def wire_name(name: str) -> str:
+    """`s3_bucket` gives `s3Bucket`, `k8s_name` gives `k8sName`, and `lambda_` gives `lambda`."""
+    first, *rest = name.split("_")
+    return first + "".join(map(upper_first, rest))
+
+
+def upper_first(name: str) -> str:
+    return name[:1].upper() + name[1:]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence to append that offers the nearest of the `known` names, if any is near."""
+    folded = {candidate.lower().replace("_", ""): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name[:200].lower().replace("_", ""), folded, n=1)
+    return f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""

@@ -1,0 +1,256 @@
+"""The description of a type. Everything that reads, writes, compares or publishes a value works from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+from pydantic import TypeAdapter
+
+from purvey._types import adapters
+from purvey._types.annotations import annotate
+from purvey._types.markers import Marker
+from purvey._types.members import Kind, Member
+from purvey._types.sdks import Dependency
+
+JsonType: TypeAlias = Literal["string", "integer", "number", "boolean"]
+M = TypeVar("M", bound=Marker)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Shape:
+    annotation: Any = Any
+    local: Mapping[str, Any] = field(default_factory=dict)
+    """Names for annotations that were written inside a function."""
+    nullable: bool = False
+    eventual: bool = False
+    """Declared as `Input[T]` or `Output[T]`."""
+    secret: bool = False
+    box: Callable[[Any], Any] | None = None
+    """pydantic's secret class, where the handler wants one."""
+    markers: tuple[Marker, ...] = ()
+
+    def marker(self, cls: type[M]) -> M | None:
+        for marker in self.markers:
+            if isinstance(marker, cls):
+                return marker
+        return None
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return adapters.adapter(self.annotation, self.local)
+
+    def children(self) -> tuple[Shape, ...]:
+        return ()
+
+    def descendants(self) -> Iterator[Shape]:
+        """This shape and every one below it, once each, recursive types included."""
+        seen, pending = {self}, [self]
+        while pending:
+            shape = pending.pop()
+            yield shape
+            fresh = [child for child in shape.children() if child not in seen]
+            seen.update(fresh)
+            pending.extend(fresh)
+
+    @cached_property
+    def holds_secrets(self) -> bool:
+        return any(shape.secret for shape in self.descendants())
+
+    @cached_property
+    def may_rewrite(self) -> bool:
+        """Whether validation may give a value other than the one it was given."""
+        return any(
+            adapters.rewrites(shape.annotation)
+            or (isinstance(shape, Record) and adapters.has_validators(shape.type.cls))
+            for shape in self.descendants()
+        )
+
+    @cached_property
+    def markers_below(self) -> frozenset[type[Marker]]:
+        """The kinds of marker on this shape and anywhere below it."""
+        return frozenset(type(marker) for shape in self.descendants() for marker in shape.markers)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Primitive(Shape):
+    type: JsonType
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Scalar(Shape):
+    """A class that pydantic reads from, and writes as, one JSON scalar: a date, a UUID, a URL."""
+
+    type: JsonType
+    cls: Any
+    encoding: tuple[Any, ...] = ()
+    """The metadata that changes how it is written, as Base64Bytes has."""
+
+    @cached_property
+    def codec(self) -> TypeAdapter[Any]:
+        """Converts by type alone, with no constraint or validator."""
+        return adapters.adapter(annotate(self.cls, self.encoding), {})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Anything(Shape):
+    json: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Choice(Shape):
+    """An enum or a Literal."""
+
+    type: JsonType
+    options: Mapping[Any, Any]
+    """From each wire value to the Python one."""
+    enum: Any = None
+    name: str = ""
+    """For a Literal: what to call its type in the schema."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Array(Shape):
+    items: tuple[Shape, ...]
+    """One shape for all elements or, in a fixed tuple, one for each."""
+    container: type = list
+    fixed: bool = False
+
+    @property
+    def unordered(self) -> bool:
+        return self.container in (set, frozenset)
+
+    def item(self, index: int) -> Shape:
+        if not self.fixed:
+            return self.items[0]
+        return self.items[index] if index < len(self.items) else ANY
+
+    def children(self) -> tuple[Shape, ...]:
+        return self.items
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Map(Shape):
+    key: Shape
+    value: Shape
+
+    def children(self) -> tuple[Shape, ...]:
+        return (self.value,)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Record(Shape):
+    type: RecordType
+
+    def children(self) -> tuple[Shape, ...]:
+        return tuple(field.shape for field in self.type.fields)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class OneOf(Shape):
+    members: tuple[Shape, ...]
+
+    def children(self) -> tuple[Shape, ...]:
+        return self.members
+
+    @cached_property
+    def discriminator(self) -> tuple[str, dict[Any, Record]] | None:
+        """The property whose value tells the members apart, and the member for each value."""
+        records = [member for member in self.members if isinstance(member, Record)]
+        for name in records[0].type.by_wire if len(records) == len(self.members) else ():
+            tags = [getattr(record.type.by_wire.get(name), "shape", None) for record in records]
+            choices = [tag for tag in tags if isinstance(tag, Choice) and tag.type == "string"]
+            if len(choices) == len(records):
+                mapping = {value: record for tag, record in zip(choices, records, strict=True) for value in tag.options}
+                if len(mapping) == sum(len(tag.options) for tag in choices):
+                    return name, mapping
+        return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Content(Shape):
+    """An asset or an archive."""
+
+    archive: bool
+    pulumi: bool = False
+    """Declared with Pulumi's class rather than ours."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ResourceShape(Shape):
+    cls: Any
+    token: str | None
+    """None stands for any resource."""
+    dependency: Dependency | None = None
+    own: bool = False
+    by_reference: bool = False
+    """Declared as `Reference[...]`, so never made live."""
+
+
+ANY = Anything(nullable=True)
+STRING = Primitive(type="string", annotation=str)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Field:
+    name: str
+    wire: str
+    shape: Shape
+    member: Member
+    record: RecordType
+
+    @cached_property
+    def has_default(self) -> bool:
+        return not self.member.info.is_required()
+
+    @cached_property
+    def required(self) -> bool:
+        """Whether the user has to give it, markers aside."""
+        return not (self.has_default or self.shape.nullable or self.member.omittable or self.member.derived)
+
+    @cached_property
+    def validators(self) -> list[Any]:
+        return adapters.field_validators(self.record.cls, self.name)
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        """Validates this field alone, for when others are unknown."""
+        annotation = annotate(self.shape.annotation, adapters.standalone(self.validators))
+        return adapters.adapter(annotation, self.shape.local, adapters.config_of(self.record.cls))
+
+
+class RecordType:
+    """A class with named fields, or the parameters of a function. Its fields are set once, as it is read."""
+
+    def __init__(self, cls: Any, kind: Kind, name: str, origin: Any = None) -> None:
+        self.cls = cls
+        self.kind = kind
+        self.name = name
+        self.origin = cls if origin is None else origin
+        """The class or function to point at in messages."""
+        self.fields: tuple[Field, ...] = ()
+
+    @cached_property
+    def by_wire(self) -> dict[str, Field]:
+        return {field.wire: field for field in self.fields}
+
+    @cached_property
+    def by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields}
+
+    @cached_property
+    def settable(self) -> dict[str, Field]:
+        """By wire name, the fields that a caller can give."""
+        return {field.wire: field for field in self.fields if not field.member.derived}
+
+    def twin(self, other: Field) -> Field | None:
+        """The field that stands for `other`, a field of a different class: inputs and state match by name."""
+        return self.by_name.get(other.name) or self.by_wire.get(other.wire)
+
+
+def loose_record(type: RecordType, local: Mapping[str, Any]) -> Record:
+    """The shape of fields that belong to no class of their own, such as parameters. Its values are dicts."""
+    mirror = adapters.Mirror(dict, lambda: [field.member for field in type.fields], local)
+    return Record(type=type, annotation=Annotated[Any, mirror], local=local)

@@ -1,0 +1,68 @@
+"""Files and bundles of files, as programs pass them to resources."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import CoreSchema, core_schema
+
+from purvey._errors import ProviderError
+
+EMPTY_HASH = hashlib.sha256().hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Content:
+    path: str | None = None
+    uri: str | None = None
+    hash: str | None = None
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        return core_schema.is_instance_schema(cls)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asset(_Content):
+    """One file's content: literal `text`, a local `path` or a `uri`.
+
+    `hash` is the content's SHA-256, which the engine adds. In stored state an asset has the hash alone.
+    """
+
+    text: str | None = field(default=None, repr=False)
+
+    def read_bytes(self) -> bytes:
+        """The content of a text or path asset."""
+        if self.text is not None:
+            return self.text.encode()
+        if self.path is not None:
+            return Path(self.path).read_bytes()
+        if self.uri is not None:
+            raise ProviderError("this asset is remote: fetch its `uri` instead")
+        raise ProviderError("this asset has only a hash: the engine sends content to check, create and update alone")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Archive(_Content):
+    """Several files: named `assets` and archives, or a local `path` or `uri` of a folder, tar or zip.
+
+    `hash` is the content's SHA-256, which the engine adds. In stored state an archive has the hash alone.
+    """
+
+    assets: Mapping[str, Asset | Archive] | None = field(default=None, hash=False)
+
+
+def has_content(item: Asset | Archive) -> bool:
+    inline = item.text if isinstance(item, Asset) else item.assets
+    return inline is not None or item.path is not None or item.uri is not None
+
+
+def digest(item: Asset | Archive) -> str | None:
+    """The hash that the engine gave, or would give, where that can be worked out here."""
+    if item.hash is None and isinstance(item, Asset) and (item.text is not None or Path(item.path or "").is_file()):
+        return hashlib.sha256(item.read_bytes()).hexdigest()
+    return item.hash

@@ -1,0 +1,62 @@
+"""Property paths, in the engine's syntax: `a.b`, `a[0]`, `a["x.y"]`, with `*` as a wildcard in patterns."""
+
+import re
+from typing import TypeAlias
+
+from purvey._errors import BadRequest
+
+Path: TypeAlias = tuple[str | int, ...]
+
+WILDCARD = "*"
+
+_BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_STEP = re.compile(r'\.?\["(?P<quoted>(?:\\"|[^"])*+)"\]|\.?\[(?P<index>[0-9]{1,18}|\*)\]|(?:^|\.)(?P<bare>[^.\[]+)')
+
+
+class MapKey(str):
+    """A step that is the user's data rather than a declared name, and so is secret when its map is."""
+
+    __slots__ = ()
+
+
+def writable(path: Path) -> Path:
+    """`path` up to its first key that the syntax cannot hold: an empty one, or one that ends in a backslash."""
+    for index, step in enumerate(path):
+        if isinstance(step, str) and (not step or step.endswith("\\")):
+            return path[:index]
+    return path
+
+
+def render(path: Path) -> str:
+    parts = []
+    for step in writable(path):
+        if isinstance(step, int):
+            parts.append(f"[{step}]")
+        elif _BARE.fullmatch(step):
+            parts.append(f".{step}" if parts else str(step))
+        else:
+            # The quote is the only escape. Backslashes and other characters stand for themselves.
+            parts.append('["' + step.replace('"', '\\"') + '"]')
+    return "".join(parts)
+
+
+def parse(text: str) -> Path:
+    steps: list[str | int] = []
+    position = 0
+    while position < len(text):
+        found = _STEP.match(text, position)
+        if found is None:
+            raise BadRequest(f"{text!r} is not a property path: it breaks off at character {position + 1}")
+        if found["quoted"] is not None:
+            steps.append(found["quoted"].replace('\\"', '"'))
+        elif found["index"] is not None:
+            steps.append(WILDCARD if found["index"] == WILDCARD else int(found["index"]))
+        else:
+            steps.append(found["bare"])
+        position = found.end()
+    return tuple(steps)
+
+
+def covers(pattern: Path, path: Path) -> bool:
+    """Whether `path` lies at or below `pattern`."""
+    return 0 < len(pattern) <= len(path) and all(p in (WILDCARD, s) for p, s in zip(pattern, path, strict=False))

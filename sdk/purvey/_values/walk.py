@@ -1,0 +1,117 @@
+"""Questions and rewrites that reach every depth of a value."""
+
+from collections.abc import Callable, Iterator
+
+from purvey._values.assets import Archive, Asset, digest
+from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+def unwrap(value: Value) -> Value:
+    """`value` without the secret and output wrappers at its top."""
+    while type(value) is SecretValue or type(value) is OutputValue:
+        value = value.value
+    return value
+
+
+def reveal(value: Value) -> Value:
+    """A copy of `value` with no secret or output wrapper at any depth."""
+    kind = type(value)
+    if kind is dict:
+        return {key: item if type(item) in _SCALARS else reveal(item) for key, item in value.items()}
+    if kind is list:
+        return [item if type(item) in _SCALARS else reveal(item) for item in value]
+    return reveal(value.value) if kind is SecretValue or kind is OutputValue else value
+
+
+def specials(value: Value) -> Iterator[Value]:
+    """Everything in `value` that is not JSON data, those inside wrappers too."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        kind = type(item)
+        if kind in _SCALARS:
+            continue
+        if kind is dict:
+            pending.extend(item.values())
+        elif kind is list:
+            pending.extend(item)
+        else:
+            yield item
+            if kind is SecretValue or kind is OutputValue:
+                pending.append(item.value)
+
+
+def has_secret(value: Value) -> bool:
+    return any(type(item) is SecretValue for item in specials(value))
+
+
+def has_unknown(value: Value) -> bool:
+    return any(item is UNKNOWN or (type(item) is ResourceValue and item.id is UNKNOWN) for item in specials(value))
+
+
+def dependencies(value: Value) -> set[str]:
+    return {urn for item in specials(value) if type(item) is OutputValue for urn in item.dependencies}
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    value = unwrap(value)
+    if type(value) is dict or type(value) is list:
+        for item in value.values() if type(value) is dict else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
+    """A copy of `value` with `change` applied to everything but lists, objects and wrappers."""
+    kind = type(value)
+    if kind is dict:
+        return {key: map_leaves(item, change) for key, item in value.items()}
+    if kind is list:
+        return [map_leaves(item, change) for item in value]
+    if kind is SecretValue:
+        return SecretValue(map_leaves(value.value, change))
+    if kind is OutputValue:
+        return OutputValue(map_leaves(value.value, change), value.dependencies)
+    return change(value)
+
+
+def child(value: Value, step: str | int) -> Value:
+    """The entry or element `step` of `value`, or None. A part of a secret is secret, and of an unknown unknown."""
+    inner = unwrap(value)
+    if inner is UNKNOWN:
+        found = UNKNOWN
+    elif type(inner) is list:
+        found = inner[step] if isinstance(step, int) and step < len(inner) else None
+    else:
+        found = inner.get(step) if type(inner) is dict else None
+    hide = type(value) is SecretValue and found is not None and type(found) is not SecretValue
+    return SecretValue(found) if hide else found
+
+
+def equal(a: Value, b: Value) -> bool:
+    """The engine's equality: null is absent, assets go by hash, secrecy does not count, and unknowns always differ."""
+    a, b = unwrap(a), unwrap(b)
+    kind = type(a)
+    if kind is dict:
+        return type(b) is dict and all(equal(a.get(key), b.get(key)) for key in a.keys() | b.keys())
+    if kind is list:
+        return type(b) is list and len(a) == len(b) and all(map(equal, a, b))
+    if kind is Asset or kind is Archive:
+        return kind is type(b) and _same_content(a, b)
+    if kind is ResourceValue:
+        return type(b) is ResourceValue and (a.urn, a.id) == (b.urn, b.id) and a.id is not UNKNOWN
+    if a is UNKNOWN or (kind is bool) != (type(b) is bool):
+        return False
+    return bool(a == b or (a != a and b != b))
+
+
+def _same_content(a: Asset | Archive, b: Asset | Archive) -> bool:
+    first, second = digest(a), digest(b)
+    if first is not None and second is not None:
+        return first == second
+    if isinstance(a, Archive) and isinstance(b, Archive) and a.assets is not None and b.assets is not None:
+        return equal(dict(a.assets), dict(b.assets))
+    return (a.path or a.uri) is not None and (a.path, a.uri) == (b.path, b.uri)

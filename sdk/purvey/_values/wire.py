@@ -1,0 +1,187 @@
+"""Converts protobuf Structs to values and back, each in one direct pass."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import Final
+
+from google.protobuf import struct_pb2
+
+from purvey._errors import BadRequest
+from purvey._values.assets import EMPTY_HASH, Archive, Asset
+from purvey._values.model import (
+    MAX_SAFE_INTEGER,
+    UNKNOWN,
+    OutputValue,
+    Properties,
+    ResourceValue,
+    SecretValue,
+    Value,
+)
+
+MAX_DEPTH: Final = 100
+
+SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
+SECRET_SIGNATURE: Final = "1b47061264138c4ac30d75fd1eb44270"
+_OUTPUT: Final = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
+_RESOURCE: Final = "5cf8f73096256a8f31e491e813e4eb8e"
+_ASSET: Final = "c44067f5952c0a294b673a41bacd8c17"
+_ARCHIVE: Final = "0def7320c3a5731c473e5ecbe6d01bc7"
+
+UNKNOWN_TEXT: Final = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+"""The sentinel of an unknown string. It is the only one that every SDK reads, so it stands for all on the way out."""
+
+_UNKNOWNS: Final = frozenset(
+    {
+        UNKNOWN_TEXT,
+        "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",
+        "3eeb2bf0-c639-47a8-9e75-3b44932eb421",
+        "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",
+        "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",
+        "030794c1-ac77-496b-92df-f27374a8bd58",
+        "e48ece36-62e2-4504-bad9-02848725956a",
+    }
+)
+
+# protobuf stops at 100 nested messages, which is only 32 levels of objects. MAX_DEPTH is the limit instead.
+with suppress(ImportError):
+    import_module("google._upb._message").SetAllowOversizeProtos(True)
+
+
+def decode(struct: struct_pb2.Struct) -> Properties:
+    return {key: decode_value(value) for key, value in struct.fields.items()}
+
+
+def decode_value(value: struct_pb2.Value, depth: int = 1) -> Value:
+    kind = value.WhichOneof("kind")
+    if kind == "string_value":
+        text = value.string_value
+        return UNKNOWN if text in _UNKNOWNS else text
+    if kind == "number_value":
+        number = value.number_value
+        return int(number) if number.is_integer() and -MAX_SAFE_INTEGER <= number <= MAX_SAFE_INTEGER else number
+    if kind == "bool_value":
+        return value.bool_value
+    if kind is None or kind == "null_value":
+        return None
+    if depth > MAX_DEPTH:
+        raise BadRequest(f"a value is nested more than {MAX_DEPTH} levels deep")
+    depth += 1
+    if kind == "list_value":
+        return [decode_value(item, depth) for item in value.list_value.values]
+    fields = value.struct_value.fields
+    entries = {key: decode_value(fields[key], depth) for key in fields}
+    return special(entries) if SIGNATURE_KEY in entries else entries
+
+
+def special(entries: Properties) -> Value:
+    """The secret, output, reference, asset or archive that an object with a signature stands for."""
+    signature = entries[SIGNATURE_KEY]
+    if signature == SECRET_SIGNATURE:
+        if "value" not in entries:
+            raise BadRequest("a secret has no value")
+        return _as_secret(entries["value"])
+    if signature == _OUTPUT:
+        inner = entries.get("value", UNKNOWN)
+        dependencies = entries.get("dependencies") or []
+        if type(dependencies) is not list or not all(type(urn) is str for urn in dependencies):
+            raise BadRequest("an output's dependencies are not a list of URNs")
+        return OutputValue(_as_secret(inner) if entries.get("secret") is True else inner, tuple(dependencies))
+    if signature == _RESOURCE:
+        urn = _text(entries, "urn")
+        if urn is None:
+            raise BadRequest("a resource reference has no URN")
+        pending = entries.get("id") in ("", UNKNOWN)
+        return ResourceValue(urn, UNKNOWN if pending else _text(entries, "id"), _text(entries, "packageVersion") or "")
+    if signature in (_ASSET, _ARCHIVE):
+        return _content(entries)
+    raise BadRequest("a value has a signature that this provider does not know")
+
+
+def _as_secret(value: Value) -> SecretValue:
+    return value if type(value) is SecretValue else SecretValue(value)
+
+
+def _text(entries: Properties, key: str) -> str | None:
+    found = entries.get(key)
+    if found is not None and type(found) is not str:
+        raise BadRequest(f"the {key!r} of a reference, asset or archive is not a string")
+    return found or None
+
+
+def _content(entries: Properties) -> Value:
+    if UNKNOWN in entries.values():
+        return UNKNOWN
+    path, uri, digest = _text(entries, "path"), _text(entries, "uri"), _text(entries, "hash")
+    if entries[SIGNATURE_KEY] == _ASSET:
+        text = _text(entries, "text")
+        # The engine leaves out an empty text, so only the hash, or the lack of anything else, tells of one.
+        if text is None and path is None and uri is None and digest in (None, EMPTY_HASH):
+            text = ""
+        return Asset(text=text, path=path, uri=uri, hash=digest)
+    members = entries.get("assets")
+    if members is not None and not (
+        type(members) is dict and all(isinstance(member, Asset | Archive) for member in members.values())
+    ):
+        raise BadRequest("an archive holds something other than named assets and archives")
+    return Archive(assets=members, path=path, uri=uri, hash=digest)
+
+
+def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
+    """Fills `into`, which counts as set afterwards even if it stays empty."""
+    into.SetInParent()
+    fields = into.fields
+    for key, value in properties.items():
+        encode_value(value, fields[key])
+
+
+def encode_value(value: Value, into: struct_pb2.Value) -> None:
+    kind = type(value)
+    if kind is str:
+        into.string_value = value
+    elif kind is dict:
+        encode(value, into.struct_value)
+    elif kind is int or kind is float:
+        into.number_value = value
+    elif kind is bool:
+        into.bool_value = value
+    elif kind is list:
+        into.list_value.SetInParent()
+        add = into.list_value.values.add
+        for item in value:
+            encode_value(item, add())
+    elif value is None:
+        into.null_value = struct_pb2.NULL_VALUE
+    elif value is UNKNOWN:
+        into.string_value = UNKNOWN_TEXT
+    else:
+        encode(_signed(value), into.struct_value)
+
+
+def _signed(value: Value) -> Properties:
+    entries: Properties
+    match value:
+        case SecretValue(inner):
+            return {SIGNATURE_KEY: SECRET_SIGNATURE, "value": inner}
+        case OutputValue(inner, dependencies):
+            hidden = type(inner) is SecretValue
+            inner = inner.value if hidden else inner
+            entries = {SIGNATURE_KEY: _OUTPUT, "secret": hidden, "dependencies": list(dependencies)}
+            return entries if inner is UNKNOWN else {**entries, "value": inner}
+        case ResourceValue(urn, id, version):
+            entries = {SIGNATURE_KEY: _RESOURCE, "urn": urn, "id": "" if id is UNKNOWN else id}
+            entries["packageVersion"] = version or None
+        case Asset():
+            entries = {SIGNATURE_KEY: _ASSET, **vars(value)}
+        case Archive(assets=members):
+            entries = {SIGNATURE_KEY: _ARCHIVE, **vars(value), "assets": None if members is None else dict(members)}
+        case _:
+            raise TypeError(f"a {type(value).__name__} is not a wire value")
+    return {key: entry for key, entry in entries.items() if entry is not None}
+
+
+def size(value: Value) -> int:
+    """How many bytes `value` takes on the wire."""
+    message = struct_pb2.Value()
+    encode_value(value, message)
+    return message.ByteSize()

@@ -1,0 +1,37 @@
+"""Generates and installs consumer SDKs with Pulumi's own generators."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command} failed:\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+def schema_of(target, **options):
+    return json.loads(run(BIN / "purvey", "schema", target, **options))
+
+
+def generate(gensdk, language, folder, schema, *referenced):
+    folder.mkdir(parents=True, exist_ok=True)
+    files = [folder / f"{found['name']}.schema.json" for found in (schema, *referenced)]
+    for file, found in zip(files, (schema, *referenced), strict=True):
+        file.write_text(json.dumps(found))
+    source = folder / f"{schema['name']}-{language}"
+    run(gensdk, language, source, *files)
+    return source
+
+
+def install_python(gensdk, folder, schema, *referenced):
+    """The folder to put on PYTHONPATH. An SDK reads its version from its metadata, so it has to be installed."""
+    source = generate(gensdk, "python", folder, schema, *referenced)
+    (source / "README.md").touch()
+    options = ["--offline", "--no-deps", "--no-build-isolation", "--python", sys.executable]
+    run(BIN / "uv", "pip", "install", *options, "--target", folder / "site", source)
+    return folder / "site"

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-_COMMANDS = ("schema", "check", "diff", "docs")
+_COMMANDS = ("new", "schema", "check", "diff", "from-schema", "docs", "build", "dev")
 
 
 class _Commands(click.Group):

@@ -1,0 +1,1 @@
+"""Test a provider without the Pulumi CLI, or with it."""

@@ -1,0 +1,21 @@
+"""The provider's tests, which need no Pulumi CLI."""
+
+from provider import File, FileArgs, Site, provider
+
+from purvey.testing import Harness, check_lifecycle
+
+
+def test_file(tmp_path):
+    path = str(tmp_path / "a.txt")
+    check_lifecycle(provider, File, [FileArgs(path=path, content="a"), FileArgs(path=path, content="b")])
+
+
+def test_site(tmp_path):
+    with Harness(provider) as harness:
+        site = harness.up(Site, {"root": str(tmp_path), "title": "Home"}, name="docs")
+        added = harness.call(Site.add_page, {"slug": "about", "body": "About us"}, on=site)
+
+        assert site.child("docs-index").inputs["content"] == "Home"
+        assert added.child("docs-about").parent == site.urn
+        assert added.value.path == str(tmp_path / "about.html")
+        assert (tmp_path / "about.html").read_text() == "About us"

@@ -1,0 +1,155 @@
+"""One run against the harness's stack. It takes each resource through the calls that the engine would make."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import replace
+
+from purvey._values.model import Properties, SecretValue, secret
+from purvey.testing._ledger import Entry, Event, Ledger, in_order
+from purvey.testing._plugin import HalfMade, Plugin
+from purvey.testing._results import Action, OperationFailed
+from purvey.testing._stubs import Stubs
+
+
+class Deployment:
+    def __init__(
+        self, plugin: Plugin, stubs: Stubs, ledger: Ledger, *, preview: bool = False, origin: str = ""
+    ) -> None:
+        self.plugin = plugin
+        self.stubs = stubs
+        self.ledger = ledger
+        self.preview = preview
+        self.origin = origin
+        self.events: dict[str, Event] = {}
+        """By URN."""
+        self._lock = threading.Lock()
+        self._claimed: set[str] = set()
+
+    def find(self, urn: str) -> Entry | None:
+        return (self.ledger.planned.get(urn) if self.preview else None) or self.ledger.entries.get(urn)
+
+    def _driver(self, entry: Entry) -> Plugin | Stubs:
+        return self.plugin if entry.custom and not self.stubs.covers(entry.type) else self.stubs
+
+    def record(self, event: Event) -> Entry:
+        entry = event.entry
+        hidden = {key for key, value in entry.inputs.items() if type(value) is SecretValue}
+        hidden.update(entry.options.get("additional_secret_outputs", ()))
+        entry = replace(entry, outputs={k: secret(v) if k in hidden else v for k, v in entry.outputs.items()})
+        self.events[entry.urn] = replace(event, entry=entry)
+        self.ledger.planned.pop(entry.urn, None)
+        (self.ledger.planned if self.preview else self.ledger.entries)[entry.urn] = entry
+        return entry
+
+    def _claim(self, goal: Entry) -> Entry | None:
+        """The resource's entry from an earlier run, under today's URN."""
+        with self._lock:
+            if goal.urn in self._claimed:
+                raise OperationFailed(f"two resources of type {goal.type} are named {goal.name!r}")
+            former = next((urn for urn in (goal.urn, *goal.aliases) if urn in self.ledger.entries), goal.urn)
+            self._claimed |= {goal.urn, former}
+        if former not in self.ledger.entries:
+            return None
+        old = replace(self.ledger.entries[former], urn=goal.urn)
+        if not self.preview:
+            del self.ledger.entries[former]
+            self.ledger.entries[goal.urn] = old
+        return old
+
+    def register(self, goal: Entry) -> Entry:
+        """Brings a custom resource, or a component that registers itself, to its inputs."""
+        goal, driver = replace(goal, origin=self.origin), self._driver(goal)
+        old = self._claim(goal)
+        if old is None or old.external:
+            return self._create(Event("create", driver.check(goal, {})))
+        plan = driver.diff(old, replace(driver.check(goal, old.inputs), temporary=old.temporary))
+        if plan.action == "same":
+            return self.record(replace(plan, entry=replace(plan.entry, id=old.id, outputs=old.outputs)))
+        if plan.action == "update":
+            try:
+                return self.record(replace(plan, entry=driver.update(old, plan.entry, self.preview)))
+            except HalfMade as failure:
+                self.record(replace(plan, entry=replace(old, outputs=failure.outputs)))
+                raise
+        delete_first = goal.options.get("delete_before_replace", plan.delete_first)
+        # With no old inputs to copy from, automatic names are made afresh.
+        plan = replace(plan, entry=driver.check(goal, {}), delete_first=delete_first)
+        if delete_first:
+            self.delete([old])
+        try:
+            return self._create(plan)
+        finally:
+            if not (delete_first or self.preview) and old.urn in self.events:
+                self.ledger.replaced.append(old)
+
+    def _create(self, plan: Event) -> Entry:
+        new = replace(plan.entry, temporary=True)
+        try:
+            return self.record(replace(plan, entry=self._driver(new).create(new, self.preview)))
+        except HalfMade as failure:
+            self.record(replace(plan, entry=replace(new, id=failure.id, outputs=failure.outputs)))
+            raise
+
+    def adopt(self, goal: Entry) -> Entry:
+        """Imports a resource or, if it is external, looks it up."""
+        old = self._claim(goal)
+        if old and not old.external:
+            raise OperationFailed(f"the stack already has a {goal.type} named {goal.name!r}")
+        driver = self._driver(goal)
+        asked = replace(goal, origin=self.origin, outputs=goal.inputs)
+        found = driver.read(asked, importing=driver is self.stubs or not goal.external)
+        if found is None:
+            raise OperationFailed(f"{goal.type} {goal.id!r} does not exist")
+        return self.record(Event("read" if goal.external else "import", found))
+
+    def invoke(self, token: str, arguments: Properties) -> Properties:
+        if self.stubs.covers(token):
+            return self.stubs.answer(token, arguments)
+        return self.plugin.invoke(token, arguments, self.preview)
+
+    def refresh(self, old: Entry) -> None:
+        driver = self._driver(old)
+        fresh = driver.read(old)
+        if fresh is None:
+            self._forget(old)
+            return
+        # The engine asks what it would take to go back to the recorded inputs.
+        changes = driver.diff(fresh, old)
+        action: Action = "same" if changes.action == "same" else "update"
+        self.record(Event(action, fresh, dict.fromkeys(changes.changes, False)))
+
+    def delete(self, entries: Iterable[Entry]) -> None:
+        for entry in reversed(in_order(entries)):
+            self._remove(entry)
+            self._forget(entry)
+
+    def _remove(self, entry: Entry) -> None:
+        if not (self.preview or entry.external or entry.options.get("retain_on_delete")):
+            self._driver(entry).delete(entry)
+
+    def _forget(self, entry: Entry) -> None:
+        self.events[entry.urn] = Event("delete", entry)
+        if not self.preview:
+            del self.ledger.entries[entry.urn]
+            self.ledger.planned.pop(entry.urn, None)
+
+    def finish(self) -> None:
+        """Deletes what has been replaced, and the children that a component no longer declares."""
+        entries = self.ledger.entries.values() if self.origin else ()
+        self.delete([entry for entry in entries if entry.origin == self.origin and entry.urn not in self._claimed])
+        while self.ledger.replaced and not self.preview:
+            self._remove(self.ledger.replaced[-1])
+            self.ledger.replaced.pop()
+
+    def clean_up(self) -> list[str]:
+        """Deletes all that the harness made, going on past failures. Says what is left, and why."""
+        ledger, left = self.ledger, []
+        for entry in [*reversed(in_order(ledger.entries.values())), *reversed(ledger.replaced)]:
+            try:
+                if entry.temporary:
+                    self._driver(entry).delete(entry)
+            except OperationFailed as failure:
+                left.append(f"{entry.type} {entry.id!r} is left behind: {failure}")
+        ledger.entries.clear()
+        ledger.replaced.clear()
+        return left

@@ -1,0 +1,115 @@
+"""Looks for secrets in all that a stack would store, or the CLI show, in clear."""
+
+import base64
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any
+from urllib.parse import quote
+
+from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, conceal, public_leaves
+from purvey._types.shapes import Shape
+from purvey._values.model import Properties, SecretValue
+from purvey._values.redaction import Redactor, secret_texts, texts
+from purvey._values.walk import leaves, reveal, specials
+from purvey.testing._values import unmarked
+
+
+class Leaks:
+    def __init__(self) -> None:
+        self._declared: set[str] = set()
+        self._passed: set[str] = set()
+        """Secret only because the test passed them so, which an import cannot know."""
+        self._public: set[str] = set()
+        self._seen: dict[tuple[str, str], bool] = {}
+        """Each place and text, and whether only imports showed it."""
+
+    def learn(self, shape: Shape, values: Properties, *, given: bool) -> None:
+        """`given` values come from the test, and the others from the provider."""
+        values = unmarked(values)
+        self._declared |= _strings(conceal(shape, reveal(values)))
+        if given:
+            self._passed |= _strings(values)
+            self._public.update(texts(list(public_leaves(conceal(shape, values)))))
+
+    def see(self, place: str, value: Any, *, imported: bool = False) -> None:
+        for text in texts([*public_leaves(value), *_keys(value)]):
+            self._seen[place, text] = imported and self._seen.get((place, text), True)
+
+    @contextmanager
+    def watching_prints(self) -> Iterator[None]:
+        """The CLI shows what a plugin prints, and nothing masks it."""
+        out, err = _Copy(sys.stdout), _Copy(sys.stderr)
+        try:
+            with redirect_stdout(out), redirect_stderr(err):
+                yield
+        finally:
+            self.see("what the provider printed", out.getvalue() + "\n" + err.getvalue())
+
+    def found(self) -> list[str]:
+        places = []
+        for hidden in sorted(self._declared | self._passed):
+            if any(hidden in text for text in self._public):
+                continue
+            for (place, text), imported in self._seen.items():
+                if hidden in self._declared or not imported:
+                    places += [place + how for how, form in _forms(hidden) if _holds(text, form)][:1]
+        return list(dict.fromkeys(places))
+
+    def has_short(self) -> bool:
+        return any(len(hidden) < MIN_RECOGNISED_LENGTH for hidden in self._declared | self._passed)
+
+    def mask(self, text: str) -> str:
+        hidden = self._declared | self._passed
+        # A short one would take pieces out of the message. Wherever it is marked, its repr hides it.
+        return Redactor(form for found in hidden for _, form in _forms(found) if len(form) > 3).mask(text)
+
+
+def _strings(values: Properties) -> set[str]:
+    """A secret number or flag is too likely to turn up by chance."""
+    hidden = [item for item in specials(values) if type(item) is SecretValue]
+    return secret_texts(values) - {str(leaf) for leaf in leaves(hidden) if type(leaf) in (int, float)}
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if type(value) is dict:
+        yield from (key for key in value if len(key) >= MIN_RECOGNISED_LENGTH)
+    for item in value.values() if type(value) is dict else value if type(value) is list else ():
+        yield from _keys(item)
+
+
+def _holds(text: str, form: str) -> bool:
+    return form in text if len(form) >= MIN_RECOGNISED_LENGTH else form == text.strip()
+
+
+def _forms(hidden: str) -> Iterator[tuple[str, str]]:
+    raw = hidden.encode()
+    yield "", hidden
+    if len(hidden) >= MIN_RECOGNISED_LENGTH:
+        yield ", URL-encoded", quote(raw, safe="")
+        yield ", in hex", raw.hex()
+        # Inside a longer text, as in basic authentication, it can start at any of three offsets.
+        for skip in range(3):
+            whole = raw[skip : skip + (len(raw) - skip) // 3 * 3]
+            yield ", in base64", base64.b64encode(whole).decode()
+            yield ", in base64", base64.urlsafe_b64encode(whole).decode()
+
+
+class _Copy(io.StringIO):
+    """Keeps what is written, and passes it on."""
+
+    def __init__(self, stream: Any) -> None:
+        super().__init__()
+        self._stream = stream
+
+    @property
+    def buffer(self) -> Any:  # type: ignore[override]
+        return self._stream.buffer
+
+    def fileno(self) -> int:
+        return int(self._stream.fileno())
+
+    def write(self, text: str, /) -> int:
+        self._stream.write(text)
+        return super().write(text)

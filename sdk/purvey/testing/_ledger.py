@@ -1,0 +1,82 @@
+"""The harness's stack: a record of each resource, in wire values."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from typing import Any
+
+from purvey._values import urns
+from purvey._values.model import Properties
+from purvey.testing._results import Action
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A resource as it is declared and, once it has an ID and outputs, as it is recorded."""
+
+    urn: str
+    custom: bool = True
+    inputs: Properties = field(default_factory=dict)
+    id: str = ""
+    outputs: Properties = field(default_factory=dict)
+    parent: str = ""
+    provider: str = ""
+    """A reference: `<urn>::<id>`."""
+    providers: Mapping[str, str] = field(default_factory=dict)
+    """The references that its children inherit, by package."""
+    dependencies: Collection[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    aliases: Collection[str] = ()
+    """Its former URNs."""
+    origin: str = ""
+    """The URN of the top resource whose `up` declared it. A method's children have none."""
+    external: bool = False
+    """Only looked up, so never deleted."""
+    temporary: bool = False
+    """Created by this harness, and recorded nowhere else."""
+
+    @property
+    def type(self) -> str:
+        return urns.parse(self.urn).type
+
+    @property
+    def name(self) -> str:
+        return urns.parse(self.urn).name
+
+
+@dataclass(frozen=True)
+class Event:
+    action: Action
+    entry: Entry
+    changes: Mapping[str, bool] = field(default_factory=dict)
+    """By path, whether the change replaces."""
+    delete_first: bool = False
+
+
+@dataclass
+class Ledger:
+    stack: str = "dev"
+    project: str = "test"
+    entries: dict[str, Entry] = field(default_factory=dict)
+    planned: dict[str, Entry] = field(default_factory=dict)
+    """What previews have declared, so that a previewed method finds its previewed resource."""
+    replaced: list[Entry] = field(default_factory=list)
+    """Those that have a successor, and have yet to be deleted."""
+
+    def urn(self, type: str, name: str, parent: str = "") -> str:
+        above = f"{parent.split('::')[2]}$" if parent else ""
+        return f"urn:pulumi:{self.stack}::{self.project}::{above}{type}::{name}"
+
+    def family(self, urn: str) -> list[Entry]:
+        """A resource and everything below it."""
+        found = [self.entries[urn]]
+        for entry in found:
+            found.extend(child for child in self.entries.values() if child.parent == entry.urn)
+        return found
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """Each after its parent and its dependencies."""
+    by_urn = {entry.urn: entry for entry in entries}
+    needs = {urn: [entry.parent, *entry.dependencies] for urn, entry in by_urn.items()}
+    return [by_urn[urn] for urn in TopologicalSorter(needs).static_order() if urn in by_urn]

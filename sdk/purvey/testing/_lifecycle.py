@@ -1,0 +1,276 @@
+"""`check_lifecycle`."""
+
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NoReturn, TypeVar
+
+from purvey._api.resource import Resource
+from purvey._codec.dump import Dumper
+from purvey._codec.projection import keep_unreadable, project
+from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry
+from purvey._codec.validate import Validator
+from purvey._definitions.model import CustomResource
+from purvey._provider import Provider
+from purvey._types.names import suggestion
+from purvey._values import paths
+from purvey._values.model import Properties
+from purvey._values.paths import Path
+from purvey._values.walk import has_unknown
+from purvey.testing._deployment import Deployment
+from purvey.testing._differences import Difference, at, between, broken, table
+from purvey.testing._leaks import Leaks
+from purvey.testing._ledger import Entry, Event, Ledger
+from purvey.testing._results import OperationFailed
+from purvey.testing._sandbox import Sandbox
+from purvey.testing._values import unmarked
+
+A = TypeVar("A")
+
+CHECKS = ("validators", "preview", "update", "second-up", "refresh", "import", "gone", "second-delete", "secrets")
+
+__tracebackhide__ = True
+
+
+def check_lifecycle(
+    provider: Provider,
+    resource: type[Resource[A, Any]],
+    steps: Sequence[A | Mapping[str, Any]],
+    *,
+    config: object = None,
+    clients: Mapping[Any, object] | None = None,
+    skip: Collection[str] = (),
+    volatile: Collection[str] = (),
+) -> dict[str, str]:
+    """Takes a resource through `steps`, its successive inputs, and deletes it, whatever happens on the way.
+
+    Raises AssertionError on the first broken promise. `config` and `clients` are as for `Harness`. `skip` names
+    checks to leave out, and `volatile` the state fields that may differ from one read to the next. Returns the
+    reason for each check that was skipped, and warns of those that `skip` does not name.
+    """
+    for name in sorted(set(skip) - set(CHECKS)):
+        raise ValueError(f"there is no check {name!r} to skip; the checks are {', '.join(CHECKS)}")
+    if isinstance(steps, Mapping) or not isinstance(steps, Sequence) or not steps:
+        raise ValueError("steps must be a list of the resource's successive inputs, with at least one")
+    definition = provider._package().by_class.get(resource)
+    if not isinstance(definition, CustomResource):
+        raise ValueError(f"{resource!r} is not a custom resource of the provider {provider.name}")
+    fields = definition.outputs.type.by_name
+    for name in sorted(set(volatile) - set(fields)):
+        raise ValueError(f"{definition.outputs.type.name} has no field {name!r}{suggestion(name, fields)}")
+
+    sandbox = Sandbox(provider, config, clients or {}, {}, Ledger())
+    life = _Life(sandbox, definition, skip, {fields[name].wire for name in volatile})
+    try:
+        life.run([sandbox.goal(resource, "test", step) for step in steps])
+    except BaseException as error:
+        for line in sandbox.close():
+            error.add_note(life.leaks.mask(line))
+        raise
+    sandbox.close()
+    if unasked := [f"  {check}: {reason}" for check, reason in life.skipped.items() if check not in skip]:
+        heading = f"check_lifecycle skipped checks of {resource.__name__}; name them in skip=[...] to accept that:"
+        warnings.warn("\n".join([heading, *unasked]), stacklevel=2)
+    return life.skipped
+
+
+class _Life:
+    def __init__(self, sandbox: Sandbox, resource: CustomResource, skip: Collection[str], volatile: set[str]) -> None:
+        self._sandbox = sandbox
+        self._plugin = sandbox.plugin
+        self._resource = resource
+        self._volatile = volatile
+        self._where = ""
+        self.leaks = Leaks()
+        self.skipped = dict.fromkeys(skip, "the test asked for that")
+        if "read" not in resource.handlers:
+            self.skipped |= dict.fromkeys(("refresh", "import", "gone"), "the resource has no read")
+        if "delete" not in resource.handlers:
+            self.skipped |= dict.fromkeys(("gone", "second-delete"), "the resource has no delete")
+
+    def run(self, goals: list[Entry]) -> None:
+        if config := self._sandbox.package.config:
+            self.leaks.learn(config.shape, self._plugin.instance.settings.values, given=True)
+        for goal in goals:
+            if has_unknown(goal.inputs):
+                raise ValueError("a step cannot hold UNKNOWN, since it is deployed; use Harness.preview for that")
+            self.leaks.learn(self._resource.inputs, goal.inputs, given=True)
+        actions = []
+        for number, goal in enumerate(goals, 1):
+            self._where = f"step {number} of {len(goals)}"
+            actions.append(self._step(goal))
+        self._where = "the final delete"
+        last = self._sandbox.ledger.entries[goals[-1].urn]
+        with self._checking("delete") as deployment:
+            deployment.delete([last])
+        self._deleted(last)
+        self._no_leaks()
+        if "update" in self._resource.handlers and "update" not in actions:
+            self.skipped.setdefault("update", "no step changes the resource in place")
+        if self.leaks.has_short():
+            reason = f"a secret of fewer than {MIN_RECOGNISED_LENGTH} characters was looked for only as a whole value"
+            self.skipped.setdefault("secrets", reason)
+
+    def _step(self, goal: Entry) -> str:
+        old = self._sandbox.ledger.entries.get(goal.urn)
+        plan = self._deploy("preview", goal, preview=True)
+        self._where += f" ({plan.action})"
+        if "validators" not in self.skipped:
+            self._validators(plan.entry)
+        done = self._deploy("up", goal)
+        self._no_leaks()
+        if "preview" not in self.skipped:
+            self._as_previewed(plan, done)
+        if "second-up" not in self.skipped:
+            again = self._deploy("second-up", goal, preview=True)
+            self._no_plan("second-up", "a second up with the same inputs", done.entry, again)
+        replaced = old if done.action == "replace" else None
+        if "refresh" not in self.skipped:
+            self._refresh(done, replaced)
+        if "import" not in self.skipped:
+            self._import(done.entry)
+        if replaced and replaced.id != done.entry.id:
+            self._gone(replaced)
+        self._no_leaks()
+        return done.action
+
+    def _fail(self, check: str, problem: str, *more: str) -> NoReturn:
+        heading = f"{self._resource.cls.__name__}, {self._where}, {check}: "
+        raise AssertionError(heading + self.leaks.mask("\n".join(filter(None, [problem, *more])))) from None
+
+    @contextmanager
+    def _checking(self, check: str, *, preview: bool = False) -> Iterator[Deployment]:
+        try:
+            with self.leaks.watching_prints(), self._sandbox.run(preview=preview) as deployment:
+                yield deployment
+        except OperationFailed as failure:
+            self._fail(check, str(failure))
+        for _, line in self._plugin.journal.lines:
+            self.leaks.see("a log message", line.message, imported=check == "import")
+
+    def _note(self, entry: Entry, *, imported: bool = False) -> None:
+        after = " after an import" * imported
+        self.leaks.learn(self._resource.outputs, entry.outputs, given=False)
+        self.leaks.see("the resource's ID", entry.id)
+        for kind, values in (("input", entry.inputs), ("output", entry.outputs)):
+            for key, value in unmarked(values).items():
+                self.leaks.see(f"the {kind} {key!r}{after}", value, imported=imported)
+
+    def _deploy(self, check: str, goal: Entry, *, preview: bool = False) -> Event:
+        with self._checking(check, preview=preview) as deployment:
+            self._note(deployment.register(goal))
+            deployment.finish()
+        return deployment.events[goal.urn]
+
+    def _no_leaks(self) -> None:
+        if "secrets" not in self.skipped and (places := self.leaks.found()):
+            hint = "Declare such an output as Secret[...], and keep secrets out of IDs, logs and prints."
+            self._fail("secrets", "a secret shows in clear in", *(f"  {place}" for place in places), hint)
+
+    def _validated(self, inputs: Properties) -> Properties:
+        """The inputs as handlers see them."""
+        shape, validator = self._resource.inputs, Validator()
+        args = validator.validate(shape, unmarked(inputs))
+        if validator.problems:
+            reasons = (f"  {paths.render(problem.path)}: {problem.reason}" for problem in validator.problems)
+            self._fail("validators", "the validators refuse their own output", *reasons)
+        dumped = Dumper().dump(shape, args)
+        settable = {key: value for key, value in dumped.items() if key in shape.type.settable}
+        return dict(carry(shape, settable, shape, unmarked(inputs)))
+
+    def _validators(self, checked: Entry) -> None:
+        shape, hint = self._resource.inputs, "Imported and refreshed values pass through again, so they must settle."
+        with self._checking("validators"):
+            once = self._validated(checked.inputs)
+            if found := between(shape, once, self._validated(once)):
+                self._fail("validators", "a validator changes its own output", table(found, "once", "twice"), hint)
+            twice = self._plugin.check(replace(checked, inputs=unmarked(checked.inputs)), checked.inputs)
+        if found := between(shape, checked.inputs, twice.inputs):
+            self._fail("validators", "check changes its own output", table(found, "once", "twice"), hint)
+
+    def _as_previewed(self, plan: Event, done: Event) -> None:
+        if (plan.action, plan.changes) != (done.action, done.changes):
+            self._fail("preview", f"the preview planned {_planned(plan)}, but up did {_planned(done)}")
+        found = list(broken(self._resource.outputs, unmarked(plan.entry.outputs), unmarked(done.entry.outputs)))
+        if found:
+            hint = "Where the server respells an input, mark it Compare(...), or drop it in a preview handler."
+            marked = all(difference.note for difference in found)
+            self._fail(
+                "preview", "up did not give what the preview showed", table(found, "preview", "up"), hint * (not marked)
+            )
+
+    def _no_plan(self, check: str, what: str, old: Entry, plan: Event, hint: str = "") -> None:
+        if plan.action != "same":
+            changed = map(paths.parse, sorted(plan.changes))
+            found = [Difference(path, at(old.inputs, path), at(plan.entry.inputs, path)) for path in changed]
+            self._fail(check, f"{what} would {plan.action} the resource", table(found, "recorded", "program"), hint)
+
+    def _same_state(self, check: str, made: Entry, read: Entry) -> None:
+        shape = self._resource.outputs
+        found = between(shape, made.outputs, keep_unreadable(shape, read.outputs, made.outputs))
+        found = [difference for difference in found if difference.path[0] not in self._volatile]
+        found += [Difference(("id",), made.id, read.id)] if made.id != read.id else []
+        if found:
+            lost = any(difference.second is None for difference in found)
+            hint = "Mark what cannot be read back as Unreadable()." * lost
+            self._fail(check, "read gives a different state", table(found, "after up", "read"), hint)
+
+    def _refresh(self, done: Event, replaced: Entry | None) -> None:
+        with self._checking("refresh"):
+            fresh = self._plugin.read(done.entry)
+        if fresh is None:
+            clash = replaced and replaced.id == done.entry.id and not done.delete_first
+            hint = (
+                "Its replacement has the same ID, so deleting the old one removed it. Set delete_before_replace=True."
+            )
+            self._fail("refresh", f"read finds nothing under the ID {done.entry.id!r}", hint * bool(clash))
+        self._note(fresh)
+        self._same_state("refresh", done.entry, fresh)
+        with self._checking("refresh"):
+            plan = self._plugin.diff(fresh, done.entry)
+        self._no_plan("refresh", "the up after a refresh", fresh, plan)
+
+    def _import(self, made: Entry) -> None:
+        with self._checking("import"):
+            found = self._plugin.read(Entry(made.urn, id=made.id), importing=True)
+        if found is None:
+            self._fail("import", f"read finds nothing under the ID {made.id!r} when it is given no state")
+        self._note(found, imported=True)
+        self._same_state("import", made, found)
+        with self._checking("import"):
+            program = replace(made, inputs=self._validated(made.inputs))
+            plan = self._plugin.diff(found, self._plugin.check(program, found.inputs))
+        # The first value of an input that cannot be read has to be recorded, which takes an update.
+        unread: set[Path] = set()
+        project(self._resource.inputs, self._resource.outputs, unmarked(made.outputs), unread)
+        real = {
+            path: replaces
+            for path, replaces in plan.changes.items()
+            if not any(
+                paths.covers(pattern, paths.parse(path)) or paths.covers(paths.parse(path), pattern)
+                for pattern in unread
+            )
+        }
+        if real or plan.action == "replace":
+            hint = "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it."
+            self._no_plan(
+                "import", "the first up after an import", found, replace(plan, changes=real or plan.changes), hint
+            )
+
+    def _gone(self, entry: Entry) -> None:
+        if "gone" not in self.skipped:
+            with self._checking("gone"):
+                found = self._plugin.read(entry)
+            if found:
+                self._fail("gone", f"read still finds {entry.id!r} after delete, so it may be left behind")
+
+    def _deleted(self, entry: Entry) -> None:
+        self._gone(entry)
+        if "second-delete" not in self.skipped:
+            with self._checking("second-delete"):
+                self._plugin.delete(entry)
+
+
+def _planned(event: Event) -> str:
+    return f"'{event.action}'" + (f" of {', '.join(sorted(event.changes))}" if event.changes else "")

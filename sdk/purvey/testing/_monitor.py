@@ -1,0 +1,220 @@
+"""A stand-in for the engine's resource monitor, served on loopback while a component or method runs."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import grpc
+from google.protobuf import json_format, message_factory
+from google.protobuf.empty_pb2 import Empty
+from pulumi.runtime.proto import provider_pb2, resource_pb2
+
+from purvey._values import wire
+from purvey._values.model import Properties
+from purvey._values.walk import has_secret, has_unknown, reveal
+from purvey.testing._deployment import Deployment
+from purvey.testing._ledger import Entry
+from purvey.testing._plugin import struct
+from purvey.testing._results import OperationFailed
+from purvey_proto import provider_pb2 as pb
+
+_SERVICE = resource_pb2.DESCRIPTOR.services_by_name["ResourceMonitor"]
+_FEATURES = (
+    "SECRETS RESOURCE_REFERENCES OUTPUT_VALUES ALIAS_SPECS REPLACEMENT_TRIGGER DELETED_WITH REPLACE_WITH "
+    "PARAMETERIZATION INVOKE_PARENT"
+)
+_OPTIONS = {
+    "protect": "protect",
+    "retain_on_delete": "retainOnDelete",
+    "delete_before_replace": "deleteBeforeReplace",
+    "deleted_with": "deletedWith",
+    "ignore_changes": "ignoreChanges",
+    "replace_on_changes": "replaceOnChanges",
+    "additional_secret_outputs": "additionalSecretOutputs",
+    "custom_timeouts": "customTimeouts",
+}
+_THREADS = 4096
+"""They start on demand. A component waits on its children, so a small pool would deadlock."""
+
+
+@contextmanager
+def serving(deployment: Deployment, config: Properties) -> Iterator["Monitor"]:
+    """On leaving, it waits for the children in flight, so that all are on record, and raises the first failure."""
+    monitor = Monitor(deployment, config)
+    with ThreadPoolExecutor(_THREADS) as threads:
+        server = grpc.server(threads, [monitor.handler()], options=[("grpc.max_receive_message_length", -1)])
+        monitor.address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+        server.start()
+        try:
+            yield monitor
+        except OperationFailed:
+            if not monitor.failures:
+                raise
+        finally:
+            server.stop(None).wait()
+    if monitor.failures:
+        raise monitor.failures[0]
+
+
+class Monitor:
+    """Each method with a capital is the RPC of that name."""
+
+    def __init__(self, deployment: Deployment, config: Properties) -> None:
+        self._run = deployment
+        self._package = deployment.plugin.package
+        self.address = ""
+        self.failures: list[Exception] = []
+        named = {f"{self._package.metadata.name}:{key}": value for key, value in config.items()}
+        texts = {key: reveal(value) for key, value in named.items()}
+        self._about: dict[str, Any] = {
+            "organization": "organization",
+            "project": deployment.ledger.project,
+            "stack": deployment.ledger.stack,
+            "config": {k: v if type(v) is str else json.dumps(v, default=repr) for k, v in texts.items()},
+            "configSecretKeys": [key for key, value in named.items() if has_secret(value)],
+            "dryRun": deployment.preview,
+        }
+
+    def handler(self) -> grpc.GenericRpcHandler:
+        handlers = {
+            method.name: grpc.unary_unary_rpc_method_handler(
+                self._guarded(getattr(self, method.name)),
+                message_factory.GetMessageClass(method.input_type).FromString,
+                lambda response: response.SerializeToString(),
+            )
+            for method in _SERVICE.methods
+            if hasattr(self, method.name)
+        }
+        return grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)
+
+    def _guarded(self, answer: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
+        def guarded(request: Any, context: grpc.ServicerContext) -> Any:
+            try:
+                if not self.failures:
+                    return answer(request)
+            except Exception as error:
+                self.failures.append(error)
+            context.abort(grpc.StatusCode.UNKNOWN, "the run has failed")
+
+        return guarded
+
+    def construct(self, goal: Entry, needs: Mapping[str, Any] | None = None) -> tuple[Entry, dict[str, Any]]:
+        """The component, and what each of its outputs depends on. `needs` says the same of its inputs."""
+        if self._run.stubs.covers(goal.type):
+            return self._run.register(goal), {}
+        request = pb.ConstructRequest(
+            type=goal.type,
+            name=goal.name,
+            parent=goal.parent,
+            inputs=struct(goal.inputs),
+            inputDependencies=needs,
+            dependencies=goal.dependencies,
+            providers=goal.providers,
+            aliases=[{"urn": urn} for urn in goal.aliases],
+            monitorEndpoint=self.address,
+            **self._about,
+            **{_OPTIONS[name]: value for name, value in goal.options.items()},
+        )
+        made = self._run.plugin.send("Construct", request, "construct")
+        event = self._run.events[made.urn]
+        # The stack keeps only what the component registered itself. The test sees what went in and came out.
+        entry = replace(event.entry, inputs=goal.inputs, outputs=wire.decode(made.state))
+        self._run.events[made.urn] = replace(event, entry=entry)
+        return entry, _urns(made.stateDependencies)
+
+    def call(self, token: str, arguments: Properties, needs: Mapping[str, Any] | None = None) -> tuple[Properties, Any]:
+        if self._run.stubs.covers(token):
+            return {} if has_unknown(arguments) else self._run.stubs.answer(token, arguments), {}
+        request = pb.CallRequest(
+            tok=token, args=struct(arguments), argDependencies=needs, monitorEndpoint=self.address, **self._about
+        )
+        reply = self._run.plugin.send("Call", request, token)
+        return wire.decode(getattr(reply, "return")), _urns(reply.returnDependencies)
+
+    def _goal(self, request: Any, properties: Any, *, custom: bool) -> Entry:
+        parent = self._run.find(request.parent)
+        providers = {**(parent.providers if parent else {}), **getattr(request, "providers", {})}
+        package = request.type.partition(":")[0]
+        provider = request.provider or providers.get(package, "")
+        if not self._run.stubs.covers(request.type) and self._run.find(provider.rpartition("::")[0]):
+            raise OperationFailed(
+                f"{request.type} {request.name!r} has a provider that the component configured itself, and the "
+                "harness runs only one instance of the provider; stub the resource, or test it with the Pulumi CLI"
+            )
+        return Entry(
+            self._run.ledger.urn(request.type, request.name, request.parent),
+            custom=custom,
+            inputs=wire.decode(properties),
+            parent=request.parent,
+            provider=provider,
+            providers=providers | ({package: provider} if provider else {}),
+            dependencies=list(request.dependencies),
+        )
+
+    def _alias(self, request: Any, alias: Any) -> str:
+        parent = "" if alias.spec.noParent else alias.spec.parentUrn or request.parent
+        return str(alias.urn) or self._run.ledger.urn(
+            alias.spec.type or request.type, alias.spec.name or request.name, parent
+        )
+
+    def GetDeploymentInfo(self, request: Empty) -> Any:
+        features = [f"RESOURCE_MONITOR_FEATURE_{name}" for name in _FEATURES.split()]
+        return resource_pb2.DeploymentInfo(supportedFeatures=features, **self._about)  # type: ignore[arg-type]
+
+    def RegisterPackage(self, request: Any) -> Any:
+        return resource_pb2.RegisterPackageResponse(ref=request.name)
+
+    def RegisterResource(self, request: Any) -> Any:
+        goal = self._goal(request, request.object, custom=request.custom)
+        sent = json_format.MessageToDict(request)
+        options = {name: sent[key] for name, key in _OPTIONS.items() if sent.get(key)}
+        if request.deleteBeforeReplaceDefined:
+            options["delete_before_replace"] = request.deleteBeforeReplace
+        goal = replace(goal, options=options, aliases=[self._alias(request, alias) for alias in request.aliases])
+        if request.importId and goal.urn not in self._run.ledger.entries:
+            entry, needs = self._run.adopt(replace(goal, id=request.importId, inputs=self._stubbed(goal))), {}
+        elif request.remote:
+            entry, needs = self.construct(goal, _urns(request.propertyDependencies))
+        else:
+            entry, needs = self._run.register(goal), {}
+        return resource_pb2.RegisterResourceResponse(
+            urn=entry.urn, id=entry.id, object=struct(entry.outputs), propertyDependencies=needs
+        )
+
+    def _stubbed(self, goal: Entry) -> Properties:
+        """An import tells a real provider nothing but the ID. A stub has only the inputs to go by."""
+        return goal.inputs if self._run.stubs.covers(goal.type) else {}
+
+    def RegisterResourceOutputs(self, request: Any) -> Empty:
+        event = self._run.events[request.urn]
+        self._run.record(replace(event, entry=replace(event.entry, outputs=wire.decode(request.outputs))))
+        return Empty()
+
+    def ReadResource(self, request: Any) -> Any:
+        goal = self._goal(request, request.properties, custom=True)
+        if request.id == wire.UNKNOWN_TEXT:
+            return resource_pb2.ReadResourceResponse(urn=goal.urn)
+        entry = self._run.adopt(replace(goal, id=request.id, external=True))
+        return resource_pb2.ReadResourceResponse(urn=entry.urn, properties=struct(entry.outputs))
+
+    def Invoke(self, request: Any) -> Any:
+        arguments = wire.decode(request.args)
+        if request.tok == "pulumi:pulumi:getResource":
+            entry = self._run.find(arguments["urn"])
+            if entry is None:
+                raise OperationFailed(f"the harness has no resource {arguments['urn']}")
+            result = {"urn": entry.urn, "id": entry.id, "state": entry.outputs, "provider": entry.provider}
+        else:
+            result = self._run.invoke(request.tok, arguments)
+        return resource_pb2.ResourceInvokeResponse(**{"return": struct(result)})  # type: ignore[arg-type]
+
+    def Call(self, request: Any) -> Any:
+        result, needs = self.call(request.tok, wire.decode(request.args), _urns(request.argDependencies))
+        return provider_pb2.CallResponse(returnDependencies=needs, **{"return": struct(result)})  # type: ignore[arg-type]
+
+
+def _urns(dependencies: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: {"urns": list(entry.urns)} for key, entry in dependencies.items()}

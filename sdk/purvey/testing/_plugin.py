@@ -1,0 +1,183 @@
+"""A provider in this process, spoken to with the messages that the engine would send."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from google.protobuf.struct_pb2 import Struct
+
+from purvey._definitions.model import Package
+from purvey._runtime.instance import Instance
+from purvey._runtime.logs import forward_logging
+from purvey._server.servicer import Servicer
+from purvey._server.status import Rejection
+from purvey._values import wire
+from purvey._values.model import Properties
+from purvey.testing._ledger import Entry, Event
+from purvey.testing._results import Log, OperationFailed
+from purvey.testing._values import hashes_only
+from purvey_proto import errors_pb2
+from purvey_proto import provider_pb2 as pb
+
+
+def struct(values: Properties) -> Struct:
+    message = Struct()
+    wire.encode(values, message)
+    return message
+
+
+class HalfMade(OperationFailed):
+    """A create or update failed after a checkpoint."""
+
+    id: str
+    outputs: Properties
+
+
+class Journal:
+    """Stands in for the engine's log."""
+
+    address: str | None = None
+    verbose = False
+
+    def __init__(self) -> None:
+        self.lines: list[tuple[str, Log]] = []
+        """Each with the URN that it was logged against."""
+
+    def log(self, level: int, message: str, urn: str, *, ephemeral: bool = False) -> None:
+        if level >= logging.INFO:
+            severity = "error" if level >= logging.ERROR else "warning" if level >= logging.WARNING else "info"
+            self.lines.append((urn, Log("status" if ephemeral else severity, message)))
+
+
+class _Forwarding:
+    """A plugin process takes over the root logger for good. A test's process gets it back."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._level = logging.NOTSET
+        self._added: list[logging.Handler] = []
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        root = logging.getLogger()
+        with self._lock:
+            if not self._users:
+                self._level, before = root.level, list(root.handlers)
+                forward_logging()
+                self._added = [handler for handler in root.handlers if handler not in before]
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    root.setLevel(self._level)
+                    for handler in self._added:
+                        root.removeHandler(handler)
+
+
+_forwarding = _Forwarding()
+
+
+class Plugin:
+    def __init__(self, package: Package, clients: Mapping[Any, Any]) -> None:
+        self.package = package
+        self.journal = Journal()
+        self.instance = Instance(package, self.journal, clients)
+        self._servicer = Servicer(self.instance)
+
+    def send(self, method: str, request: Any, what: str) -> Any:
+        """`what` names the request in an error."""
+        try:
+            with _forwarding():
+                response = self._servicer.handle(method, request)
+        except Rejection as rejection:
+            raise _failure(what, rejection) from None
+        if failures := getattr(response, "failures", ()):
+            raise OperationFailed(f"{what} failed: " + "; ".join(_blame(f.property, f.reason) for f in failures))
+        return response
+
+    def _about(self, method: str, entry: Entry, request: Any) -> Any:
+        request.urn = entry.urn
+        return self.send(method, request, f"{method.lower()} of {entry.type} {entry.name!r}")
+
+    def configure(self, urn: str, id: str, config: Properties) -> None:
+        checked = self.send("CheckConfig", pb.CheckRequest(urn=urn, news=struct(config)), "config").inputs
+        request = pb.ConfigureRequest(urn=urn, id=id, args=checked, acceptSecrets=True, acceptResources=True)
+        self.send("Configure", request, "config")
+
+    def check(self, goal: Entry, olds: Properties) -> Entry:
+        request = pb.CheckRequest(olds=struct(olds), news=struct(goal.inputs), randomSeed=os.urandom(32))
+        return replace(goal, inputs=wire.decode(self._about("Check", goal, request).inputs))
+
+    def diff(self, old: Entry, new: Entry) -> Event:
+        request = pb.DiffRequest(
+            id=old.id, olds=_stored(old.outputs), old_inputs=_stored(old.inputs), news=_stored(new.inputs)
+        )
+        found = self._about("Diff", new, request)
+        if found.changes != pb.DiffResponse.DIFF_SOME:
+            return Event("same", new)
+        kinds = {path: pb.PropertyDiff.Kind.Name(change.kind) for path, change in found.detailedDiff.items()}
+        changes = {path: kind.endswith("_REPLACE") for path, kind in kinds.items()}
+        if found.replaces:
+            return Event("replace", new, changes, found.deleteBeforeReplace)
+        return Event("update", new, changes)
+
+    def create(self, new: Entry, preview: bool) -> Entry:
+        made = self._about("Create", new, pb.CreateRequest(properties=struct(new.inputs), preview=preview))
+        return replace(new, id=made.id, outputs=wire.decode(made.properties))
+
+    def update(self, old: Entry, new: Entry, preview: bool) -> Entry:
+        request = pb.UpdateRequest(
+            id=old.id,
+            olds=_stored(old.outputs),
+            old_inputs=_stored(old.inputs),
+            news=struct(new.inputs),
+            preview=preview,
+        )
+        return replace(new, id=old.id, outputs=wire.decode(self._about("Update", new, request).properties))
+
+    def read(self, entry: Entry, *, importing: bool = False) -> Entry | None:
+        inputs = None if importing else _stored(entry.inputs)
+        request = pb.ReadRequest(id=entry.id, properties=_stored(entry.outputs), inputs=inputs)
+        found = self._about("Read", entry, request)
+        if not found.HasField("properties"):
+            return None
+        return replace(entry, id=found.id, inputs=wire.decode(found.inputs), outputs=wire.decode(found.properties))
+
+    def delete(self, old: Entry) -> None:
+        request = pb.DeleteRequest(id=old.id, properties=_stored(old.outputs), old_inputs=_stored(old.inputs))
+        self._about("Delete", old, request)
+
+    def invoke(self, token: str, arguments: Properties, preview: bool) -> Properties:
+        request = pb.InvokeRequest(tok=token, args=struct(arguments), preview=preview)
+        return wire.decode(getattr(self.send("Invoke", request, token), "return"))
+
+    def close(self) -> None:
+        with _forwarding():
+            self.instance.close()
+
+
+def _stored(values: Properties) -> Struct:
+    return struct(hashes_only(values))
+
+
+def _blame(path: str, reason: str) -> str:
+    return f"{path}: {reason}" if path else reason
+
+
+def _failure(what: str, rejection: Rejection) -> OperationFailed:
+    message, detail = f"{what} failed: {rejection.message}", rejection.detail
+    if isinstance(detail, errors_pb2.ErrorResourceInitFailed):
+        failure = HalfMade(message)
+        failure.id, failure.outputs = detail.id, wire.decode(detail.properties)
+        return failure
+    if isinstance(detail, errors_pb2.InputPropertiesError):
+        message += ": " + "; ".join(_blame(error.property_path, error.reason) for error in detail.errors)
+    return OperationFailed(message)

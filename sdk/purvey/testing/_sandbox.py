@@ -1,0 +1,73 @@
+"""A configured provider with a stack of its own."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from purvey._definitions.model import ComponentResource, CustomResource
+from purvey._provider import Provider
+from purvey._types.shapes import ANY
+from purvey._values.model import ResourceValue
+from purvey.testing._deployment import Deployment
+from purvey.testing._ledger import Entry, Ledger
+from purvey.testing._plugin import Plugin
+from purvey.testing._results import OperationFailed
+from purvey.testing._stubs import Stub, Stubs
+from purvey.testing._values import to_properties
+
+
+class Sandbox:
+    def __init__(
+        self,
+        provider: Provider,
+        config: object,
+        clients: Mapping[Any, object],
+        stubs: Mapping[Any, Stub],
+        ledger: Ledger,
+    ) -> None:
+        self.package = package = provider._package()
+        for key in clients.keys() - package.clients.keys():
+            known = ", ".join(getattr(client, "__name__", str(client)) for client in package.clients) or "none"
+            raise ValueError(f"{provider.name} has no client of type {key!r}; it has: {known}")
+        if config and package.config is None:
+            raise ValueError(f"{provider.name} takes no config")
+        self.ledger = ledger
+        self.stubs = Stubs(package, stubs)
+        self.plugin = Plugin(package, clients)
+        self.config = to_properties(package.config.shape if package.config else ANY, config)
+        self.provider = ResourceValue(ledger.urn(f"pulumi:providers:{provider.name}", "default"), "default-id")
+        self.plugin.configure(self.provider.urn, str(self.provider.id), self.config)
+
+    def definition(self, cls: type) -> CustomResource | ComponentResource:
+        if cls not in self.package.by_class:
+            raise ValueError(f"{cls!r} is not a resource or component of the provider {self.package.metadata.name}")
+        return self.package.by_class[cls]
+
+    def goal(self, cls: type, name: str, args: object = None) -> Entry:
+        definition = self.definition(cls)
+        return Entry(
+            self.ledger.urn(definition.token, name),
+            custom=isinstance(definition, CustomResource),
+            inputs=to_properties(definition.inputs, args),
+            aliases=[self.ledger.urn(token, name) for token in definition.aliases],
+        )
+
+    @contextmanager
+    def run(self, *, preview: bool = False, origin: str = "") -> Iterator[Deployment]:
+        """Afterwards the journal holds what this run logged."""
+        journal = self.plugin.journal
+        journal.lines = []
+        try:
+            yield Deployment(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin)
+        except OperationFailed as cause:
+            failure = OperationFailed(str(cause))
+            failure.logs = [line for _, line in journal.lines]
+            raise failure from cause.__cause__
+
+    def close(self) -> list[str]:
+        """Says what it could not delete."""
+        try:
+            with self.run() as deployment:
+                return deployment.clean_up()
+        finally:
+            self.plugin.close()

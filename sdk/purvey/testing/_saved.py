@@ -1,0 +1,84 @@
+"""Stacks in the form of `pulumi stack export --show-secrets`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import json_format
+
+from purvey._values import urns, wire
+from purvey._values.model import SecretValue, Value
+from purvey.testing._ledger import Entry, Ledger, in_order
+from purvey.testing._plugin import struct
+
+_ROOT = "pulumi:pulumi:Stack"
+
+
+def read(file: Path) -> Ledger:
+    try:
+        resources = _parse(file.read_text(encoding="utf-8"))["deployment"].get("resources", ())
+        ledger = Ledger()
+        for saved in resources:
+            ledger.stack, ledger.project = saved["urn"].removeprefix("urn:pulumi:").split("::")[:2]
+            if urns.parse(saved["urn"]).type != _ROOT:
+                _add(ledger, saved)
+    except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
+        raise ValueError(f"{file} is not from `pulumi stack export` or Harness.save: {error!r}") from None
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+    return ledger
+
+
+def _add(ledger: Ledger, saved: dict[str, Any]) -> None:
+    parent = ledger.entries.get(saved.get("parent", ""))
+    entry = Entry(
+        saved["urn"],
+        custom=saved.get("custom", False),
+        id=saved.get("id", ""),
+        inputs=saved.get("inputs", {}),
+        outputs=saved.get("outputs", {}),
+        parent=parent.urn if parent else "",
+        dependencies=saved.get("dependencies", ()),
+        options={"retain_on_delete": True} if saved.get("retainOnDelete") else {},
+        origin=parent.origin if parent else saved["urn"],
+        external=saved.get("external", False),
+    )
+    if saved.get("delete"):
+        ledger.replaced.append(entry)
+    else:
+        ledger.entries[entry.urn] = entry
+
+
+def _parse(text: str) -> Any:
+    return json.loads(text, object_hook=_special)
+
+
+def _special(entries: dict[str, Any]) -> Value:
+    if "ciphertext" in entries and wire.SIGNATURE_KEY in entries:
+        raise ValueError("its secrets are encrypted; export the stack with --show-secrets")
+    if entries.get(wire.SIGNATURE_KEY) == wire.SECRET_SIGNATURE and "plaintext" in entries:
+        entries = {**entries, "value": _parse(entries["plaintext"])}
+    return wire.special(entries) if wire.SIGNATURE_KEY in entries else entries
+
+
+def write(ledger: Ledger, file: Path) -> None:
+    """From here on the file answers for the resources, so the harness leaves them be."""
+    resources = [_saved(entry) for entry in in_order(ledger.entries.values())]
+    resources += [_saved(entry) | {"delete": True} for entry in ledger.replaced]
+    text = json.dumps({"version": 3, "deployment": {"resources": resources}}, indent=2, sort_keys=True, default=_json)
+    file.write_text(text + "\n", encoding="utf-8")
+    ledger.entries = {urn: replace(entry, temporary=False) for urn, entry in ledger.entries.items()}
+    ledger.replaced = [replace(entry, temporary=False) for entry in ledger.replaced]
+
+
+def _saved(entry: Entry) -> dict[str, Any]:
+    names = ("urn", "type", "custom", "id", "inputs", "outputs", "parent", "dependencies", "external")
+    fields = {name: getattr(entry, name) for name in names} | {"retainOnDelete": entry.options.get("retain_on_delete")}
+    return {key: value for key, value in fields.items() if value}
+
+
+def _json(value: Value) -> Any:
+    if type(value) is SecretValue:
+        return {wire.SIGNATURE_KEY: wire.SECRET_SIGNATURE, "plaintext": json.dumps(value.value, default=_json)}
+    return json_format.MessageToDict(struct({"value": value}))["value"]

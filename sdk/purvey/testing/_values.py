@@ -1,0 +1,103 @@
+"""Between the values that a test writes or reads, and wire values."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from purvey._codec import instances
+from purvey._codec.dump import Dumper
+from purvey._codec.load import load
+from purvey._codec.structure import fits, part
+from purvey._types.shapes import ANY, Array, Map, OneOf, Record, Shape
+from purvey._values import model, paths
+from purvey._values.assets import Archive, Asset
+from purvey._values.model import OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.paths import Path
+from purvey._values.walk import map_leaves, reveal, unwrap
+from purvey.testing._results import Step
+
+UNKNOWN: Any = model.UNKNOWN
+"""A value that a preview does not know yet. Pass it as an input, or find it among outputs."""
+
+_LENIENT = Dumper(lenient=True)
+
+
+def secret(value: object) -> Any:
+    """`value` as a program's secret. It goes anywhere in a dict of inputs, arguments, config or stubbed outputs."""
+    return model.secret(value)
+
+
+def to_properties(shape: Shape, given: object) -> Properties:
+    """What a program would send for an instance, or for a dict with Python's field names."""
+    values = to_wire(shape, {} if given is None else given)
+    if type(values) is SecretValue and type(values.value) is dict:
+        return {key: model.secret(value) for key, value in values.value.items()}
+    if type(values) is not dict:
+        wanted = f"a {shape.type.name} or a dict" if isinstance(shape, Record) else "a dict"
+        raise TypeError(f"expected {wanted}, not a {type(given).__name__}")
+    return values
+
+
+def to_wire(shape: Shape, value: Any) -> Value:
+    """What does not fit `shape` goes through as it is, so that the provider is the one to refuse it."""
+    if value is UNKNOWN or value is None:
+        return value
+    if type(value) is SecretValue:
+        return model.secret(to_wire(shape, value.value))
+    if isinstance(value, Step):
+        return ResourceValue(value.urn, (value.id or UNKNOWN) if value._custom else None)
+    written = _parts(shape, value)
+    return model.secret(written) if shape.secret else written
+
+
+def _parts(shape: Shape, value: Any) -> Value:
+    if isinstance(shape, OneOf) and isinstance(value, Mapping | list | tuple):
+        kinds = (Record, Map) if isinstance(value, Mapping) else (Array,)
+        tried = [(member, to_wire(member, value)) for member in shape.members if isinstance(member, kinds)]
+        if tried:
+            return next((written for member, written in tried if fits(member, written)), tried[0][1])
+    if isinstance(shape, Record) and type(value) is shape.type.cls and not isinstance(value, Mapping):
+        value = {field.name: instances.get(value, field) for field in shape.type.settable.values()}
+    if isinstance(shape, Record) and isinstance(value, Mapping):
+        keys = {field.name: field.wire for field in shape.type.fields}
+        renamed = {keys.get(key, key): item for key, item in value.items() if item is not None}
+        return {key: to_wire(part(shape, key), item) for key, item in renamed.items()}
+    if isinstance(value, Mapping):
+        keyed = shape.key if isinstance(shape, Map) else ANY
+        return {str(reveal(to_wire(keyed, key))): to_wire(part(shape, ""), item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_wire(part(shape, index), item) for index, item in enumerate(value)]
+    return _LENIENT.dump(shape, value)
+
+
+def unmarked(values: Properties) -> Properties:
+    """Without purvey's own marks."""
+    return {key: value for key, value in values.items() if not key.startswith("__")}
+
+
+def plain(values: Properties) -> dict[str, Any]:
+    return dict(load(ANY, unmarked(values)))
+
+
+def hashes_only(values: Properties) -> Properties:
+    """As the engine sends stored values: an asset that has a hash has nothing else."""
+    return dict(map_leaves(values, lambda x: type(x)(hash=x.hash) if isinstance(x, Asset | Archive) and x.hash else x))
+
+
+def secret_paths(values: Properties) -> frozenset[str]:
+    def is_secret(value: Value) -> bool:
+        return type(value.value if type(value) is OutputValue else value) is SecretValue
+
+    return frozenset(map(paths.render, _find(unmarked(values), is_secret)))
+
+
+def unknown_paths(values: Properties) -> frozenset[str]:
+    return frozenset(map(paths.render, _find(unmarked(values), lambda value: unwrap(value) is UNKNOWN)))
+
+
+def _find(value: Value, wanted: Callable[[Value], bool], path: Path = ()) -> Iterator[Path]:
+    inner = unwrap(value)
+    if wanted(value):
+        yield path
+    elif type(inner) in (dict, list):
+        for step, item in inner.items() if type(inner) is dict else enumerate(inner):
+            yield from _find(item, wanted, (*path, step))

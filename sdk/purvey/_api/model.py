@@ -36,6 +36,13 @@ class Model(BaseModel):
             yield name, _Masked() if hidden else value
 
     @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        # `pulumi.Input` leaves a field unfinished, and a subclass would then read it in the wrong module.
+        if not cls.__pydantic_fields_complete__ and "pulumi.output" in sys.modules:
+            cls.model_rebuild(raise_errors=False, _types_namespace={})
+
+    @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> CoreSchema:
         if not cls.__pydantic_fields_complete__:
             cls.model_rebuild(raise_errors=False, _types_namespace={})
@@ -53,7 +60,7 @@ class Model(BaseModel):
                 _types_namespace = sys._getframe(_parent_namespace_depth - 1).f_locals
             with adapters.BUILDING:
                 return super().model_rebuild(
-                    _types_namespace={**_pulumi_names(cls), **(_types_namespace or {})}, **options
+                    _types_namespace={**_borrowed_names(cls), **(_types_namespace or {})}, **options
                 )
 
 
@@ -62,11 +69,14 @@ class _Masked:
         return MASK
 
 
-def _pulumi_names(cls: type) -> dict[str, Any]:
-    """The two names in `pulumi.Input`'s forward reference, unless the author's modules have their own."""
-    homes = [module_names(base.__module__) for base in cls.__mro__ if issubclass(base, Model) and base is not Model]
-    homes.append(module_names("pulumi.output"))
-    return {name: home[name] for home in reversed(homes) for name in ("Output", "T") if name in home}
+def _borrowed_names(cls: type) -> dict[str, Any]:
+    """Names that the class's own module lacks: those of its bases' modules, and the two inside `pulumi.Input`."""
+    names = {name: value for name, value in module_names("pulumi.output").items() if name in ("Output", "T")}
+    for base in reversed(cls.__mro__):
+        if issubclass(base, Model) and base.__module__ not in (cls.__module__, __name__):
+            names |= module_names(base.__module__)
+    own = module_names(cls.__module__)
+    return {name: value for name, value in names.items() if name not in own}
 
 
 def _adapt_fields(cls: type[Model]) -> None:

@@ -63,7 +63,9 @@ class Validator:
         try:
             raw = self._raw(shape, value)
         except Mismatch as reason:
-            return self._piecewise(shape, unwrap(value), path, reason)
+            raw = reason
+        if isinstance(raw, Mismatch):
+            return self._piecewise(shape, unwrap(value), path, raw)
         try:
             return adapters.run(adapter or shape.adapter, raw)
         except ValidationError as error:

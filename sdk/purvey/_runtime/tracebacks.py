@@ -7,7 +7,7 @@ from types import FrameType
 
 from purvey._errors import ProviderError
 
-_PLUMBING = frozenset({"purvey", "pulumi", "asyncio", "concurrent", "contextlib", "threading", "grpc"})
+_PLUMBING = frozenset({"purvey", "pulumi", "grpc", *sys.stdlib_module_names})
 _MAX_FRAMES = 12
 
 

@@ -11,7 +11,8 @@ from purvey._types.shapes import Record
 
 _LANGUAGES: Mapping[str, Json] = {
     "csharp": {},
-    "go": {"generateResourceContainerTypes": True},
+    # Go's code for nested defaults does not compile for a required plain object, and the provider applies them anyway.
+    "go": {"disableObjectDefaults": True, "generateResourceContainerTypes": True},
     "java": {},
     "nodejs": {},
     "python": {"pyproject": {"enabled": True}},

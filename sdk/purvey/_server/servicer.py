@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
+from google.protobuf.struct_pb2 import Struct
 
 from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, InvalidInputs
@@ -17,6 +18,7 @@ from purvey._server import messages
 from purvey._server.status import rejection
 from purvey._values import urns, wire
 from purvey._values.model import Properties
+from purvey._values.walk import without_references
 from purvey_proto import provider_pb2 as pb
 
 
@@ -26,6 +28,7 @@ class Servicer:
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
         self._package = instance.package
+        self._modern = False
 
     def handle(
         self, method: str, request: Any, on_abandon: Callable[[Callable[[], None]], object] | None = None
@@ -47,6 +50,7 @@ class Servicer:
             raise rejection(error, operation.redactor, subject=subject) from None
 
     def Handshake(self, operation: Operation, request: pb.ProviderHandshakeRequest) -> pb.ProviderHandshakeResponse:
+        self._modern = True
         self.instance.engine.address = request.engine_address or self.instance.engine.address
         return pb.ProviderHandshakeResponse(
             accept_secrets=True, accept_resources=True, accept_outputs=True, supports_autonaming_configuration=True
@@ -66,14 +70,14 @@ class Servicer:
 
     def CheckConfig(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
         project = urns.parse(request.urn).project if request.urn else ""
-        return _checked(lambda: config.check_config(operation, project, wire.decode(request.news)))
+        return self._checked(lambda: config.check_config(operation, project, wire.decode(request.news)))
 
     def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         olds = messages.optional(request, "old_inputs") or wire.decode(request.olds)
         return messages.diff_response(config.diff_config(operation, olds, wire.decode(request.news)))
 
     def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
-        settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources)
+        settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources or self._modern)
         config.configure(operation, wire.decode(request.args), settings)
         return pb.ConfigureResponse(
             acceptSecrets=True,
@@ -90,7 +94,7 @@ class Servicer:
     def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
         plain = messages.check_request(request)
         resource = self._resource(operation, plain.olds, plain.news)
-        return _checked(lambda: check.check(operation, resource, plain))
+        return self._checked(lambda: check.check(operation, resource, plain))
 
     def _run(self, function: Callable[..., Any], operation: Operation, request: ResourceRequest) -> Any:
         return function(operation, self._resource(operation, request.inputs, request.outputs, request.news), request)
@@ -102,7 +106,7 @@ class Servicer:
         plain = ResourceRequest(news=wire.decode(request.properties), preview=request.preview)
         id, outputs = self._run(create.create, operation, plain)
         response = pb.CreateResponse(id=id)
-        wire.encode(outputs, response.properties)
+        self._encode(outputs, response.properties)
         return response
 
     def Read(self, operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
@@ -110,13 +114,13 @@ class Servicer:
         response = pb.ReadResponse()
         if found := self._run(read.read, operation, plain):
             response.id = found.id
-            wire.encode(found.outputs, response.properties)
-            wire.encode(found.inputs, response.inputs)
+            self._encode(found.outputs, response.properties)
+            self._encode(found.inputs, response.inputs)
         return response
 
     def Update(self, operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
         response = pb.UpdateResponse()
-        wire.encode(self._run(update.update, operation, messages.change_request(request)), response.properties)
+        self._encode(self._run(update.update, operation, messages.change_request(request)), response.properties)
         return response
 
     def Delete(self, operation: Operation, request: pb.DeleteRequest) -> Empty:
@@ -141,7 +145,7 @@ class Servicer:
         response = pb.InvokeResponse()
         try:
             result = invoke.invoke(operation, function, wire.decode(request.args), request.preview)
-            wire.encode(result, getattr(response, "return"))
+            self._encode(result, getattr(response, "return"))
         except InvalidInputs as error:
             messages.add_failures(error.failures, response)
         return response
@@ -165,11 +169,13 @@ class Servicer:
             messages.add_failures(error.failures, response)
         return response
 
+    def _checked(self, run: Callable[[], Properties]) -> pb.CheckResponse:
+        response = pb.CheckResponse()
+        try:
+            self._encode(run(), response.inputs)
+        except InvalidInputs as error:
+            messages.add_failures(error.failures, response)
+        return response
 
-def _checked(run: Callable[[], Properties]) -> pb.CheckResponse:
-    response = pb.CheckResponse()
-    try:
-        wire.encode(run(), response.inputs)
-    except InvalidInputs as error:
-        messages.add_failures(error.failures, response)
-    return response
+    def _encode(self, values: Properties, into: Struct) -> None:
+        wire.encode(values if self.instance.settings.references else without_references(values), into)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -36,7 +37,7 @@ def adapter(annotation: Any, local: Mapping[str, Any], config: ConfigDict | None
         bare = split(usable)[0]
         if kind_of(bare) is Kind.MODEL:
             bare.model_rebuild(_types_namespace=local)
-        if kind_of(bare) is not None:
+        if kind_of(bare) is not None or dataclasses.is_dataclass(bare):
             return TypeAdapter(usable)
         return TypeAdapter(usable, config={**(config or {}), "arbitrary_types_allowed": True, "defer_build": False})
 

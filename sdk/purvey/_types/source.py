@@ -4,7 +4,7 @@ import ast
 import inspect
 import linecache
 import sys
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -57,11 +57,15 @@ def _locate(owner: Any, field: str | None) -> tuple[str | None, _Definition | No
     definition = _definitions(file).get(getattr(owner, "__qualname__", "")) if file else None
     if definition and field and field not in definition.entries:
         # A TypedDict forgets its bases, but the source still names them.
-        for base in filter(None, (getattr(module, name, None) for name in definition.bases)):
+        for base in filter(None, (_lookup(module, name) for name in definition.bases)):
             inherited = _locate(base, field) if base is not owner else (None, None)
             if inherited[1] and field in inherited[1].entries:
                 return inherited
     return file, definition
+
+
+def _lookup(module: Any, dotted: str) -> Any:
+    return reduce(lambda found, name: getattr(found, name, None), dotted.split("."), module)
 
 
 @lru_cache(maxsize=512)

@@ -78,6 +78,11 @@ def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
     return change(value)
 
 
+def without_references(value: Value) -> Value:
+    """`value` for an engine that knows no resource references: IDs, or for components URNs, stand in."""
+    return map_leaves(value, lambda leaf: (leaf.id or leaf.urn) if type(leaf) is ResourceValue else leaf)
+
+
 def child(value: Value, step: str | int) -> Value:
     """The entry or element `step` of `value`, or None. A part of a secret is secret, and of an unknown unknown."""
     inner = unwrap(value)

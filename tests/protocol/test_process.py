@@ -1,0 +1,166 @@
+"""The plugin as a process, seen through Pulumi's own client stubs."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import pytest
+from google.protobuf.empty_pb2 import Empty
+from pulumi.runtime.proto import engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
+from pulumi.runtime.proto import provider_pb2 as pb
+
+from purvey._server.process import parse_arguments
+from tests.support.waiting import wait_until
+
+NOISY = Path(__file__).with_name("noisy.py")
+
+
+@pytest.fixture(scope="module")
+def engine():
+    server = grpc.server(ThreadPoolExecutor(1))
+    engine_pb2_grpc.add_EngineServicer_to_server(engine_pb2_grpc.EngineServicer(), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    yield f"127.0.0.1:{port}"
+    server.stop(0)
+
+
+class Launched:
+    def __init__(self, arguments, stdin=subprocess.PIPE):
+        streams = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.process = subprocess.Popen([sys.executable, NOISY, *arguments], text=True, **streams)
+        self.port = int(self.process.stdout.readline())
+        self.channel = grpc.insecure_channel(f"127.0.0.1:{self.port}")
+        self.stub = provider_pb2_grpc.ResourceProviderStub(self.channel)
+
+    def configure(self, marker):
+        request = pb.ConfigureRequest()
+        request.args.update({"marker": str(marker)})
+        return self.stub.Configure(request)
+
+    def length(self, text):
+        request = pb.InvokeRequest(tok="noisy:index:length")
+        request.args.update({"text": text})
+        return list(getattr(self.stub.Invoke(request), "return").values())
+
+
+@pytest.fixture
+def launch():
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Launched(arguments, **options))
+        return started[-1]
+
+    yield start
+    for plugin in started:
+        plugin.channel.close()
+        plugin.process.kill()
+        plugin.process.wait()
+
+
+def test_a_launch_from_the_port_to_the_shutdown(launch, engine, tmp_path):
+    plugin = launch("--logtostderr", "-v=9", "--tracing", "file:trace", engine)
+    stub = plugin.stub
+    flags = stub.Handshake(pb.ProviderHandshakeRequest(engine_address=engine))
+    assert [field.name for field, _ in flags.ListFields()] == [
+        "accept_secrets",
+        "accept_resources",
+        "accept_outputs",
+        "supports_autonaming_configuration",
+    ]
+    assert stub.GetPluginInfo(Empty()).version == "1.0.0-alpha.1"
+    assert json.loads(stub.GetSchema(pb.GetSchemaRequest()).schema)["name"] == "noisy"
+    with pytest.raises(grpc.RpcError) as caught:
+        plugin.channel.unary_unary("/pulumirpc.ResourceProvider/CheckConfig2")(b"")
+    assert caught.value.code() is grpc.StatusCode.UNIMPLEMENTED
+
+    with pytest.raises(grpc.RpcError, match="before a successful Configure"):
+        plugin.length("early")
+    configured = plugin.configure(tmp_path / "marker")
+    assert configured.acceptSecrets and configured.supportsPreview and configured.acceptOutputs
+    with pytest.raises(grpc.RpcError, match=r"called sys.exit\(3\)"):
+        stub.Invoke(pb.InvokeRequest(tok="noisy:index:leave"))
+    stub.Cancel(Empty())
+    assert plugin.length("x" * 50_000_000) == [50_000_000]
+
+    plugin.process.send_signal(signal.SIGINT)
+    out, err = plugin.process.communicate(timeout=60)
+    assert (plugin.process.returncode, out) == (0, "")
+    assert err.splitlines()[:3] == ["from print", "from the descriptor", "from a child"]
+    assert (tmp_path / "marker").read_text() == "closed"
+
+
+def test_it_listens_on_loopback_alone(launch, engine):
+    plugin = launch(engine)
+    # Binding another address to the same port would fail if the plugin had taken them all.
+    with socket.socket() as other:
+        other.bind(("127.0.0.2", plugin.port))
+    assert plugin.stub.GetPluginInfo(Empty()).version
+
+
+def test_it_ends_when_the_engine_dies_even_with_a_handler_stuck(launch, engine, tmp_path):
+    plugin, marker = launch(engine), tmp_path / "marker"
+    plugin.configure(marker)
+    request = pb.CreateRequest(urn="urn:pulumi:dev::test::noisy:index:Stuck::it")
+    request.properties.update({"text": "a"})
+    pending = plugin.stub.Create.future(request)
+    wait_until(marker.exists)
+    for stream in (plugin.process.stdin, plugin.process.stdout, plugin.process.stderr):
+        stream.close()
+    assert plugin.process.wait(timeout=60) == 0
+    assert pending.exception() is not None
+
+
+def test_a_source_plugin_outlives_its_empty_stdin_and_closes_its_clients_on_cancel(launch, engine, tmp_path):
+    plugin = launch(engine, stdin=subprocess.DEVNULL)
+    plugin.configure(tmp_path / "marker")
+    assert plugin.length("abc") == [3]
+    plugin.stub.Cancel(Empty())
+    wait_until(lambda: (tmp_path / "marker").exists())
+    assert plugin.process.poll() is None
+
+
+def test_started_by_hand_it_waits_to_be_attached(engine):
+    sample = Path(__file__).parents[2] / "samples/files/provider.py"
+    with subprocess.Popen([sys.executable, sample], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.close()
+        with grpc.insecure_channel(f"127.0.0.1:{int(process.stdout.readline())}") as channel:
+            stub = provider_pb2_grpc.ResourceProviderStub(channel)
+            for _ in range(2):
+                stub.Attach(plugin_pb2.PluginAttach(address=engine))
+                stub.Cancel(Empty())
+                assert stub.GetPluginInfo(Empty()).version == "0.1.0"
+        process.terminate()
+        assert process.wait(timeout=60) == 0
+
+
+@pytest.mark.parametrize(
+    ("argv", "address"),
+    [
+        (["127.0.0.1:1"], "127.0.0.1:1"),
+        (["--logtostderr", "-v=3", "--tracing", "127.0.0.1:2", "--new-flag", "127.0.0.1:1"], "127.0.0.1:1"),
+        (["--tracing", "127.0.0.1:2"], None),
+        ([], None),
+    ],
+)
+def test_the_engines_address_is_the_last_argument(argv, address):
+    assert parse_arguments(argv).engine == address
+
+
+def test_an_ordinary_program_keeps_its_stdout():
+    assert subprocess.check_output([sys.executable, "-c", "import purvey; print('hi')", "word"], text=True) == "hi\n"
+
+
+def test_mistakes_in_definitions_end_the_launch_without_a_traceback(tmp_path, engine):
+    (tmp_path / "bad.py").write_text(
+        "import purvey\np = purvey.Provider('t')\n@p.function\ndef f(x) -> None: ...\np.main()"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "bad.py", engine], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.splitlines()[1] == f"  - f.x ({tmp_path}/bad.py:4): it has no annotation; give it a type"

@@ -7,7 +7,9 @@ if _TYPE_CHECKING:
     from purvey.testing._harness import Harness
     from purvey.testing._lifecycle import check_lifecycle
     from purvey.testing._results import Log, OperationFailed, Reply, Step
+    from purvey.testing._run import Run
     from purvey.testing._schema import check_schema
+    from purvey.testing._stack import Stack
     from purvey.testing._values import UNKNOWN, secret
 else:
     _HOMES = {
@@ -15,6 +17,8 @@ else:
         "Log": "_results",
         "OperationFailed": "_results",
         "Reply": "_results",
+        "Run": "_run",
+        "Stack": "_stack",
         "Step": "_results",
         "UNKNOWN": "_values",
         "check_lifecycle": "_lifecycle",
@@ -35,6 +39,8 @@ __all__ = [
     "Log",
     "OperationFailed",
     "Reply",
+    "Run",
+    "Stack",
     "Step",
     "check_lifecycle",
     "check_schema",

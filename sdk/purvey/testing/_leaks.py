@@ -104,7 +104,7 @@ class _Copy(io.StringIO):
         self._stream = stream
 
     @property
-    def buffer(self) -> Any:  # type: ignore[override]
+    def buffer(self) -> Any:
         return self._stream.buffer
 
     def fileno(self) -> int:

@@ -79,7 +79,7 @@ class Monitor:
         }
 
     def handler(self) -> grpc.GenericRpcHandler:
-        handlers = {
+        handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
             method.name: grpc.unary_unary_rpc_method_handler(
                 self._guarded(getattr(self, method.name)),
                 message_factory.GetMessageClass(method.input_type).FromString,
@@ -174,12 +174,13 @@ class Monitor:
         if request.deleteBeforeReplaceDefined:
             options["delete_before_replace"] = request.deleteBeforeReplace
         goal = replace(goal, options=options, aliases=[self._alias(request, alias) for alias in request.aliases])
+        needs: dict[str, Any] = {}
         if request.importId and goal.urn not in self._run.ledger.entries:
-            entry, needs = self._run.adopt(replace(goal, id=request.importId, inputs=self._stubbed(goal))), {}
+            entry = self._run.adopt(replace(goal, id=request.importId, inputs=self._stubbed(goal)))
         elif request.remote:
             entry, needs = self.construct(goal, _urns(request.propertyDependencies))
         else:
-            entry, needs = self._run.register(goal), {}
+            entry = self._run.register(goal)
         return resource_pb2.RegisterResourceResponse(
             urn=entry.urn, id=entry.id, object=struct(entry.outputs), propertyDependencies=needs
         )

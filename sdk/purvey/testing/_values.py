@@ -59,7 +59,7 @@ def _parts(shape: Shape, value: Any) -> Value:
         value = {field.name: instances.get(value, field) for field in shape.type.settable.values()}
     if isinstance(shape, Record) and isinstance(value, Mapping):
         keys = {field.name: field.wire for field in shape.type.fields}
-        renamed = {keys.get(key, key): item for key, item in value.items() if item is not None}
+        renamed = {keys.get(key) or str(key): item for key, item in value.items() if item is not None}
         return {key: to_wire(part(shape, key), item) for key, item in renamed.items()}
     if isinstance(value, Mapping):
         keyed = shape.key if isinstance(shape, Map) else ANY

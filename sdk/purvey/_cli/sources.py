@@ -31,9 +31,9 @@ def load_document(source: str) -> dict[str, Any]:
     if source.lower().endswith(SUFFIXES):
         with _reading(source):
             return read_document(Path(source))
-    from purvey._cli.target import load_provider
+    from purvey._cli.target import load_schema
 
-    return load_provider(source).schema()
+    return load_schema(source)
 
 
 def load_package(source: str) -> Package:

@@ -5,8 +5,10 @@ import importlib
 import importlib.util
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from purvey._cli.sources import Refused
 from purvey._errors import DefinitionError
@@ -32,6 +34,28 @@ def load_provider(target: str) -> Provider:
         raise Refused(f"cannot load {target}: {describe(error)}") from None
     finally:
         INSPECTING.reset(token)
+
+
+def load_schema(target: str) -> dict[str, Any]:
+    """Forgets the provider's own modules afterwards, since the next TARGET may have others of the same names."""
+    path, modules = list(sys.path), set(sys.modules)
+    try:
+        return load_provider(target).schema()
+    finally:
+        added = {Path(entry).absolute() for entry in (Counter(sys.path) - Counter(path))}
+        new = sys.modules.keys() - modules
+        own = {name for name in new if "." not in name and _homes(sys.modules[name]) & added}
+        for name in new:
+            if name.partition(".")[0] in own:
+                del sys.modules[name]
+        sys.path[:] = path
+
+
+def _homes(module: ModuleType) -> set[Path]:
+    """The entries of `sys.path` that a top-level module was found through."""
+    spec = getattr(module, "__spec__", None)
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return {Path(place).absolute().parent for place in places if place and place not in ("built-in", "frozen")}
 
 
 def entry_file(target: str) -> Path | None:

@@ -16,7 +16,7 @@ from typing import NamedTuple, NoReturn
 from purvey._definitions.model import Package
 from purvey._runtime.logs import forward_logging
 from purvey._server import stdout
-from purvey._server.service import Service
+from purvey._server.service import Observer, Service
 
 _GRACE_SECONDS = 1.5
 """With the time for closing clients, this stays under the five seconds after which the engine sends SIGKILL."""
@@ -35,7 +35,14 @@ def parse_arguments(argv: Sequence[str]) -> Arguments:
     return Arguments(last, any(re.fullmatch(r"-v=[1-9]\d*", word) for word in words))
 
 
-def serve(package: Package, argv: Sequence[str], started: Callable[[int], None] = stdout.announce) -> NoReturn:
+def serve(
+    package: Package,
+    argv: Sequence[str],
+    started: Callable[[int], None] = stdout.announce,
+    *,
+    port: int = 0,
+    observer: Observer | None = None,
+) -> NoReturn:
     arguments = parse_arguments(argv)
     # A queue, since a signal handler may not take a lock.
     stop: queue.SimpleQueue[object] = queue.SimpleQueue()
@@ -44,10 +51,10 @@ def serve(package: Package, argv: Sequence[str], started: Callable[[int], None] 
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), lambda number, _: stop.put(number))
     forward_logging(verbose=arguments.verbose)
-    service = Service(package, arguments.engine, verbose=arguments.verbose)
+    service = Service(package, arguments.engine, verbose=arguments.verbose, observer=observer)
     if arguments.engine:
         threading.Thread(target=_watch_engine, args=(stop, os.getppid()), name="purvey-watch", daemon=True).start()
-    started(service.start())
+    started(service.start(port))
     while stop.empty():
         # Waking up lets the handler run for a signal that the kernel gave to another thread.
         with suppress(queue.Empty):

@@ -3,7 +3,8 @@
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import grpc
 from google.protobuf import message_factory
@@ -27,13 +28,28 @@ _OPTIONS = (
     ("grpc.so_reuseport", 0),
 )
 _MAX_ATTACHED = 256
+_SERVICE = "pulumirpc.ResourceProvider"
+
+
+class Observer(Protocol):
+    def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
+        """Stands around one call, and gives back what `answer` returns or raises."""
+
+    def guessed(self, instance: Instance) -> None:
+        """A call came on a connection that never said which instance it is for, and went to the newest."""
 
 
 class Service:
     """A launched plugin is one provider instance. Attached, it is one for each connection that an engine makes."""
 
-    def __init__(self, package: Package, engine_address: str | None, *, verbose: bool = False) -> None:
+    schema_file: Path | None = None
+    """The finished schema, which a built plugin carries."""
+
+    def __init__(
+        self, package: Package, engine_address: str | None, *, verbose: bool = False, observer: Observer | None = None
+    ) -> None:
         self._package = package
+        self._observer = observer
         self._verbose = verbose
         self._attached = engine_address is None
         self._lock = threading.Lock()
@@ -69,11 +85,15 @@ class Service:
                 request_deserializer=message_factory.GetMessageClass(method.input_type).FromString,
                 response_serializer=message_factory.GetMessageClass(method.output_type).SerializeToString,
             )
-        return grpc.method_handlers_generic_handler("pulumirpc.ResourceProvider", handlers)
+        return grpc.method_handlers_generic_handler(_SERVICE, handlers)
 
     def _answer(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
+        if self.schema_file and method == "GetSchema" and request.version == 0:
+            return provider_pb2.GetSchemaResponse(schema=self.schema_file.read_bytes().decode())
+        servicer = self._servicer(method, context)
+        answer = functools.partial(servicer.handle, method, request, context.add_callback)
         try:
-            return self._servicer(method, context).handle(method, request, context.add_callback)
+            return self._observer.call(servicer.instance, method, request, answer) if self._observer else answer()
         except Rejection as rejection:
             context.set_trailing_metadata(rejection.trailers())
             context.abort(rejection.code, rejection.message)
@@ -92,4 +112,18 @@ class Service:
                 self._by_peer[peer] = self._latest
                 if len(self._by_peer) > _MAX_ATTACHED:
                     WORKERS.submit(self._by_peer.pop(next(iter(self._by_peer))).instance.close)
+            if self._observer and peer not in self._by_peer:
+                self._observer.guessed(self._latest.instance)
             return self._by_peer.get(peer, self._latest)
+
+
+def ask_for_schema(port: int, timeout: float) -> str:
+    """The schema of the plugin that listens on `port`. Raises ConnectionError if it gives none."""
+    with grpc.insecure_channel(
+        f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+    ) as channel:
+        send: Any = channel.unary_unary(f"/{_SERVICE}/GetSchema")
+        try:
+            return provider_pb2.GetSchemaResponse.FromString(send(b"", timeout=timeout)).schema
+        except grpc.RpcError as error:
+            raise ConnectionError(error.details()) from None

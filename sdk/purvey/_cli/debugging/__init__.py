@@ -1,0 +1,1 @@
+"""What `purvey dev` adds to a served provider."""

@@ -1,0 +1,151 @@
+"""Shows each call from the engine as one line when it starts and one when it ends."""
+
+import itertools
+import json
+import re
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+import click
+from google.protobuf.struct_pb2 import Struct
+
+from purvey._codec.secrecy import conceal
+from purvey._definitions.model import Package
+from purvey._errors import BadRequest
+from purvey._runtime.instance import Instance
+from purvey._server.status import Rejection
+from purvey._types.shapes import Record
+from purvey._values import urns, wire
+from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.redaction import MASK, Redactor
+from purvey_schema.findings import printable
+
+_MAX_LINE = 600
+_NEW_VALUES = {"Check": "news", "Diff": "news", "Update": "news", "Create": "properties", "Construct": "inputs"}
+_NEW_VALUES |= {"CheckConfig": "news", "DiffConfig": "news", "Configure": "args"}
+_NEW_VALUES |= {"Invoke": "args", "Call": "args", "List": "query"}
+_UNMARKED = ("CheckConfig", "DiffConfig", "Configure", "Invoke", "List")
+"""Calls in which a secret may arrive with no mark, so that only their property names are safe to show."""
+
+
+class Trace:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._count = itertools.count(1)
+        self._numbers: WeakKeyDictionary[Instance, int] = WeakKeyDictionary()
+        self._guessed: WeakSet[Instance] = WeakSet()
+
+    def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
+        redactor = Redactor(instance.settings.secrets)
+        given = _structs(request)
+        values = given.get(_NEW_VALUES.get(method, ""), {})
+        shape = _declared(instance.package, method, request)
+        hidden = method in _UNMARKED or shape is None
+        values = conceal(shape, values) if shape else values
+        redactor.learn(values, *given.values())
+        subject = f"{method} {_subject(request)}".strip()
+        facts = [f"id={request.id}"] if getattr(request, "id", "") and method != "Configure" else []
+        facts += ["(preview)"] if getattr(request, "preview", False) or getattr(request, "dryRun", False) else []
+        self._show(instance, redactor, "->", subject, *facts, _text(values, hidden))
+
+        start = time.monotonic()
+        try:
+            response = answer()
+        except Rejection as rejection:
+            self._show(instance, redactor, "<-", subject, "failed:", rejection.message, color="red")
+            raise
+        took = f"{(time.monotonic() - start) * 1000:.0f} ms"
+        results = {} if isinstance(response, list) else _structs(response)
+        redactor.learn(*results.values())
+        self._show(instance, redactor, "<-", subject, took, *_outcome(method, response, results, hidden))
+        return response
+
+    def guessed(self, instance: Instance) -> None:
+        if instance not in self._guessed:
+            self._guessed.add(instance)
+            text = "calls on a connection that named no provider instance go to the newest one, and use its config"
+            self._show(instance, Redactor(), "warning:", text, color="yellow")
+
+    def _show(self, instance: Instance, redactor: Redactor, *words: str, color: str | None = None) -> None:
+        text = redactor.mask(" ".join(filter(None, words)))
+        if color is None and len(text) > _MAX_LINE:
+            text = text[:_MAX_LINE] + " ..."
+        text = "\n    ".join(map(printable, text.splitlines() if color else [text]))
+        # A closed terminal must not fail a call whose work is done.
+        with self._lock, suppress(OSError, ValueError):
+            if instance not in self._numbers:
+                self._numbers[instance] = next(self._count)
+            click.secho(f"[{self._numbers[instance]}] {text}", fg=color, err=True)
+
+
+def _structs(message: Any) -> dict[str, Properties]:
+    try:
+        return {field.name: wire.decode(value) for field, value in message.ListFields() if isinstance(value, Struct)}
+    except BadRequest:
+        return {}
+
+
+def _declared(package: Package, method: str, request: Any) -> Record | None:
+    """The class or parameters that a call's values are meant for, which tell what else is secret."""
+    if method == "Construct":
+        components = package.components.values()
+        return next((found.inputs for found in components if request.type in (found.token, *found.aliases)), None)
+    if method == "Call":
+        return package.methods[request.tok].arguments if request.tok in package.methods else None
+    try:
+        return package.resource(urns.parse(getattr(request, "urn", "")).type).inputs
+    except BadRequest:
+        return None
+
+
+def _subject(request: Any) -> str:
+    if token := getattr(request, "tok", "") or getattr(request, "token", ""):
+        return str(token)
+    if getattr(request, "urn", ""):
+        with suppress(BadRequest):
+            return "{0.type} {0.name}".format(urns.parse(request.urn))
+    return f"{getattr(request, 'type', '')} {getattr(request, 'name', '')}".strip()
+
+
+def _outcome(method: str, response: Any, results: dict[str, Properties], hidden: bool) -> list[str]:
+    if isinstance(response, list):
+        return [f"{sum(item.HasField('result') for item in response)} results"]
+    if failures := getattr(response, "failures", None):
+        return ["invalid:", "; ".join(f"{failure.property}: {failure.reason}" for failure in failures)]
+    if method in ("Diff", "DiffConfig"):
+        # A path into a property could spell out the keys of a secret map.
+        replaces = {re.split(r"(?<=.)[.\[]", path)[0] for path in response.replaces}
+        changes = [f"{key}{' (replaces)' if key in replaces else ''}" for key in response.diffs]
+        return [f"changes {', '.join(changes)}" if response.changes == response.DIFF_SOME else "no changes"]
+    if method == "Read" and not response.id:
+        return ["gone"]
+    shown = next((results[name] for name in ("properties", "state", "return", "inputs") if name in results), {})
+    return [f"id={response.id}" if getattr(response, "id", "") else "", _text(shown, hidden)]
+
+
+def _text(values: Value, names_only: bool) -> str:
+    if type(values) is not dict:
+        return _value(values)
+    values = {key: value for key, value in sorted(values.items()) if not key.startswith("__")}
+    return "" if not values else f"({', '.join(values)})" if names_only else _value(values)
+
+
+def _value(value: Value) -> str:
+    match value:
+        case SecretValue():
+            return MASK
+        case OutputValue(inner):
+            return _value(inner)
+        case ResourceValue(urn):
+            return f"[{urn}]"
+        case dict():
+            return "{" + ", ".join(f"{_value(key)}: {_value(item)}" for key, item in sorted(value.items())) + "}"
+        case list():
+            return f"[{', '.join(map(_value, value))}]"
+        case None | str() | int() | float():
+            return json.dumps(value, ensure_ascii=False)
+    return "[unknown]" if value is UNKNOWN else f"[{type(value).__name__.lower()}]"

@@ -1,0 +1,1 @@
+"""Turns a provider into the archives that `pulumi plugin install` takes."""

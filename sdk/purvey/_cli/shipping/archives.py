@@ -1,0 +1,71 @@
+"""Names plugin archives as Pulumi does, and writes all of them or none."""
+
+import gzip
+import platform
+import shutil
+import sysconfig
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from purvey._cli.sources import Refused
+
+PLATFORMS = tuple(f"{system}-{cpu}" for system in ("linux", "darwin", "windows") for cpu in ("amd64", "arm64"))
+
+_CPUS = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+def this_platform() -> str:
+    """What this Python runs as, under Pulumi's names. It may be one that Pulumi has no plugins for."""
+    system = platform.system().lower()
+    # Windows reports the hardware, even to an emulated process.
+    cpu = sysconfig.get_platform().partition("-")[2] if system == "windows" else platform.machine().lower()
+    return f"{system}-{_CPUS.get(cpu, cpu)}"
+
+
+def archive_name(name: str, version: str, platform: str) -> str:
+    return f"pulumi-resource-{name}-v{version}-{platform}.tar.gz"
+
+
+def check_free(paths: Sequence[Path], *, force: bool) -> None:
+    for path in paths:
+        if path.is_dir():
+            raise Refused(f"cannot write {path}: it is a folder")
+        if path.exists() and not force:
+            raise Refused(f"would overwrite {path}; pass --force to allow that")
+        if not (nearest := next(parent for parent in path.absolute().parents if parent.exists())).is_dir():
+            raise Refused(f"cannot write {path}: {nearest} is not a folder")
+
+
+def pack(folder: Path, archive: Path) -> None:
+    """Links become copies, since Pulumi unpacks only files and folders. Nothing tells of the author's account."""
+
+    def plain(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.uid = entry.gid = 0
+        entry.uname = entry.gname = ""
+        entry.mode = 0o755 if entry.isdir() or entry.mode & 0o100 else 0o644
+        return entry
+
+    with (
+        gzip.GzipFile(archive, "wb", compresslevel=6, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w", dereference=True) as tar,
+    ):
+        for path in sorted(folder.iterdir()):
+            tar.add(path, path.name, filter=plain)
+
+
+def deliver(archive: Path, paths: Sequence[Path]) -> None:
+    """Copies `archive` to each of `paths`, which share a folder."""
+    out = paths[0].parent
+    with ExitStack() as undo:
+        for folder in reversed([out, *out.parents]):
+            if not folder.exists():
+                folder.mkdir()
+                undo.callback(folder.rmdir)
+        with tempfile.TemporaryDirectory(prefix=".purvey-", dir=out) as staging:
+            copies = [shutil.copyfile(archive, Path(staging, path.name)) for path in paths]
+            for copy, path in zip(copies, paths, strict=True):
+                copy.replace(path)
+        undo.pop_all()

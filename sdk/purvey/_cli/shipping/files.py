@@ -1,0 +1,75 @@
+"""Chooses the files of the provider's folder that go into a plugin."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from purvey._cli.shipping.project import Project
+from purvey._cli.sources import Refused
+
+_ANYWHERE = (
+    *(".*", "__pycache__", "node_modules", "*.egg-info", "*.pyc"),
+    *("test_*.py", "*_test.py", "conftest.py"),
+    *("Pulumi.yaml", "Pulumi.yml", "Pulumi.*.yaml", "Pulumi.*.yml", "pulumi-resource-*.tar.gz"),
+)
+_AT_THE_TOP = ("tests", "dist", "build")
+_OTHER_WORLDS = ("pyvenv.cfg", "conda-meta", "Pulumi.yaml", "Pulumi.yml")
+"""A folder with one of these is a Python environment or a Pulumi program."""
+
+
+def choose(project: Project, include: Sequence[str], exclude: Sequence[str], out: Path) -> list[Path]:
+    """Paths relative to the project's folder. A module that the provider has imported is always among them."""
+    folder = project.folder
+    if folder is None:
+        if include:
+            raise Refused(f"--include needs a provider's folder, and {project.entry} is an installed module")
+        return []
+    chosen = set(_walk(folder, folder, {out.resolve(), *_ignored_by_git(folder)}, (folder.resolve(),)))
+    for pattern in include:
+        chosen |= _matching(folder, pattern, "--include")
+    for pattern in exclude:
+        chosen -= _matching(folder, pattern, "--exclude")
+    return sorted(file.relative_to(folder) for file in chosen | project.own_modules())
+
+
+def copy(project: Project, files: Sequence[Path], into: Path) -> None:
+    into.mkdir(parents=True)
+    for file in files:
+        assert project.folder is not None
+        (into / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(project.folder / file, into / file)
+
+
+def _walk(root: Path, folder: Path, skipped: set[Path], above: tuple[Path, ...]) -> Iterator[Path]:
+    patterns = _ANYWHERE + (_AT_THE_TOP if folder == root else ())
+    for path in folder.iterdir():
+        if path in skipped or any(fnmatch(path.name, pattern) for pattern in patterns):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in above and not any((path / n).exists() for n in _OTHER_WORLDS):
+            yield from _walk(root, path, skipped, (*above, path.resolve()))
+
+
+def _ignored_by_git(folder: Path) -> set[Path]:
+    """Nothing outside a repository, or when the repository ignores the whole folder."""
+    if not shutil.which("git"):
+        return set()
+    command = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    listed = subprocess.run(command, cwd=folder, capture_output=True).stdout
+    return {folder / os.fsdecode(name) for name in listed.split(b"\0") if name}
+
+
+def _matching(folder: Path, pattern: str, option: str) -> set[Path]:
+    if Path(pattern).anchor or ".." in Path(pattern).parts or not Path(pattern).parts:
+        raise Refused(f"{option} {pattern!r} has to name something inside {folder}, relative to it")
+    try:
+        found = list(folder.glob(pattern))
+    except ValueError as error:
+        raise Refused(f"{option} {pattern!r}: {error}") from None
+    if not found:
+        raise Refused(f"{option} {pattern!r} matches nothing in {folder}")
+    return {file for path in found for file in (path, *path.rglob("*")) if file.is_file()}

@@ -1,0 +1,147 @@
+"""Runs PyInstaller, to make a folder with the executable, Python and every dependency.
+
+The author's own files stay out of PyInstaller's archive. They lie beside it as they lay in the project, so that
+`__file__`, imports by name and tracebacks all work as they do under `python FILE`.
+"""
+
+import compileall
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from py_compile import PycInvalidationMode
+from typing import Any, NamedTuple
+
+from purvey._cli.shipping import files, installed
+from purvey._cli.shipping.project import Project, import_root
+from purvey._cli.sources import Refused
+
+_SPEC = """\
+import json, pathlib
+from purvey._cli.shipping.freezing import amend
+
+plan = json.loads(pathlib.Path(SPECPATH, "plan.json").read_bytes())
+analysis = Analysis(**plan["analysis"])
+amend(analysis, plan["sources"], plan["distributions"])
+program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, upx=False, **plan["executable"])
+COLLECT(program, analysis.binaries, analysis.datas, upx=False, name="plugin")
+"""
+
+_HOOKS = {
+    # The stock hook takes pydantic's plugins for mypy and Hypothesis too, and with them those tools.
+    "pydantic": """\
+from PyInstaller.utils.hooks import collect_submodules
+hiddenimports = collect_submodules("pydantic", lambda name: name.split(".")[1:2] not in (["v1"], ["mypy"]))
+excludedimports = ["mypy", "hypothesis", "rich"]
+""",
+    "grpc": """\
+from PyInstaller.utils.hooks import collect_data_files
+datas = collect_data_files("grpc", includes=["**/*.pem"])
+excludedimports = ["grpc_tools"]
+""",
+}
+_NEVER = ("purvey._cli", "purvey.testing", "purvey_codegen", "_distutils_hack", "readline")
+"""A plugin has no terminal, and GNU Readline would bring its licence along."""
+
+
+class Bundle(NamedTuple):
+    folder: Path
+    executable: Path
+    schema_file: Path
+    """Where the plugin looks for a finished schema. Until there is one, it derives its own."""
+
+
+def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
+    name = project.provider.name
+    # `pulumi package add` writes SDKs to `sdks`, and the installed copies are the ones that get imported.
+    own = project.own_modules()
+    chosen = [f for f in chosen if f.parts[0] != "sdks" or (project.folder and project.folder / f in own)]
+    sources = work / "provider"
+    files.copy(project, chosen, sources)
+    # Named after the plugin, so that several can be unpacked into one folder on PATH.
+    contents = f"{name}-runtime"
+    plan = {
+        "analysis": _analysis(project, chosen, sources, work / "hooks"),
+        "executable": {"name": f"pulumi-resource-{name}", "contents_directory": contents},
+        "sources": str(sources),
+        "distributions": [project.pyproject.get("project", {}).get("name", "purvey")],
+    }
+    (work / "plan.json").write_text(json.dumps(plan))
+    (work / "plugin.spec").write_text(_SPEC)
+    command = [sys.executable, "-m", "PyInstaller", "--log-level=WARN", "--distpath=.", "plugin.spec"]
+    done = subprocess.run(command, cwd=work, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise Refused("PyInstaller failed:\n" + "\n".join(done.stderr.splitlines()[-15:]))
+
+    home = work / "plugin" / contents / "purvey-plugin"
+    home.mkdir()
+    (home / "entry.json").write_text(json.dumps(project.entry))
+    shutil.move(sources, home / "provider")
+    # Unpacking changes the files' times, which would make ordinary bytecode stale.
+    compileall.compile_dir(
+        home / "provider", ddir="", force=True, quiet=2, invalidation_mode=PycInvalidationMode.CHECKED_HASH
+    )
+    executable = f"pulumi-resource-{name}{'.exe' if sys.platform == 'win32' else ''}"
+    return Bundle(work / "plugin", work / "plugin" / executable, home / "schema.json")
+
+
+def _analysis(project: Project, chosen: Sequence[Path], sources: Path, hooks: Path) -> dict[str, Any]:
+    own = project.own_modules()
+    modules = {name: file for name, file in project.loaded.items() if file not in own}
+    whole = installed.top_level_names(project.dependencies())
+    whole |= {name for name in modules if "." not in name and installed.is_sdk(name)}
+    if project.folder is None:
+        whole.add(project.entry.partition(":")[0].partition(".")[0])
+    for top in whole:
+        modules |= installed.all_modules(top)
+
+    package = project.provider._package()
+    # Whatever else imports `pulumi` still brings it in.
+    unused = [] if package.components or package.methods else ["pulumi"]
+    hooks.mkdir()
+    for module, text in (_HOOKS | {"purvey": f"excludedimports = {unused}"}).items():
+        (hooks / f"hook-{module}.py").write_text(text)
+
+    # A copy, since PyInstaller searches a script's folder for modules.
+    scripts = [shutil.copy(Path(__file__).with_name("launcher.py"), hooks.parent / "purvey_launcher.py")]
+    if project.entry.endswith(".py"):
+        # For its imports alone: its name may be none that can be imported.
+        scripts.append(shutil.copy(sources / project.entry, hooks.parent / "purvey_entry.py"))
+    # An editable install may be found by an import hook, which PyInstaller does not consult.
+    roots = {str(import_root(name, file)) for name, file in modules.items() if "." not in name}
+    return {
+        "scripts": list(map(str, scripts)),
+        "pathex": [str(sources), *sorted(roots - set(sys.path)), *_added_to_path(project)],
+        "hiddenimports": sorted({*modules, *installed.modules_among(chosen, sources)}),
+        "hookspath": [str(hooks)],
+        "excludes": list(_NEVER),
+    }
+
+
+def _added_to_path(project: Project) -> list[str]:
+    """What the provider's code, or PYTHONPATH, has put on `sys.path`."""
+    standard = (sys.prefix, sys.base_prefix)
+    paths = [Path(entry).absolute() for entry in sys.path]
+    return [str(path) for path in paths if path != project.folder and not any(map(path.is_relative_to, standard))]
+
+
+def amend(analysis: Any, sources: str, distributions: Sequence[str]) -> None:
+    """Runs inside PyInstaller, once it has followed the imports."""
+
+    def is_authors(file: str) -> bool:
+        return Path(file).is_relative_to(sources)
+
+    modules = {name: Path(file) for name, file, _ in analysis.pure if file}
+    own = {name.partition(".")[0] for name, file in modules.items() if is_authors(str(file))}
+    # A namespace package has no file, and would hide the folder of its name.
+    analysis.pure[:] = [entry for entry in analysis.pure if entry[0].partition(".")[0] not in own]
+    analysis.scripts[:] = [entry for entry in analysis.scripts if entry[0] != "purvey_entry"]
+
+    tops = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
+    others = {name: file for name, file in modules.items() if name.partition(".")[0] not in own}
+    taken = {entry[0] for entry in (*analysis.datas, *analysis.binaries)}
+    for place, file in (*installed.data_files(others), *installed.metadata_files({*tops, *distributions})):
+        if str(place) not in taken:
+            analysis.datas.append((str(place), str(file), "DATA"))

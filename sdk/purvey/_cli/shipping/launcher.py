@@ -1,0 +1,47 @@
+"""The program that a built plugin starts as. PyInstaller freezes this file; nothing imports it."""
+
+import json
+import os
+import sys
+from importlib import import_module, util
+from pathlib import Path
+
+
+def restore_environment() -> None:
+    """Undoes the bootloader's changes, so that a child process does not load the plugin's shared libraries."""
+    if sys.platform == "linux":
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if "LD_LIBRARY_PATH_ORIG" in os.environ:
+            os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG")
+    for name in [name for name in os.environ if name.startswith("_PYI_")]:
+        del os.environ[name]
+
+
+def main() -> None:
+    restore_environment()
+    from purvey import Provider
+    from purvey._server import stdout
+    from purvey._server.service import Service
+
+    stdout.reserve()
+    home = Path(vars(sys)["_MEIPASS"], "purvey-plugin")
+    if (home / "schema.json").exists():
+        Service.schema_file = home / "schema.json"
+    entry = json.loads((home / "entry.json").read_bytes())
+    sys.path.insert(0, str(home / "provider"))
+    if not entry.endswith(".py"):
+        name, attribute = entry.split(":")
+        getattr(import_module(name), attribute).main()
+
+    spec = util.spec_from_file_location("__main__", home / "provider" / entry)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules["__main__"] = util.module_from_spec(spec)
+    # The command line imports the file under its own name, which its neighbours may use.
+    sys.modules.setdefault(Path(entry).stem, module)
+    spec.loader.exec_module(module)
+    # The file left it to us.
+    next(value for value in vars(module).values() if isinstance(value, Provider)).main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""What there is to ship: a provider, its folder, and the modules that loading it brought in."""
+
+import sys
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from purvey._cli.sources import Refused
+from purvey._cli.target import entry_file, load_provider
+from purvey._provider import Provider
+
+
+@dataclass(frozen=True)
+class Project:
+    provider: Provider
+    folder: Path | None
+    """None for `module:attribute` of an installed module."""
+    entry: str
+    """The name of a file in the folder, or `module:attribute`."""
+    loaded: dict[str, Path]
+    """The file of each module that loading the provider imported."""
+    pyproject: dict[str, Any]
+
+    def dependencies(self) -> list[Requirement]:
+        try:
+            return [Requirement(text) for text in self.pyproject.get("project", {}).get("dependencies", ())]
+        except InvalidRequirement as error:
+            raise Refused(f"pyproject.toml has an invalid dependency: {error}") from None
+
+    def own_modules(self) -> set[Path]:
+        """The loaded files that were found through the folder, rather than in an environment inside it."""
+        return {file for name, file in self.loaded.items() if import_root(name, file) == self.folder}
+
+
+def import_root(module: str, file: Path) -> Path:
+    """The folder that has to be on `sys.path` for `file` to be `module`."""
+    depth = module.count(".") + (file.stem == "__init__")
+    return file.parents[min(depth, len(file.parents) - 1)]
+
+
+def load_project(target: str) -> Project:
+    before = set(sys.modules)
+    provider = load_provider(target)
+    # Only `__spec__` is read, since any other attribute would load an SDK's lazy module.
+    specs = {name: getattr(module, "__spec__", None) for name, module in [*sys.modules.items()] if name not in before}
+    loaded = {
+        name: Path(spec.origin).absolute()
+        for name, spec in specs.items()
+        if spec and spec.name == name and spec.has_location and spec.origin
+    }
+    folder: Path | None
+    if file := entry_file(target):
+        folder, entry = file.parent, file.name
+    else:
+        module, entry = target.partition(":")[0], target
+        folder = Path.cwd() if module in loaded and import_root(module, loaded[module]) == Path.cwd() else None
+    return Project(provider, folder, entry, loaded, _read_pyproject(folder))
+
+
+def _read_pyproject(folder: Path | None) -> dict[str, Any]:
+    if folder is None or not (file := folder / "pyproject.toml").is_file():
+        return {}
+    try:
+        return tomllib.loads(file.read_bytes().decode())
+    except ValueError as error:
+        raise Refused(f"{file}: {error}") from None

@@ -1,0 +1,66 @@
+"""Lays out a source plugin, for which Pulumi makes a virtual environment on the user's machine."""
+
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from purvey._cli.origin import purvey_requirement
+from purvey._cli.shipping import files
+from purvey._cli.shipping.project import Project
+from purvey._cli.sources import Refused
+
+_PLUGIN = "runtime:\n  name: python\n  options:\n    toolchain: pip\n"
+_RUN_FILE = """\
+import sys
+from importlib import util
+from pathlib import Path
+
+from purvey import Provider
+
+file = Path(__file__).with_name({entry!a})
+spec = util.spec_from_file_location("__main__", file)
+module = sys.modules["__main__"] = util.module_from_spec(spec)
+sys.modules.setdefault(file.stem, module)
+spec.loader.exec_module(module)
+next(value for value in vars(module).values() if isinstance(value, Provider)).main()
+"""
+_RUN_MODULE = """\
+from importlib import import_module
+
+import purvey  # First, to keep stdout for the port.
+
+getattr(import_module({0!a}), {1!a}).main()
+"""
+
+
+def lay_out(project: Project, chosen: Sequence[Path], into: Path) -> list[str]:
+    """Copies the project, and adds what Pulumi needs and it lacks. Gives the requirements that only work here."""
+    if project.folder is None:
+        raise Refused(f"--source packs a provider's folder, and {project.entry} is an installed module")
+    files.copy(project, chosen, into)
+    if project.entry != "__main__.py":
+        if (into / "__main__.py").exists():
+            raise Refused(f"Pulumi would run __main__.py, not {project.entry}; build the folder, or --exclude it")
+        is_file = project.entry.endswith(".py")
+        main = _RUN_FILE.format(entry=project.entry) if is_file else _RUN_MODULE.format(*project.entry.split(":"))
+        (into / "__main__.py").write_text(main)
+    if not (into / "PulumiPlugin.yaml").exists():
+        (into / "PulumiPlugin.yaml").write_text(_PLUGIN)
+
+    requirements = [str(requirement) for requirement in project.dependencies()]
+    listing = into / "requirements.txt"
+    if listing.exists():
+        requirements += listing.read_text(encoding="utf-8", errors="replace").splitlines()
+    elif "build-system" not in project.pyproject:
+        # Pulumi's pip toolchain reads pyproject.toml only if it can be built.
+        requirements = requirements or [purvey_requirement(), *_imported(project)]
+        listing.write_text("".join(f"{line}\n" for line in requirements), encoding="utf-8")
+    return [line for line in requirements if re.search(r"^[^#]*\bfile:/", line)]
+
+
+def _imported(project: Project) -> list[str]:
+    owners, own = metadata.packages_distributions(), project.own_modules()
+    tops = {name for name, file in project.loaded.items() if "." not in name and file not in own}
+    names = {name for top in tops for name in owners.get(top, ())} - {"purvey"}
+    return [f"{name}=={metadata.version(name)}" for name in sorted(names)]

@@ -1,0 +1,64 @@
+"""Starts a built plugin and compares the schema that it serves with the provider's."""
+
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from purvey._cli.sources import Refused
+from purvey._server.service import ask_for_schema
+from purvey_schema.findings import pointer
+
+_SECONDS = 120
+_PROSE = ("description", "deprecationMessage")
+
+
+def check(executable: Path, expected: dict[str, Any], *, prose: bool) -> None:
+    """Without `prose`, texts may differ: those of a dependency's classes come from source that the plugin lacks."""
+    if place := first_difference(expected, _served(executable), prose=prose):
+        raise Refused(
+            f"the built plugin's schema differs from the provider's at {pointer(place)}; "
+            "does a definition depend on a file or module that the plugin does not carry?"
+        )
+
+
+def first_difference(ours: Any, theirs: Any, *, prose: bool) -> tuple[str, ...] | None:
+    if isinstance(ours, list) and isinstance(theirs, list):
+        ours, theirs = ({str(at): item for at, item in enumerate(items)} for items in (ours, theirs))
+    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+        return None if ours == theirs else ()
+    for key in sorted(ours.keys() | theirs.keys()):
+        pair = ours.get(key), theirs.get(key)
+        if not prose and key in _PROSE and all(isinstance(text, str | None) for text in pair):
+            continue
+        if (below := first_difference(*pair, prose=prose)) is not None:
+            return (key, *below)
+    return None
+
+
+def _served(executable: Path) -> Any:
+    """It runs in an empty folder, so that it cannot lean on the project's files."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+", errors="replace") as errors:
+        plugin = subprocess.Popen(
+            [executable], cwd=empty, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+        )
+        assert plugin.stdout is not None
+        watchdog = threading.Timer(_SECONDS, plugin.kill)
+        watchdog.start()
+        try:
+            port = plugin.stdout.readline().strip()
+            if port.isdigit():
+                return json.loads(ask_for_schema(int(port), _SECONDS))
+        except ConnectionError as error:
+            raise Refused(f"the built plugin serves no schema: {error}") from None
+        finally:
+            watchdog.cancel()
+            plugin.kill()
+            plugin.communicate()
+        errors.seek(0)
+        said = [line for line in errors.read().splitlines() if not line.startswith("[PYI-")]
+        raise Refused("\n".join(["the built plugin does not start:", *said[-8:]]))

@@ -1,0 +1,153 @@
+import re
+import signal
+import socket
+
+import grpc
+import pytest
+from pulumi.runtime.proto import provider_pb2, provider_pb2_grpc
+
+from tests.cli.support import TINY, Dev, refusal, write
+from tests.support.sdks import BIN
+
+PROVIDER = """
+from pulumi import Output
+
+from purvey import Component, Input, Model, Provider, ProviderError, Resource, Secret
+
+provider = Provider("demo", version="0.1.0")
+
+
+@provider.config
+class Config(Model):
+    region: str = "home"
+    token: Secret[str] = ""
+    proxy: str = ""
+
+
+class UserArgs(Model):
+    login: str
+    password: Secret[str] = ""
+    note: str = ""
+
+
+class UserState(UserArgs):
+    region: str
+    key: Secret[str]
+
+
+@provider.resource
+class User(Resource[UserArgs, UserState]):
+    config: Config
+
+    def create(self, args: UserArgs) -> tuple[str, UserState]:
+        login = args.login
+        if login.startswith("stop"):
+            breakpoint()
+        if login == "bad":
+            raise ProviderError(f"{args.password} is too weak")
+        return login, UserState(**args.model_dump(), region=self.config.region, key="hush-made-by-create")
+
+
+class TeamArgs(Model):
+    password: Secret[Input[str]]
+
+
+@provider.component
+class Team(Component[TeamArgs]):
+    region: Output[str]
+
+    def construct(self, args: TeamArgs) -> None:
+        self.region = User.new("lead", login="lead", password=args.password).region
+
+
+@provider.function
+def echo(text: str) -> str:
+    return text
+"""
+
+
+def user(login, provider=None, **properties):
+    options = {"provider": f"${{{provider}}}"} if provider else {}
+    return {"type": "demo:index:User", "properties": {"login": login, **properties}, "options": options}
+
+
+@pytest.fixture
+def dev(tmp_path):
+    with Dev([BIN / "purvey", "dev"], write(tmp_path, {"demo.py": PROVIDER})) as running:
+        yield running
+
+
+@pytest.mark.engine
+def test_it_serves_several_runs_and_instances_and_masks_secrets(dev, stack):
+    stack.env["PULUMI_DEBUG_PROVIDERS"] = dev.setting
+    east = {"region": "east", "token": "hush-declared-config", "proxy": {"fn::secret": "hush-marked-config"}}
+    resources = {
+        "east": {"type": "pulumi:providers:demo", "properties": east},
+        "west": {"type": "pulumi:providers:demo", "properties": {"region": "west"}},
+        "ann": user("ann", "east", password="hush-declared-input"),
+        "bob": user("bob", "west", note={"fn::secret": "hush-marked-input"}),
+        "cy": user("cy"),
+        "team": {
+            "type": "demo:index:Team",
+            "properties": {"password": "hush-component-input"},
+            "options": {"providers": ["${east}"]},
+        },
+    }
+    echo = {"fn::invoke": {"function": "demo:index:echo", "arguments": {"text": {"fn::secret": "hush-argument"}}}}
+    stack.yaml(resources, variables={"echo": echo})
+    stack.up()
+    regions = {name: stack.stored()[name]["outputs"]["region"] for name in ("ann", "bob", "cy", "lead")}
+    assert regions == {"ann": "east", "bob": "west", "cy": "home", "lead": "east"}
+
+    stack.yaml(resources | {"cy": user("bad", password="hush-in-an-error")})
+    assert "is too weak" in stack.up(fails=True).text
+    stack.destroy()
+    assert dev.stop(signal.SIGINT) == 0
+
+    assert "hush" not in dev.shown
+    assert "warning" not in dev.shown
+    for line in (
+        r'-> Check demo:index:User ann \{"login": "ann", "password": \[secret\]\}',
+        r'<- Create demo:index:User bob \d+ ms id=bob \{"key": \[secret\], "login": "bob", "note": \[secret\],',
+        r"-> Configure pulumi:providers:demo east \(proxy, region, token\b",
+        r'-> Construct demo:index:Team team \{"password": \[secret\]\}',
+        r"-> Invoke demo:index:echo \(text\)",
+        r"<- Diff demo:index:User cy \d+ ms changes login \(replaces\)",
+        r"<- Create demo:index:User cy failed: \[secret\] is too weak",
+        r"-> Delete demo:index:User ann id=ann",
+    ):
+        assert re.search(line, dev.shown), f"{line} is not in:\n{dev.shown}"
+    assert len(set(re.findall(r"\[(\d+)\] -> Create demo:index:User (?:ann|bob)", dev.shown))) == 2
+
+
+@pytest.mark.engine
+def test_breakpoints_in_parallel_handlers_take_turns(dev, stack):
+    stack.env["PULUMI_DEBUG_PROVIDERS"] = dev.setting
+    stack.yaml({"one": user("stop-one"), "two": user("stop-two")})
+    up = stack.start("up", "--yes", "--skip-preview")
+    for _ in range(2):
+        dev.wait_for("(Pdb) ")
+        dev.type("p login.upper()")
+        dev.wait_for("(Pdb) ")
+        dev.type("continue")
+    stack.finish(up)
+    assert "'STOP-ONE'" in dev.shown
+    assert "'STOP-TWO'" in dev.shown
+    assert {"one", "two"} <= stack.stored().keys()
+
+
+def test_it_says_when_it_cannot_tell_the_instance(dev):
+    with grpc.insecure_channel(
+        f"127.0.0.1:{dev.setting.partition(':')[2]}", [("grpc.enable_http_proxy", 0)]
+    ) as channel:
+        provider_pb2_grpc.ResourceProviderStub(channel).GetSchema(provider_pb2.GetSchemaRequest())
+    assert "warning: calls on a connection that named no provider instance" in dev.wait_for("<- GetSchema")
+
+
+def test_a_chosen_port(tmp_path):
+    write(tmp_path, {"p.py": TINY})
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert f"cannot listen on port {port}: Address already in use" in refusal("dev", "--port", port, cwd=tmp_path)
+    with Dev([BIN / "purvey", "dev", "--port", port], tmp_path) as dev:
+        assert dev.setting == f"tiny:{port}"

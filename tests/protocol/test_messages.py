@@ -65,6 +65,7 @@ def test_the_stubs_are_what_the_command_generates(tmp_path):
 @pytest.mark.parametrize("protobuf", ["==5.26.1", ">=6,<7"])
 def test_the_stubs_load_on_the_oldest_and_newest_protobuf_allowed(protobuf, tmp_path):
     sdks.run(sdks.BIN / "uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, f"protobuf{protobuf}")
-    code = "from purvey_proto import engine_pb2, errors_pb2, provider_pb2 as p; print(p.PluginInfo(version='1').ByteSize())"
+    code = "from purvey_proto import engine_pb2, errors_pb2, provider_pb2 as p\n"
+    code += "print(p.PluginInfo(version='1').ByteSize())"
     env = {"PYTHONPATH": f"{tmp_path}:{ROOT / 'proto'}"}
     assert subprocess.check_output([sys.executable, "-S", "-W", "error", "-c", code], env=env, text=True) == "3\n"

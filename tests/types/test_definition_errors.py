@@ -198,7 +198,7 @@ def test_bad_classes_and_signatures():
         "no `create` handler",
         "must be a method that takes (self, id, state)",
         "nothing supplies it",
-        "number them one by one",
+        "number them 2, 3 and so on",
         "Secret[Input[...]]",
         "an async client does not work",
         "call it `context_`",
@@ -220,3 +220,8 @@ def test_bad_classes_and_signatures():
 def test_a_bad_package(arguments, message):
     with pytest.raises(DefinitionError, match=message):
         Provider(**arguments)
+
+
+def test_a_migration_to_version_1_would_never_run():
+    [problem] = problems(provider_for(zoo.Circle, migrations=[Migration(1, state=dict, inputs=dict)])[0])
+    assert "a resource starts at 1" in problem

@@ -44,7 +44,8 @@ def test_every_value_is_echoed_unchanged_and_plans_no_change(deployed, gensdk, t
         inputs = dict(plain=wire, eventual=echo.zoo, first=None, second=None)
         keeper = pulumi.ComponentResource("zoo:index:Keeper", "keeper", inputs, options, remote=True)
         again = pulumi.runtime.call("zoo:index:Keeper/again", {{"__self__": keeper, "zoo": wire}}, keeper)
-        invoked = pulumi.runtime.invoke("zoo:index:echoAll", {{"zoo": wire}}, pulumi.InvokeOptions(version=options.version))
+        versioned = pulumi.InvokeOptions(version=options.version)
+        invoked = pulumi.runtime.invoke("zoo:index:echoAll", {{"zoo": wire}}, versioned)
         pulumi.export("all", [echo.zoo, keeper.first, keeper.second, again["boxedItem"], invoked.value["boxedItem"]])
         pulumi.export("target", echo.target.id)
     """

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias
 
 from typing_extensions import TypeVar
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 S = TypeVar("S", default=A)
 
+_Convert: TypeAlias = Callable[[dict[str, Any]], dict[str, Any] | None]
+
 
 @dataclass
 class Diff:
@@ -35,15 +37,24 @@ class Diff:
 
 @dataclass(frozen=True)
 class Migration:
-    """Brings what a resource stored from state version `to - 1` to version `to`.
+    """Brings what a resource stored from state version `to - 1` to version `to`. Every resource starts at 1.
 
     Each function takes a dict with wire names and plain values, and returns the new one or edits it in place.
     """
 
     to: int
     _: KW_ONLY
-    state: Callable[[dict[str, Any]], dict[str, Any] | None]
-    inputs: Callable[[dict[str, Any]], dict[str, Any] | None]
+    state: _Convert
+    inputs: _Convert
+
+    @staticmethod
+    def from_dynamic(*, state: _Convert, inputs: _Convert) -> Migration:
+        """Brings what a dynamic provider stored to state version 1."""
+        return FromDynamic(1, state=state, inputs=inputs)
+
+
+class FromDynamic(Migration):
+    pass
 
 
 class Resource(Referable, Generic[A, S]):

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from purvey._api.resource import A, Migration, Resource, S
+from purvey._api.resource import A, FromDynamic, Migration, Resource, S
 from purvey._definitions.functions import read_methods
 from purvey._definitions.model import CustomResource, Needs
 from purvey._definitions.router import Registration
@@ -86,8 +86,8 @@ def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, 
 
 
 def _migrations(entry: Registration, reader: Reader) -> dict[int, Migration]:
-    numbers = sorted(migration.to for migration in entry.migrations)
-    if numbers and (numbers[0] < 1 or numbers != list(range(numbers[0], numbers[-1] + 1))):
-        message = f"its migrations lead to versions {numbers}; number them one by one, starting with 2"
+    numbers = sorted(migration.to for migration in entry.migrations if not isinstance(migration, FromDynamic))
+    if numbers and (numbers[0] < 2 or numbers != list(range(numbers[0], numbers[-1] + 1))):
+        message = f"its migrations lead to versions {numbers}; a resource starts at 1, so number them 2, 3 and so on"
         reader.problems.add(entry.target, None, message)
     return {migration.to: migration for migration in entry.migrations}

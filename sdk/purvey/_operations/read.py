@@ -47,11 +47,9 @@ def _refresh(operation: Operation, resource: CustomResource, request: ResourceRe
     # A half-made resource is still on its way to its inputs, which is not drift.
     if not incomplete:
         inputs = refreshed(resource.inputs, resource.outputs, recorded, stored.outputs, outputs)
-        inputs = {
-            key: value if value is recorded.get(key) else secrecy.whole_lists(value)
-            for key, value in secrecy.carry(resource.inputs, inputs, resource.inputs, recorded).items()
-        }
-        inputs = concealed(operation, resource.inputs, inputs)
+        drifted = {key: value for key, value in inputs.items() if value is not recorded.get(key)}
+        drifted = secrecy.carry(resource.inputs, drifted, resource.inputs, recorded)
+        inputs = concealed(operation, resource.inputs, inputs | drifted)
     marked = mark_outputs(resource, outputs, incomplete, stored.unread)
     return Found(id, marked, mark_inputs(resource, inputs, stored.inputs.generated))
 

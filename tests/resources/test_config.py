@@ -147,6 +147,12 @@ def test_any_change_is_reported_and_only_replace_replaces(news, diffs, replaces)
     assert (list(response.diffs), list(response.replaces), response.changes) == (diffs, replaces, 2 if diffs else 1)
 
 
+def test_a_required_field_that_an_earlier_release_lacked_replaces_nothing():
+    plugin = Plugin(provider, config=False)
+    response = plugin.call("DiffConfig", urn=plugin.provider_urn, olds={}, oldInputs={}, news={"region": "r"})
+    assert (list(response.diffs), list(response.replaces)) == (["region"], [])
+
+
 def test_clients_of_every_kind_are_made_once_at_first_use_and_closed_in_reverse():
     events, provider = [], Provider("t")
     First, Second, Fifth = NewType("First", list), NewType("Second", list), NewType("Fifth", list)

@@ -66,7 +66,10 @@ def diff_config(operation: Operation, olds: Properties, news: Properties) -> lis
     if config:
         before, after = (conceal(config.shape, _decoded(config.shape, values)) for values in (olds, news))
         operation.redactor.learn(secret([before, after]))
-        replacing = {change.path[0] for change in Comparer().changes(config.shape, before, after) if change.replaces}
+        # A required field can be missing only if the provider that stored the config did not have it.
+        new_fields = {(key,) for key, field in config.shape.type.by_wire.items() if field.required}
+        changes = Comparer(is_first=new_fields.__contains__).changes(config.shape, before, after)
+        replacing = {change.path[0] for change in changes if change.replaces and not change.first}
     return [
         Change(
             (key,),

@@ -1,0 +1,6 @@
+name: tenant-go
+runtime: go
+plugins:
+  providers:
+    - name: postgres
+      path: ../..

@@ -1,0 +1,6 @@
+name: tenant-python
+runtime: python
+plugins:
+  providers:
+    - name: postgres
+      path: ../..

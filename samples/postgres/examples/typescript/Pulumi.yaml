@@ -1,0 +1,6 @@
+name: tenant-typescript
+runtime: nodejs
+plugins:
+  providers:
+    - name: postgres
+      path: ../..

@@ -1,0 +1,105 @@
+"""Reads and writes access control lists: who may do what to a database, a schema or a schema's tables."""
+
+from collections.abc import Collection
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from psycopg import Connection
+from psycopg.sql import SQL, Identifier
+
+
+class Privilege(StrEnum):
+    """Something that a role may do."""
+
+    CONNECT = "CONNECT"
+    CREATE = "CREATE"
+    TEMPORARY = "TEMPORARY"
+    USAGE = "USAGE"
+    SELECT = "SELECT"
+    INSERT = "INSERT"
+    UPDATE = "UPDATE"
+    DELETE = "DELETE"
+    TRUNCATE = "TRUNCATE"
+    REFERENCES = "REFERENCES"
+    TRIGGER = "TRIGGER"
+    MAINTAIN = "MAINTAIN"
+
+
+class Target(NamedTuple):
+    kind: Literal["DATABASE", "SCHEMA", "ALL TABLES IN SCHEMA"]
+    name: str
+
+    def privileges(self) -> set[Privilege]:
+        """Those that apply to it."""
+        database = {Privilege.CONNECT, Privilege.CREATE, Privilege.TEMPORARY}
+        schema = {Privilege.CREATE, Privilege.USAGE}
+        return {"DATABASE": database, "SCHEMA": schema}.get(self.kind, set(Privilege) - database - schema)
+
+
+# A schema's owner. `public` belongs to pg_database_owner, which stands for the owner of the database.
+_OWNER = SQL("""
+    coalesce(
+        nullif(nspowner, 'pg_database_owner'::regrole),
+        (SELECT datdba FROM pg_database WHERE datname = current_database())
+    )
+""")
+
+# Every list, by its target. Tables have one each, and one more for those that the schema's owner is yet to create.
+_LISTS = SQL("""
+    SELECT 'DATABASE' AS kind, datname AS name, coalesce(datacl, acldefault('d', datdba)) AS acl FROM pg_database
+    UNION ALL
+    SELECT 'SCHEMA', nspname, coalesce(nspacl, acldefault('n', nspowner)) FROM pg_namespace
+    UNION ALL
+    SELECT 'ALL TABLES IN SCHEMA', nspname, coalesce(relacl, acldefault('r', relowner))
+    FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid AND relkind IN ('r', 'p', 'v', 'm', 'f')
+    UNION ALL
+    SELECT 'ALL TABLES IN SCHEMA', nspname, defaclacl
+    FROM pg_namespace n
+    LEFT JOIN pg_default_acl ON defaclnamespace = n.oid AND defaclobjtype = 'r' AND defaclrole = {owner}
+""").format(owner=_OWNER)
+
+_ROLES = SQL("SELECT oid, rolname FROM pg_roles UNION ALL SELECT 0, 'public'")
+
+
+def held(connection: Connection, role: str, target: Target) -> list[set[Privilege]]:
+    """The role's privileges in each of the target's lists. Empty if the role or the target does not exist."""
+    query = SQL("""
+        SELECT ARRAY(SELECT privilege_type FROM aclexplode(acl) WHERE grantee = roles.oid)
+        FROM ({}) lists, ({}) roles WHERE rolname = %s::text AND kind = %s AND name = %s::text
+    """).format(_LISTS, _ROLES)
+    return [set(map(Privilege, names)) for (names,) in connection.execute(query, [role, target.kind, target.name])]
+
+
+def holders(connection: Connection) -> list[tuple[str, Target]]:
+    """Who holds a privilege on what in the connection's database, leaving out PostgreSQL's own roles and schemas."""
+    query = SQL("""
+        SELECT DISTINCT rolname, kind, name
+        FROM ({}) lists, aclexplode(acl) JOIN ({}) roles ON roles.oid = grantee
+        WHERE rolname !~ '^pg_' AND CASE kind
+            WHEN 'DATABASE' THEN name = current_database() ELSE name !~ '^(pg_|information_schema$)'
+        END
+        ORDER BY 1, 2, 3
+    """).format(_LISTS, _ROLES)
+    return [(role, Target(kind, name)) for role, kind, name in connection.execute(query)]
+
+
+def assign(connection: Connection, role: str, target: Target, privileges: Collection[Privilege]) -> None:
+    """Leaves the role with exactly these privileges. Inside a transaction, it is never seen without them."""
+    grantee, kind, name = Identifier(role), SQL(target.kind), Identifier(target.name)
+    words = SQL(", ").join(SQL(privilege.name) for privilege in privileges)
+    connection.execute(SQL("REVOKE ALL ON {} {} FROM {}").format(kind, name, grantee))
+    if privileges:
+        connection.execute(SQL("GRANT {} ON {} {} TO {}").format(words, kind, name, grantee))
+    if target.kind != "ALL TABLES IN SCHEMA":
+        return
+    # What a former owner of the schema promised goes too, or the role could never be dropped.
+    creators = SQL("""
+        SELECT rolname, r.oid = {owner} FROM pg_namespace n, pg_roles r
+        WHERE nspname = %s::text
+          AND (r.oid = {owner} OR r.oid IN (SELECT defaclrole FROM pg_default_acl WHERE defaclnamespace = n.oid))
+    """).format(owner=_OWNER)
+    for creator, is_owner in connection.execute(creators, [target.name]):
+        alter = SQL("ALTER DEFAULT PRIVILEGES FOR ROLE {} IN SCHEMA {}").format(Identifier(creator), name)
+        connection.execute(SQL("{} REVOKE ALL ON TABLES FROM {}").format(alter, grantee))
+        if privileges and is_owner:
+            connection.execute(SQL("{} GRANT {} ON TABLES TO {}").format(alter, words, grantee))

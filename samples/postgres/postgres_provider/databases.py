@@ -1,0 +1,90 @@
+"""Databases."""
+
+from typing import Annotated
+
+from psycopg.rows import class_row
+from psycopg.sql import SQL, Identifier
+from pydantic import Field
+
+from purvey import Computed, InputError, Model, Replace, Resource, Router, Stable
+
+from .names import Name
+from .server import Server
+
+router = Router()
+
+
+class DatabaseFields(Model):
+    name: Annotated[Name, Replace()]
+    """The database's name. A new name makes a new, empty database and drops the old one."""
+    connection_limit: Annotated[int, Field(ge=-1)] = -1
+    """How many connections it takes at once, or -1 for any number."""
+
+
+class DatabaseArgs(DatabaseFields):
+    owner: Annotated[Name | None, Computed()] = None
+    """The role that owns it, by default the provider's user."""
+
+
+class DatabaseState(DatabaseFields):
+    owner: str
+    """The role that owns it."""
+    encoding: Annotated[str, Stable()]
+    """Its character set."""
+
+
+@router.resource
+class Database(Resource[DatabaseArgs, DatabaseState]):
+    """A database. Its ID is its name. Deleting it drops its data, and fails while anyone is connected."""
+
+    server: Server
+
+    def create(self, args: DatabaseArgs) -> tuple[str, DatabaseState]:
+        owner = Identifier(args.owner) if args.owner else SQL("DEFAULT")
+        statement = SQL("CREATE DATABASE {} OWNER {} CONNECTION LIMIT {}")
+        with self.server.connect() as connection:
+            connection.execute(statement.format(Identifier(args.name), owner, args.connection_limit))
+        # No transaction can take that statement back, so the stack must know of the database whatever comes next.
+        self.context.checkpoint(args.name)
+        return args.name, get_database(self.server, args.name)
+
+    def read(self, id: str, state: DatabaseState | None) -> DatabaseState | None:
+        return _find(self.server, id)
+
+    def update(self, id: str, args: DatabaseArgs, state: DatabaseState) -> DatabaseState:
+        name = Identifier(id)
+        with self.server.change() as connection:
+            connection.execute(SQL("ALTER DATABASE {} CONNECTION LIMIT {}").format(name, args.connection_limit))
+            if args.owner:
+                connection.execute(SQL("ALTER DATABASE {} OWNER TO {}").format(name, Identifier(args.owner)))
+        return get_database(self.server, id)
+
+    def delete(self, id: str, state: DatabaseState) -> None:
+        with self.server.connect() as connection:
+            connection.execute(SQL("DROP DATABASE IF EXISTS {}").format(Identifier(id)))
+
+    def list_ids(self) -> list[str]:
+        return self.server.databases()
+
+
+@router.function
+def get_database(server: Server, name: Name) -> DatabaseState:
+    """Looks up a database, whoever made it.
+
+    Args:
+        name: The database's name.
+    """
+    found = _find(server, name)
+    if found is None:
+        raise InputError("name", f"there is no database {name!r}")
+    return found
+
+
+def _find(server: Server, name: str) -> DatabaseState | None:
+    query = """
+        SELECT datname AS name, datconnlimit AS connection_limit, pg_get_userbyid(datdba) AS owner,
+               pg_encoding_to_char(encoding) AS encoding
+        FROM pg_database WHERE datname = %s::text
+    """
+    with server.connect() as connection:
+        return connection.cursor(row_factory=class_row(DatabaseState)).execute(query, [name]).fetchone()

@@ -1,0 +1,78 @@
+"""Schemas."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from psycopg.sql import SQL, Identifier
+
+from purvey import Computed, Model, ProviderError, Replace, Resource, Router
+
+from .names import Name, join_id, split_id
+from .server import Server
+
+router = Router()
+
+
+class SchemaFields(Model):
+    database: Annotated[Name, Replace()]
+    """The database that holds the schema."""
+    name: Annotated[Name, Replace()]
+    """The schema's name."""
+
+
+class SchemaArgs(SchemaFields):
+    owner: Annotated[Name | None, Computed()] = None
+    """The role that owns it, by default the provider's user."""
+
+
+class SchemaState(SchemaFields):
+    owner: str
+    """The role that owns it."""
+
+
+@router.resource
+class Schema(Resource[SchemaArgs, SchemaState]):
+    """A schema. Its ID is `database/name`. Deleting it fails unless it is empty."""
+
+    server: Server
+
+    def create(self, args: SchemaArgs) -> tuple[str, SchemaState]:
+        with self.server.change(args.database) as connection:
+            owner = args.owner or connection.info.user
+            statement = SQL("CREATE SCHEMA {} AUTHORIZATION {}")
+            connection.execute(statement.format(Identifier(args.name), Identifier(owner)))
+        return join_id(args.database, args.name), SchemaState(database=args.database, name=args.name, owner=owner)
+
+    def read(self, id: str, state: SchemaState | None) -> SchemaState | None:
+        if id.count("/") != 1:
+            raise ProviderError(f"a schema's ID has the form database/name, unlike {id!r}")
+        database, name = split_id(id)
+        if not self.server.has_database(database):
+            return None
+        query = "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s::text"
+        with self.server.connect(database) as connection:
+            row = connection.execute(query, [name]).fetchone()
+        return SchemaState(database=database, name=name, owner=row[0]) if row else None
+
+    def update(self, id: str, args: SchemaArgs, state: SchemaState) -> SchemaState:
+        owner = args.owner or state.owner
+        with self.server.change(args.database) as connection:
+            connection.execute(SQL("ALTER SCHEMA {} OWNER TO {}").format(Identifier(args.name), Identifier(owner)))
+        return SchemaState(database=args.database, name=args.name, owner=owner)
+
+    def delete(self, id: str, state: SchemaState) -> None:
+        if self.server.has_database(state.database):
+            with self.server.change(state.database) as connection:
+                connection.execute(SQL("DROP SCHEMA IF EXISTS {}").format(Identifier(state.name)))
+
+    def list_ids(self, database: Name | None = None) -> Iterator[str]:
+        """Lists the schemas that are not PostgreSQL's own.
+
+        Args:
+            database: Only those in this database.
+        """
+        query = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' ORDER BY 1"
+        for each in [database] if database else self.server.databases():
+            with self.server.connect(each) as connection:
+                rows = connection.execute(query).fetchall()
+            yield from (join_id(each, name) for (name,) in rows)

@@ -1,0 +1,113 @@
+"""The provider's config, and its connections to the server."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+from urllib.parse import quote
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+from psycopg_pool import ConnectionPool
+from pydantic import Field
+
+from purvey import Env, Model, ProviderError, Router, Secret
+
+router = Router()
+
+_LOCK = 0x707572766579
+"""The key of an advisory lock. Any number will do that applications are unlikely to use."""
+
+
+@router.config
+class Config(Model):
+    host: Annotated[str, Env("PGHOST")] = "localhost"
+    """The server's name or address, or the folder of its Unix socket."""
+    port: Annotated[int, Env("PGPORT"), Field(ge=1, le=65535)] = 5432
+    """The server's port."""
+    user: Annotated[str, Env("PGUSER")] = "postgres"
+    """The superuser to log in as."""
+    password: Annotated[Secret[str] | None, Env("PGPASSWORD")] = None
+    """That user's password."""
+    database: Annotated[str, Env("PGDATABASE")] = "postgres"
+    """The database to connect to for work on roles and on other databases."""
+    sslmode: Annotated[str, Env("PGSSLMODE")] = "prefer"
+    """Whether and how to use TLS, as in libpq."""
+
+    def url(self, role: str, password: str, database: str) -> str:
+        """The connection string with which a role logs in to this server."""
+        host = f"[{self.host}]" if ":" in self.host else quote(self.host, safe="")
+        role, password, database = (quote(text, safe="") for text in (role, password, database))
+        return f"postgresql://{role}:{password}@{host}:{self.port}/{database}?sslmode={quote(self.sslmode)}"
+
+
+class Server:
+    """Lends connections, and reports the server's refusals as expected failures."""
+
+    def __init__(self, conninfo: str, pool: ConnectionPool) -> None:
+        self._conninfo = conninfo
+        self._pool = pool
+
+    @contextmanager
+    def connect(self, database: str | None = None) -> Generator[psycopg.Connection]:
+        """A connection in autocommit mode, by default to the configured database."""
+        # Only that one is pooled: an idle connection to any other would keep it from being dropped.
+        with (
+            _expected(),
+            psycopg.connect(self._conninfo, dbname=database, autocommit=True)
+            if database
+            else self._pool.connection() as connection,
+        ):
+            yield connection
+
+    @contextmanager
+    def change(self, database: str | None = None) -> Generator[psycopg.Connection]:
+        """A transaction. They take turns, since two changes to one catalog row fail rather than wait."""
+        with self.connect(database) as connection, connection.transaction():
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+            yield connection
+
+    def databases(self) -> list[str]:
+        """The names of the databases, without the templates."""
+        with self.connect() as connection:
+            rows = connection.execute("SELECT datname FROM pg_database WHERE NOT datistemplate ORDER BY 1")
+            return [name for (name,) in rows]
+
+    def has_database(self, name: str) -> bool:
+        with self.connect() as connection:
+            return connection.execute("SELECT FROM pg_database WHERE datname = %s::text", [name]).rowcount > 0
+
+
+@router.client
+def open_server(config: Config) -> Iterator[Server]:
+    conninfo = make_conninfo(
+        host=config.host,
+        port=config.port,
+        user=config.user,
+        password=config.password,
+        dbname=config.database,
+        sslmode=config.sslmode,
+        client_encoding="utf8",
+        connect_timeout=30,
+    )
+    # A pool would retry a wrong password in the background, and then report only a timeout.
+    with _expected():
+        psycopg.connect(conninfo).close()
+    pool: ConnectionPool = ConnectionPool(
+        conninfo,
+        kwargs={"autocommit": True},
+        min_size=1,
+        max_size=4,
+        timeout=600,
+        check=ConnectionPool.check_connection,
+        open=False,
+    )
+    with pool:
+        yield Server(conninfo, pool)
+
+
+@contextmanager
+def _expected() -> Generator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        raise ProviderError(str(error)) from error

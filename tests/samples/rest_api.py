@@ -1,0 +1,109 @@
+"""The API that the rest sample talks to. Its servers move on when they are looked at, never with the clock."""
+
+import contextlib
+import itertools
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+TOKEN = "a-token-to-hide"
+PAGE = 2
+LOOKS = 2
+"""How often a server is seen starting or stopping."""
+
+
+class Cloud:
+    def __init__(self):
+        self.url = None
+        self.servers = {}
+        self.requests = []
+        """(method, path) of each request."""
+        self.faults = []
+        """For the next requests: a status to refuse with, or "lost" to act and then hang up."""
+        self.outcome = "running"
+        """What a starting server becomes. With "starting" it never ends."""
+        self.watched = threading.Event()
+        """Set when a starting server is looked at."""
+        self._ids = (f"srv-{n}" for n in itertools.count(1))
+        self._looks = {}
+        self._replies = {}
+
+    def add(self, name, image="debian", memory_mb=1024, status="running"):
+        id = next(self._ids)
+        fields = {"name": name, "image": image, "memory_mb": memory_mb, "status": status}
+        self.servers[id] = {"id": id, "address": f"{id}.test", **fields}
+        return self.servers[id]
+
+    def count(self, method):
+        return sum(found == method for found, _ in self.requests)
+
+    def answer(self, method, target, headers, body):
+        """The status and the data to send, or None for no answer."""
+        url = urlsplit(target)
+        self.requests.append((method, url.path))
+        if headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {"error": f"refused {headers['Authorization']}"}
+        fault = self.faults.pop(0) if self.faults else None
+        if isinstance(fault, int):
+            return fault, {"error": "busy"}
+        key = headers["Idempotency-Key"] or object()
+        if key not in self._replies:
+            id = url.path.removeprefix("/servers").lstrip("/")
+            query = dict(parse_qsl(url.query))
+            self._replies[key] = self._one(method, id, body) if id else self._all(method, query, body)
+        return None if fault else self._replies[key]
+
+    def _all(self, method, query, body):
+        if method == "POST":
+            if any(server["name"] == body["name"] for server in self.servers.values()):
+                return 409, {"error": "the name is taken"}
+            return 202, self.add(**body, status="starting")
+        found = [server for server in self.servers.values() if query.get("image") in (None, server["image"])]
+        end = int(query.get("cursor", 0)) + PAGE
+        return 200, {"items": found[end - PAGE : end], "next": str(end) if end < len(found) else None}
+
+    def _one(self, method, id, body):
+        server = self.servers.get(id)
+        if server and method != "GET":
+            server.update(body or {}, status="starting" if method == "PATCH" else "stopping")
+            self._looks[id] = 0
+            return 202, server
+        if server:
+            self._looks[id] = self._looks.get(id, 0) + 1
+            if server["status"] == "starting":
+                self.watched.set()
+                server["status"] = self.outcome if self._looks[id] > LOOKS else "starting"
+            elif server["status"] == "stopping" and self._looks[id] > LOOKS:
+                del self.servers[id]
+        return (200, server) if id in self.servers else (404, {"error": "no such server"})
+
+
+@contextlib.contextmanager
+def serving():
+    cloud, lock = Cloud(), threading.Lock()
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+            with lock:
+                reply = cloud.answer(self.command, self.path, self.headers, body)
+                data = json.dumps(reply and reply[1]).encode()
+            if reply:
+                self.send_response(reply[0])
+                self.send_header("Retry-After", "0")
+                self.end_headers()
+                self.wfile.write(data)
+
+        do_GET = do_POST = do_PATCH = do_DELETE = respond
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        cloud.url = f"http://127.0.0.1:{http.server_port}"
+        threading.Thread(target=http.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield cloud
+        finally:
+            http.shutdown()

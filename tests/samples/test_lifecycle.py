@@ -1,0 +1,68 @@
+"""Every resource of the postgres and rest samples passes `check_lifecycle`, with no check skipped."""
+
+import sys
+
+import pytest
+
+from purvey.testing import check_lifecycle
+from tests.samples.rest_api import TOKEN
+from tests.samples.support import load
+
+postgres, rest = load("postgres"), load("rest")
+
+OWNER, DATABASE, SCHEMA = "o'w\"n/é r", "d'a\"t/ä b", "s'c\"h/ö m"
+
+
+def resource(package, name):
+    return getattr(sys.modules[f"{package}_provider.{name.lower()}s"], name)
+
+
+@pytest.fixture(scope="module")
+def lifecycle(server):
+    server.sql('CREATE ROLE "o\'w""n/é r"')
+    server.sql('CREATE DATABASE "d\'a""t/ä b"')
+    server.sql('CREATE SCHEMA "s\'c""h/ö m" CREATE TABLE one () CREATE VIEW two AS SELECT 2', database=DATABASE)
+    return lambda name, *steps, **options: check_lifecycle(
+        postgres, resource("postgres", name), steps, config=server.config, **options
+    )
+
+
+@pytest.mark.engine
+class TestPostgres:
+    def test_role(self, lifecycle):
+        steps = [
+            {"name": "rö 'le\""},
+            {"name": "rö 'le\"", "login": True, "password": "pä ss'\"\\word", "connection_limit": 2},
+            {"name": "rö 'le\"", "create_database": True},
+            {"name": "é" * 31 + "x", "password": "another password"},
+        ]
+        assert lifecycle("Role", *steps) == {}
+
+    def test_database(self, lifecycle):
+        steps = [{"name": "å 'b\""}, {"name": "å 'b\"", "owner": OWNER, "connection_limit": 5}, {"name": "other"}]
+        assert lifecycle("Database", *steps) == {}
+
+    def test_schema(self, lifecycle):
+        first = {"database": DATABASE, "name": "å/ 'b\"%2F"}
+        assert lifecycle("Schema", first, first | {"owner": OWNER}, first, first | {"database": "postgres"}) == {}
+
+    def test_grant(self, lifecycle):
+        database = {"role": OWNER, "database": DATABASE}
+        tables = database | {"schema_": SCHEMA, "tables": True}
+        steps = [
+            database | {"privileges": ["CONNECT"]},
+            database | {"privileges": ["TEMPORARY", "CREATE"]},
+            database | {"schema_": SCHEMA, "privileges": ["USAGE"]},
+            tables | {"privileges": ["SELECT", "UPDATE"]},
+            tables | {"privileges": []},
+            tables | {"privileges": ["INSERT"]},
+            tables | {"role": "public", "privileges": ["SELECT"]},
+        ]
+        assert lifecycle("Grant", *steps) == {}
+
+
+def test_server(cloud):
+    steps = [{"image": "debian"}, {"image": "debian", "memory_mb": 512}, {"image": "alpine"}]
+    config = {"url": cloud.url, "token": TOKEN, "poll_interval": 0.001}
+    assert check_lifecycle(rest, resource("rest", "Server"), steps, config=config) == {}
+    assert cloud.servers == {}

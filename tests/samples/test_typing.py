@@ -1,0 +1,82 @@
+"""Authors' code passes both type checkers as it stands, and both refuse a handler with the wrong signature."""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import purvey
+import purvey.testing
+from tests.samples.support import SAMPLES, load
+from tests.support import sdks
+
+SOURCES = sorted(SAMPLES.rglob("*.py"))
+MISTAKES = Path(__file__).with_name("typing_mistakes.py")
+
+
+@pytest.fixture(scope="module")
+def roots(tmp_path_factory):
+    """A folder for each sample and one for the mistakes, side by side and away from this project's own settings."""
+    folder = tmp_path_factory.mktemp("typing")
+    shutil.copytree(SAMPLES, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    (folder / "mistakes").mkdir()
+    shutil.copy(MISTAKES, folder / "mistakes")
+    return [path for path in sorted(folder.iterdir()) if path.is_dir()]
+
+
+@pytest.fixture(scope="module")
+def sdk(gensdk, tmp_path_factory):
+    """What the consumer program in Python imports."""
+    return sdks.install_python(gensdk, tmp_path_factory.mktemp("sdk"), load("postgres").schema())
+
+
+def output(*command, **options):
+    done = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True, **options)
+    assert done.returncode == 0 or (done.returncode == 1 and done.stdout), done.stdout + done.stderr
+    return done.stdout
+
+
+def mypy(roots, sdk):
+    """One run for each, since their modules share names."""
+    for root in roots:
+        flags = ["--strict", "--config-file=", "--output=json", "--cache-dir=../.mypy_cache"]
+        text = output("mypy", *flags, ".", cwd=root, env=os.environ | {"PYTHONPATH": str(sdk)})
+        found = map(json.loads, text.strip().splitlines())
+        yield from ((root / item["file"], item["line"], item["message"]) for item in found)
+
+
+def pyright(roots, sdk):
+    environments = [{"root": root.name, "extraPaths": [str(sdk)]} for root in roots]
+    config = roots[0].with_name("pyrightconfig.json")
+    config.write_text(json.dumps({"typeCheckingMode": "strict", "executionEnvironments": environments}))
+    found = json.loads(output("pyright", "--outputjson", "--pythonpath", sys.executable, "--project", config))
+    for item in found["generalDiagnostics"]:
+        yield Path(item["file"]), item["range"]["start"]["line"] + 1, item["message"]
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("checker", [mypy, pyright])
+def test_a_checker_finds_every_planted_mistake_and_nothing_in_the_samples(checker, roots, sdk):
+    errors = list(checker(roots, sdk))
+    unplanned = [f"{file}:{line}: {message}" for file, line, message in errors if file.name != MISTAKES.name]
+    assert not unplanned, "\n".join(unplanned)
+    lines = MISTAKES.read_text().splitlines()
+    assert {lines[line - 1] for _, line, _ in errors} == {line for line in lines if "# wrong" in line}
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda source: str(source.relative_to(SAMPLES)))
+def test_a_sample_silences_no_checker_and_imports_only_public_names(source):
+    text = source.read_text()
+    assert not re.search(r"#\s*(type|mypy|pyright):|\bcast\(|no_type_check", text)
+    public = {"purvey": purvey.__all__, "purvey.testing": purvey.testing.__all__}
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("purvey"):
+            assert {alias.name for alias in node.names} <= set(public.get(node.module, ()))
+        elif isinstance(node, ast.Import):
+            assert not [alias.name for alias in node.names if alias.name.startswith("purvey")]

@@ -1,16 +1,18 @@
-"""The provider's tests, which need no Pulumi CLI."""
+"""The provider's tests, which need no Pulumi CLI. Run `python -m pytest` in this folder."""
+
+from pathlib import Path
 
 from provider import File, FileArgs, Site, provider
 
 from purvey.testing import Harness, check_lifecycle
 
 
-def test_file(tmp_path):
+def test_file(tmp_path: Path) -> None:
     path = str(tmp_path / "a.txt")
     check_lifecycle(provider, File, [FileArgs(path=path, content="a"), FileArgs(path=path, content="b")])
 
 
-def test_site(tmp_path):
+def test_site(tmp_path: Path) -> None:
     with Harness(provider) as harness:
         site = harness.up(Site, {"root": str(tmp_path), "title": "Home"}, name="docs")
         added = harness.call(Site.add_page, {"slug": "about", "body": "About us"}, on=site)

@@ -4,7 +4,9 @@ import threading
 from collections.abc import Iterable
 from dataclasses import replace
 
-from purvey._values.model import Properties, SecretValue, secret
+from purvey._values import paths
+from purvey._values.model import Properties, SecretValue, Value, secret
+from purvey._values.walk import child, unwrap
 from purvey.testing._ledger import Entry, Event, Ledger, in_order
 from purvey.testing._plugin import HalfMade, Plugin
 from purvey.testing._results import Action, OperationFailed
@@ -36,9 +38,10 @@ class Deployment:
         hidden = {key for key, value in entry.inputs.items() if type(value) is SecretValue}
         hidden.update(entry.options.get("additional_secret_outputs", ()))
         entry = replace(entry, outputs={k: secret(v) if k in hidden else v for k, v in entry.outputs.items()})
-        self.events[entry.urn] = replace(event, entry=entry)
-        self.ledger.planned.pop(entry.urn, None)
-        (self.ledger.planned if self.preview else self.ledger.entries)[entry.urn] = entry
+        with self._lock:
+            self.events[entry.urn] = replace(event, entry=entry)
+            self.ledger.planned.pop(entry.urn, None)
+            (self.ledger.planned if self.preview else self.ledger.entries)[entry.urn] = entry
         return entry
 
     def _claim(self, goal: Entry) -> Entry | None:
@@ -48,13 +51,10 @@ class Deployment:
                 raise OperationFailed(f"two resources of type {goal.type} are named {goal.name!r}")
             former = next((urn for urn in (goal.urn, *goal.aliases) if urn in self.ledger.entries), goal.urn)
             self._claimed |= {goal.urn, former}
-        if former not in self.ledger.entries:
-            return None
-        old = replace(self.ledger.entries[former], urn=goal.urn)
-        if not self.preview:
-            del self.ledger.entries[former]
-            self.ledger.entries[goal.urn] = old
-        return old
+            old = self.ledger.entries.get(former)
+            if old and former != goal.urn and not self.preview:
+                self.ledger.move(former, goal.urn)
+        return old and replace(old, urn=goal.urn)
 
     def register(self, goal: Entry) -> Entry:
         """Brings a custom resource, or a component that registers itself, to its inputs."""
@@ -62,7 +62,12 @@ class Deployment:
         old = self._claim(goal)
         if old is None or old.external:
             return self._create(Event("create", driver.check(goal, {})))
+        for pattern in goal.options.get("ignore_changes", ()):
+            goal = replace(goal, inputs=_kept(goal.inputs, old.inputs, paths.parse(pattern)))
         plan = driver.diff(old, replace(driver.check(goal, old.inputs), temporary=old.temporary))
+        patterns = [paths.parse(pattern) for pattern in goal.options.get("replace_on_changes", ())]
+        if forced := [path for path in plan.changes if any(paths.covers(p, paths.parse(path)) for p in patterns)]:
+            plan = replace(plan, action="replace", changes={**plan.changes, **dict.fromkeys(forced, True)})
         if plan.action == "same":
             return self.record(replace(plan, entry=replace(plan.entry, id=old.id, outputs=old.outputs)))
         if plan.action == "update":
@@ -107,6 +112,9 @@ class Deployment:
             return self.stubs.answer(token, arguments)
         return self.plugin.invoke(token, arguments, self.preview)
 
+    def exists(self, goal: Entry) -> bool:
+        return self._driver(goal).read(replace(goal, outputs=goal.inputs)) is not None
+
     def refresh(self, old: Entry) -> None:
         driver = self._driver(old)
         fresh = driver.read(old)
@@ -135,8 +143,10 @@ class Deployment:
 
     def finish(self) -> None:
         """Deletes what has been replaced, and the children that a component no longer declares."""
-        entries = self.ledger.entries.values() if self.origin else ()
-        self.delete([entry for entry in entries if entry.origin == self.origin and entry.urn not in self._claimed])
+        top = self.events.get(self.origin)
+        origins = {self.origin, *(top.entry.aliases if top else ())} - {""}
+        entries = self.ledger.entries.values()
+        self.delete([entry for entry in entries if entry.origin in origins and entry.urn not in self._claimed])
         while self.ledger.replaced and not self.preview:
             self._remove(self.ledger.replaced[-1])
             self.ledger.replaced.pop()
@@ -153,3 +163,19 @@ class Deployment:
         ledger.entries.clear()
         ledger.replaced.clear()
         return left
+
+
+def _kept(new: Value, old: Value, pattern: paths.Path) -> Value:
+    """`new`, with the `old` value wherever `pattern` points."""
+    if not pattern:
+        return old
+    if type(new) is SecretValue:
+        return secret(_kept(new.value, old, pattern))
+    step, rest = pattern[0], pattern[1:]
+    if type(new) is list:
+        return [_kept(item, child(old, n), rest) if step in (n, paths.WILDCARD) else item for n, item in enumerate(new)]
+    if type(new) is not dict:
+        return new
+    keys = {*new, *(unwrap(old) if type(unwrap(old)) is dict else ())} if step == paths.WILDCARD else [step]
+    merged = new | {key: _kept(new.get(key), child(old, key), rest) for key in keys}
+    return {key: item for key, item in merged.items() if item is not None}

@@ -1,7 +1,7 @@
 """The harness's stack: a record of each resource, in wire values."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -66,6 +66,20 @@ class Ledger:
     def urn(self, type: str, name: str, parent: str = "") -> str:
         above = f"{parent.split('::')[2]}$" if parent else ""
         return f"urn:pulumi:{self.stack}::{self.project}::{above}{type}::{name}"
+
+    def inherited_aliases(self, type: str, name: str, parent: Entry) -> list[str]:
+        """A child's URNs under its parent's former ones. A name that starts with the parent's follows it."""
+        follows = name.startswith(parent.name)
+        return [
+            self.urn(type, urns.parse(former).name + name[len(parent.name) :] if follows else name, former)
+            for former in parent.aliases
+        ]
+
+    def move(self, former: str, urn: str) -> None:
+        self.entries[urn] = replace(self.entries.pop(former), urn=urn)
+        for entry in list(self.entries.values()):
+            links = {key: urn for key in ("parent", "origin") if getattr(entry, key) == former}
+            self.entries[entry.urn] = replace(entry, **links) if links else entry  # type: ignore[arg-type]
 
     def family(self, urn: str) -> list[Entry]:
         """A resource and everything below it."""

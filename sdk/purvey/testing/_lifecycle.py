@@ -221,9 +221,7 @@ class _Life:
             fresh = self._plugin.read(done.entry)
         if fresh is None:
             clash = replaced and replaced.id == done.entry.id and not done.delete_first
-            hint = (
-                "Its replacement has the same ID, so deleting the old one removed it. Set delete_before_replace=True."
-            )
+            hint = "The old one had the same ID, so deleting it removed the new one. Set delete_before_replace=True."
             self._fail("refresh", f"read finds nothing under the ID {done.entry.id!r}", hint * bool(clash))
         self._note(fresh)
         self._same_state("refresh", done.entry, fresh)

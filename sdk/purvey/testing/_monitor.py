@@ -14,7 +14,7 @@ from pulumi.runtime.proto import provider_pb2, resource_pb2
 
 from purvey._values import wire
 from purvey._values.model import Properties
-from purvey._values.walk import has_secret, has_unknown, reveal
+from purvey._values.walk import has_secret, reveal
 from purvey.testing._deployment import Deployment
 from purvey.testing._ledger import Entry
 from purvey.testing._plugin import struct
@@ -24,7 +24,7 @@ from purvey_proto import provider_pb2 as pb
 _SERVICE = resource_pb2.DESCRIPTOR.services_by_name["ResourceMonitor"]
 _FEATURES = (
     "SECRETS RESOURCE_REFERENCES OUTPUT_VALUES ALIAS_SPECS REPLACEMENT_TRIGGER DELETED_WITH REPLACE_WITH "
-    "PARAMETERIZATION INVOKE_PARENT"
+    "PARAMETERIZATION INVOKE_PARENT TRANSFORMS RESOURCE_HOOKS ERROR_HOOKS"
 )
 _OPTIONS = {
     "protect": "protect",
@@ -127,31 +127,33 @@ class Monitor:
 
     def call(self, token: str, arguments: Properties, needs: Mapping[str, Any] | None = None) -> tuple[Properties, Any]:
         if self._run.stubs.covers(token):
-            return {} if has_unknown(arguments) else self._run.stubs.answer(token, arguments), {}
+            return self._run.stubs.answer(token, arguments), {}
         request = pb.CallRequest(
             tok=token, args=struct(arguments), argDependencies=needs, monitorEndpoint=self.address, **self._about
         )
         reply = self._run.plugin.send("Call", request, token)
         return wire.decode(getattr(reply, "return")), _urns(reply.returnDependencies)
 
-    def _goal(self, request: Any, properties: Any, *, custom: bool) -> Entry:
+    def _goal(self, request: Any, name: str, properties: Any, *, custom: bool) -> Entry:
         parent = self._run.find(request.parent)
         providers = {**(parent.providers if parent else {}), **getattr(request, "providers", {})}
         package = request.type.partition(":")[0]
         provider = request.provider or providers.get(package, "")
-        if not self._run.stubs.covers(request.type) and self._run.find(provider.rpartition("::")[0]):
+        declared = self._run.find(provider.rpartition("::")[0])
+        if declared and declared.parent and not self._run.stubs.covers(request.type):
             raise OperationFailed(
-                f"{request.type} {request.name!r} has a provider that the component configured itself, and the "
+                f"{request.type} {name!r} has a provider that the component configured itself, and the "
                 "harness runs only one instance of the provider; stub the resource, or test it with the Pulumi CLI"
             )
         return Entry(
-            self._run.ledger.urn(request.type, request.name, request.parent),
+            self._run.ledger.urn(request.type, name, request.parent),
             custom=custom,
             inputs=wire.decode(properties),
             parent=request.parent,
             provider=provider,
             providers=providers | ({package: provider} if provider else {}),
-            dependencies=list(request.dependencies),
+            dependencies=list(getattr(request, "dependencies", ())),
+            aliases=self._run.ledger.inherited_aliases(request.type, name, parent) if parent else (),
         )
 
     def _alias(self, request: Any, alias: Any) -> str:
@@ -167,13 +169,23 @@ class Monitor:
     def RegisterPackage(self, request: Any) -> Any:
         return resource_pb2.RegisterPackageResponse(ref=request.name)
 
+    def RegisterResourceHook(self, request: Any) -> Empty:
+        """Hooks are accepted, and never run."""
+        return Empty()
+
+    RegisterErrorHook = RegisterResourceHook
+
     def RegisterResource(self, request: Any) -> Any:
-        goal = self._goal(request, request.object, custom=request.custom)
+        if request.transforms:
+            raise OperationFailed(f"{request.name!r} has transforms, which only the Pulumi CLI runs; use a Stack")
+        goal = self._goal(request, request.name, request.object, custom=request.custom)
         sent = json_format.MessageToDict(request)
         options = {name: sent[key] for name, key in _OPTIONS.items() if sent.get(key)}
         if request.deleteBeforeReplaceDefined:
             options["delete_before_replace"] = request.deleteBeforeReplace
-        goal = replace(goal, options=options, aliases=[self._alias(request, alias) for alias in request.aliases])
+        goal = replace(
+            goal, options=options, aliases=[*(self._alias(request, a) for a in request.aliases), *goal.aliases]
+        )
         needs: dict[str, Any] = {}
         if request.importId and goal.urn not in self._run.ledger.entries:
             entry = self._run.adopt(replace(goal, id=request.importId, inputs=self._stubbed(goal)))
@@ -195,11 +207,17 @@ class Monitor:
         return Empty()
 
     def ReadResource(self, request: Any) -> Any:
-        goal = self._goal(request, request.properties, custom=True)
+        goal = self._goal(request, request.name, request.properties, custom=True)
         if request.id == wire.UNKNOWN_TEXT:
             return resource_pb2.ReadResourceResponse(urn=goal.urn)
         entry = self._run.adopt(replace(goal, id=request.id, external=True))
         return resource_pb2.ReadResourceResponse(urn=entry.urn, properties=struct(entry.outputs))
+
+    def ExistsResource(self, request: Any) -> Any:
+        if request.id == wire.UNKNOWN_TEXT:
+            return resource_pb2.ExistsResourceResponse(unknown=True)
+        goal = self._goal(request, "exists", request.properties, custom=True)
+        return resource_pb2.ExistsResourceResponse(exists=self._run.exists(replace(goal, id=request.id)))
 
     def Invoke(self, request: Any) -> Any:
         arguments = wire.decode(request.args)

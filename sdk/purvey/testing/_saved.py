@@ -7,12 +7,17 @@ from typing import Any
 
 from google.protobuf import json_format
 
+from purvey._errors import BadRequest
 from purvey._values import urns, wire
 from purvey._values.model import SecretValue, Value
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._plugin import struct
 
 _ROOT = "pulumi:pulumi:Stack"
+
+
+class _Encrypted(Exception):
+    pass
 
 
 def read(file: Path) -> Ledger:
@@ -23,10 +28,11 @@ def read(file: Path) -> Ledger:
             ledger.stack, ledger.project = saved["urn"].removeprefix("urn:pulumi:").split("::")[:2]
             if urns.parse(saved["urn"]).type != _ROOT:
                 _add(ledger, saved)
-    except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
-        raise ValueError(f"{file} is not from `pulumi stack export` or Harness.save: {error!r}") from None
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+    except _Encrypted:
+        raise ValueError(f"{file} has encrypted secrets; export the stack with --show-secrets") from None
+    except (KeyError, TypeError, AttributeError, ValueError, BadRequest) as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise ValueError(f"{file} is not from `pulumi stack export` or Harness.save ({reason})") from None
     return ledger
 
 
@@ -56,7 +62,7 @@ def _parse(text: str) -> Any:
 
 def _special(entries: dict[str, Any]) -> Value:
     if "ciphertext" in entries and wire.SIGNATURE_KEY in entries:
-        raise ValueError("its secrets are encrypted; export the stack with --show-secrets")
+        raise _Encrypted
     if entries.get(wire.SIGNATURE_KEY) == wire.SECRET_SIGNATURE and "plaintext" in entries:
         entries = {**entries, "value": _parse(entries["plaintext"])}
     return wire.special(entries) if wire.SIGNATURE_KEY in entries else entries

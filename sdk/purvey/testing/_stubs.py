@@ -36,7 +36,7 @@ class Stubs:
             self._stubs |= dict.fromkeys(tokens, stub)
 
     def _is_own(self, token: str) -> bool:
-        return token.partition(":")[0] == self._package.metadata.name
+        return token.partition(":")[0] == self._package.metadata.name or token in self._package.methods
 
     def covers(self, token: str) -> bool:
         return token in self._stubs or not self._is_own(token)

@@ -1,0 +1,202 @@
+"""The harness with components and methods."""
+
+import logging
+
+import pulumi
+import pytest
+from pulumi import Output, ResourceOptions
+
+from purvey import Component, Input, Model, ProviderError, method
+from purvey.testing import UNKNOWN, OperationFailed, secret
+from tests.testing.cloud import Cloud, Database, provider_of
+
+BUCKET, ZONES, SIGN = "aws:s3/bucket:Bucket", "aws:index/getZones:getZones", "aws:s3/bucket:Bucket/sign"
+
+
+class StoreArgs(Model):
+    size: Input[int] = 1
+    replicas: int = 0
+
+
+class Store(Component[StoreArgs]):
+    host: Output[str]
+
+    def construct(self, args):
+        logging.info("storing")
+        main = Database.new(f"{self.context.name}-main", size=args.size)
+        for number in range(args.replicas):
+            Database.new(f"{self.context.name}-{number}", tags={"source": main.host})
+        self.host = main.host
+
+    @method
+    def add_cache(self, size: Input[int]) -> Output[str]:
+        return Database.new(f"{self.context.name}-cache", size=size, tags={"source": self.host}).host
+
+
+class App(Component[StoreArgs]):
+    url: Output[str]
+
+    def construct(self, args):
+        zone = pulumi.runtime.invoke(ZONES, {"region": "eu"}).value["first"]
+        store = Store.new("app", size=args.size)
+        inputs = {"host": store.host, "zone": zone, "arn": None}
+        bucket = pulumi.CustomResource(BUCKET, "app", inputs, ResourceOptions(protect=True))
+        signed = pulumi.runtime.call(SIGN, {"__self__": bucket, "arn": bucket.arn}, res=bucket)
+        self.url = signed["url"]
+
+
+STUBS = {
+    ZONES: lambda args: {"first": f"{args['region']}-1"},
+    BUCKET: {"id": "b-1", "arn": "arn:b"},
+    SIGN: lambda args: {"url": secret(f"https://{args['arn']}")},
+}
+
+
+@pytest.fixture
+def cloud():
+    return Cloud()
+
+
+@pytest.fixture
+def harness_of(purvey_harness, cloud):
+    def make(*components, **options):
+        provider = provider_of(Database)
+        for component in (Store, *components):
+            provider.component(component)
+        return purvey_harness(provider, clients={Cloud: cloud}, **options)
+
+    return make
+
+
+def running(body):
+    class Custom(Component):
+        def construct(self):
+            body(self)
+
+    return Custom
+
+
+def test_the_tree_has_inputs_parents_providers_and_dependencies(harness_of, cloud):
+    app = harness_of(App, stubs=STUBS).up(App, {"size": 3}, providers={"aws": "east", "cloud": "own"})
+    assert [(child.type, child.name) for child in app.children] == [(BUCKET, "app"), ("cloud:index:Store", "app")]
+    bucket, store = app.children
+    main = app.child("app-main")
+    assert (bucket.parent, store.parent, main.parent) == (app.urn, app.urn, store.urn)
+    assert (bucket.provider, main.provider) == ("east", "own")
+    assert (bucket.id, bucket.options) == ("b-1", {"protect": True})
+    assert bucket.inputs == {"host": "db-1.cloud.test", "zone": "eu-1"} and main.urn in bucket.dependencies
+    assert main.state.size == cloud.objects["db-1"]["size"] == store.inputs["size"] == 3
+    assert (app.state, app.secrets) == ({"url": "https://arn:b"}, {"url"})
+    assert (store.logs[0], len(store.logs), len(main.logs), bucket.logs) == (("info", "storing"), 2, 1, [])
+    assert app.child("app", BUCKET) == bucket
+    with pytest.raises(LookupError, match="2 children match 'app'"):
+        app.child("app")
+
+
+def test_a_preview_makes_nothing_and_passes_on_unknowns_and_secrets(harness_of, cloud):
+    harness = harness_of()
+    store = harness.preview(Store, {"size": secret(UNKNOWN), "replicas": 1})
+    assert (store.action, store.unknowns, store.child("test-main").provider) == ("create", {"host"}, None)
+    assert "size" in store.child("test-main").secrets & store.child("test-main").unknowns
+    cache = harness.call(Store.add_cache, {"size": 2}, on=store, preview=True)
+    assert cache.value is UNKNOWN and cache.child("test-cache").inputs["tags"] == {"source": UNKNOWN}
+    assert cloud.objects == {}
+    with pytest.raises(ValueError, match="'test' is not in the stack"):
+        harness.call(Store.add_cache, {"size": 2}, on=store)
+    with pytest.raises(ValueError, match=r"Store\.add_cache needs on="):
+        harness.call(Store.add_cache, {"size": 2})
+
+
+def test_a_later_up_changes_and_deletes_children_but_spares_those_of_methods(harness_of, cloud):
+    harness = harness_of()
+    store = harness.up(Store, {"replicas": 2})
+    cache = harness.call(Store.add_cache, {"size": 2}, on=store)
+    assert cache.value == "db-4.cloud.test" and cache.children[0].parent == store.urn
+    for deploy in (harness.preview, harness.up):
+        actions = {child.name: child.action for child in deploy(Store, {"size": 2, "replicas": 1}).children}
+        assert actions == {"test-main": "update", "test-0": "same", "test-1": "delete"}
+    cloud.objects["db-4"]["size"] = 9
+    assert harness.refresh(Store).child("test-cache").changes == {"size"}
+    assert (len(harness.destroy(Store).children), cloud.objects) == (3, {})
+
+
+def test_own_resources_and_components_can_be_stubbed(harness_of, cloud):
+    assert harness_of(stubs={Database: {"host": "stubbed"}}).up(Store).state == {"host": "stubbed"}
+    app = harness_of(App, stubs=STUBS | {Store: {"host": "whole"}}).up(App)
+    assert app.child("app", BUCKET).inputs["host"] == "whole" and app.child("app", "cloud:index:Store").children == []
+    assert cloud.objects == {}
+
+
+def test_a_missing_or_broken_stub_is_named(harness_of):
+    with pytest.raises(OperationFailed, match=f"{ZONES} was called, and has no stub"):
+        harness_of(App).up(App)
+    with pytest.raises(OperationFailed, match=f"the stub of {ZONES} failed: KeyError: 'nope'"):
+        harness_of(App, stubs={ZONES: lambda args: args["nope"]}).up(App)
+
+
+def test_a_failure_names_its_cause_and_leaves_the_other_children_to_be_cleaned_up(harness_of, cloud):
+    def refuse(_):
+        raise ProviderError("no room")
+
+    component = running(lambda self: Database.new("first").host.apply(refuse))
+    with harness_of(component) as harness:
+        with pytest.raises(OperationFailed, match="cloud:index:Custom 'test' failed: no room"):
+            harness.up(component)
+        with pytest.raises(OperationFailed, match="replicas: this input is plain, so it cannot take a secret"):
+            harness.up(Store, {"replicas": secret(1)})
+        assert list(cloud.objects) == ["db-1"]
+    assert cloud.objects == {}
+
+
+def test_two_children_cannot_share_a_name(harness_of):
+    component = running(lambda self: [Database.new("twin"), Database.new("twin")])
+    with pytest.raises(OperationFailed, match="two resources of type cloud:index:Database are named 'twin'"):
+        harness_of(component).up(component)
+
+
+def test_what_it_cannot_imitate_it_refuses(harness_of):
+    def own_provider(self):
+        Database.new("a", opts=ResourceOptions(provider=pulumi.ProviderResource("cloud", "other")))
+
+    def transforms(self):
+        Database.new("a", opts=ResourceOptions(transforms=[lambda args: None]))
+
+    for body, message in ((own_provider, "configured itself"), (transforms, "only the Pulumi CLI runs")):
+        component = running(body)
+        with pytest.raises(OperationFailed, match=message):
+            harness_of(component).up(component)
+
+
+def test_lookups_and_imports_reach_read_and_are_not_deleted(harness_of, cloud):
+    def body(self):
+        Database.new("found", name="a", opts=ResourceOptions(id="db-1"))
+        Database.new("adopted", name="a", opts=ResourceOptions(import_="db-1"))
+        pulumi.CustomResource(BUCKET, "theirs", {"arn": None}, ResourceOptions(id="b-7"))
+        hook = pulumi.ResourceHook("never", lambda args: pytest.fail("hooks do not run"))
+        Database.new("hooked", opts=ResourceOptions(hooks=pulumi.ResourceHookBinding(before_create=[hook])))
+
+    harness_of().up(Database, {"name": "a"})
+    component = running(body)
+    with harness_of(component, stubs={BUCKET: {"arn": "arn:7"}}) as harness:
+        found = {child.name: (child.action, child.id) for child in harness.up(component).children}
+    assert found == {
+        "adopted": ("import", "db-1"),
+        "found": ("read", "db-1"),
+        "hooked": ("create", "db-2"),
+        "theirs": ("read", "b-7"),
+    }
+    assert list(cloud.objects) == ["db-1"]
+
+
+def test_a_component_keeps_its_children_when_its_token_changes(harness_of, purvey_harness, cloud, tmp_path):
+    old = harness_of()
+    old.up(Store, {"replicas": 2})
+    old.save(tmp_path / "old.json")
+    provider = provider_of(Database)
+    provider.component(module="data", aliases=["cloud:index:Store"])(Store)
+    harness = purvey_harness(provider, clients={Cloud: cloud}, saved=tmp_path / "old.json")
+    for deploy in (harness.preview, harness.up):
+        store = deploy(Store, {"replicas": 1})
+        assert [store.action, *(child.action for child in store.children)] == ["same", "same", "delete", "same"]
+    harness.destroy(Store)
+    assert cloud.objects == {}

@@ -25,14 +25,23 @@ class Registration:
     delete_before_replace: bool = False
     migrations: Sequence[Migration] = ()
     lookup: Any = None
+    member_names: Mapping[str, str] = field(default_factory=dict)
+    config_token: str | None = None
     local: Mapping[str, Any] = field(default_factory=dict)
     """The names around a definition inside a function, which its postponed annotations may use."""
+
+
+def given_description(target: Any) -> str | None:
+    """What a decorator's `description=` said of this very class or function."""
+    text: str | None = vars(target).get("__purvey_description__")
+    return text
 
 
 class Router:
     """Collects definitions for a provider to `include`, so that their files need not import the provider.
 
     `module` is the schema module of those that name none. Every decorator returns its class or function unchanged.
+    A `description` is published as it is, in place of the docstring.
     """
 
     def __init__(self, *, module: str | None = None) -> None:
@@ -53,6 +62,7 @@ class Router:
         name: str | None = None,
         module: str | None = None,
         aliases: Sequence[str] = (),
+        description: str | None = None,
         deprecated: str | None = None,
         delete_before_replace: bool = False,
         migrations: Sequence[Migration] = (),
@@ -65,7 +75,7 @@ class Router:
         values that `.get` takes beside the ID.
         """
         allowed = ("name", "module", "aliases", "deprecated", "delete_before_replace", "migrations", "lookup")
-        return self._decorator("resource", cls, options, allowed)
+        return self._decorator("resource", cls, options, (*allowed, "description"))
 
     @overload
     def component(self, cls: C, /) -> C: ...
@@ -77,29 +87,36 @@ class Router:
         name: str | None = None,
         module: str | None = None,
         aliases: Sequence[str] = (),
+        description: str | None = None,
         deprecated: str | None = None,
     ) -> Callable[[C], C]: ...
     def component(self, cls: Any = None, /, **options: Any) -> Any:
         """Registers a `Component`, or a `pulumi.ComponentResource` that takes `(name, args, opts)`."""
-        return self._decorator("component", cls, options, ("name", "module", "aliases", "deprecated"))
+        return self._decorator("component", cls, options, ("name", "module", "aliases", "deprecated", "description"))
 
     @overload
     def function(self, function: F, /) -> F: ...
     @overload
     def function(
-        self, /, *, name: str | None = None, module: str | None = None, deprecated: str | None = None
+        self,
+        /,
+        *,
+        name: str | None = None,
+        module: str | None = None,
+        description: str | None = None,
+        deprecated: str | None = None,
     ) -> Callable[[F], F]: ...
     def function(self, function: Any = None, /, **options: Any) -> Any:
         """Registers a function that programs can invoke. Its name in the schema is in camelCase."""
-        return self._decorator("function", function, options, ("name", "module", "deprecated"))
+        return self._decorator("function", function, options, ("name", "module", "deprecated", "description"))
 
     @overload
     def config(self, cls: C, /) -> C: ...
     @overload
-    def config(self, /) -> Callable[[C], C]: ...
-    def config(self, cls: Any = None, /) -> Any:
+    def config(self, /, *, description: str | None = None) -> Callable[[C], C]: ...
+    def config(self, cls: Any = None, /, **options: Any) -> Any:
         """Registers the provider's config class, which is then supplied wherever it is the annotation."""
-        return self._decorator("config", cls, {}, ())
+        return self._decorator("config", cls, options, ("description",))
 
     @overload
     def client(self, function: F, /) -> F: ...
@@ -112,20 +129,36 @@ class Router:
     @overload
     def type(self, cls: C, /) -> C: ...
     @overload
-    def type(self, /, *, name: str | None = None, module: str | None = None) -> Callable[[C], C]: ...
+    def type(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        module: str | None = None,
+        description: str | None = None,
+        member_names: Mapping[str, str] = ...,
+        config_token: str | None = None,
+    ) -> Callable[[C], C]: ...
     def type(self, cls: Any = None, /, **options: Any) -> Any:
-        """Chooses the token of an object type or enum, and publishes it even if nothing uses it."""
-        return self._decorator("type", cls, options, ("name", "module"))
+        """Chooses the token of an object type or enum, and publishes it even if nothing uses it.
+
+        `member_names` has the schema's names for an enum's members, by Python name. With a `config_token` the type is
+        published a second time, for the schema's `config` section to refer to.
+        """
+        return self._decorator("type", cls, options, ("name", "module", "description", "member_names", "config_token"))
 
     def _decorator(self, kind: Any, target: Any, options: dict[str, Any], allowed: tuple[str, ...]) -> Any:
         for option in options.keys() - allowed:
             raise TypeError(f"@{kind} has no option {option!r}; it has {', '.join(allowed)}")
+        description = options.pop("description", None)
         caller = sys._getframe(2)
         local = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
 
         def register(target: Any) -> Any:
             if not callable(target):
                 raise TypeError(f"@{kind} takes its options by keyword, and {target!r} is no class or function")
+            if description is not None:
+                target.__purvey_description__ = description
             self._entries.append(Registration(kind, target, local=local, **options))
             return target
 

@@ -10,7 +10,7 @@ from purvey._definitions.uses import Use, own_shapes
 from purvey._types import sdks
 from purvey._types.annotations import Unsupported
 from purvey._types.markers import Role
-from purvey._types.shapes import Choice, Record, Shape
+from purvey._types.shapes import Choice, OneOf, Record, Shape
 from purvey._types.source import Problems, place
 
 _EVENTUAL_ROLES = frozenset({Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT})
@@ -37,6 +37,9 @@ class NamedType:
     dependency: sdks.Dependency | None = None
     plain_token: str | None = None
     """A second token, where components need `plain` flags and other inputs must not have them."""
+    config_token: str | None = None
+    """A second token, which the schema's `config` section refers to."""
+    member_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def output_only(self) -> bool:
@@ -95,8 +98,18 @@ class TypeTokens:
             name = next(option for option in options if f"{package}:index:{option}".lower() not in self._taken)
         named.token = self._claim(make_token(package, entry.module, name), named)
         split = Role.COMPONENT_INPUT in named.roles and named.roles & _EVENTUAL_ROLES
-        if split and any(not below.eventual for below in own_shapes(shape) if below is not shape):
+        if split and any(map(_has_plain_part, own_shapes(shape))):
             named.plain_token = self._claim(f"{named.token}Plain", named)
+        if entry.config_token:
+            owner, _, rest = entry.config_token.partition(":")
+            module, _, name = rest.partition(":")
+            if owner != package or not module or entry.config_token.lower() == named.token.lower():
+                raise Unsupported(f"config_token= takes a second token, such as '{package}:config:Proxy'")
+            named.config_token = self._claim(make_token(package, module, name), named)
+        named.member_names = entry.member_names
+        for member in entry.member_names:
+            if member not in getattr(cls, "__members__", ()):
+                raise Unsupported(f"member_names= has {member!r}, which is not one of its enum members")
 
     def _claim(self, token: str, named: NamedType) -> str:
         other = self._taken.setdefault(token.lower(), named)
@@ -106,6 +119,11 @@ class TypeTokens:
                 "rename one, or give it another token with @provider.type(name=..., module=...)"
             )
         return token
+
+
+def _has_plain_part(shape: Shape) -> bool:
+    """A union's members are never marked `plain` on their own."""
+    return not isinstance(shape, OneOf) and any(not part.eventual for part in shape.children())
 
 
 def _class(shape: Shape) -> Any:

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from purvey._definitions.router import given_description
 from purvey._types.markers import Env
 from purvey._types.shapes import Field
 from purvey._types.source import attribute_docstring
@@ -14,9 +15,13 @@ _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):$|Parameters\n-{3}|:pa
 
 def of_class(cls: Any) -> str | None:
     cls = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin") or cls
+    if (given := given_description(cls)) is not None:
+        return given.strip()
     text = vars(cls).get("__doc__")
-    # A dataclass without a docstring gets its signature as one.
-    return inspect.cleandoc(text).strip() if text and not text.startswith(f"{cls.__name__}(") else None
+    # A dataclass without a docstring gets its signature as one, or from Python 3.15 a stand-in for that.
+    if not isinstance(text, str) or text.startswith(f"{cls.__name__}("):
+        return None
+    return inspect.cleandoc(text).strip()
 
 
 @lru_cache(maxsize=64)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Package, Returns
+from purvey._definitions.router import given_description
 from purvey._schema import docstrings
 from purvey._schema.types import Json, TypeWriter, compact, is_secret, required
 from purvey._types.markers import Role
@@ -60,7 +61,9 @@ def _config(config: Config, writer: TypeWriter) -> Json:
         "methods": {method.name: method.token for method in config.methods},
     }
     # `defaults` is the schema's word for the required variables.
-    variables = {"variables": inputs["properties"], "defaults": inputs.get("required")}
+    with writer.config_section():
+        settings = writer.fields(config.shape.type.fields, Role.CONFIG)
+    variables = {"variables": settings["properties"], "defaults": settings.get("required")}
     return {"config": compact(variables), "provider": compact(provider)}
 
 
@@ -104,12 +107,13 @@ def _component(component: ComponentResource, writer: TypeWriter) -> Json:
 def _function(function: Function, of_component: bool, writer: TypeWriter) -> Json:
     role = Role.COMPONENT_INPUT if of_component else Role.METHOD_ARGUMENT if function.owner else Role.ARGUMENT
     inputs = writer.fields(function.arguments.type.fields, role)
+    given = given_description(function.function)
     if function.owner:
         inputs["properties"] = {"__self__": writer.resource(function.owner), **inputs["properties"]}
         inputs["required"] = ["__self__", *inputs.get("required", ())]
     return compact(
         {
-            "description": docstrings.of_function(function.function)[0],
+            "description": docstrings.of_function(function.function)[0] if given is None else given.strip(),
             "deprecationMessage": function.deprecated,
             "inputs": inputs["properties"] and {"type": "object", **inputs},
             "outputs": _outputs(function, writer),

@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
@@ -44,6 +45,14 @@ class TypeWriter:
     def __init__(self, tokens: TypeTokens) -> None:
         self._tokens = tokens
         self._dependencies: set[Dependency] = set()
+        self._in_config = False
+
+    @contextmanager
+    def config_section(self) -> Iterator[None]:
+        """Meanwhile, a type that has a `config_token` is referred to by it."""
+        self._in_config = True
+        yield
+        self._in_config = False
 
     def dependencies(self) -> list[Json]:
         """The packages that the references written so far lead to."""
@@ -87,6 +96,7 @@ class TypeWriter:
             case Choice() | Record():
                 named = self._tokens.of(shape)
                 token = (named.plain_token if role is Role.COMPONENT_INPUT else None) or named.token
+                token = (named.config_token if self._in_config else None) or token
                 return self._ref("types", token, named.dependency)
             case Array():
                 items = [self.reference(item, role) for item in shape.items]
@@ -124,20 +134,22 @@ class TypeWriter:
     def named_types(self) -> Json:
         written = {}
         for named in self._tokens:
-            shape = named.shape
             if named.dependency:
                 continue
-            if isinstance(shape, Choice):
-                written[named.token] = _enum(shape)
-                continue
-            head = compact({"description": docstrings.of_class(shape.type.cls), "type": "object"})
-            written[named.token] = head | self._named_object(shape, named, _main_role(named))
+            written[named.token] = self._named_type(named, _main_role(named))
             if named.plain_token:
-                written[named.plain_token] = head | self._named_object(shape, named, Role.COMPONENT_INPUT)
+                written[named.plain_token] = self._named_type(named, Role.COMPONENT_INPUT)
+            if named.config_token:
+                with self.config_section():
+                    written[named.config_token] = self._named_type(named, _main_role(named))
         return written
 
-    def _named_object(self, shape: Record, named: NamedType, role: Role) -> Json:
-        written = self.fields(shape.type.fields, role)
+    def _named_type(self, named: NamedType, role: Role) -> Json:
+        shape = named.shape
+        if isinstance(shape, Choice):
+            return _enum(shape, named.member_names)
+        head = compact({"description": docstrings.of_class(shape.type.cls), "type": "object"})
+        written = head | self.fields(shape.type.fields, role)
         if role not in _OUTPUTS and named.roles.intersection(_OUTPUTS):
             derived = (field for field in shape.type.fields if field.member.derived)
             written["properties"] |= self.properties(derived, Role.OUTPUT)
@@ -188,21 +200,29 @@ def _one_of(members: list[Json], plain: bool) -> Json:
     return distinct[0] if len(distinct) == 1 else {"oneOf": distinct, **compact({"plain": plain})}
 
 
-def _enum(shape: Choice) -> Json:
+def _enum(shape: Choice, chosen: Mapping[str, str]) -> Json:
     values = []
     taken: set[str] = set()
-    for value, member in shape.options.items():
-        name = base = _member_name(member.name if shape.enum else value)
+    for value, member in _members(shape, chosen):
+        name = base = _member_name(member or value)
         while python_name(name).replace("_", "") in taken:
             name = f"{base}V{len(taken) + 1}" if name == base else f"{name}X"
+        name = chosen.get(member, name)
         taken.add(python_name(name).replace("_", ""))
-        description, deprecation = docstrings.of_enum_member(shape.enum, member.name) if shape.enum else (None, None)
+        description, deprecation = docstrings.of_enum_member(shape.enum, member) if shape.enum else (None, None)
         values.append(
             {"name": name, "value": value} | compact({"description": description, "deprecationMessage": deprecation})
         )
     wide = shape.type == "integer" and not all(value in _INT32 for value in shape.options)
     head = compact({"description": shape.enum and docstrings.of_class(shape.enum)})
     return head | {"type": "number" if wide else shape.type, "enum": values}
+
+
+def _members(shape: Choice, chosen: Mapping[str, str]) -> list[tuple[Any, str]]:
+    """Each value with its Python name, if it has one. An enum's alias counts once it is given a name in the schema."""
+    if not shape.enum:
+        return [(value, "") for value in shape.options]
+    return [(it.value, name) for name, it in shape.enum.__members__.items() if name == it.name or name in chosen]
 
 
 def _member_name(source: Any) -> str:

@@ -140,7 +140,7 @@ class Index:
 
     def _reference(self, text: str) -> Shape:
         if text in BUILTINS:
-            return Basic("Any" if BUILTINS[text] == "Json" else BUILTINS[text])
+            return Basic("Any", json=True) if BUILTINS[text] == "Json" else Basic(BUILTINS[text])
         try:
             ref = parse_ref(text)
         except ValueError:

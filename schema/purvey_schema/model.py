@@ -116,6 +116,11 @@ class EnumValue(Node):
     description: str = ""
     deprecation_message: str = ""
 
+    @property
+    def constant(self) -> str:
+        """What SDKs name it after. To Pulumi, 1 and 1.0 are one number."""
+        return self.name or str(self.value).removesuffix(".0" if isinstance(self.value, float) else "")
+
 
 class NamedType(ObjectSpec):
     """An entry of `types`: an object if `type` says so, and otherwise an enum."""

@@ -21,6 +21,8 @@ class _Level:
 class Basic(_Level):
     name: str
     """A primitive, `Any` (which `Json` also is), `Asset` or `Archive`."""
+    json: bool = field(default=False, compare=False)
+    """Whether an `Any` was spelt `Json`."""
 
     def __str__(self) -> str:
         return self.name

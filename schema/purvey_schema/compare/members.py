@@ -126,7 +126,7 @@ def _named_type(
             yield Change(use == {"output"}, where, f"the value {quoted(value)} was added")
             continue
         previous = before[value][1]
-        was, now = previous.name or str(value), member.name or str(value)
+        was, now = previous.constant, member.constant
         if was[:1].upper() + was[1:] != now[:1].upper() + now[1:]:
             yield Change(True, (*where, "name"), f"the constant for {quoted(value)} was {transition(was, now)}")
         yield from harmless_edits(where, previous, member, "description", "deprecationMessage")

@@ -1,0 +1,72 @@
+"""Writes the one config class, from which purvey derives both the `provider` and the `config` section."""
+
+from purvey_codegen.from_schema.catalog import Entry
+from purvey_codegen.from_schema.fields import Field, read_field, wire_names
+from purvey_codegen.from_schema.functions import write_methods
+from purvey_codegen.from_schema.names import RESERVED, Namespace
+from purvey_codegen.from_schema.plan import Plan, Use
+from purvey_codegen.from_schema.style import Style
+from purvey_codegen.from_schema.twins import same_property
+from purvey_codegen.from_schema.unit import MODEL_ATTRIBUTES, Unit
+from purvey_schema.index import Group, groups_of
+from purvey_schema.refs import PROVIDERS
+from purvey_schema.shapes import levels
+
+_STYLE = Style({Use.CONFIG}, refused={"version", "pluginDownloadURL", "pluginChecksums"})
+_TAKEN = MODEL_ATTRIBUTES | {"method"}
+
+
+def write_config(plan: Plan) -> Unit | None:
+    index, provider = plan.index, plan.index.provider
+    keys = ["isOverlay", "overlaySupportedLanguages", "language", "plain", "plainInputs", "stateInputs", "listInputs"]
+    plan.losses.unsupported(("provider",), provider, *keys, "aliases", "deprecationMessage", "isComponent")
+    plan.losses.unsupported(("config",), index.package.config)
+    inputs, outputs, *_ = groups_of(("provider",), provider)
+    outputs = index.exposed(outputs)
+    for key in (key for key in outputs.properties if key not in plan.settings):
+        plan.losses.add((*outputs.place, key), "dropped: a provider's outputs are its inputs")
+    if not (plan.settings or provider.methods or provider.description):
+        return None
+    names = Namespace(RESERVED | _TAKEN)
+    wires = wire_names(plan.settings, _STYLE)
+    fields = [_setting(plan, inputs, outputs, key, wires[key], names) for key in plan.settings]
+    entry = Entry(("provider",), PROVIDERS + plan.catalog.package, plan.catalog.config_class, "")
+    unit = Unit(plan, entry, "config")
+    methods = list(write_methods(unit, provider, fields, {*_TAKEN, *(it.name for it in fields)}))
+    doc = unit.describe(provider.description)
+    unit.definition = unit.cls(entry.identifier, "Model", doc, unit.attributes(fields), *methods)
+    return unit
+
+
+def _setting(plan: Plan, inputs: Group, outputs: Group, key: str, wire: str, names: Namespace) -> Field:
+    index, losses, spec = plan.index, plan.losses, plan.settings[key]
+    source, other = (inputs, index.config) if key in inputs.properties else (index.config, inputs)
+    place, required, start = (*source.place, key), key in source.required, len(losses)
+    # `Env` cannot be combined with a `Replace` below it, which only an object can have.
+    nested = any(named and not named.enum for named in map(index.definition, levels(index.shape(spec))))
+    environment = spec.default_info.environment if spec.default_info and not nested else []
+    field = read_field(plan, place, spec, required, _STYLE, wire, names, environment)
+    altered = len(losses) > start
+
+    twin = other.properties.get(key)
+    if twin is None:
+        losses.add((*other.place, wire), "added: the provider's inputs and its config variables are the same")
+    elif same_property(index, spec, twin, plan.twins) and required == (key in other.required):
+        losses.repeat(source.place, other.place, start)
+    else:
+        for name in dict.fromkeys([key, wire]):
+            losses.add((*other.place, name), "declared as the provider's input is, since one field stands for both")
+
+    shape = plan.expressible(index.shape(spec), lambda _: None)
+    named, output = index.definition(shape), outputs.properties.get(key)
+    if (named.type if named else str(shape)) != "string":
+        if output:
+            losses.add((*outputs.place, key), "dropped: a provider's outputs are its string inputs")
+    elif output is None:
+        losses.add((*outputs.place, wire), "added: a provider's string inputs are also its outputs")
+    else:
+        derived = spec.model_copy(update={"default": None, "will_replace_on_changes": False})
+        if altered or not same_property(index, derived, output, {}) or required != (key in outputs.required):
+            for name in dict.fromkeys([key, wire]):
+                losses.add((*outputs.place, name), "follows the provider's input, without a default")
+    return field

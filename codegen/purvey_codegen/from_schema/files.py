@@ -1,0 +1,109 @@
+"""Puts members, their imports and the provider together as files."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from purvey_codegen.from_schema.layout import Module, in_order, split
+from purvey_codegen.from_schema.names import GLOBALS, IMPORTS, Namespace, snake
+from purvey_codegen.from_schema.syntax import LINE_LENGTH, Expr, call, lay_out
+from purvey_codegen.from_schema.text import INDENT, width
+from purvey_codegen.from_schema.unit import Lines, Unit
+
+_ONE_FILE = 500
+"""The most lines of definitions that stay together."""
+_IMPORT_LENGTH = 88
+"""Ruff's default, so that imports count as sorted under any settings."""
+_STANDARD = ("collections.abc", "enum", "typing")
+_MAIN = ['if __name__ == "__main__":', f"{INDENT}provider.main()"]
+_SETTINGS = {"ruff.toml": f"line-length = {LINE_LENGTH}\n"}
+
+
+def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]:
+    title, setup = f"The {name} provider.", lay_out(provider, before="provider = ")
+    if sum(len(lines) for unit in units for lines in (*unit.support, unit.definition)) <= _ONE_FILE:
+        body = [lines for unit in in_order(units) for lines in unit.source("provider", "index")]
+        imports = _imports(["Provider", *(name for unit in units for name in unit.uses)], [])
+        return {"__main__.py": _file(title, imports, [setup, *body, _MAIN]), **_SETTINGS}
+
+    package, modules = f"{snake(name)}_provider", split(units)
+    homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
+    files = {"__main__.py": _file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
+    names, routers = Namespace(GLOBALS), {}
+    for home, members in modules.items():
+        for depth in range(len(home)):
+            files["/".join([package, *home[:depth], "__init__.py"])] = ""
+        files[f"{package}/{'/'.join(home)}.py"] = _module(home, members, homes)
+        if any(unit.is_registered for unit in members):
+            routers[f".{'.'.join(home)}"] = names.identifier("_".join(home))
+    local = [_from(path, [f"router as {routers[path]}"]) for path in sorted(routers, key=_natural)]
+    setup += [line for router in routers.values() for line in lay_out(call("provider.include", router))]
+    return files | {f"{package}/provider.py": _file(title, _imports(["Provider"], local, postponed=False), [setup])}
+
+
+def _module(home: Module, units: Sequence[Unit], homes: Mapping[str, Module]) -> str:
+    used = {name for unit in units for name in unit.uses}
+    borrowed = defaultdict(list)
+    for name in used:
+        if homes.get(name, home) != home:
+            within = len(home) > 1 and home[:-1] == homes[name][:-1]
+            borrowed[f".{homes[name][-1]}" if within else "." * len(home) + ".".join(homes[name])].append(name)
+    paths = sorted(borrowed, key=lambda path: (not path.startswith(".."), _natural(path)))
+    registered = [unit for unit in units if unit.is_registered]
+    leading = [unit for unit in registered if unit.kind != "type"] or registered
+    counts = Counter("index" if unit.kind == "config" else unit.entry.module for unit in leading)
+    module = next((module for module, count in counts.most_common(1) if 2 * count > counts.total()), "index")
+    setup = [lay_out(call("Router", module=module != "index" and module), before="router = ")] if registered else []
+    local = [_from(path, borrowed[path]) for path in paths]
+    imports = _imports({*used, "Router"} if registered else used, local, postponed=bool(used))
+    return _file("", imports, [*setup, *(lines for unit in units for lines in unit.source("router", module))])
+
+
+def _natural(name: str) -> list[object]:
+    """Sorts as ruff's import rules do: without case, and with numbers by value."""
+    parts = re.findall(r"\d+|\D", name.lower())
+    return [
+        (part[0], 0) if not part.isdigit() else ("0", part) if part[0] == "0" else ("1", int(part)) for part in parts
+    ]
+
+
+def _from(module: str, names: Iterable[str]) -> Lines:
+    ordered = sorted(names, key=lambda it: (not (it.isupper() and len(it) > 1), it[0].islower(), _natural(it), it))
+    line = f"from {module} import {', '.join(ordered)}"
+    return (
+        [line]
+        if len(line) <= _IMPORT_LENGTH
+        else [f"from {module} import (", *(f"{INDENT}{it}," for it in ordered), ")"]
+    )
+
+
+def _imports(used: Iterable[str], local: list[Lines], *, postponed: bool = True) -> list[Lines]:
+    modules, names = defaultdict(list), set(used)
+    for name in (names - {"pulumi"}) & IMPORTS.keys():
+        modules[IMPORTS[name]].append(name)
+    standard: Lines = []
+    others = ["import pulumi"] if "pulumi" in names else []
+    for module in sorted(modules):
+        (standard if module in _STANDARD else others).extend(_from(module, modules[module]))
+    future = ["from __future__ import annotations"] if postponed else []
+    return [future, standard, others, [line for lines in local for line in lines]]
+
+
+def _file(title: str, imports: list[Lines], statements: list[Lines]) -> str:
+    lines: Lines = []
+    for section in filter(None, [[f'"""{title}"""'] if title else [], *imports]):
+        lines += [*section, ""]
+    first, *rest = statements
+    lines += ["", *first] if first[0].startswith(("@", "class ")) else first
+    lines += [line for statement in rest for line in ("", "", *statement)]
+    if any(_is_too_long(line) for line in lines):
+        lines[:0] = ["# Descriptions keep the schema's line breaks.", "# ruff: noqa: E501, RUF100"]
+    return "\n".join(lines) + "\n"
+
+
+def _is_too_long(line: str) -> bool:
+    """As ruff judges it, which excuses a single word, and a line that runs over in a final URL."""
+    if width(line) <= LINE_LENGTH:
+        return False
+    words = line.split()
+    return len(words) > 1 and not ("://" in words[-1] and width(line) - width(words[-1]) <= LINE_LENGTH)

@@ -1,0 +1,99 @@
+"""Writes shapes as type annotations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from purvey_codegen.from_schema.plan import Plan, Use, is_of_type
+from purvey_codegen.from_schema.style import Style
+from purvey_codegen.from_schema.syntax import Expr, either, subscript
+from purvey_schema.model import Property
+from purvey_schema.shapes import Array, Basic, Map, Named, Shape, Union
+
+_BASICS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "Any": "Any"}
+
+
+def has_literal(shape: Shape, spec: Property, required: bool, style: Style) -> bool:
+    """Whether a property's `const` can be a Literal. An optional output cannot promise one."""
+    kinds = ("string", "integer", "boolean")
+    return (
+        isinstance(shape, Basic)
+        and shape.name in kinds
+        and is_of_type(spec.const, shape.name)
+        and (required or not style.output)
+    )
+
+
+@dataclass(frozen=True)
+class Hints:
+    plan: Plan
+    style: Style
+    lose: Callable[[str], None]
+
+    def of(self, shape: Shape, instead: Expr | None = None) -> Expr:
+        """The annotation for an expressible shape. `instead` replaces its type, but not whether it is plain."""
+        plain = shape.plain and self.style.keeps_plain
+        if shape.plain and not plain:
+            self.lose("no longer plain: purvey marks only values that go to components alone")
+        if isinstance(shape, Union):
+            plain = plain and all(member.plain for member in shape.members)
+            if any(level.plain != plain for level in (shape, *shape.members)):
+                self.lose("no longer plain: a union and its members are all plain, or none is")
+        bare = instead or self._bare(shape)
+        return subscript("Input", bare) if self.style.takes_outputs and not plain else bare
+
+    def _bare(self, shape: Shape, in_union: bool = False) -> Expr:
+        if isinstance(shape, Array):
+            return subscript("list", self.of(shape.element))
+        if isinstance(shape, Map):
+            return subscript("dict", "str", self.of(shape.element))
+        if isinstance(shape, Union):
+            self._check_union(shape)
+            return either(*(self._bare(member, in_union=True) for member in shape.members))
+        if isinstance(shape, Named):
+            return self._named(shape)
+        assert isinstance(shape, Basic)
+        if shape.name in _BASICS:
+            return "JsonValue" if shape.json else _BASICS[shape.name]
+        home = "pulumi." if self.style.in_component else ""
+        # Where a schema says Asset, SDKs take an archive too.
+        return either(f"{home}Asset", f"{home}Archive") if shape.name == "Asset" and not in_union else home + shape.name
+
+    def _named(self, shape: Named) -> Expr:
+        name = self.plan.entry(shape).identifier
+        if shape.section == "types":
+            return name
+        if Use.CONFIG in self.style.uses:
+            self.lose("became Any: config cannot refer to a resource")
+            return "Any"
+        return name if self.style.in_component else subscript("Reference", name)
+
+    def _check_union(self, shape: Union) -> None:
+        if shape.fallback:
+            self.lose(f"the union loses its fallback type, {shape.fallback}")
+        given, derived = shape.discriminator, self._discriminator(shape)
+        mapping = {tag: ref.replace("%2F", "/") for tag, ref in given.mapping.items()} if given else {}
+        if derived != (given and (given.property_name, mapping)):
+            self.lose("the union's discriminator differs: purvey derives one from the members' constants and enums")
+
+    def _discriminator(self, shape: Union) -> tuple[str, dict[object, str]] | None:
+        """The first property whose values tell all the members apart, as purvey finds it."""
+        objects = [named for named in map(self.plan.index.definition, shape.members) if named and not named.enum]
+        for name in objects[0].properties if len(objects) == len(shape.members) else ():
+            tags = [self._tags(member, name) for member in shape.members]
+            mapping = {tag: f"#/types/{it}" for it, own in zip(shape.members, tags, strict=True) for tag in own}
+            if all(tags) and len(mapping) == sum(map(len, tags)):
+                return name, mapping
+        return None
+
+    def _tags(self, member: Shape, name: str) -> set[object]:
+        index = self.plan.index
+        owner = index.definition(member)
+        if owner is None or name not in owner.properties:
+            return set()
+        spec = owner.properties[name]
+        shape = index.shape(spec)
+        if (enum := index.definition(shape)) and enum.type == "string":
+            return {it.value for it in enum.enum}
+        style = replace(self.style, uses=self.plan.uses[str(member)])
+        constant = shape == Basic("string") and has_literal(shape, spec, name in owner.required, style)
+        return {spec.const} if constant else set()

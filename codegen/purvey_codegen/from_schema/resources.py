@@ -1,0 +1,104 @@
+"""Writes custom resources and components."""
+
+from dataclasses import replace
+
+from purvey_codegen.from_schema.catalog import Entry
+from purvey_codegen.from_schema.fields import Field, read_fields
+from purvey_codegen.from_schema.functions import keywords, write_methods
+from purvey_codegen.from_schema.plan import Plan, Use
+from purvey_codegen.from_schema.style import Style
+from purvey_codegen.from_schema.syntax import Expr, Labelled, call, either, subscript
+from purvey_codegen.from_schema.unit import MODEL_ATTRIBUTES, Lines, Unit
+from purvey_schema.index import Group, groups_of
+from purvey_schema.model import Resource
+
+_ENGINE = frozenset({"id", "urn"})
+_MODEL = MODEL_ATTRIBUTES | {"id", "opts"}
+_RESOURCE = {"check", "context", "create", "delete", "diff", "list_ids", "new", "preview", "read", "update"}
+_COMPONENT = frozenset(
+    {"construct", "context", "get_provider", "method", "new", "register_outputs", "urn"}
+    | {"pulumi_resource_name", "pulumi_resource_type", "translate_input_property", "translate_output_property"}
+)
+
+
+def write_resource(plan: Plan, entry: Entry, resource: Resource) -> Unit:
+    aliases = [alias for alias in resource.alias_tokens if alias.count(":") == 2]
+    if len(aliases) < len(resource.aliases):
+        plan.losses.add((*entry.place, "aliases"), "keeps only those that are tokens")
+    options = {"aliases": aliases, "deprecated": resource.deprecation_message}
+    unit = Unit(plan, entry, "component" if resource.is_component else "resource", options=options)
+    keys = ["isOverlay", "overlaySupportedLanguages", "language", "plain", "plainInputs"]
+    plan.losses.unsupported(entry.place, resource, *keys, *(["stateInputs", "listInputs"] * resource.is_component))
+    (_component if resource.is_component else _custom)(unit, resource)
+    return unit
+
+
+def _component(unit: Unit, resource: Resource) -> None:
+    plan, name = unit.plan, unit.entry.identifier
+    takes, gives, *_ = groups_of(unit.entry.place, resource)
+    args = unit.model(f"{name}Args", read_fields(plan, takes, Style({Use.COMPONENT_INPUT}, "", _MODEL, _ENGINE)))
+    outputs = read_fields(plan, gives, Style({Use.COMPONENT_OUTPUT}, "Output", _COMPONENT, _ENGINE))
+    methods = list(write_methods(unit, resource, outputs, {*_COMPONENT, *(it.name for it in outputs)}))
+    construct = unit.stub("construct", ["self", Labelled("args: ", args)], "None")
+    doc = unit.describe(resource.description)
+    unit.definition = unit.cls(name, subscript("Component", args), doc, unit.attributes(outputs), construct, *methods)
+
+
+def _custom(unit: Unit, resource: Resource) -> None:
+    plan, place, name = unit.plan, unit.entry.place, unit.entry.identifier
+    takes, gives, lookup, filters = groups_of(place, resource)
+    inputs = read_fields(plan, takes, Style({Use.INPUT}, "", _MODEL, _ENGINE))
+    outputs = read_fields(plan, gives, Style({Use.OUTPUT}, "", _MODEL, _ENGINE))
+    _check_secrets(plan, takes, inputs, gives, outputs)
+    args = unit.model(f"{name}Args", inputs)
+    own = _beyond(inputs, outputs)
+    if own is None:
+        state = unit.model(f"{name}State", outputs)
+    else:
+        state = unit.model(f"{name}State", own, base=args) if own else args
+    if spec := resource.state_inputs:
+        plan.losses.unsupported((*place, "stateInputs"), spec, "language", "plain")
+        fields = read_fields(plan, lookup, Style({Use.QUERY}, reserved=MODEL_ATTRIBUTES))
+        doc = unit.docstring((*place, "stateInputs"), spec.description)
+        unit.references["lookup"] = unit.model(f"{name}Lookup", fields, doc)
+    handlers = _handlers(unit, args, state)
+    if spec := resource.list_inputs:
+        plan.losses.unsupported((*place, "listInputs"), spec, "description", "language", "plain")
+        for key in filters.required:
+            plan.losses.add((*filters.place, key), "no longer required: every filter has a default")
+        fields = read_fields(plan, replace(filters, required=()), Style({Use.QUERY}, reserved={"self"}))
+        handlers.append(unit.stub("list_ids", ["self", *keywords(unit, fields)], subscript("Iterable", "str")))
+    handlers += write_methods(unit, resource, outputs, _RESOURCE)
+    base = subscript("Resource", *dict.fromkeys([args, state]))
+    unit.definition = unit.cls(name, base, unit.describe(resource.description), *handlers)
+
+
+def _handlers(unit: Unit, args: str, state: str) -> list[Lines]:
+    new, old = Labelled("args: ", args), Labelled("state: ", state)
+    known: list[Expr] = ["self", "id: str"]
+    return [
+        unit.stub("create", ["self", new], subscript("tuple", "str", state)),
+        unit.stub("read", [*known, Labelled("state: ", either(state, "None"))], either(state, "None")),
+        unit.stub("update", [*known, new, old], state),
+        unit.stub("delete", [*known, old], "None"),
+    ]
+
+
+def _beyond(inputs: list[Field], outputs: list[Field]) -> list[Field] | None:
+    """The outputs that a subclass of the inputs has to declare, or None if the state cannot be one."""
+    own = {it.name: it for it in outputs}
+    for given in inputs:
+        kept = own.get(given.name)
+        if kept is None or (kept.wire, kept.type) != (given.wire, given.type) or kept.optional > given.optional:
+            return None
+        if kept == replace(given, markers=tuple(it for it in given.markers if it != call("Replace"))):
+            del own[given.name]
+    return list(own.values())
+
+
+def _check_secrets(plan: Plan, takes: Group, inputs: list[Field], gives: Group, outputs: list[Field]) -> None:
+    secret = [it for it, spec in zip(inputs, takes.properties.values(), strict=True) if spec.secret]
+    names, wires = {it.name for it in secret}, {it.wire for it in secret}
+    for it, (key, spec) in zip(outputs, gives.properties.items(), strict=True):
+        if not spec.secret and (it.name in names or it.wire in wires):
+            plan.losses.add((*gives.place, key, "secret"), "now secret, like the input of the same name")

@@ -1,0 +1,43 @@
+"""How the properties of one class or signature are declared."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+from purvey_codegen.from_schema.plan import Use
+
+
+@dataclass(frozen=True)
+class Style:
+    uses: Set[Use]
+    wrapper: str = ""
+    """`Input` or `Output`, for around each whole value."""
+    reserved: Set[str] = frozenset()
+    """Python names that mean something else here."""
+    insisted: Set[str] = frozenset()
+    """Wire names that purvey accepts only as an explicit alias."""
+    refused: Set[str] = frozenset()
+    """Wire names that purvey does not accept."""
+    after: str = ""
+    """Wire names must sort after this."""
+
+    @property
+    def output(self) -> bool:
+        return bool(self.uses) and self.uses <= {Use.OUTPUT, Use.COMPONENT_OUTPUT}
+
+    @property
+    def replaces(self) -> bool:
+        return bool(self.uses & {Use.INPUT, Use.CONFIG})
+
+    @property
+    def takes_outputs(self) -> bool:
+        """Whether a level without `Input[...]` would be plain."""
+        return Use.COMPONENT_INPUT in self.uses
+
+    @property
+    def keeps_plain(self) -> bool:
+        return self.takes_outputs and not self.uses & {Use.INPUT, Use.CONFIG, Use.QUERY}
+
+    @property
+    def in_component(self) -> bool:
+        """Whether only components see the values, which are then Pulumi's own assets and resources."""
+        return bool(self.uses) and self.uses <= {Use.COMPONENT_INPUT, Use.COMPONENT_OUTPUT}

@@ -1,0 +1,68 @@
+"""Writes a schema's text as Python string literals. Apart from `names`, nothing else lets such text into source."""
+
+import inspect
+import re
+import unicodedata
+
+INDENT = "    "
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def width(text: str) -> int:
+    """The columns that a formatter counts."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if unicodedata.category(c) not in "Mn Me")
+
+
+def _escaped(text: str) -> str:
+    text = text.replace("\\", "\\\\")
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def string(text: str) -> str:
+    """A literal on one line."""
+    quote = "'" if text.count('"') > text.count("'") else '"'
+    return quote + _escaped(text).replace(quote, f"\\{quote}") + quote
+
+
+def pieces(text: str, room: int) -> list[str]:
+    """Literals that add up to `text`. They break after line ends and words, to fit `room` columns."""
+    if width(string(text)) <= room:
+        return [string(text)]
+    parts = [""]
+    for word in re.findall(r"[^ \n]{1,60}[ \n]?|[ \n]", text):
+        if parts[-1] and ((parts[-1][-1] == "\n" and word != "\n") or width(string(parts[-1] + word)) > room):
+            parts.append("")
+        parts[-1] += word
+    return [string(part) for part in parts]
+
+
+def _block_lines(text: str) -> list[str]:
+    """Lines for between triple quotes. Editors and formatters strip a trailing space, so it is spelt out."""
+    lines = [re.sub(r" $", r"\\x20", _escaped(line)) for line in text.split("\n")]
+    return re.sub(r'"{3,}|\A"|"\Z', lambda quotes: '\\"' * len(quotes[0]), "\n".join(lines)).split("\n")
+
+
+def block(prefix: str, text: str) -> list[str]:
+    """A statement that starts with `prefix` and ends in `text`, with a line end after it, in triple quotes."""
+    return [f'{prefix}"""\\', *_block_lines(text), '"""']
+
+
+def fits_docstring(text: str) -> bool:
+    """Python expands a docstring's tabs, and refuses half of a surrogate pair."""
+    return "\t" not in text and not _SURROGATE.search(text)
+
+
+def docstring(text: str, indent: str) -> list[str]:
+    """A docstring that reads back as `text` without the white space around it, if it `fits_docstring`."""
+    text = _SURROGATE.sub("\ufffd", text).strip().expandtabs()
+    if not text:
+        return []
+    first, *rest = _block_lines(text)
+    if not rest:
+        return [f'{indent}"""{first}"""']
+    # When every later line is indented, only a first line of its own shows where the margin is.
+    if inspect.cleandoc(text) != text or all(line[:1] in ("", " ") for line in rest):
+        first, rest = "", [first, *rest]
+    return [f'{indent}"""{first}', *(line and indent + line for line in rest), f'{indent}"""']

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from purvey._api.resource import Resource
 from purvey._codec.dump import Dumper
@@ -26,8 +26,6 @@ from purvey.testing._results import OperationFailed
 from purvey.testing._sandbox import Sandbox
 from purvey.testing._values import unmarked
 
-A = TypeVar("A")
-
 CHECKS = ("validators", "preview", "update", "second-up", "refresh", "import", "gone", "second-delete", "secrets")
 
 __tracebackhide__ = True
@@ -35,8 +33,8 @@ __tracebackhide__ = True
 
 def check_lifecycle(
     provider: Provider,
-    resource: type[Resource[A, Any]],
-    steps: Sequence[A | Mapping[str, Any]],
+    resource: type[Resource[Any, Any]],
+    steps: Sequence[object],
     *,
     config: object = None,
     clients: Mapping[Any, object] | None = None,
@@ -44,6 +42,8 @@ def check_lifecycle(
     volatile: Collection[str] = (),
 ) -> dict[str, str]:
     """Takes a resource through `steps`, its successive inputs, and deletes it, whatever happens on the way.
+
+    A step is an Args instance, or a dict with Python's field names.
 
     Raises AssertionError on the first broken promise. `config` and `clients` are as for `Harness`. `skip` names
     checks to leave out, and `volatile` the state fields that may differ from one read to the next. Returns the

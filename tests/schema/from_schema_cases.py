@@ -80,6 +80,7 @@ KEPT = {
         f"{IN} d": ref("Size") | {"default": "large"},
         f"{FIND} inputs properties limit default": 5,
     },
+    "an argument of two numeric types": {f"{FIND} inputs properties limit": union(INTEGER, NUMBER)},
     "constants": {f"{IN} a": STRING | {"const": "v1"}, f"{OUT} label const": "x"},
     "discriminator": tagged(discriminator=PETS),
     "flags": {

@@ -8,7 +8,7 @@ from tests.schema.round_trip import RoundTrip, derive, tool
 from tests.schema.support import CORPUS, FIND, IN, STRING, array, each_public_schema, record, spaced
 
 EXACT = ("command", "random", "tls")
-SEEDS = [*range(30), 63]
+SEEDS = [*range(30), 63, 161]
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,15 @@ _IMPORT_LENGTH = 88
 """Ruff's default, so that imports count as sorted under any settings."""
 _STANDARD = ("collections.abc", "enum", "typing")
 _MAIN = ['if __name__ == "__main__":', f"{INDENT}provider.main()"]
-_SETTINGS = {"ruff.toml": f"line-length = {LINE_LENGTH}\n"}
+_SETTINGS = {
+    "ruff.toml": f"""\
+line-length = {LINE_LENGTH}
+
+[lint]
+# In a schema, `int | float` is not the same as `float`.
+ignore = ["PYI041"]
+"""
+}
 
 
 def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]:

@@ -130,7 +130,10 @@ class Plan:
                 return replace(ANY, plain=shape.plain)
             if isinstance(found, Union) and (found.discriminator or found.fallback or found.plain):
                 lose("a union inside a union is merged into it")
-            members |= dict.fromkeys(found.members if isinstance(found, Union) else [found])
+            for option in found.members if isinstance(found, Union) else [found]:
+                if option in members:
+                    lose(f"the union keeps only its first {option}")
+                members[option] = None
         if members.keys() == {Basic("Asset"), Basic("Archive")}:
             members = {Basic("Asset"): None}
         if len(members) > 1:

@@ -14,7 +14,6 @@ import hashlib
 import json
 import re
 import shutil
-import subprocess
 import textwrap
 
 from tests.support.engine_tools import CACHE, SOURCE
@@ -147,9 +146,7 @@ def go(gensdk, folder, source, *schemas):
 
 def use(stack, command):
     """Makes the stack's program the one that `command`, from `typescript` or `go`, hosts."""
-    stack.yaml({})
-    stack._host = subprocess.Popen(command, env=stack.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    stack._client = [f"--client=127.0.0.1:{int(stack._host.stdout.readline())}"]
+    stack.host(command)
 
 
 def _generated(gensdk, language, folder, schemas):

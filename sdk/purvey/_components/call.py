@@ -1,9 +1,11 @@
 """Call: a method of a component, a custom resource or the provider."""
 
+import asyncio
 import functools
 from typing import Any
 
 import pulumi
+from pulumi.runtime.proto import resource_pb2
 
 from purvey._codec.validate import Validator
 from purvey._components import handles, internals, session
@@ -24,7 +26,7 @@ from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._types.annotations import split
 from purvey._types.markers import Eventual
-from purvey._values import wire
+from purvey._values import urns, wire
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, secret
 from purvey._values.walk import dependencies, has_secret, has_unknown, unwrap
 
@@ -41,8 +43,11 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
         receiver = ResourceValue(receiver)
     if type(receiver) is not ResourceValue:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")
-    operation.urn = receiver.urn
     component = package.components.get(method.owner)
+    # An ordinary ComponentResource picks its own token.
+    if (found := urns.parse(receiver.urn).type) != method.owner and not (component and component.classic):
+        raise BadRequest(f"{method.token} cannot be called on a {found}")
+    operation.urn = receiver.urn
     if component is None:
         return _on_values(operation, method, receiver, request)
     return session.run(
@@ -54,14 +59,18 @@ async def _on_component(
     current: Session, definition: ComponentResource, method: Function, request: CallRequest
 ) -> Outcome:
     urn = current.operation.urn
+    record = await handles.recorded(current, urn, definition)
+    home = record.values.get(session.HOME)
+    if home and current.own_reference not in (None, home) and urn not in current.operation.instance.providers_of:
+        return await _forward(current, request, home)
+
     parameters = incoming(current, method.arguments, request.arguments, request.dependencies)
     providers = current.operation.instance.providers_of.get(urn)
     component = internals.existing(handles.blank(definition), urn, providers_of(providers))
     current.own(component, urn, providers)
     current.live[urn] = component
 
-    record = await handles.recorded(current, urn, definition)
-    source = handles.Source(current, lambda: _ready(record), internals.dependency(urn))
+    source = handles.Source(current, lambda: asyncio.sleep(0, record), internals.dependency(urn))
     for field in definition.outputs.type.fields:
         unset = record.settled and record.values.get(field.wire) is None and _may_be_none(field.shape.annotation)
         vars(component)[field.name] = None if unset else source.field(field)
@@ -69,15 +78,26 @@ async def _on_component(
     vars(component).update(supply(current, definition.needs, context))
     vars(component).setdefault("context", context)
 
-    supplied = supply(current, method.needs, context)
-    run = lambda: method.function(component, **parameters, **supplied)  # noqa: E731
-    result = await run_author(current, method.arguments, request.arguments, run)
-    values, depends = await internals.serialize(_result(method, result))
-    return Outcome(wire.decode(values), depends)
+    code = functools.partial(method.function, component, **parameters, **supply(current, method.needs, context))
+    values, depends = await run_author(
+        current, method.arguments, request.arguments, code, functools.partial(_result, method)
+    )
+    # A plain argument that came from another resource has no Output to carry that on.
+    sources = _sources(request)
+    return Outcome(wire.decode(values), {key: sorted({*found, *sources}) for key, found in depends.items()})
 
 
-async def _ready(record: Any) -> Any:
-    return record
+async def _forward(current: Session, request: CallRequest, provider: str) -> Outcome:
+    """A caller that does not know the component's provider reaches the default one, which has the wrong config."""
+    forwarded = resource_pb2.ResourceCallRequest(tok=request.token, provider=provider)
+    wire.encode(request.arguments, forwarded.args)
+    for key, sources in request.dependencies.items():
+        forwarded.argDependencies[key].urns.extend(sources)
+    return await asyncio.to_thread(current.monitor.connection.call, forwarded)
+
+
+def _sources(request: CallRequest) -> set[str]:
+    return dependencies(request.arguments).union(*request.dependencies.values())
 
 
 def _may_be_none(annotation: Any) -> bool:
@@ -100,9 +120,7 @@ def _on_values(operation: Operation, method: Function, receiver: ResourceValue, 
     """A custom resource's or provider's method takes plain values, like a function, so it waits until all are known."""
     package, preview = operation.instance.package, request.deployment.preview
     values = arguments.prepared(operation, method.arguments, request.arguments)
-    urns = sorted(
-        {receiver.urn, *dependencies(values), *(urn for found in request.dependencies.values() for urn in found)}
-    )
+    sources = sorted({receiver.urn, *_sources(request)})
     resource = package.resources.get(method.owner)
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
@@ -126,7 +144,7 @@ def _on_values(operation: Operation, method: Function, receiver: ResourceValue, 
         supplied = operation.supply(method.needs, LiveContext(operation, preview=preview))
         bound = functools.partial(method.function, operation.instance.config())
         result = invoke.run(operation, method, bound, values, supplied, tainted=tainted)
-    return Outcome(result, dict.fromkeys(result, urns))
+    return Outcome(result, dict.fromkeys(result, sources))
 
 
 def _state(monitor: str, urn: str) -> Properties:

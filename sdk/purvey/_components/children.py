@@ -8,9 +8,8 @@ import pulumi
 
 from purvey._components import handles, session
 from purvey._components.monitor import Registered
-from purvey._components.outgoing import outgoing
+from purvey._components.outgoing import passed
 from purvey._definitions.model import CustomResource
-from purvey._errors import ProviderError
 
 
 def declare(cls: type, name: str, opts: pulumi.ResourceOptions | None, inputs: dict[str, Any]) -> Any:
@@ -18,36 +17,32 @@ def declare(cls: type, name: str, opts: pulumi.ResourceOptions | None, inputs: d
     definition = current.package.by_class.get(cls)
     if definition is None:
         raise TypeError(f"{cls.__name__} is not registered with the provider {current.package.metadata.name}")
-    try:
-        props = outgoing(definition.inputs, inputs, f"{cls.__name__}.new({name!r})", lenient_later=True)
-    except ProviderError as error:
-        # As a TypeError it is shown with the author's line.
-        raise TypeError(str(error)) from None
+    props = passed(definition.inputs, inputs, f"{cls.__name__}.new({name!r})")
 
     opts = copy.copy(opts) if opts else pulumi.ResourceOptions()
     # Generated SDKs turn a resource's former tokens into aliases, and so must we.
     opts.aliases = [*(opts.aliases or ()), *(pulumi.Alias(type_=token) for token in definition.aliases)]
     if not _has_provider(opts, opts.parent or current.owner, definition.token):
-        opts.provider, version = current.own_provider()
-        opts.version = opts.version or version
+        # Where this process does not know the component's providers, the engine does.
+        opts.provider = current.own_provider() if current.monitor.providers is not None else None
+        opts.version = opts.version or (None if opts.provider else current.own_version)
 
     handle = handles.blank(definition)
     current.monitor.expected.add((definition.token, name))
-    custom = isinstance(definition, CustomResource)
-    if custom:
+    if isinstance(definition, CustomResource):
         pulumi.CustomResource.__init__(handle, definition.token, name, props, opts)
     else:
         pulumi.ComponentResource.__init__(handle, definition.token, name, props, opts, remote=True)
     # The runtime has put an Output under each input's wire name. Ours are typed, and go by Python names.
     for key in props.keys() - {"id", "urn"}:
-        del vars(handle)[key]
+        vars(handle).pop(key, None)
 
     async def fetch() -> Registered:
-        found = current.monitor.registered.get(await handle.urn.future())
+        urn = await handle.urn.future()
+        found = current.monitor.registered.get(urn)
         if found is None:  # It was looked up through the `id` or `urn` option.
-            return await handles.recorded(current, await handle.urn.future(), definition)
-        # In a preview, what the reply lacks is still to come.
-        return replace(found, settled=False) if current.preview and (custom or not found.values) else found
+            return await handles.recorded(current, urn, definition)
+        return replace(found, settled=found.settled and handles.is_settled(current, definition, found.values))
 
     handles.attach(handle, definition, handles.Source(current, fetch, handle))
     return handle

@@ -1,14 +1,14 @@
 """Construct: registers a component, runs the author's code, and registers its outputs."""
 
 import asyncio
-from collections.abc import Mapping
+import functools
 from typing import Any
 
 import grpc
 import pulumi
 from pulumi.runtime.proto import resource_pb2
 
-from purvey._components import handles, internals, session
+from purvey._components import handles, session
 from purvey._components.authors import run_author
 from purvey._components.incoming import incoming
 from purvey._components.options import resource_options
@@ -16,10 +16,12 @@ from purvey._components.outgoing import outgoing
 from purvey._components.session import Session
 from purvey._components.supplying import ComponentContext, supply
 from purvey._definitions.model import ComponentResource
-from purvey._errors import ProviderError
+from purvey._errors import Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import ConstructRequest, Outcome
 from purvey._runtime.operation import Operation
-from purvey._values import urns, wire
+from purvey._values import paths, wire
+from purvey._values.model import UNKNOWN, Properties, ResourceValue
+from purvey._values.walk import child, specials
 
 
 def construct(operation: Operation, request: ConstructRequest) -> Outcome:
@@ -27,47 +29,55 @@ def construct(operation: Operation, request: ConstructRequest) -> Outcome:
     definition = package.components.get(request.type)
     if definition is None:
         raise package.unknown("component", request.type, package.components)
-    return session.run(operation, request.deployment, lambda current: _construct(current, definition, request))
+    try:
+        return session.run(operation, request.deployment, lambda current: _construct(current, definition, request))
+    except InvalidInputs as error:
+        if all(_engine_can_show(failure, request.inputs) for failure in error.failures):
+            raise
+        raise ProviderError(str(error)) from None
+
+
+def _engine_can_show(failure: Failure, inputs: Properties) -> bool:
+    """The engine prints the value that a failure names, and panics if that holds an unknown or a resource."""
+    value = functools.reduce(child, paths.parse(failure.path), inputs)
+    return bool(failure.path) and not any(item is UNKNOWN or type(item) is ResourceValue for item in specials(value))
 
 
 async def _construct(current: Session, definition: ComponentResource, request: ConstructRequest) -> Outcome:
     args = incoming(current, definition.inputs, request.inputs, request.dependencies, classic=definition.classic)
-    providers = _providers(current, request.options.providers)
+    # The caller's providers may lack the explicit one that this process is.
+    home = current.explicit_reference
+    providers = {**({current.package.metadata.name: home} if home else {}), **request.options.providers}
     opts = resource_options(request.options, request.options.providers if definition.classic else providers)
     context = ComponentContext(current.operation, preview=current.preview)
     context.name = request.name
 
     if definition.classic:
         component = definition.cls.__new__(definition.cls)
-        vars(component).update(supply(current, definition.needs, context))
-        await run_author(
-            current, definition.inputs, request.inputs, lambda: component.__init__(request.name, args, opts)
-        )
-        urn = await component.urn.future()
+        code = functools.partial(component.__init__, request.name, args, opts)
     else:
         component = handles.blank(definition)
         pulumi.ComponentResource.__init__(component, definition.token, request.name, {}, opts)
-        urn = context.urn = await component.urn.future()
-        current.own(component, urn, providers)
-        vars(component).update(supply(current, definition.needs, context), context=context)
-        extra = supply(current, definition.handlers["construct"], context)
-        passed = [args if definition.inputs.type.origin is not definition.cls else None] * definition.takes_args
-        await run_author(current, definition.inputs, request.inputs, lambda: component.construct(*passed, **extra))
+        component.context, context.urn = context, await component.urn.future()
+        current.own(component, context.urn, providers)
+        has_inputs = definition.inputs.type.origin is not definition.cls
+        passed = [args if has_inputs else None] if definition.takes_args else []
+        supplied = supply(current, definition.handlers["construct"], context)
+        code = functools.partial(component.construct, *passed, **supplied)
+    vars(component).update(supply(current, definition.needs, context))
 
-    state, dependencies = await internals.serialize(_outputs(component, definition, request))
+    state, dependencies = await run_author(
+        current, definition.inputs, request.inputs, code, lambda _: _outputs(component, definition, request)
+    )
+    urn = await component.urn.future()
+    outputs = wire.decode(state)
     if not definition.classic:
+        if home and definition.methods:
+            state[session.HOME] = home
         await asyncio.to_thread(_register_outputs, current, urn, state)
     if definition.methods:
         current.operation.instance.providers_of[urn] = providers
-    return Outcome(wire.decode(state), dependencies, urn)
-
-
-def _providers(current: Session, given: Mapping[str, str]) -> Mapping[str, str]:
-    """The caller's providers, which may lack the explicit one that this process is."""
-    settings = current.operation.instance.settings
-    if not settings.urn or urns.parse(settings.urn).name.partition("_")[0] == "default":
-        return given
-    return {current.package.metadata.name: f"{settings.urn}::{settings.id or wire.UNKNOWN_TEXT}", **given}
+    return Outcome(outputs, dependencies, urn)
 
 
 def _outputs(component: Any, definition: ComponentResource, request: ConstructRequest) -> dict[str, Any]:

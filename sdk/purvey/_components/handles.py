@@ -12,38 +12,44 @@ import pulumi
 from purvey._codec.leaves import as_reference
 from purvey._codec.load import load
 from purvey._components import internals
+from purvey._components.internals import Resolved
 from purvey._components.monitor import Registered
-from purvey._components.outgoing import outgoing, stand_in
+from purvey._components.outgoing import passed, stand_in
 from purvey._components.session import Session
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
+from purvey._errors import InvalidInputs, ProviderError
 from purvey._types.names import suggestion
-from purvey._types.shapes import Field, ResourceShape, Shape
+from purvey._types.shapes import ANY, Field, ResourceShape, Shape
 from purvey._values import urns
-from purvey._values.model import UNKNOWN, ResourceValue, Value
+from purvey._values.model import UNKNOWN, Properties, ResourceValue, Value
 from purvey._values.walk import has_secret, specials
 
 S = TypeVar("S")
 
 
+def _resolved(
+    session: Session, shape: Shape, value: Value, resources: list[pulumi.Resource], sources: Iterable[str]
+) -> Resolved:
+    known = not any(item is UNKNOWN for item in specials(value))
+    loaded = load(shape, value, resolver(session)) if known else None
+    return Resolved(loaded, known, has_secret(value), [*resources, *map(internals.dependency, sources)])
+
+
 class Source:
     """A resource's outputs, fetched once, when the first of them is wanted."""
 
-    def __init__(
-        self, session: Session, fetch: Callable[[], Awaitable[Registered]], *resources: pulumi.Resource
-    ) -> None:
+    def __init__(self, session: Session, fetch: Callable[[], Awaitable[Registered]], resource: pulumi.Resource) -> None:
         self.session = session
         self._fetch = functools.cache(lambda: asyncio.ensure_future(fetch()))
-        self._resources = resources
+        self._resource = resource
 
     def output(self, shape: Shape, fields: Iterable[Field], pick: Callable[[dict[str, Value]], Value]) -> Any:
-        async def make() -> tuple[Any, bool, bool, list[pulumi.Resource]]:
+        async def make() -> Resolved:
             found = await self._fetch()
             absent = None if found.settled else UNKNOWN
             value = pick({field.wire: found.values.get(field.wire, absent) for field in fields})
-            known = not any(item is UNKNOWN for item in specials(value))
-            loaded = load(shape, value, resolver(self.session)) if known else None
-            others = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
-            return loaded, known, has_secret(value), [*self._resources, *map(internals.dependency, others)]
+            sources = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
+            return _resolved(self.session, shape, value, [self._resource], sources)
 
         return internals.later(make())
 
@@ -80,13 +86,13 @@ class Declared(pulumi.CustomResource, Generic[S]):
 
 
 @functools.cache
-def blank_class(cls: type) -> type:
+def _blank_class(cls: type) -> type:
     """A subclass with no annotations: the runtime evaluates those of each resource's class, and may fail to."""
     return type(cls.__name__, (cls,), {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
 
 
 def blank(definition: CustomResource | ComponentResource) -> Any:
-    return object.__new__(blank_class(Declared if isinstance(definition, CustomResource) else definition.cls))
+    return object.__new__(_blank_class(Declared if isinstance(definition, CustomResource) else definition.cls))
 
 
 def attach(handle: Any, definition: CustomResource | ComponentResource, source: Source) -> None:
@@ -99,19 +105,27 @@ def attach(handle: Any, definition: CustomResource | ComponentResource, source: 
 
 
 def _remote(handle: pulumi.Resource, method: Function, session: Session) -> Callable[..., Any]:
+    """A method that goes through the engine, and gives its result as an Output."""
     names = [field.name for field in method.arguments.type.fields]
+
+    async def send(arguments: dict[str, Any]) -> Resolved:
+        request = await internals.call_request(method.token, handle, arguments)
+        try:
+            values, depends, _ = await asyncio.to_thread(session.monitor.connection.call, request)
+        except InvalidInputs as error:  # They are not the inputs of the request that is being served.
+            raise ProviderError(f"{method.token}: {error}") from None
+        sources = {urn for found in depends.values() for urn in found}
+        session.operation.redactor.learn(values)
+        value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
+        # With its provider not configured yet, the engine answers a preview's call with nothing.
+        pending = session.preview and not values and method.result is not None and not method.result.nullable
+        return _resolved(session, method.result or ANY, UNKNOWN if pending else value, [handle], sources)
 
     def call(*positional: Any, **named: Any) -> Any:
         if len(positional) > len(names) or named.keys() & set(names[: len(positional)]):
             raise TypeError(f"{method.attribute}() takes the arguments {', '.join(names)}, each once")
         given = dict(zip(names, positional, strict=False)) | named
-        arguments = outgoing(method.arguments, given, f"bad argument to {method.attribute}", lenient_later=True)
-        result = pulumi.runtime.call(method.token, {"__self__": handle, **arguments}, res=handle)
-        if method.result is None:
-            return result.apply(lambda _: None)
-        shape = method.result
-        key = None if method.returns is Returns.OBJECT else method.returns.value
-        return result.apply(lambda found: load(shape, (found or {}).get(key) if key else found or {}))
+        return internals.later(send(passed(method.arguments, given, f"{method.attribute}()")))
 
     return call
 
@@ -143,7 +157,7 @@ def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> A
     handle = internals.existing(blank(own), reference.urn)
     if isinstance(own, CustomResource):
         vars(handle)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[handle])
-    internals.route_calls(handle, None, package.metadata.version)
+    internals.route_calls(handle, session.own_version)
     attach(handle, own, Source(session, lambda: recorded(session, reference.urn, own), handle))
     return handle
 
@@ -153,6 +167,15 @@ async def recorded(session: Session, urn: str, definition: CustomResource | Comp
     found = await asyncio.to_thread(session.monitor.connection.get_resource, urn)
     state = found.get("state") or {}
     session.operation.redactor.learn(state)
-    # In a preview, a resource whose provider is not configured yet has no outputs at all.
-    required = [field.wire for field in definition.outputs.type.fields if field.required and field.name != "id"]
-    return Registered(state, settled=not session.preview or all(key in state for key in required))
+    if isinstance(definition, ComponentResource) and definition.classic:
+        # It registers its outputs itself, commonly by their Python names.
+        state = {
+            field.wire: state[field.name] for field in definition.outputs.type.fields if field.name in state
+        } | state
+    return Registered(state, settled=is_settled(session, definition, state))
+
+
+def is_settled(session: Session, definition: CustomResource | ComponentResource, outputs: Properties) -> bool:
+    """Whether an output that is missing is None. In a preview, a provider that is not configured yet gives none."""
+    required = {field.wire for field in definition.outputs.type.fields if field.required and field.name != "id"}
+    return not session.preview or (bool(outputs) and required <= outputs.keys())

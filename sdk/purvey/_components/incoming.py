@@ -11,15 +11,18 @@ from typing import Any
 from purvey._codec import instances
 from purvey._codec.compare import same
 from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.secrecy import quotes
 from purvey._codec.structure import narrow, part
 from purvey._codec.validate import Problem, Validator
 from purvey._components import internals
 from purvey._components.handles import resolver
 from purvey._components.session import Session
 from purvey._operations import arguments
+from purvey._types import adapters
 from purvey._types.shapes import Array, Map, Record, ResourceShape, Shape
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
+from purvey._values.redaction import secret_texts
 from purvey._values.walk import dependencies, has_secret, has_unknown, specials, unwrap
 
 
@@ -80,10 +83,13 @@ class _Wrapper:
 
     def fields(self, shape: Record, value: Properties, instance: Any, path: Path, sheltered: bool) -> Any:
         changes = {}
+        hidden = secret_texts(value) if self._rewritten and adapters.has_validators(shape.type.cls) else set()
         for key, field in shape.type.settable.items():
-            if _is_marked(value.get(key)):
-                inner = UNKNOWN if instance is UNKNOWN else instances.get(instance, field)
-                changes[field.name] = self.wrap(field.shape, value[key], inner, (*path, key), sheltered)
+            given, inner = value.get(key), UNKNOWN if instance is UNKNOWN else instances.get(instance, field)
+            if hidden and not has_secret(given) and _copies(field.shape, given, inner, hidden):
+                given = OutputValue(SecretValue(_dumped(field.shape, inner)), tuple(dependencies(value)))
+            if _is_marked(given):
+                changes[field.name] = self.wrap(field.shape, given, inner, (*path, key), sheltered)
         return instances.replaced(instance, changes) if changes and instance is not UNKNOWN else instance
 
     def _parts(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
@@ -114,11 +120,24 @@ class _Wrapper:
             return False
         if not self._rewritten or has_unknown(value):
             return True
-        try:
-            dumped = Dumper(live=lambda shape, item, path: UNKNOWN).dump(shape, instance)
-        except DumpError:
-            return False
+        dumped = _dumped(shape, instance)
         return same(shape, value, dumped) and (type(value) is list or list(unwrap(dumped)) == list(value))
+
+
+def _dumped(shape: Shape, instance: Any) -> Value:
+    """What validation has made of a value, as a wire value again, as far as that can be told."""
+    try:
+        return Dumper(live=lambda shape, item, path: UNKNOWN).dump(shape, instance)
+    except DumpError:
+        return UNKNOWN
+
+
+def _copies(shape: Shape, given: Value, instance: Any, hidden: set[str]) -> bool:
+    """Whether a validator has written one of the `hidden` texts into a field."""
+    if instance is UNKNOWN:
+        return False
+    dumped = _dumped(shape, instance)
+    return quotes(dumped, hidden) and not same(shape, given, dumped)
 
 
 def _pushed_down(output: OutputValue) -> Value:

@@ -1,15 +1,19 @@
 """Every use of the `pulumi` package's private names."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
+from pulumi import _utils
 from pulumi.output import _OutputData
 from pulumi.resource import DependencyProviderResource, DependencyResource
 from pulumi.runtime import config, resource_hooks, rpc, settings
 from pulumi.runtime._callbacks import _CallbackServicer
+from pulumi.runtime.proto import resource_pb2
+from pulumi.runtime.resource import _create_provider_ref
 
 from purvey._operations.requests import Deployment
 from purvey._values import urns
@@ -45,8 +49,15 @@ def output(value: Any, *, known: bool = True, secret: bool = False, resources: I
     return pulumi.Output._from_data(data)
 
 
-def later(make: Awaitable[tuple[Any, bool, bool, Iterable[pulumi.Resource]]]) -> Any:
-    """An Output of what `make` gives: its value, whether it is known, whether it is secret, and its resources."""
+class Resolved(NamedTuple):
+    value: Any
+    known: bool
+    secret: bool
+    resources: Iterable[pulumi.Resource]
+
+
+def later(make: Awaitable[Resolved]) -> Any:
+    """An Output of what `make` gives."""
 
     async def data() -> _OutputData[Any]:
         value, known, secret, resources = await make
@@ -84,8 +95,21 @@ def existing(resource: R, urn: str, providers: Mapping[str, pulumi.ProviderResou
     return _describe(resource, urn)
 
 
-def route_calls(resource: pulumi.Resource, through: pulumi.ProviderResource | None, version: str | None) -> None:
-    vars(resource).update(_provider=through, _version=version)
+def route_calls(resource: pulumi.Resource, version: str | None) -> None:
+    vars(resource).update(_version=version)
+
+
+async def call_request(token: str, resource: pulumi.Resource, arguments: Mapping[str, Any]) -> Any:
+    """The request that the runtime's `call` would send. Its reading of the reply loses references and types."""
+    await resource.urn.future()
+    request = resource_pb2.ResourceCallRequest(tok=token, version=resource._version or "")
+    if resource._provider:
+        request.provider = await _create_provider_ref(resource._provider)
+    struct, sources = await serialize({"__self__": resource, **arguments}, keep_outputs=True)
+    request.args.CopyFrom(struct)
+    for key, found in sources.items():
+        request.argDependencies[key].urns.extend(found)
+    return request
 
 
 def hooks(names: Mapping[str, Sequence[str]]) -> pulumi.ResourceHookBinding:
@@ -130,10 +154,14 @@ def make_default_parent(component: pulumi.Resource) -> None:
     settings.set_root_resource(component)
 
 
-async def serialize(values: Mapping[str, Any]) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
+async def serialize(
+    values: Mapping[str, Any], *, keep_outputs: bool = False
+) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
     """Values that may hold Outputs, as a Struct and the URNs that each depends on."""
     resources: dict[str, list[pulumi.Resource]] = {}
-    struct = await rpc.serialize_properties(values, resources)
+    struct = await rpc.serialize_properties(
+        values, resources, keep_output_values=keep_outputs, exclude_resource_refs_from_deps=keep_outputs
+    )
     return struct, {key: sorted(await rpc._expand_dependencies(set(found), None)) for key, found in resources.items()}
 
 
@@ -148,24 +176,23 @@ def from_installed_sdk(urn: str, version: str) -> pulumi.Resource | None:
     return resources.construct(parts.name, parts.type, urn) if resources else None
 
 
-async def drain(also: Collection[asyncio.Future[Any]] = ()) -> None:
-    """Waits for every registration and Output. Unlike the runtime's own wait, it raises the first failure at once."""
+async def drain(work: asyncio.Future[Any], check: Callable[[], None]) -> None:
+    """Waits for `work` and every registration and Output. Unlike the runtime's wait, it raises a failure at once.
+
+    `check` is called now and then, and may raise too.
+    """
     manager, outputs = settings.SETTINGS.rpc_manager, settings.SETTINGS.outputs
+    calls: list[Any] = manager.rpcs
     quiet = 0
     # A registration joins the list a turn of the loop after it is declared, and an apply starts a turn after its input.
     while quiet < 3:
         await asyncio.sleep(0)
-        for future in [*also, *outputs]:
+        check()
+        for future in [work, *outputs, *calls]:
             if future.done():
                 future.result()
-        if manager.unhandled_exception is not None:
-            raise manager.unhandled_exception
-        calls: list[Any] = manager.rpcs
-        calls[:] = [call for call in calls if not call.done() or call.cancelled() or call.exception()]
-        for call in calls:
-            if call.done():
-                call.result()
-        pending = [future for future in (*also, *calls, *outputs) if not future.done()]
+        calls[:] = [call for call in calls if not call.done()]
+        pending = [future for future in (work, *outputs, *calls) if not future.done()]
         quiet = 0 if pending else quiet + 1
         if pending:
             await asyncio.wait(pending, timeout=_LOOK_AGAIN_SECONDS, return_when=asyncio.FIRST_EXCEPTION)
@@ -179,3 +206,15 @@ def serves_callbacks() -> bool:
 
 async def stop_callbacks() -> None:
     await settings._shutdown_callbacks()
+
+
+def load_lazy_modules_with(load: Callable[[ModuleType, type[ModuleType]], None]) -> None:
+    """`load` gets a module that is wanted, and the class that it has for as long as it is not loaded."""
+
+    def get(module: ModuleType, name: str) -> Any:
+        if name in _utils._INTROSPECTION_ATTRS:
+            return ModuleType.__getattribute__(module, name)
+        load(module, _utils._LazyModule)
+        return getattr(module, name)
+
+    _utils._LazyModule.__getattribute__ = get  # type: ignore[method-assign]

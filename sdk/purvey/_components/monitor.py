@@ -10,7 +10,8 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import resource_pb2, resource_pb2_grpc
 
-from purvey._errors import BadRequest, ProviderError
+from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
+from purvey._operations.requests import Outcome
 from purvey._values import wire
 from purvey._values.model import Properties
 from purvey._values.redaction import Redactor
@@ -71,6 +72,17 @@ class Connection:
         if response.failures:
             raise ProviderError(f"cannot look up {urn}: {response.failures[0].reason}")
         return wire.decode(getattr(response, "return"))
+
+    def call(self, request: Any) -> Outcome:
+        """Calls a method. Raises InvalidInputs if it refuses its arguments."""
+        try:
+            response = self.stub.Call(request)
+        except grpc.RpcError as error:
+            raise ProviderError(error.details()) from None
+        if response.failures:
+            raise InvalidInputs([Failure(failure.property, failure.reason) for failure in response.failures])
+        sources = {key: list(entry.urns) for key, entry in response.returnDependencies.items()}
+        return Outcome(wire.decode(getattr(response, "return")), sources)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from purvey._codec.leaves import to_pulumi_content
 from purvey._components import internals
 from purvey._errors import ProviderError
 from purvey._types.shapes import Shape
+from purvey._values import urns
 from purvey._values.assets import Archive, Asset, has_content
 from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
 from purvey._values.paths import Path
@@ -29,6 +30,16 @@ def outgoing(
         return native(Dumper(lenient=lenient, live=live).dump(shape, value, path))
     except DumpError as error:
         raise ProviderError(f"{what}: {error}") from None
+
+
+def passed(shape: Shape, given: dict[str, Any], callee: str) -> dict[str, Any]:
+    """The arguments of `.new` or of a method. What Outputs resolve to is left for the callee to check."""
+    try:
+        arguments: dict[str, Any] = outgoing(shape, given, callee, lenient_later=True)
+    except ProviderError as error:
+        # As a TypeError it is shown with the author's line.
+        raise TypeError(str(error)) from None
+    return arguments
 
 
 def native(value: Value) -> Any:
@@ -55,7 +66,7 @@ def stand_in(reference: ResourceValue) -> pulumi.Resource:
     """A resource with a URN and perhaps an ID, for one whose class this process does not have."""
     if reference.id is None:
         return internals.existing(object.__new__(pulumi.ComponentResource), reference.urn)
-    is_provider = "::pulumi:providers:" in reference.urn or "$pulumi:providers:" in reference.urn
+    is_provider = urns.parse(reference.urn).type.startswith("pulumi:providers:")
     resource = internals.provider(f"{reference.urn}::") if is_provider else internals.dependency(reference.urn)
     vars(resource)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[resource])
     return resource

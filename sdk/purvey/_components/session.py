@@ -6,6 +6,7 @@ import asyncio
 import contextvars
 import json
 import logging
+import re
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -16,8 +17,9 @@ import grpc
 import pulumi
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 
-from purvey._components import internals
+from purvey._components import internals, lazy_modules
 from purvey._components.monitor import Connection, Monitor
+from purvey._components.origins import Origins
 from purvey._errors import ProviderError
 from purvey._operations.requests import Deployment
 from purvey._runtime.operation import Operation
@@ -28,9 +30,15 @@ from purvey._values.wire import UNKNOWN_TEXT
 
 T = TypeVar("T")
 
+HOME = "__constructedBy"
+"""Among the registered outputs of a component with methods: the explicit provider that constructed it."""
+
 _CURRENT: contextvars.ContextVar[Session | None] = contextvars.ContextVar("session", default=None)
 
+_DEFAULT_PROVIDER = re.compile(r"default(_\d.*)?")
 _LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
+
+lazy_modules.make_thread_safe()
 
 
 class Session:
@@ -49,14 +57,27 @@ class Session:
         self.operation.urn = urn
         internals.make_default_parent(component)
 
-    def own_provider(self) -> tuple[pulumi.ProviderResource | None, str | None]:
-        """The provider and version options that lead back to this very provider instance."""
+    def own_provider(self) -> pulumi.ProviderResource | None:
+        """This very provider instance, if the engine has said which it is."""
+        reference = self.own_reference
+        return internals.provider(reference) if reference else None
+
+    @property
+    def own_reference(self) -> str | None:
         settings = self.operation.instance.settings
-        if settings.urn and self.monitor.providers is not None:
-            return internals.provider(f"{settings.urn}::{settings.id or UNKNOWN_TEXT}"), None
-        # The engine knows the component's providers. If they have none for us, this process is the default one.
-        unversioned = settings.urn and urns.parse(settings.urn).name == "default"
-        return None, None if unversioned else self.package.metadata.version
+        return f"{settings.urn}::{settings.id or UNKNOWN_TEXT}" if settings.urn else None
+
+    @property
+    def explicit_reference(self) -> str | None:
+        """`own_reference`, unless this is a default provider."""
+        urn = self.operation.instance.settings.urn
+        return self.own_reference if urn and not _DEFAULT_PROVIDER.fullmatch(urns.parse(urn).name) else None
+
+    @property
+    def own_version(self) -> str | None:
+        """The version option that leads back to this process, if it is a default provider."""
+        urn = self.operation.instance.settings.urn
+        return None if urn and urns.parse(urn).name == "default" else self.package.metadata.version
 
 
 def current(action: str) -> Session:
@@ -75,9 +96,10 @@ def forbid_resources() -> None:
 
 
 def run(operation: Operation, deployment: Deployment, body: Callable[[Session], Awaitable[T]]) -> T:
-    """Runs `body` on the calling thread, and ends when it and all that it declared have finished, or one fails."""
+    """Runs `body` on the calling thread. Whatever it leaves unfinished is cancelled."""
     connection = Connection.acquire(deployment.monitor)
     loop, context = new_loop(), contextvars.copy_context()
+    origins = Origins(loop)
     # Every failure that matters is reported once, by `drain`. asyncio's own report would quote values.
     loop.set_exception_handler(lambda loop, details: None)
 
@@ -96,9 +118,7 @@ def run(operation: Operation, deployment: Deployment, body: Callable[[Session], 
         _CURRENT.set(session)
         internals.start(whole, session.monitor, _Engine(operation))
         await internals.load_features()
-        task = asyncio.ensure_future(body(session))
-        await internals.drain([task])
-        return task.result(), internals.serves_callbacks()
+        return await body(session), internals.serves_callbacks()
 
     linger = False
     try:
@@ -109,6 +129,7 @@ def run(operation: Operation, deployment: Deployment, body: Callable[[Session], 
             _keep_running(operation, loop, connection)
         else:
             _close(loop, connection)
+            origins.restore()
 
 
 def _parts(text: str) -> list[Any]:

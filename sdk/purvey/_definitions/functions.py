@@ -26,7 +26,7 @@ def read_function(
     arguments = reader.loose(function, name, (m for m in found if m.name not in needs and m.name not in receives))
     result = _result(function, reader, f"{name}Result")
     deprecated = deprecated or getattr(function, "__deprecated__", None)
-    returns = _returns(result, of)
+    returns = _returns(result, arguments, of)
     return Function(token, function, arguments, needs, returns, result, deprecated, receives=receives, **about)
 
 
@@ -56,13 +56,18 @@ def _result(function: Any, reader: Reader, name: str) -> Shape | None:
         return None
 
 
-def _returns(result: Shape | None, owner: Owner) -> Returns:
+def _returns(result: Shape | None, arguments: Record, owner: Owner) -> Returns:
+    """A single value is bare wherever the SDKs that Pulumi generates can cope with that."""
     if result is None:
         return Returns.NOTHING
     if isinstance(result, Record):
         return Returns.OBJECT
-    # Generated SDKs cannot hand over a bare value that is missing, nor from a method one that is secret or unknown.
+    # They cannot hand over a bare value that is missing, nor from a method one that is secret or unknown.
     if result.nullable or owner in ("resource", "provider"):
         return Returns.BOXED
-    waits = any(shape.eventual or shape.secret for shape in result.descendants())
-    return Returns.BOXED if owner == "component" and waits else Returns.BARE
+    if owner == "none":
+        # Go's does not compile for a function with a bare result and no arguments.
+        return Returns.BARE if arguments.type.fields else Returns.BOXED
+    # Python's refers to the classes of objects inside a method's bare result, but does not define them.
+    boxed = any(shape.eventual or shape.secret or isinstance(shape, Record) for shape in result.descendants())
+    return Returns.BOXED if boxed else Returns.BARE

@@ -1,0 +1,34 @@
+"""Remembers where each exception on a loop was raised.
+
+A future hands its exception's traceback to its first awaiter alone, and wipes it for the next. An Output often has
+many, and the author's line would be lost.
+"""
+
+import asyncio
+from collections.abc import Coroutine
+from types import TracebackType
+from typing import Any
+
+
+class Origins:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._first: dict[int, tuple[Exception, TracebackType | None]] = {}
+        factory: Any = self._task
+        loop.set_task_factory(factory)
+
+    def _task(self, loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any], **options: Any) -> Any:
+        task = asyncio.Task(self._watch(work), loop=loop, **options)
+        # A task that is cancelled before it starts would leave a warning that `work` was never awaited.
+        task.add_done_callback(lambda _: work.close())
+        return task
+
+    async def _watch(self, work: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            return await work
+        except Exception as error:
+            self._first.setdefault(id(error), (error, error.__traceback__))
+            raise
+
+    def restore(self) -> None:
+        for error, traceback in self._first.values():
+            error.__traceback__ = traceback

@@ -1,0 +1,57 @@
+"""A resource monitor on loopback that has only the features it is given, as older engines do."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
+from pulumi.runtime.proto import provider_pb2, resource_pb2, resource_pb2_grpc
+
+from tests.support.plugin import data
+
+
+def urn(type, name):
+    return f"urn:pulumi:dev::test::{type}::{name}"
+
+
+class OldMonitor(resource_pb2_grpc.ResourceMonitorServicer):
+    """Like them, it leaves GetDeploymentInfo unimplemented. A resource's outputs are its inputs."""
+
+    def __init__(self, *features):
+        self.features = features
+        self.registered = {}
+        """The requests, by resource name."""
+        self.outputs = {}
+        self.invokes = []
+        self._server = grpc.server(ThreadPoolExecutor(4))
+        resource_pb2_grpc.add_ResourceMonitorServicer_to_server(self, self._server)
+        self.address = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
+
+    def __enter__(self):
+        self._server.start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.stop(0).wait()
+
+    def GetDeploymentInfo(self, request, context):
+        context.abort(grpc.StatusCode.UNIMPLEMENTED, "unknown method")
+
+    def SupportsFeature(self, request, context):
+        return resource_pb2.SupportsFeatureResponse(hasSupport=request.id in self.features)
+
+    def RegisterResource(self, request, context):
+        self.registered[request.name] = request
+        id = f"id-{request.name}" if request.custom else ""
+        return resource_pb2.RegisterResourceResponse(urn=urn(request.type, request.name), id=id, object=request.object)
+
+    def RegisterResourceOutputs(self, request, context):
+        self.outputs[request.urn] = data(request.outputs)
+        return Empty()
+
+    def Invoke(self, request, context):
+        response = provider_pb2.InvokeResponse()
+        if request.tok == "pulumi:pulumi:getResource":
+            getattr(response, "return").update({"state": self.outputs[request.args["urn"]]})
+        else:
+            self.invokes.append(request)
+        return response

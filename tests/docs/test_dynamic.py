@@ -17,7 +17,8 @@ def test_a_dynamic_resource_moves_over_in_place(stack, gensdk, tmp_path):
     stack.install("notes", tmp_path / "notes.py")
     site = sdks.install_python(gensdk, tmp_path, sdks.schema_of(tmp_path / "notes.py"))
 
-    stack.python(f"{old}\nprogram()", site)
+    # A dynamic provider is pickled by value only if it is in `__main__`.
+    stack.python(f"__name__ = '__main__'\n{old}\nprogram()", site)
     assert stack.up().changes == {"note": "create"}
     stack.python('import pulumi_notes\npulumi_notes.Note("note", note_text="hello")', site)
     assert stack.preview().changes == stack.up().changes == {"note": "update"}

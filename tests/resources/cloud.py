@@ -216,6 +216,43 @@ class Disk(Resource[DiskArgs]):
         return "disk", args
 
 
+class TopicArgs(Model):
+    name: str
+    partitions: int = 1
+
+
+class TopicState(TopicArgs):
+    url: str
+
+
+def per_thousand(values):
+    values["partitions"] *= 1000
+
+
+@provider.resource(
+    delete_before_replace=True, migrations=[Migration(2, state=per_thousand, inputs=per_thousand)] if NEXT else []
+)
+class Topic(Resource[TopicArgs, TopicState]):
+    """It has all the optional handlers."""
+
+    def check(self, args):
+        return args.model_copy(update={"name": args.name.lower()})
+
+    def diff(self, id, args, state, diff):
+        if args and args.partitions < state.partitions:
+            diff.replaces.add("partitions")
+        return diff
+
+    def preview(self, args, outputs):
+        return outputs | {"url": f"topic://{args.name}"}
+
+    def create(self, args):
+        return "topic", TopicState(**dict(args), url=f"topic://{args.name}")
+
+    def update(self, id, args, state):
+        return self.create(args)[1]
+
+
 class Credentials(Model):
     user: str
     session: Secret[str]

@@ -145,3 +145,15 @@ def test_a_check_handler_adjusts_known_inputs_or_refuses_one():
     }
     assert plugin.failures({"userName": "root"}) == [("userName", "is reserved")]
     assert plugin.check({"userName": "root", "password": UNKNOWN})["userName"] == "root"
+
+
+def test_a_check_handlers_edits_do_not_preview_as_changes_when_another_input_is_unknown():
+    plugin = serve(Login, check=lambda self, args: args.model_copy(update={"user_name": args.user_name.lower()}))
+    stored = plugin.create({"userName": "ANN", "password": "p"})
+    assert plugin.changes(stored, {"userName": "ANN", "password": UNKNOWN}) == {"password": "UPDATE"}
+
+
+def test_a_generated_value_that_ignore_changes_hands_back_still_holds_still():
+    plugin = serve(Tokened)
+    first = plugin.check({})
+    assert plugin.check({}, plugin.check({"token": first["token"]}, first)) == first

@@ -186,3 +186,8 @@ def test_update_sees_the_old_inputs_and_what_changed():
 
     plugin = serve(Args, update=update)
     assert plugin.update(plugin.create({"count": 1, "host": "a"}), {"count": 2, "host": "A"})["outputs"]["count"] == 2
+
+
+def test_a_fresh_name_inside_a_list_is_not_the_objects_own():
+    plugin = serve(create_model("Args", __base__=Model, parts=(list[Named], ...)), update=None)
+    assert plugin.diff(plugin.create({"parts": [{"size": 1}]}), {"parts": [{"size": 2}]}).deleteBeforeReplace

@@ -134,3 +134,30 @@ def test_import_get_and_list(cloud):
     stack.preview("--expect-no-changes")
     program(seed="another", password="first")
     assert stack.preview().changes["one"] == "replace"
+
+
+def test_the_optional_handlers_and_delete_before_replace(cloud):
+    stack = cloud.stack
+    stack.yaml({"topic": cloud.resource("Topic", name="News", partitions=2)})
+    assert stack.preview().planned("topic") == {"name": "news", "partitions": 2, "url": "topic://news"}
+    stack.up()
+    stack.yaml({"topic": cloud.resource("Topic", name="NEWS", partitions=1)})
+    run = stack.up()
+    assert [op for op, _ in run.steps] == ["delete-replaced", "replace", "create-replacement"]
+    assert run.diff("topic") == {"partitions": "update-replace"}
+
+
+def test_the_import_option_with_a_secret_and_with_replace_on_changes(cloud):
+    stack = cloud.stack
+    cloud.edit("one", name="one", host="host", zone="z", nonce="n", etag="e", note="MARKER", tags={"a": "1"})
+
+    def program(tag):
+        options = {"import": "one", "replaceOnChanges": ["tags.a"]}
+        stack.yaml({"one": cloud.resource(options=options, note={"fn::secret": "MARKER"}, tags={"a": tag})})
+
+    program("2")
+    assert "replace" in stack.preview().text
+    program("1")
+    stack.up()
+    assert "MARKER" not in json.dumps(stack.stored()) and cloud.calls() == []
+    stack.preview("--expect-no-changes")

@@ -40,6 +40,7 @@ def test_a_new_release_migrates_and_replaces_nothing_and_the_old_one_then_refuse
     def program(version, **disk):
         options = {"version": version}
         resources = {"disk": cloud.resource("Disk", options, **disk), "web": cloud.resource(options=options)}
+        resources["topic"] = cloud.resource("Topic", options | {"ignoreChanges": ["partitions"]}, name=f"v{version}")
         stack.yaml(resources, outputs={"size": "${disk.sizeMb}"} if "sizeMb" in disk else {})
 
     key = {"fn::secret": "a short key"}
@@ -47,7 +48,8 @@ def test_a_new_release_migrates_and_replaces_nothing_and_the_old_one_then_refuse
     stack.up()
     cloud.release(2)
     program("2.0.0", sizeMb=2048, passphrase=key)
-    assert stack.up().changes == {"disk": "update"}
+    assert stack.up().changes == {"disk": "update", "topic": "update"}
+    assert [stack.stored()["topic"][side]["partitions"] for side in ("inputs", "outputs")] == [1000, 1000]
     assert stack.outputs() == {"size": 2048} and is_secret(stack.stored()["disk"]["outputs"]["passphrase"])
     stack.up("--expect-no-changes")
 

@@ -36,7 +36,7 @@ def failing(*saved):
 
 def test_a_checkpointed_resource_is_finished_by_one_update_even_after_a_refresh():
     def update(self, id, args, state):
-        return State(name=args.name, size=state.size + self.context.resuming)
+        return State(name=args.name, size=state.size + (self.context.resuming and self.context.changed("name")))
 
     plugin = serve(
         Args,
@@ -247,3 +247,16 @@ def test_logging_and_status_reach_the_engine():
     plugin = serve(Args, create=create)
     plugin.create(NEWS)
     assert plugin.log.lines == [("INFO", "made a"), ("WARNING", "careful"), ("status", "waiting")]
+
+
+def test_a_resource_whose_state_can_never_be_written_is_still_deleted(tmp_path):
+    deleted, state = [], State(name="a", size=2**60)
+    plugin = serve(
+        Args,
+        State,
+        create=lambda self, args: (tmp_path, state),
+        read=lambda self, id, _: state,
+        delete=lambda self, id, state: deleted.append(id),
+    )
+    plugin.delete(plugin.half_create(NEWS)[0])
+    assert deleted == [str(tmp_path)]

@@ -143,3 +143,19 @@ def test_up_never_contradicts_the_preview(steps):
         planned = PLUGIN.update(stored, news, preview=True)
         stored = PLUGIN.update(stored, news)
         assert keeps_promise(planned["outputs"], stored["outputs"])
+
+
+def test_a_map_that_the_server_adds_to_and_a_change_that_diff_waived_are_not_promised_wrongly():
+    class Args(Model):
+        tags: dict[str, str]
+        body: str
+
+    def diff(self, id, args, state, diff):
+        diff.changes.discard("body")
+
+    plugin = serve(
+        Args, create=lambda self, args: ("id", Args(tags=args.tags | {"by": "server"}, body=args.body)), diff=diff
+    )
+    stored = plugin.create({"tags": {"a": "1"}, "body": "old"})
+    planned = plugin.update(stored, {"tags": {"a": "2"}, "body": "new"}, preview=True)
+    assert public(planned["outputs"]) == {"tags": UNKNOWN, "body": "new"}

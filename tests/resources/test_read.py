@@ -195,3 +195,43 @@ def test_list_pages_and_limits(list_ids):
     assert page(pageSize=2, continuationToken="3") == ["id3", "id4"]
     with pytest.raises(Rejection, match="did you mean 'prefix'"):
         page(query={"prefx": "x"})
+
+
+class Net(Model):
+    zone: Annotated[str, Replace()] = "a"
+
+
+def test_an_output_that_moves_inside_an_omitted_input_is_no_drift():
+    class Seen(Net):
+        last_seen: int
+
+    class Args(Model):
+        net: Net | None = None
+
+    class State(Model):
+        net: Seen
+
+    plugin = serve(
+        Args,
+        State,
+        create=lambda self, args: ("id", State(net=Seen(last_seen=1))),
+        read=lambda self, id, state: State(net=Seen(last_seen=2)),
+    )
+    assert plugin.changes(plugin.refresh(plugin.create({})), {}) is None
+
+
+def test_drift_in_a_default_from_a_factory_is_mended():
+    class Args(Model):
+        acl: list[str] = Field(default_factory=lambda: ["private"])
+
+    plugin = serve(Args, read=lambda self, id, state: Args(acl=["public"]))
+    assert plugin.changes(plugin.refresh(plugin.create({})), {}) == {"acl[0]": "UPDATE"}
+
+
+def test_an_import_shows_a_missing_default_only_where_an_update_can_mend_it():
+    class Args(Model):
+        days: int | None = 30
+        net: Net | None = Net()
+
+    plugin = serve(Args, read=lambda self, id, state: Args(days=None, net=None))
+    assert plugin.changes(plugin.import_("id"), {}) == {"days": "ADD"}

@@ -186,3 +186,42 @@ class Guarded(Model):
 )
 def test_a_failure_never_leads_the_engine_to_print_a_secret(news, failure):
     assert serve(Guarded).failures(news) == [failure]
+
+
+def test_what_shares_a_list_with_a_secret_does_not_spread_secrecy():
+    class Args(Model):
+        logins: list[Login]
+
+    class State(Args):
+        url: str
+
+    def made(logins):
+        return State(logins=logins, url=f"db://{logins[0].user}")
+
+    plugin = serve(
+        Args,
+        State,
+        create=lambda self, args: ("app_reader", made(args.logins)),
+        read=lambda self, id, state: made([Login(user=id, password="p")]),
+    )
+    news = {"logins": [{"user": "app_reader", "password": "p"}]}
+    for stored in (plugin.create(news), plugin.import_("app_reader")):
+        assert plugin.changes(stored, news) is None and stored["outputs"]["url"] == "db://app_reader"
+        assert plugin.changes(stored, {"logins": [{"user": "x", "password": "p"}]}) == {"logins[0].user": "UPDATE"}
+    assert plugin.log.lines == []
+
+
+def test_a_secret_that_its_type_decodes_is_known_in_both_forms():
+    class Args(Model):
+        key: Secret[pydantic.Base64Str]
+
+    class State(Model):
+        url: str
+
+    def create(self, args):
+        logging.info("key %s", args.key)
+        return "id", State(url=f"db://{args.key}")
+
+    plugin = serve(Args, State, create=create)
+    assert plugin.create({"key": "aHVudGVyMmh1bnRlcjI="})["outputs"]["url"] == secret("db://hunter2hunter2")
+    assert plugin.log.lines[0] == ("INFO", "key [secret]")

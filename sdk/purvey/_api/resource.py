@@ -95,7 +95,7 @@ class Resource(Referable, Generic[A, S]):
         raise NotImplementedError
 
     def check(self, args: A) -> A | Awaitable[A]:
-        """Adjusts inputs that have passed validation, or raises InputError. It waits until all are known."""
+        """Adjusts inputs that have passed validation, or raises InputError."""
         raise NotImplementedError
 
     def diff(self, id: str, args: A | None, state: S, diff: Diff) -> Diff | Awaitable[Diff]:

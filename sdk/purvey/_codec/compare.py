@@ -36,7 +36,7 @@ class Comparer:
         if a is None and b is None:
             return []
         if a is UNKNOWN or b is UNKNOWN:
-            return [_change(path, a, b, _may_replace(shape))]
+            return [_change(path, a, b, may_replace(shape))]
         if shape.markers and (compare := shape.marker(Compare)) and _known(a, b):
             if compare.key(load(shape, a)) == compare.key(load(shape, b)):
                 return []
@@ -55,7 +55,7 @@ class Comparer:
             before, after = narrow(shape, a), narrow(shape, b)
             if a is None or b is None or before is after:
                 return self.changes(before if b is None else after, a, b, actual, path)
-            return [] if equal(a, b) else [_change(path, a, b, _may_replace(before) or _may_replace(after))]
+            return [] if equal(a, b) else [_change(path, a, b, may_replace(before) or may_replace(after))]
         kinds = {type(value) for value in (a, b) if value is not None}
         if kinds == {dict} and isinstance(shape, Record):
             found = list(self._fields(shape, a, b, actual, path))
@@ -141,7 +141,7 @@ def _merged(found: list[Change], path: Path, a: Value, b: Value) -> Change:
     return replace(merged, first=bool(found) and all(change.first for change in found))
 
 
-def _may_replace(shape: Shape) -> bool:
+def may_replace(shape: Shape) -> bool:
     return not shape.markers_below.isdisjoint({Replace, ReplaceOnChanges})
 
 

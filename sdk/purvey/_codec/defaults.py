@@ -10,7 +10,7 @@ from purvey._types.shapes import Array, Field, Map, OneOf, Record, Shape
 from purvey._values import paths
 from purvey._values.model import OutputValue, Properties, SecretValue, Value
 from purvey._values.paths import Path
-from purvey._values.walk import child
+from purvey._values.walk import child, equal
 
 _EMPTY_FACTORIES = (None, list, dict, set, frozenset, tuple)
 _CONTAINERS = (Record, Array, Map, OneOf)
@@ -59,10 +59,16 @@ class Filler:
                 item = self._default(field, child(old, key), (*path, key))
                 if item is None:
                     continue
+            elif self._generated_before and self._was_made(field, (*path, key)) and equal(item, child(old, key)):
+                # `ignoreChanges` hands our own value back as if the user had given it.
+                self.generated.append((*path, key))
             if isinstance(field.shape, _CONTAINERS):
                 item = self.fill(field.shape, item, child(old, key), (*path, key))
             filled[key] = item
         return filled
+
+    def _was_made(self, field: Field, path: Path) -> bool:
+        return field.member.info.default_factory is not None and paths.render(path) in self._generated_before
 
     def _default(self, field: Field, old: Value, path: Path) -> Value:
         info = field.member.info
@@ -72,7 +78,7 @@ class Filler:
             return static_default(field)
         elif info.default_factory_takes_validated_data:
             return None  # It follows from the other fields, so pydantic computes it each time.
-        elif old is not None and any(mark in self._generated_before for mark in (paths.render(path), paths.WILDCARD)):
+        elif old is not None and (self._was_made(field, path) or paths.WILDCARD in self._generated_before):
             made = old
         else:
             made = dump(field.shape, info.get_default(call_default_factory=True), path)

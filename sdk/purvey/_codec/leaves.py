@@ -16,6 +16,8 @@ from purvey._values.model import MAX_SAFE_INTEGER, UNKNOWN, ResourceValue, Value
 Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]
 """Makes what an author sees in place of a resource reference."""
 
+ANY_RESOURCE = ResourceShape(cls=None, token=None)
+
 _JSON_WORDS = {"string": "a string", "integer": "an integer", "number": "a number", "boolean": "a boolean"}
 _VALUE_WORDS: dict[type, str] = {
     str: "a string",

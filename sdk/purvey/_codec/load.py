@@ -13,8 +13,6 @@ from purvey._types.shapes import Array, Choice, Content, Map, Primitive, Record,
 from purvey._values.model import ResourceValue, Value
 from purvey._values.walk import map_leaves, reveal, unwrap
 
-_ANY_RESOURCE = ResourceShape(cls=None, token=None)
-
 
 def load(shape: Shape, value: Value, resolve: Resolver = leaves.as_reference) -> Any:
     """`value` must hold no unknowns."""
@@ -25,7 +23,7 @@ def load(shape: Shape, value: Value, resolve: Resolver = leaves.as_reference) ->
     try:
         loaded = _load(shape, value, resolve)
     except Mismatch:
-        loaded = map_leaves(reveal(value), lambda x: resolve(_ANY_RESOURCE, x) if type(x) is ResourceValue else x)
+        loaded = map_leaves(reveal(value), lambda x: resolve(leaves.ANY_RESOURCE, x) if type(x) is ResourceValue else x)
     return shape.box(loaded) if shape.box else loaded
 
 

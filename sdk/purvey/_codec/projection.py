@@ -77,7 +77,10 @@ def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after
                 _refreshed_part(given, shape, index, recorded, before, after) for index in range(len(unwrap(after)))
             ]
     projected = project(inputs, state, after)
-    return recorded if projected is None and after is not None else projected
+    # What changed may be no more than an output nested in it.
+    if (projected is None and after is not None) or same(inputs, project(inputs, state, before), projected):
+        return recorded
+    return projected
 
 
 def _refreshed_part(inputs: Shape, state: Shape, step: str | int, *values: Value) -> Value:

@@ -1,12 +1,14 @@
 """Decides which parts of a value are secret. The engine restores almost none of this by itself."""
 
 from collections.abc import Collection, Iterator
+from functools import cache
 
+from purvey._codec.load import load
 from purvey._codec.structure import is_container_for, map_parts, narrow, part
-from purvey._types.shapes import ANY, Record, Shape
+from purvey._types.shapes import ANY, Record, Scalar, Shape
 from purvey._values.assets import Asset
 from purvey._values.model import OutputValue, SecretValue, Value, secret
-from purvey._values.redaction import texts
+from purvey._values.redaction import secret_texts, texts
 from purvey._values.walk import has_secret, reveal
 
 MIN_RECOGNISED_LENGTH = 8
@@ -56,6 +58,17 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
     return map_parts(
         shape, value, lambda inner, item, key: carry(inner, item, part(source_shape, key), source.get(key))
     )
+
+
+def decoded_secrets(shape: Shape, value: Value) -> list[str]:
+    """What the secrets in `value` say once a type such as Base64Str has decoded them."""
+    found = (load(scalar, text) for scalar in _encoded_scalars(shape) for text in secret_texts(value))
+    return [text.decode(errors="replace") if isinstance(text, bytes) else str(text) for text in found]
+
+
+@cache
+def _encoded_scalars(shape: Shape) -> list[Shape]:
+    return [below for below in shape.descendants() if isinstance(below, Scalar) and below.encoding]
 
 
 def whole_lists(value: Value) -> Value:

@@ -1,6 +1,7 @@
 """Lines a wire value up with its shape: which member of a union it is, and which shape each part has."""
 
 from collections.abc import Callable
+from functools import reduce
 
 from purvey._codec import leaves
 from purvey._types.markers import AutoName
@@ -18,8 +19,8 @@ from purvey._types.shapes import (
     Shape,
 )
 from purvey._values.model import UNKNOWN, OutputValue, SecretValue, Value
-from purvey._values.paths import MapKey
-from purvey._values.walk import unwrap
+from purvey._values.paths import MapKey, Path
+from purvey._values.walk import child, unwrap
 
 
 def fits(shape: Shape, value: Value) -> bool:
@@ -127,3 +128,7 @@ def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | 
         step = str if isinstance(shape, Record) else MapKey
         return {key: change(part(shape, key), item, step(key)) for key, item in value.items()}
     return value
+
+
+def at(value: Value, path: Path) -> Value:
+    return reduce(child, path, value)

@@ -37,8 +37,6 @@ from purvey._values.walk import has_unknown, map_leaves, reveal, unwrap
 
 MISSING = "missing required property"
 
-_ANY_RESOURCE = ResourceShape(cls=None, token=None)
-
 
 class Problem(NamedTuple):
     path: Path
@@ -113,7 +111,7 @@ class Validator:
         return self._resolve(shape, value)
 
     def _any_leaf(self, value: Value) -> Any:
-        return self._reference(_ANY_RESOURCE, value) if type(value) is ResourceValue else value
+        return self._reference(leaves.ANY_RESOURCE, value) if type(value) is ResourceValue else value
 
     def _raw_record(self, shape: Record, value: Value) -> Any:
         fields = shape.type.settable

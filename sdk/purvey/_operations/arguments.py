@@ -4,7 +4,7 @@ from typing import Any
 
 from purvey._codec.defaults import Filler
 from purvey._codec.failures import to_failures
-from purvey._codec.secrecy import conceal
+from purvey._codec.secrecy import conceal, decoded_secrets
 from purvey._codec.structure import map_parts
 from purvey._codec.validate import Problem, Validator, blamed_path
 from purvey._errors import BadRequest, InputError, InvalidInputs
@@ -28,7 +28,7 @@ def concealed(operation: Operation, shape: Record, values: Properties) -> Proper
     marked = conceal(shape, values)
     if type(marked) is SecretValue:
         marked = {key: secret(value) for key, value in values.items()}
-    operation.redactor.learn(marked)
+    operation.redactor.learn(marked, secret(decoded_secrets(shape, marked)))
     return dict(marked)
 
 
@@ -47,6 +47,13 @@ def validated(operation: Operation, shape: Record, values: Properties) -> Any:
     instance = validator.validate(shape, values)
     refuse(operation, validator.problems, values)
     return instance
+
+
+def if_complete(shape: Record, values: Properties) -> Any:
+    """The instance, or None if any value is unknown or invalid."""
+    validator = Validator()
+    instance = None if has_unknown(values) else validator.validate(shape, values)
+    return None if validator.problems else instance
 
 
 def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:

@@ -1,12 +1,14 @@
 """Check: validates a program's inputs, and gives the ones that the stack will store."""
 
+from contextlib import suppress
+
 from purvey._codec import secrecy
 from purvey._codec.defaults import Filler
 from purvey._codec.dump import DumpError, dump
 from purvey._codec.projection import readable_twin
 from purvey._codec.validate import MISSING, Problem, Validator
 from purvey._definitions.model import CustomResource
-from purvey._errors import InputError, ProviderError
+from purvey._errors import InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
 from purvey._operations.autonaming import NoName, make_name
 from purvey._operations.handlers import Handlers
@@ -34,13 +36,23 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
             return UNKNOWN
 
     filler = Filler(olds.generated, name)
-    values = arguments.prepared(operation, resource.inputs, request.news, filler, olds.values)
+    news = _migrated_copies(request.news, request.olds, olds.values) if resource.migrations else request.news
+    values = arguments.prepared(operation, resource.inputs, news, filler, olds.values)
     args = validator.validate(resource.inputs, values)
     problems = [problem for problem in validator.problems if not _never_had(resource, problem, olds.values)]
     arguments.refuse(operation, problems, values)
     if "check" in resource.handlers and not validator.problems and not has_unknown(values):
         values = _adjusted(operation, resource, values, args)
+    elif "check" in resource.handlers and olds.values:
+        values = _adjusted_as_before(operation, resource, values, olds.values)
     return mark_inputs(resource, values, filler.generated)
+
+
+def _migrated_copies(new: Value, stored: Value, migrated: Value) -> Value:
+    """`ignoreChanges` copies stored inputs into the new ones as they are, in the units of their old version."""
+    if type(new) is dict and type(stored) is dict and type(migrated) is dict:
+        return {key: _migrated_copies(item, stored.get(key), migrated.get(key)) for key, item in new.items()}
+    return migrated if migrated is not None and equal(new, stored) and not equal(stored, migrated) else new
 
 
 def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> bool:
@@ -48,6 +60,19 @@ def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> 
     if problem.reason != MISSING or len(problem.path) != 1 or not olds or problem.path[0] in olds:
         return False
     return readable_twin(resource.inputs.type.by_wire[str(problem.path[0])], resource.outputs) is None
+
+
+def _adjusted_as_before(
+    operation: Operation, resource: CustomResource, values: Properties, olds: Properties
+) -> Properties:
+    """Tries the handler with the recorded values in place of unknown ones, so that its edits preview as no change."""
+    unknown = {key: value for key, value in values.items() if has_unknown(value)}
+    assumed = arguments.prepared(operation, resource.inputs, values | {key: olds.get(key) for key in unknown})
+    with suppress(InvalidInputs):
+        return (
+            _adjusted(operation, resource, assumed, arguments.validated(operation, resource.inputs, assumed)) | unknown
+        )
+    return values
 
 
 def _adjusted(operation: Operation, resource: CustomResource, values: Properties, args: object) -> Properties:

@@ -31,7 +31,7 @@ def create(operation: Operation, resource: CustomResource, request: ResourceRequ
         if handlers.saved is None:
             raise
         raise partial_failure(handlers, *handlers.saved, news.values, None) from error
-    warn_of_secret_id(operation, id)
+    warn_of_secret_id(operation, resource, id, outputs, news.values)
     return id, mark_outputs(resource, outputs)
 
 
@@ -49,5 +49,5 @@ def _id_and_state(handlers: Handlers, result: object) -> tuple[str, object]:
         raise ProviderError("create must return the resource's ID and its state, as a pair")
     if not as_id(first):
         fate = "" if handlers.saved else ". The stack cannot record it, so remove by hand anything that create made"
-        raise ProviderError(f"create returned an ID that is empty or not a string{fate}")
+        raise ProviderError(f"create returned an ID that is empty or not valid text{fate}")
     return id, state

@@ -1,27 +1,27 @@
 """Diff: what it takes to bring a stored resource to its new inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from purvey._api.resource import Diff
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.projection import project
-from purvey._codec.secrecy import public_leaves
+from purvey._codec.secrecy import carry, public_leaves
 from purvey._codec.structure import narrow, part
-from purvey._codec.validate import Validator
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.arguments import concealed
+from purvey._operations.arguments import concealed, if_complete
 from purvey._operations.handlers import Handlers
 from purvey._operations.outputs import sealed
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName, Computed
-from purvey._types.shapes import Shape
+from purvey._types.shapes import Primitive, Record, Shape
 from purvey._values import paths
-from purvey._values.model import SecretValue, Value, secret
+from purvey._values.model import SecretValue, secret
 from purvey._values.paths import Path
-from purvey._values.walk import child, has_secret, has_unknown
+from purvey._values.walk import child, has_secret
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,17 @@ class Plan:
     restart: bool
     """It is half-made, and only a replacement can finish it."""
     delete_first: bool
+    waived: Sequence[Change] = ()
+    """Differences that the `diff` handler discarded. An update for another reason still gets the new values."""
 
     @property
     def any(self) -> bool:
         return bool(self.changes or self.noted or self.rewrite or self.stored.incomplete)
 
     def changed_fields(self, resource: CustomResource) -> set[str]:
+        """For a half-made resource that is every field, since nothing tells how far the last attempt got."""
+        if self.stored.incomplete:
+            return set(resource.inputs.type.by_name)
         fields = resource.inputs.type.by_wire
         return {fields[key].name for change in self.changes if (key := str(change.path[0])) in fields}
 
@@ -59,7 +64,9 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
     actual = project(shape, resource.outputs, stored.outputs) if Computed in shape.markers_below else None
 
     def is_first(path: Path) -> bool:
-        return any(paths.covers(pattern, path) for pattern in stored.unread) or paths.render(path) in news.generated
+        return (
+            any(paths.covers(pattern, path) for pattern in stored.unread or ()) or paths.render(path) in news.generated
+        )
 
     ignored = [paths.parse(text) for text in request.ignore_changes]
     updates = "update" in resource.handlers
@@ -81,10 +88,12 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
     for text in news.generated:
-        shape, value = inputs, news.values
+        shape, value, in_record = inputs, news.values, True
         for step in paths.parse(text):
             shape, value = part(narrow(shape, value), step), child(value, step)
-        if shape.marker(AutoName):
+            in_record = in_record and isinstance(shape, Record | Primitive)
+        # A name inside a list or map is that of some part, not of the object itself.
+        if in_record and shape.marker(AutoName):
             return True
     return False
 
@@ -93,19 +102,26 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
     """Whether the stack holds an output in clear that should now be secret. With no diff it would stay so."""
     if not (resource.outputs.holds_secrets or operation.instance.settings.secrets or has_secret(news.values)):
         return False
-    # The engine itself sees to an output whose input of the same name is secret as a whole.
-    outputs: Value = {k: secret(v) if type(news.values.get(k)) is SecretValue else v for k, v in stored.outputs.items()}
+    outputs = stored.outputs
+    # The engine sees to an output whose input of the same name is secret as a whole, but not in the run that imports.
+    if stored.unread is None:
+        outputs = {key: secret(v) if type(news.values.get(key)) is SecretValue else v for key, v in outputs.items()}
     wanted = sealed(operation, resource, outputs, news.values, warn=False)
-    return len(list(public_leaves(wanted))) < len(list(public_leaves(outputs)))
+    if len(list(public_leaves(wanted))) < len(list(public_leaves(outputs))):
+        return True
+    # That run also saves the inputs that `read` implied, rather than the program's.
+    olds = stored.inputs.values
+    wanted = carry(
+        resource.inputs, olds, resource.inputs, {k: v for k, v in news.values.items() if not has_secret(olds.get(k))}
+    )
+    return stored.unread is not None and wanted != olds
 
 
 def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> Plan:
     stored = plan.stored
     if "diff" not in resource.handlers or stored.incomplete in (Incomplete.NONE, Incomplete.PARTIAL):
         return plan
-    validator = Validator()
-    args = validator.validate(resource.inputs, plan.news.values)
-    args = None if validator.problems or has_unknown(plan.news.values) else args
+    args = if_complete(resource.inputs, plan.news.values)
     found = {paths.render(change.path): change for change in plan.changes}
     replacing = {paths.render(change.path) for change in plan.changes if change.replaces}
     given = Diff(set(found), set(replacing), plan.delete_first)
@@ -122,4 +138,5 @@ def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> 
         for text in sorted({*result.changes, *(set(result.replaces) - replacing)})
     ]
     rewrite = plan.rewrite or (not changes and _exposes_secret(operation, resource, stored, plan.news))
-    return replace(plan, changes=changes, rewrite=rewrite, delete_first=result.delete_before_replace)
+    waived = [change for text, change in found.items() if text not in result.changes]
+    return replace(plan, changes=changes, waived=waived, rewrite=rewrite, delete_first=result.delete_before_replace)

@@ -1,6 +1,7 @@
 """Calls a custom resource's handlers, and converts the state on the way in and out."""
 
 from collections.abc import Collection
+from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
@@ -24,7 +25,8 @@ STATE = Dumper(keep_nulls=True)
 
 def as_id(value: object) -> str:
     """The ID that a handler gave, or "" if it is none. APIs often number their objects."""
-    return str(value) if isinstance(value, str | int | UUID) and not isinstance(value, bool) else ""
+    text = str(value) if isinstance(value, str | int | UUID | PurePath) and not isinstance(value, bool) else ""
+    return text if text.encode(errors="ignore").decode() == text else ""
 
 
 class Handlers:
@@ -112,19 +114,20 @@ class Handlers:
             return outputs, Incomplete.WHOLE
         return outputs, Incomplete.PARTIAL if any(value is not None for value in outputs.values()) else Incomplete.NONE
 
-    def read(self, stored: Stored) -> tuple[str, Properties] | None:
+    def read(self, stored: Stored, *, salvage: bool = False) -> tuple[str, Properties] | None:
         """The ID and outputs that `read` finds for a stored resource, or None if it is gone."""
         known = None if stored.incomplete is Incomplete.NONE else self.load_state(stored.id, stored.outputs)
         state = self.call("read", stored.id, known)
         if state is None:
             return None
-        id, outputs = self.dump_state("read", state)
+        id, outputs = ("", self.salvage(state)[0]) if salvage else self.dump_state("read", state)
         return id or stored.id, keep_unreadable(self.resource.outputs, outputs, stored.outputs)
 
     def current_outputs(self, stored: Stored) -> Properties | None:
         """The stored outputs or, where a failure left gaps in them, those from `read`. None if it is gone."""
         if stored.incomplete in (Incomplete.PARTIAL, Incomplete.NONE) and "read" in self.resource.handlers:
-            found = self.read(stored)
+            # What made its state invalid the first time must not block its delete too.
+            found = self.read(stored, salvage=True)
             return found and found[1]
         return stored.outputs
 

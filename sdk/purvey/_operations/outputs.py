@@ -11,7 +11,7 @@ from purvey._types.shapes import Shape
 from purvey._values.assets import Archive, Asset, has_content
 from purvey._values.model import Properties, Value, secret
 from purvey._values.redaction import secret_texts
-from purvey._values.walk import has_secret, map_leaves, specials
+from purvey._values.walk import has_secret, map_leaves, reveal, specials
 
 
 def sealed(
@@ -26,13 +26,20 @@ def sealed(
     """`outputs` with all secret that is declared so, mirrors or derives from a secret input, or was so before."""
     shape = resource.outputs
     outputs = {key: secrecy.conceal(part(shape, key), value) for key, value in outputs.items()}
-    known = secret_texts(outputs, inputs) | operation.instance.settings.secrets
+    known = known_secrets(operation, resource, outputs, inputs)
     outputs = secrecy.carry(shape, outputs, resource.inputs, inputs)
     outputs = secrecy.carry(shape, outputs, shape, stored)
     if DependsOn in shape.markers_below:
         fields = resource.inputs.type.fields
         outputs = _derived(shape, outputs, {field.name for field in fields if has_secret(inputs.get(field.wire))})
     return backstop(operation, outputs, known, warn=warn)
+
+
+def known_secrets(operation: Operation, resource: CustomResource, outputs: Properties, inputs: Properties) -> set[str]:
+    """The secrets proper. An output that is secret only for the company it keeps must not spread that further."""
+    declared = secrecy.conceal(resource.outputs, reveal(outputs)) if resource.outputs.holds_secrets else None
+    decoded = secrecy.decoded_secrets(resource.inputs, inputs)
+    return {*secret_texts(declared, inputs), *decoded, *operation.instance.settings.secrets}
 
 
 def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
@@ -60,8 +67,10 @@ def backstop(operation: Operation, outputs: Properties, known: Collection[str], 
     return result
 
 
-def warn_of_secret_id(operation: Operation, id: str) -> None:
-    if secrecy.quotes(id, secrecy.recognisable(operation.redactor.known())):
+def warn_of_secret_id(
+    operation: Operation, resource: CustomResource, id: str, outputs: Properties, inputs: Properties
+) -> None:
+    if secrecy.quotes(id, secrecy.recognisable(known_secrets(operation, resource, outputs, inputs))):
         operation.warn("the resource's ID contains a secret, and Pulumi stores and shows IDs in clear")
 
 

@@ -39,8 +39,8 @@ def partial_failure(
         level = Incomplete.PARTIAL if dropped else saved_level
         if dropped:
             operation.warn(f"the state is too large to record after a failure, so it lacks {', '.join(dropped)}")
-        warn_of_secret_id(operation, id)
-    return PartialFailure(id, mark_outputs(resource, outputs, level, stored.unread if stored else ()))
+        warn_of_secret_id(operation, resource, id, saved, inputs)
+    return PartialFailure(id, mark_outputs(resource, outputs, level, stored.unread if stored else None))
 
 
 def _largest(outputs: Properties) -> Collection[str]:

@@ -7,10 +7,10 @@ from purvey._codec import instances
 from purvey._codec.compare import Change, same
 from purvey._codec.dump import DumpError, dump
 from purvey._codec.load import load
-from purvey._codec.structure import map_parts, narrow, part
-from purvey._codec.validate import Validator
+from purvey._codec.structure import at, map_parts, narrow, part
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
+from purvey._operations.arguments import if_complete
 from purvey._operations.diff import Plan
 from purvey._operations.handlers import STATE, Handlers
 from purvey._operations.outputs import is_hash_only, sealed, with_contents
@@ -30,13 +30,11 @@ from purvey._values.walk import child, has_unknown, map_leaves, reveal
 
 def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
     """`plan` is None for a create."""
-    validator = Validator()
-    args = validator.validate(resource.inputs, news.values)
-    args = None if validator.problems or has_unknown(news.values) else args
+    args = if_complete(resource.inputs, news.values)
     # What a half-made resource stored is about to change in ways that its inputs do not tell.
     stored = plan.stored.outputs if plan and not plan.stored.incomplete else None
-    changes = [*plan.changes, *plan.noted] if plan else []
-    forecast = _Forecast(resource, news, args, changes)
+    changes = [*plan.changes, *plan.noted, *plan.waived] if plan else []
+    forecast = _Forecast(resource, news, plan.stored.inputs.values if plan else {}, args, changes)
     outputs = forecast.record(resource.outputs, resource.inputs, reveal(news.values), reveal(stored), (), False)
     if resource.state_has_id:
         del outputs["id"]
@@ -52,7 +50,10 @@ def showable(outputs: Properties, news: Inputs) -> Properties:
 
 
 class _Forecast:
-    def __init__(self, resource: CustomResource, news: Inputs, args: Any, changes: list[Change]) -> None:
+    def __init__(
+        self, resource: CustomResource, news: Inputs, olds: Properties, args: Any, changes: list[Change]
+    ) -> None:
+        self._olds = olds
         self._resource = resource
         self._news = news
         self._args = args
@@ -95,7 +96,12 @@ class _Forecast:
         state = narrow(state, new)
         if isinstance(state, Record) and isinstance(inputs, Record) and (echoed or type(stored) is dict):
             return self.record(state, inputs, new, stored, path, echoed)
-        if not echoed or inputs.marker(Compare):
+        old = at(self._olds, path)
+        # A server that changed the last value, or added to it, may well do so again.
+        altered = (
+            stored is not UNKNOWN and (old is not None or isinstance(inputs, Map)) and not same(inputs, old, stored)
+        )
+        if not echoed or altered or inputs.marker(Compare):
             return UNKNOWN
         if isinstance(inputs, Map) or (isinstance(inputs, Array) and not inputs.unordered):
             if isinstance(inputs, Map) and isinstance(inputs.key, Scalar):

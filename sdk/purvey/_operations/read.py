@@ -3,18 +3,21 @@
 from typing import NamedTuple
 
 from purvey._codec import secrecy
-from purvey._codec.defaults import has_factories
+from purvey._codec.compare import may_replace
+from purvey._codec.defaults import has_factories, static_default
 from purvey._codec.load import load
 from purvey._codec.projection import project, refreshed
+from purvey._codec.structure import at
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.arguments import concealed
 from purvey._operations.handlers import Handlers
-from purvey._operations.outputs import sealed, warn_of_secret_id
+from purvey._operations.outputs import known_secrets, sealed, warn_of_secret_id
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import VERSION, Incomplete, mark_inputs, mark_outputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY
+from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import equal
@@ -51,7 +54,13 @@ def _refresh(operation: Operation, resource: CustomResource, request: ResourceRe
         drifted = secrecy.carry(resource.inputs, drifted, resource.inputs, recorded)
         inputs = concealed(operation, resource.inputs, inputs | drifted)
     marked = mark_outputs(resource, outputs, incomplete, stored.unread)
-    return Found(id, marked, mark_inputs(resource, inputs, stored.inputs.generated))
+    # A generated value that has drifted is made anew, or the drift would hold still with it.
+    generated = [
+        text
+        for text in stored.inputs.generated
+        if equal(*(at(found, paths.parse(text)) for found in (recorded, inputs)))
+    ]
+    return Found(id, marked, mark_inputs(resource, inputs, generated))
 
 
 def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Found | None:
@@ -72,12 +81,27 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
     id, outputs = handlers.dump_state("read", state)
     unread: set[Path] = set()
     inputs = concealed(operation, resource.inputs, project(resource.inputs, resource.outputs, outputs, unread))
-    # Once for what the inputs declare secret, and once for what arrived so.
-    outputs = sealed(operation, resource, sealed(operation, resource, outputs, inputs), given, given)
-    inputs = concealed(operation, resource.inputs, project(resource.inputs, resource.outputs, outputs))
-    warn_of_secret_id(operation, id or request.id)
+    outputs = sealed(operation, resource, secrecy.carry(resource.outputs, outputs, ANY, given), inputs)
+    known = secrecy.recognisable(known_secrets(operation, resource, outputs, inputs))
+    inputs = {key: secrecy.mark_quotations(value, known) for key, value in inputs.items()} | _unset(
+        resource, inputs, unread
+    )
+    warn_of_secret_id(operation, resource, id or request.id, outputs, inputs)
     # A value that a factory would have made has to hold still if the program leaves it out.
     generated = [WILDCARD] if has_factories(resource.inputs) else []
     return Found(
         id or request.id, mark_outputs(resource, outputs, unread=unread), mark_inputs(resource, inputs, generated)
     )
+
+
+def _unset(resource: CustomResource, inputs: Properties, unread: set[Path]) -> Properties:
+    """A null for each input that the resource lacks, where a missing key would pass for its default.
+
+    A program cannot ask for the lack of a default, so the difference shows only where an update can mend it.
+    """
+    return {
+        key: None
+        for key, field in resource.inputs.type.settable.items()
+        if key not in inputs and (key,) not in unread and static_default(field) is not None
+        if "update" in resource.handlers and not may_replace(field.shape)
+    }

@@ -11,7 +11,7 @@ from purvey._operations.migrations import migrate
 from purvey._operations.requests import ResourceRequest
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value, secret
-from purvey._values.paths import WILDCARD, MapKey, Path
+from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import has_secret, has_unknown, reveal
 
 FORMAT = "__format"
@@ -45,8 +45,8 @@ class Stored:
     inputs: Inputs
     outputs: Properties
     incomplete: Incomplete | None
-    unread: Collection[Path]
-    """Patterns for the inputs that an import could not read."""
+    unread: Collection[Path] | None
+    """Patterns for the inputs that an import could not read. It is empty, not None, until the first update."""
     outdated: bool
 
 
@@ -72,7 +72,7 @@ def open_stored(resource: CustomResource, request: ResourceRequest) -> Stored:
     if level != Incomplete.NONE:
         outputs = migrate(resource, "state", outputs, version)
     implied: set[Path] = set()
-    unread = {paths.parse(text) for text in _texts(marked.get(UNREAD))}
+    unread = {paths.parse(text) for text in _texts(marked[UNREAD])} if UNREAD in marked else None
     if request.inputs is None or (unread and version != resource.version):
         derived = project(resource.inputs, resource.outputs, outputs, implied)
         unread = implied
@@ -87,18 +87,22 @@ def mark_inputs(resource: CustomResource, values: Properties, generated: Iterabl
     marks: Properties = {VERSION: resource.version} if resource.version > 1 else {}
     if generated:
         marks[GENERATED] = sorted(path if isinstance(path, str) else paths.render(path) for path in generated)
-        if has_secret(values) and any(type(step) is MapKey for path in generated for step in path):
+        # A path into a secret may hold its keys.
+        if any(has_secret(values.get(str(path[0]))) for path in map(paths.parse, marks[GENERATED]) if len(path) > 1):
             marks[GENERATED] = secret(marks[GENERATED])
     return {**values, **marks}
 
 
 def mark_outputs(
-    resource: CustomResource, values: Properties, incomplete: Incomplete | None = None, unread: Collection[Path] = ()
+    resource: CustomResource,
+    values: Properties,
+    incomplete: Incomplete | None = None,
+    unread: Collection[Path] | None = None,
 ) -> Properties:
     marks: Properties = {VERSION: resource.version}
     if incomplete:
         marks[INCOMPLETE] = incomplete.value
-    if unread:
+    if unread is not None:
         marks[UNREAD] = sorted(map(paths.render, unread))
     return {**values, **marks}
 

@@ -23,7 +23,7 @@ def update(operation: Operation, resource: CustomResource, request: ResourceRequ
     plan = diff.diff(operation, resource, request)
     stored, news = plan.stored, plan.news
     given = [change.path for change in (*plan.changes, *plan.noted)]
-    unread = [pattern for pattern in stored.unread if not any(paths.covers(pattern, path) for path in given)]
+    unread = [pattern for pattern in stored.unread or () if not any(paths.covers(pattern, path) for path in given)]
     # With no reason that purvey can see, the engine has one of its own, so the handler runs.
     if (plan.noted or plan.rewrite or "update" not in resource.handlers) and not (plan.changes or stored.incomplete):
         outputs = sealed(operation, resource, _noted(resource, plan, stored.outputs), news.values, stored.outputs)
@@ -34,7 +34,7 @@ def update(operation: Operation, resource: CustomResource, request: ResourceRequ
         outputs = _run(operation, resource, plan)
     else:
         raise ProviderError(f"{resource.token} cannot be updated in place; replace it with `pulumi up --replace`")
-    return mark_outputs(resource, outputs, unread=unread)
+    return mark_outputs(resource, outputs, unread=unread or None)
 
 
 def _run(operation: Operation, resource: CustomResource, plan: Plan) -> Properties:

@@ -64,6 +64,13 @@ def test_private_files_stay_behind(tmp_path):
     assert "Carrying .well-known/a, data/a b.json, generated/b, link.json, templates/build/é.txt" in done.stderr
 
 
+def test_a_repository_that_ignores_the_whole_folder_has_no_say(tmp_path):
+    write(tmp_path, {".gitignore": "scratch/", "scratch/a/p.py": TINY, "scratch/a/data/b.txt": ""})
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    purvey("build", "scratch/a", *ONE, cwd=tmp_path)
+    assert members(tmp_path / "dist" / ARCHIVE) == {"p.py", "data/b.txt", *ADDED}
+
+
 def test_an_archive_is_replaced_only_on_request(tmp_path):
     write(tmp_path, {"p.py": TINY, f"dist/{ARCHIVE}": "mine"})
     assert f"would overwrite dist/{ARCHIVE}" in refusal("build", "--source", cwd=tmp_path)

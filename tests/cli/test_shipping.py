@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import tarfile
 from types import SimpleNamespace
 
@@ -65,6 +66,7 @@ def inspect_plugin() -> Facts:
     carried = [
         (Path(__file__).parent / "data/größe.txt").read_text(),
         importlib.import_module(f"{__name__}.late").VALUE,
+        importlib.import_module("google.ours").VALUE,
         importlib.import_module("by_name.deep").VALUE,
         importlib.resources.files("shapes").joinpath("table.csv").read_text(),
         importlib.metadata.version("by-name"),
@@ -84,6 +86,7 @@ LIBRARIES = {
     "by_name/__init__.py": "",
     "by_name/deep.py": "VALUE = 'a declared dependency'",
     "by_name-7.1.dist-info/METADATA": "Name: by-name\nVersion: 7.1\n",
+    "by_name-7.1.dist-info/direct_url.json": '{"url": "file:///home/author/by-name", "dir_info": {}}',
 }
 
 
@@ -106,6 +109,7 @@ def shipped(tmp_path_factory, new_stack, gensdk):
     settings.write_text(settings.read_text().replace("dependencies = [", 'dependencies = ["by-name",', 1))
     late = "import colorsys\nVALUE = 'a late module'"
     write(project, {"acme_provider/data/größe.txt": "own data", "acme_provider/late.py": late, ".env": "TOKEN=1"})
+    write(project, {"google/ours.py": "VALUE = 'a shared namespace'"})
     env = activated(stack.env) | {"PYTHONPATH": str(site), "PULUMI_BACKEND_URL": f"file://{folder.parent}"}
     schema = json.loads(purvey("schema", cwd=project, env=env).stdout)
     deployed = shell([cd, *steps[at:]], folder, env)
@@ -152,7 +156,14 @@ def test_it_deploys_with_no_python(shipped):
     assert "default_2_3_4" in stored["shelf-box"]["provider"]
 
     facts = stored["test-dev"]["outputs"]["facts"]
-    assert facts["carried"] == ["own data", "a late module", "a declared dependency", "a library's data", "7.1"]
+    assert facts["carried"] == [
+        "own data",
+        "a late module",
+        "a shared namespace",
+        "a declared dependency",
+        "a library's data",
+        "7.1",
+    ]
     assert all(path.startswith(stack.env["PULUMI_HOME"]) for path in facts["searchPath"])
     changed = [line for line in facts["childEnvironment"] if line.startswith(("LD_LIBRARY", "_PYI", "_MEI"))]
     assert changed == ["LD_LIBRARY_PATH=/the/users/own"]
@@ -177,3 +188,10 @@ def test_it_works_from_path_and_serves_the_whole_schema(shipped, stack, tmp_path
     assert served["types"]["acme:index:Size"]["properties"]["width"]["description"] == "In inches."
     assert served["resources"]["acme:index:Note"]["description"] == "A note in a text file."
     assert served["resources"].keys() == shipped.schema["resources"].keys()
+
+
+def test_it_does_not_pass_for_python(shipped):
+    plugin = next(shipped.folder.glob("*/plugins/resource-acme-*/pulumi-resource-acme"))
+    done = subprocess.run([plugin, "-c", "pass"], capture_output=True, text=True, timeout=240)
+    assert done.returncode == 1
+    assert "cannot be run as a Python interpreter" in done.stderr

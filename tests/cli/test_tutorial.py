@@ -55,7 +55,7 @@ def test_the_pages_run(tmp_path, stack):
 
     # This provider has no components, so its plugin does without `pulumi` and what that needs.
     carried = members(next(folder.glob("dist/*")))
-    assert [name for name in carried if re.search("/(pulumi|opentelemetry|dill|click|jsonschema)", name)] == []
+    assert [name for name in carried if re.search("/(pulumi|dill|semver|click|jsonschema)", name)] == []
 
     for block in BLOCK.finditer((ROOT / "docs/shipping.md").read_text()):
         for command, lines in commands(block["body"]):

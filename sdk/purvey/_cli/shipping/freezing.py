@@ -129,19 +129,16 @@ def _added_to_path(project: Project) -> list[str]:
 
 def amend(analysis: Any, sources: str, distributions: Sequence[str]) -> None:
     """Runs inside PyInstaller, once it has followed the imports."""
-
-    def is_authors(file: str) -> bool:
-        return Path(file).is_relative_to(sources)
+    tops = {name.partition(".")[0] for name, _, _ in analysis.pure} - sys.stdlib_module_names
+    analysis.pure[:] = [entry for entry in analysis.pure if not Path(entry[1] or "").is_relative_to(sources)]
+    # The hook costs every start an import of multiprocessing, to prepare for spawning, which a plugin cannot do.
+    unwanted = ("purvey_entry", "pyi_rth_multiprocessing")
+    analysis.scripts[:] = [entry for entry in analysis.scripts if entry[0] not in unwanted]
 
     modules = {name: Path(file) for name, file, _ in analysis.pure if file}
-    own = {name.partition(".")[0] for name, file in modules.items() if is_authors(str(file))}
-    # A namespace package has no file, and would hide the folder of its name.
-    analysis.pure[:] = [entry for entry in analysis.pure if entry[0].partition(".")[0] not in own]
-    analysis.scripts[:] = [entry for entry in analysis.scripts if entry[0] != "purvey_entry"]
-
-    tops = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
-    others = {name: file for name, file in modules.items() if name.partition(".")[0] not in own}
     taken = {entry[0] for entry in (*analysis.datas, *analysis.binaries)}
-    for place, file in (*installed.data_files(others), *installed.metadata_files({*tops, *distributions})):
+    for place, file in (*installed.data_files(modules), *installed.metadata_files({*tops, *distributions})):
         if str(place) not in taken:
             analysis.datas.append((str(place), str(file), "DATA"))
+    # PyInstaller copies some metadata by itself, with the place that the author installed it from.
+    analysis.datas[:] = [entry for entry in analysis.datas if not Path(entry[0]).match("*.dist-info/direct_url.json")]

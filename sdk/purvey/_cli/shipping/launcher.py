@@ -1,5 +1,6 @@
 """The program that a built plugin starts as. PyInstaller freezes this file; nothing imports it."""
 
+import gc
 import json
 import os
 import sys
@@ -18,7 +19,12 @@ def restore_environment() -> None:
 
 
 def main() -> None:
+    if {"-c", "-m", "--multiprocessing-fork"} & set(sys.argv[1:]):
+        # Serving would leave whoever started us waiting for ever.
+        sys.exit(f"error: {sys.executable} is a Pulumi plugin, and cannot be run as a Python interpreter")
     restore_environment()
+    # Importing makes many objects and little garbage.
+    gc.set_threshold(50_000)
     from purvey import Provider
     from purvey._server import stdout
     from purvey._server.service import Service

@@ -61,4 +61,5 @@ def _served(executable: Path) -> Any:
             plugin.communicate()
         errors.seek(0)
         said = [line for line in errors.read().splitlines() if not line.startswith("[PYI-")]
-        raise Refused("\n".join(["the built plugin does not start:", *said[-8:]]))
+        hint = "Find data files from __file__, and list a package that only importlib reaches in pyproject.toml."
+        raise Refused("\n".join(["the built plugin does not start:", *said[-8:], hint]))

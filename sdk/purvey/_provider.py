@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from purvey._definitions.model import Metadata, Package
-from purvey._definitions.package import read_package
+from purvey._definitions.package import check_validators, read_package
 from purvey._definitions.router import Router
 from purvey._definitions.versions import to_semver
 from purvey._errors import DefinitionError
@@ -88,6 +88,7 @@ class Provider(Router):
 
     def schema(self) -> dict[str, Any]:
         """The package schema, as JSON data. Raises DefinitionError, listing every mistake in the definitions."""
+        check_validators(self._package())
         return write_schema(self._package())
 
     def main(self) -> NoReturn:

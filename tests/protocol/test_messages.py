@@ -62,7 +62,7 @@ def test_the_stubs_are_what_the_command_generates(tmp_path):
     assert generated == {path.name: path.read_text() for path in (ROOT / "proto/purvey_proto").glob("*_pb2.py*")}
 
 
-@pytest.mark.parametrize("protobuf", ["==5.26.1", ">=6,<7"])
+@pytest.mark.parametrize("protobuf", ["==5.26.1" if sys.version_info < (3, 14) else "==6.31.1", ">=6,<7"])
 def test_the_stubs_load_on_the_oldest_and_newest_protobuf_allowed(protobuf, tmp_path):
     sdks.run(sdks.BIN / "uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, f"protobuf{protobuf}")
     code = "from purvey_proto import engine_pb2, errors_pb2, provider_pb2 as p\n"

@@ -26,3 +26,9 @@ def field_plugin(annotation, default=...):
 
 def input_schema(annotation, default=...):
     return field_plugin(annotation, default).schema["resources"]["t:index:Thing"]["inputProperties"]["value"]
+
+
+def without_nulls(value):
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value

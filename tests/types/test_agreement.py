@@ -19,8 +19,7 @@ from purvey._codec.load import load
 from purvey._values import wire
 from purvey_schema.check import check
 from tests.support.plugin import Plugin, public
-from tests.types.helpers import provider_for
-from tests.types.test_zoo import without_nulls
+from tests.types.helpers import provider_for, without_nulls
 from tests.types.zoo import identical
 
 _numbers = itertools.count()

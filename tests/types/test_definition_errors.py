@@ -10,6 +10,7 @@ import pydantic
 import pytest
 from pulumi import Output
 from pydantic import Field
+from typing_extensions import TypeAliasType
 
 from purvey import (
     AutoName,
@@ -98,6 +99,17 @@ class Endless(Model):
     next: "Endless"
 
 
+Nested = TypeAliasType("Nested", "zoo.Circle | list[Nested]")
+
+
+class Unfinished(Model):
+    part: "Nowhere"  # noqa: F821
+
+
+class Encoded(Model, val_json_bytes="base64"):
+    data: bytes
+
+
 class Unresolved(TypedDict):
     name: "Nowhere"  # noqa: F821
 
@@ -121,6 +133,12 @@ class Unresolved(TypedDict):
         (Annotated[str, AutoName(max_length=4)], ..., "random_length < max_length"),
         (list[Annotated[str, AutoName()]], ..., "applies to a whole field"),
         (Annotated[str, Env("A")], ..., "is for a config field"),
+        (Annotated[str, Secret], ..., "write Secret[str]"),
+        (dict[str], ..., "dict[str, int]"),
+        (Nested, ..., "can hold only JSON values"),
+        (Unfinished, ..., "Unfinished.part ("),
+        (Encoded, ..., "use pydantic.Base64Bytes"),
+        (str, Field(pattern="^(?!-)a"), "look-around"),
         (int, "3", "default does not fit"),
         (str, Field(alias="pulumi"), "reserves the name 'pulumi'"),
         (str, Field(alias="a b"), "no valid property name"),
@@ -191,8 +209,17 @@ def test_bad_classes_and_signatures():
     @provider.function(name="box")
     def loose(first, *rest: Any): ...
 
+    @provider.function(module="index/deep")
+    def eventual() -> Output[str]: ...
+
+    @provider.function(module="odd")
+    def inside() -> None: ...
+
     text = "\n".join(problems(provider))
     for expected in [
+        "only a component's method has Outputs",
+        "no module can lie below `index`",
+        "a module has the same name",
         "tell the two apart with typing.NewType",
         "Resource[Args, State]",
         "no `create` handler",

@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, timedelta
-from typing import Annotated, Any, Literal, TypedDict
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Generic, Literal, Self, TypedDict, TypeVar
 from uuid import UUID
 
 import pulumi
@@ -12,10 +13,11 @@ import pytest
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from purvey import Asset, Input, Model, Provider, Resource, Secret
+from purvey._codec.load import load
 from purvey._server.status import Rejection
 from tests.support.plugin import Plugin, archive, asset, public, reference, secret
-from tests.types import zoo
-from tests.types.helpers import field_plugin, provider_for
+from tests.types import zoo, zoo_bases
+from tests.types.helpers import field_plugin, provider_for, without_nulls
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,7 @@ from tests.types.helpers import field_plugin, provider_for
         (bool, "true", "value", "expected a boolean"),
         (float, "1.5", "value", "expected a number"),
         (date, 20200102, "value", "expected a string"),
+        (datetime, "3", "value", "ISO 8601"),
         (date, "soon", "value", "valid date"),
         (list[int], [1, None], "value[1]", "got null"),
         (tuple[int, int], [1], "value", "a list of 2 elements"),
@@ -55,6 +58,11 @@ def test_a_wrong_value_is_refused_with_its_path(annotation, value, path, reason)
         (int, 3.0, 3),
         (float, 3, 3.0),
         (float | int, 3, 3),
+        (zoo.Circle | dict[str, Any], {"radius": 3, "z": 1}, {"radius": 3, "z": 1}),
+        (list[int] | list[Decimal], ["3"], [Decimal(3)]),
+        (datetime | date, "2020-01-01", date(2020, 1, 1)),
+        (date | datetime, "2020-01-01T00:00:00", datetime(2020, 1, 1)),
+        (datetime | str, "12345", "12345"),
         (Any, {"a_b": 3.0}, {"a_b": 3}),
         (list[int | None], [1, None], [1, None]),
         (set[int], [2, 1, 2], {1, 2}),
@@ -186,3 +194,97 @@ def test_a_models_repr_and_errors_hide_secrets():
     with pytest.raises(pydantic.ValidationError) as caught:
         Login(password="hunter2")
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("base", [Model, pydantic.BaseModel])
+def test_a_validator_inside_a_union_takes_effect_once(base):
+    class Prefixed(base):
+        name: str
+
+        @pydantic.model_validator(mode="after")
+        def prefix(self):
+            self.name = f"p-{self.name}"
+            return self
+
+    class Args(base):
+        one: Prefixed | int
+        many: list[Prefixed] | int
+
+    provider, seen = provider_for(Args)
+    Plugin(provider, "Thing").create({"one": {"name": "x"}, "many": [{"name": "y"}]})
+    assert (seen[0].one.name, seen[0].many[0].name) == ("p-x", "p-y")
+
+
+def test_stored_state_keeps_fields_apart_when_one_alias_is_anothers_name():
+    class Args(Model):
+        id_: str = Field(alias="key")
+        key: str = Field(alias="secretKey")
+
+    resource = provider_for(Args)[0]._package().resources["t:index:Thing"]
+    assert vars(load(resource.outputs, {"key": "K", "secretKey": "S"})) == {"id_": "K", "key": "S"}
+
+
+T = TypeVar("T")
+
+
+class Tree(Model, Generic[T]):
+    label: pulumi.Input[str]
+    item: T
+    below: "list[Tree[T]]" = []
+
+
+class Chain(Model):
+    next: Self | None = None
+
+
+class Cell(TypedDict, Generic[T]):
+    item: T
+
+
+class IntCell(Cell[int]): ...
+
+
+@dataclass
+class Sized:
+    size: int = Field(gt=0)
+    _cache: str = "private"
+
+
+class Rule(Model):
+    wrong: int
+
+
+class Ruled(zoo_bases.Forward): ...
+
+
+@pytest.mark.parametrize(
+    ("annotation", "good", "bad"),
+    [
+        (
+            Tree[int],
+            {"label": "a", "item": 1, "below": [{"label": "b", "item": 2, "below": []}]},
+            {"label": 1, "item": 1},
+        ),
+        (Chain, {"next": {"next": {}}}, {"next": 1}),
+        (IntCell, {"item": 1}, {"item": "a"}),
+        (Sized, {"size": 1}, {"size": 0}),
+        (Ruled, {"rule": {"port": 1}}, {"rule": {"wrong": 1}}),
+    ],
+)
+def test_generic_recursive_and_inherited_classes(annotation, good, bad):
+    plugin = field_plugin(annotation)
+    assert without_nulls(plugin.create({"value": good})["outputs"]["value"]) == good
+    assert plugin.failures({"value": bad})
+
+
+def test_a_generic_base_resource_may_leave_out_its_state():
+    provider = Provider("t")
+
+    class Base(Resource[T]):
+        def create(self, args):
+            return "id", args
+
+    @provider.resource
+    class Thing(Base[zoo.Circle]): ...
+
+    assert Plugin(provider, "Thing").create({"radius": 1})["outputs"]["radius"] == 1

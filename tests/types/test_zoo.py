@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import languages, sdks
 from tests.types import zoo
+from tests.types.helpers import without_nulls
 
 pytestmark = pytest.mark.engine
 
@@ -21,12 +22,6 @@ def deployed(new_stack):
 def test_the_binder_accepts_the_schema_without_a_warning(deployed):
     (deployed.project / "schema.json").write_text(json.dumps(zoo.provider.schema()))
     assert deployed.cli("schema", "check", "schema.json") == ""
-
-
-def without_nulls(value):
-    if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
-    return list(map(without_nulls, value)) if isinstance(value, list) else value
 
 
 def test_every_value_is_echoed_unchanged_and_plans_no_change(deployed, gensdk, tmp_path):

@@ -26,3 +26,11 @@ class BaseDict(TypedDict):
     price: Money
     """What it costs."""
     note: NotRequired[pulumi.Input[str]]
+
+
+class Forward(Model):
+    rule: Rule
+
+
+class Rule(Model):
+    port: int

@@ -2,15 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler
+from pydantic import BaseModel, ConfigDict, Discriminator, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 
 from purvey._types import adapters
 from purvey._types.annotations import Unsupported, mentions, module_names, resolve
 from purvey._types.markers import Eventual, Flag, Instead
-from purvey._types.members import class_scope
+from purvey._types.members import class_scope, inherited_names
 from purvey._values.redaction import MASK
 
 
@@ -29,18 +29,20 @@ class Model(BaseModel):
         validate_by_name=True,
     )
 
+    __purvey_model__: ClassVar[bool] = True
+
     def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
         fields = type(self).model_fields
         for name, value in super().__repr_args__():
             hidden = name in fields and value is not None and mentions(fields[name].rebuild_annotation(), Flag.SECRET)
             yield name, _Masked() if hidden else value
 
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        super().__pydantic_init_subclass__(**kwargs)
-        # `pulumi.Input` leaves a field unfinished, and a subclass would then read it in the wrong module.
-        if not cls.__pydantic_fields_complete__ and "pulumi.output" in sys.modules:
-            cls.model_rebuild(raise_errors=False, _types_namespace={})
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # Before pydantic copies their fields, the bases get to read their forward references in their own modules.
+        for base in cls.__bases__:
+            if issubclass(base, Model) and not base.__pydantic_fields_complete__:
+                base.model_rebuild(raise_errors=False, _types_namespace={})
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> CoreSchema:
@@ -71,16 +73,12 @@ class _Masked:
 
 def _borrowed_names(cls: type) -> dict[str, Any]:
     """Names that the class's own module lacks: those of its bases' modules, and the two inside `pulumi.Input`."""
-    names = {name: value for name, value in module_names("pulumi.output").items() if name in ("Output", "T")}
-    for base in reversed(cls.__mro__):
-        if issubclass(base, Model) and base.__module__ not in (cls.__module__, __name__):
-            names |= module_names(base.__module__)
-    own = module_names(cls.__module__)
-    return {name: value for name, value in names.items() if name not in own}
+    own, theirs = module_names(cls.__module__), module_names("pulumi.output")
+    return {name: theirs[name] for name in ("Output", "T") if name in theirs and name not in own} | inherited_names(cls)
 
 
 def _adapt_fields(cls: type[Model]) -> None:
-    scope = class_scope(cls, {})
+    scope = class_scope(cls, {}, {Self: cls})
     for info in cls.model_fields.values():
         try:
             annotation = resolve(info.annotation, scope)
@@ -88,8 +86,10 @@ def _adapt_fields(cls: type[Model]) -> None:
             continue
         own = [item for item in info.metadata if not isinstance(item, Instead)]
         eventual = adapters.may_be_output(annotation) or any(isinstance(item, Eventual) for item in own)
-        if eventual or adapters.needs_help(annotation):
+        tagged = info.discriminator or any(isinstance(item, Discriminator) for item in own)
+        if eventual or adapters.needs_help(annotation, unions=not tagged):
             info.discriminator = None
+            own = [item for item in own if not isinstance(item, Discriminator)]
             info.metadata = [Instead(adapters.validatable(annotation, scope.local)), *own]
             if eventual and own[-1:] != [Eventual.INPUT]:
                 info.metadata.append(Eventual.INPUT)

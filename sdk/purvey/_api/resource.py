@@ -67,6 +67,13 @@ class Resource(Referable, Generic[A, S]):
     def __init__(self, **supplied: Any) -> None:
         vars(self).update(supplied)
 
+    if not TYPE_CHECKING:
+
+        def __class_getitem__(cls, arguments: Any) -> Any:
+            # typing would fill in the default, `A` itself, and not what `A` stands for.
+            lone = cls is Resource and not isinstance(arguments, tuple)
+            return super().__class_getitem__((arguments, arguments) if lone else arguments)
+
     @cached_property
     def context(self) -> Context[A, S]:
         """The operation in progress."""

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from purvey._cli.sources import Refused
+from purvey._definitions.package import check_validators
 from purvey._errors import DefinitionError
 from purvey._provider import INSPECTING, MainCalled, Provider
 from purvey._runtime.tracebacks import describe
@@ -24,7 +25,7 @@ def load_provider(target: str) -> Provider:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             provider = _find(target)
-            provider._package()
+            check_validators(provider._package())
             return provider
     except Refused:
         raise

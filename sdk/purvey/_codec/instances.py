@@ -20,7 +20,9 @@ def build(record: RecordType, values: dict[str, Any], *, omit_absent: bool = Fal
     if record.kind in (Kind.DICT, Kind.BARE):
         return values
     if record.kind is Kind.MODEL:
-        return record.cls.model_construct(**{k: v for k, v in values.items() if not record.by_name[k].member.derived})
+        # pydantic looks for each field under its alias first, which may be another field's name.
+        members = ((record.by_name[name].member, value) for name, value in values.items())
+        return record.cls.model_construct(**{m.info.alias or m.name: value for m, value in members if not m.derived})
     if record.kind is Kind.SDK:
         return record.cls(**values)
     instance = object.__new__(record.cls)

@@ -1,7 +1,9 @@
 """Reads the values that have no parts: primitives, scalars, choices, assets and references."""
 
+import re
 import sys
 from collections.abc import Callable
+from datetime import date, datetime
 from typing import Any, TypeAlias
 
 from pydantic import ValidationError
@@ -18,6 +20,7 @@ Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]
 
 ANY_RESOURCE = ResourceShape(cls=None, token=None)
 
+_NUMBER = re.compile(r"[-+]?[0-9.]+")
 _JSON_WORDS = {"string": "a string", "integer": "an integer", "number": "a number", "boolean": "a boolean"}
 _VALUE_WORDS: dict[type, str] = {
     str: "a string",
@@ -89,9 +92,16 @@ def read_choice(shape: Choice, value: Value) -> Any:
     return shape.options[key]
 
 
+def read_text(shape: Scalar, value: Value) -> Any:
+    """A scalar's JSON value. pydantic would take "3" for a moment in 1970."""
+    if shape.cls in (datetime, date) and type(value) is str and _NUMBER.fullmatch(value):
+        raise Mismatch("expected a date in ISO 8601 form, got a number as text")
+    return read_primitive(shape, value)
+
+
 def read_scalar(shape: Scalar, value: Value) -> Any:
     try:
-        return shape.codec.validate_python(read_primitive(shape, value))
+        return shape.codec.validate_python(read_text(shape, value))
     except ValidationError:
         raise Mismatch(f"not a valid {getattr(shape.cls, '__name__', 'value')}") from None
 

@@ -80,6 +80,11 @@ def candidates(shape: OneOf, value: Value) -> list[Shape]:
     """The members that `value` could be, best first. If none fits, the one that it was most likely meant for."""
     value = unwrap(value)
     found = _by_tag(shape, value) or [member for member in shape.members if fits(member, value)]
+    scalars = [member for member in found if isinstance(member, Scalar) and type(value) is str]
+    if len(scalars) > 1:
+        # A date also reads as a datetime, but only one of them is written back the same.
+        exact = [m for m in scalars if m.codec.dump_python(leaves.read_scalar(m, value), mode="json") == value]
+        found = [member for member in found if member in exact or member not in scalars] if exact else found
     if found:
         return sorted(found, key=_precedence)
     near = [member for member in shape.members if is_container_for(member, value)]

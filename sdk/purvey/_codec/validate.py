@@ -56,6 +56,8 @@ class Validator:
         self.problems: list[Problem] = []
         self._resolve = resolve
         self._omit_absent = omit_absent
+        self._settled: dict[int, Any] = {}
+        self._followed = True
 
     def validate(self, shape: Shape, value: Value, path: Path = (), adapter: TypeAdapter[Any] | None = None) -> Any:
         try:
@@ -65,7 +67,7 @@ class Validator:
         if isinstance(raw, Mismatch):
             return self._piecewise(shape, unwrap(value), path, raw)
         try:
-            return adapters.run(adapter or shape.adapter, raw)
+            return adapters.run(adapter or shape.adapter, raw, self._settled)
         except ValidationError as error:
             self.problems += (_problem(shape, path, found) for found in error.errors(include_input=False))
             return UNKNOWN
@@ -81,7 +83,14 @@ class Validator:
         if type(shape) is Primitive:
             return leaves.read_primitive(shape, value)
         if type(shape) is Record and type(value) is dict:
-            return self._raw_record(shape, value)
+            outer, self._followed = (
+                self._followed,
+                self._followed if shape.type.follows_purvey is None else shape.type.follows_purvey,
+            )
+            try:
+                return self._raw_record(shape, value)
+            finally:
+                self._followed = outer
         match shape:
             case Array() if is_container_for(shape, value):
                 return [self._raw(shape.item(index), item) for index, item in enumerate(value)]
@@ -91,7 +100,7 @@ class Validator:
             case Choice():
                 return leaves.read_choice(shape, value)
             case Scalar():
-                return leaves.read_primitive(shape, value)
+                return leaves.read_primitive(shape, value) if shape.may_rewrite else leaves.read_text(shape, value)
             case Anything():
                 if has_unknown(value):
                     raise _Pending
@@ -134,12 +143,12 @@ class Validator:
 
     def _checked(self, shape: Shape, raw: Any) -> Any:
         try:
-            return adapters.run(shape.adapter, raw)
+            return adapters.run(shape.adapter, raw, self._settled)
         except ValidationError:
             raise Mismatch from None
 
     def _raw_member(self, shape: OneOf, value: Value) -> Any:
-        """Settles which member it is here, and hands pydantic a value that only that member takes as it is."""
+        """Settles which member it is here: left to itself, pydantic would convert it to whichever takes it first."""
         for member in candidates(shape, value):
             try:
                 raw = self._raw(member, value)
@@ -148,9 +157,10 @@ class Validator:
                 raise
             except Mismatch:
                 continue
-            if isinstance(member, Scalar) and not member.encoding:
-                return leaves.read_scalar(member, value)
-            return checked if isinstance(member, Record) and type(checked) is not dict else raw
+            # A tag leaves pydantic no choice. Where it will not see our mark, it must not run validators twice.
+            if shape.discriminator or (not self._followed and member.may_rewrite):
+                return raw
+            return self._settled.setdefault(id(checked), checked)
         raise leaves.mismatch(shape, value)
 
     def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch) -> Any:

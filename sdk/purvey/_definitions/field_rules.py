@@ -1,17 +1,17 @@
 """Fields whose type, default or markers make no sense where they are used."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from purvey._codec.defaults import static_default
 from purvey._codec.dump import DumpError
 from purvey._definitions.name_rules import check_fields
 from purvey._definitions.uses import Use, own_shapes
-from purvey._types import sdks
+from purvey._types import adapters, sdks
 from purvey._types.markers import AutoName, Computed, DependsOn, Env, Marker, Replace, Role, Unreadable
 from purvey._types.members import Kind
 from purvey._types.names import suggestion
-from purvey._types.shapes import Field, Primitive, Record, RecordType, ResourceShape, Shape
+from purvey._types.shapes import Field, Primitive, Record, RecordType, ResourceShape, Scalar, Shape
 from purvey._types.source import Problems
 
 
@@ -55,6 +55,8 @@ def _field_problems(field: Field, roles: set[Role], all_roles: set[Role], is_con
     for level in _levels(shape):
         if isinstance(level, ResourceShape) and Role.CONFIG in roles:
             yield "config cannot refer to a resource, since the engine sends it as text; take its ID as a str"
+        if isinstance(level, Scalar) and level.cls is bytes and _encodes_bytes(field.record.cls):
+            yield "its class's JSON encoding of bytes does not apply to Pulumi's values; use pydantic.Base64Bytes"
         for marker in level.markers:
             applies = roles.intersection(marker.roles)
             if field.member.owner is field.record.origin and not all_roles.intersection(marker.roles):
@@ -71,6 +73,10 @@ def _field_problems(field: Field, roles: set[Role], all_roles: set[Role], is_con
         yield f"its default does not fit its type: {error}"
     if field.required and isinstance(shape, Record) and _requires(shape.type, field.record, set()):
         yield "it requires a value of its own class, without end; make it optional"
+
+
+def _encodes_bytes(cls: object) -> bool:
+    return any(adapters.config_of(cls).get(option, "utf8") != "utf8" for option in ("val_json_bytes", "ser_json_bytes"))
 
 
 def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[str]:
@@ -133,3 +139,24 @@ def check_depends_on(inputs: Record, outputs: Record, problems: Problems) -> Non
             if name not in known:
                 message = f"DependsOn names {name!r}, which is no field of {inputs.type.name}"
                 problems.add(field.member.owner, field.name, message + (suggestion(name, known) or "; name an input"))
+
+
+def check_validators(uses: Iterable[Use], problems: Problems) -> None:
+    """Has pydantic build every validator, which a running plugin leaves until first use."""
+    inputs = (use for use in uses if use.role not in (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT))
+    records = {shape.type: shape for use in inputs for shape in own_shapes(use.shape) if isinstance(shape, Record)}
+    for record, shape in records.items():
+        whole = _build_failure(shape) if record.follows_purvey is not None else None
+        if whole or record.follows_purvey is None:
+            failures = {field: found for field in record.fields if (found := _build_failure(field))}
+            for field, failure in failures.items():
+                problems.add(field.member.owner, field.name, f"pydantic cannot validate it: {failure}")
+            if whole and not failures:
+                problems.add(record.cls, None, f"pydantic cannot validate it, though a purvey.Model may do: {whole}")
+
+
+def _build_failure(part: Shape | Field) -> str | None:
+    try:
+        return None if part.adapter.pydantic_complete else "a name in it is not defined"
+    except Exception as error:
+        return " ".join(getattr(error, "message", str(error)).split())

@@ -1,7 +1,8 @@
 """Names that Pulumi, its generated SDKs or purvey cannot take."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from purvey._definitions.model import ComponentResource, Config, CustomResource
 from purvey._definitions.uses import Use
@@ -73,3 +74,14 @@ def check_methods(definitions: Iterable[CustomResource | ComponentResource | Con
                     "method or Pulumi, or is no identifier; choose another with @method(name=...)",
                 )
             taken.add(python_name(method.name))
+
+
+def check_modules(tokens: Mapping[Any, str], module_format: object, problems: Problems) -> None:
+    """Under a module format the SDK's modules are not those of the tokens, and `purvey check` has to judge."""
+    modules = {token.split(":")[1].lower() for token in tokens.values()}
+    for target, token in tokens.items() if not module_format else ():
+        _, module, name = token.lower().split(":")
+        if module.startswith("index/"):
+            problems.add(target, None, "no module can lie below `index`, which is the root; drop that from module=")
+        elif name != "index" and (name if module == "index" else f"{module}/{name}") in modules:
+            problems.add(target, None, "a module has the same name, which Pulumi refuses; rename one of them")

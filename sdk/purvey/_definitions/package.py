@@ -25,6 +25,19 @@ def read_package(metadata: Metadata, registrations: Iterable[Registration]) -> P
     return _PackageReader(metadata, list(registrations)).read()
 
 
+def check_validators(package: Package) -> None:
+    """Raises DefinitionError for what only building the validators shows, which is too slow for every start."""
+    problems = Problems()
+    definitions = (
+        *package.resources.values(),
+        *package.components.values(),
+        *package.functions.values(),
+        package.config,
+    )
+    field_rules.check_validators((use for found in definitions if found for use in uses_of(found)), problems)
+    problems.raise_if_any()
+
+
 class _PackageReader:
     def __init__(self, metadata: Metadata, entries: list[Registration]) -> None:
         self._metadata = metadata
@@ -83,6 +96,13 @@ class _PackageReader:
         for use in uses:
             name_rules.check_top_level(use, problems)
         name_rules.check_methods(owners, problems)
+        name_rules.check_modules(tokens, self._metadata.fields.get("meta"), problems)
+        for function in (
+            *functions,
+            *(m for owner in owners if not isinstance(owner, ComponentResource) for m in owner.methods),
+        ):
+            if function.result and function.result.eventual:
+                problems.add(function.function, None, "only a component's method has Outputs; return a plain value")
         problems.raise_if_any()
         return Package(
             metadata=self._metadata,

@@ -38,7 +38,7 @@ def of_function(function: Any) -> tuple[str | None, dict[str, str | None]]:
 
 def of_field(field: Field) -> str | None:
     owner = field.member.owner
-    text = field.member.info.description
+    text = field.member.description
     if text is None:
         text = (
             attribute_docstring(owner, field.name) if isinstance(owner, type) else of_function(owner)[1].get(field.name)

@@ -76,7 +76,7 @@ class TypeWriter:
         return written | compact(
             {
                 "description": docstrings.of_field(field),
-                "deprecationMessage": field.member.info.deprecation_message,
+                "deprecationMessage": field.member.deprecation,
                 "secret": is_secret(shape),
                 "willReplaceOnChanges": replace is not None and replace.when is None,
                 "replaceOnChanges": shape.marker(ReplaceOnChanges) is not None,

@@ -6,6 +6,7 @@ import dataclasses
 import inspect
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Annotated, Any, NotRequired, cast, get_args, get_origin
 
@@ -20,6 +21,8 @@ from purvey._types.members import Kind, Member, kind_of, members
 
 BUILDING = threading.RLock()
 """Held while pydantic builds a validator, which is not safe to do from two threads at once."""
+
+_SETTLED: ContextVar[Mapping[int, Any] | None] = ContextVar("settled", default=None)
 
 _MIRRORED = (Kind.DICT, Kind.DATACLASS, Kind.SDK, Kind.BARE)
 _STRING_OPTIONS = ("strip_whitespace", "to_lower", "to_upper")
@@ -38,13 +41,31 @@ def adapter(annotation: Any, local: Mapping[str, Any], config: ConfigDict | None
         if kind_of(bare) is Kind.MODEL:
             bare.model_rebuild(_types_namespace=local)
         if kind_of(bare) is not None or dataclasses.is_dataclass(bare):
-            return TypeAdapter(usable)
+            built: TypeAdapter[Any] = TypeAdapter(usable)
+            built.rebuild(_types_namespace=local)  # A model may have put its own building off.
+            return built
         return TypeAdapter(usable, config={**(config or {}), "arbitrary_types_allowed": True, "defer_build": False})
 
 
-def run(validator: TypeAdapter[Any], raw: Any) -> Any:
-    """Validates data with Python's field names. The caller has checked the JSON types, so pydantic may convert."""
-    return validator.validate_python(raw, strict=False, by_name=True, by_alias=False)
+def run(validator: TypeAdapter[Any], raw: Any, settled: Mapping[int, Any] | None = None) -> Any:
+    """Validates data with Python's field names. The caller has checked the JSON types, so pydantic may convert.
+
+    `settled` holds, by `id`, the values in `raw` that have been validated as one member of their union already.
+    """
+    token = _SETTLED.set(settled) if settled else None
+    try:
+        return validator.validate_python(raw, strict=False, by_name=True, by_alias=False)
+    finally:
+        if token:
+            _SETTLED.reset(token)
+
+
+def _unless_settled(value: Any, validate: Callable[[Any], Any]) -> Any:
+    return value if id(value) in (_SETTLED.get() or ()) else validate(value)
+
+
+def _is_choice(annotation: Any) -> bool:
+    return is_union(annotation) and sum(member is not type(None) for member in get_args(annotation)) > 1
 
 
 def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
@@ -54,6 +75,8 @@ def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
         bare = Annotated[Any, Mirror(bare, lambda: members(split(annotation)[0], local), local)]
     else:
         bare = map_arguments(bare, lambda argument: validatable(argument, local))
+    if _is_choice(split(annotation)[0]):
+        bare = Annotated[bare, pydantic.WrapValidator(_unless_settled)]
     # An Output would crash a constraint, so the marker that lets it through has to be outermost.
     outermost = [Eventual.INPUT] if may_be_output(annotation) else []
     return annotate(bare, [item for item in metadata if not isinstance(item, Eventual)] + outermost)
@@ -66,10 +89,12 @@ def may_be_output(annotation: Any) -> bool:
     )
 
 
-def needs_help(annotation: Any) -> bool:
+def needs_help(annotation: Any, *, unions: bool = True) -> bool:
     """Whether pydantic would misread a resolved annotation that has not been through `validatable`."""
     bare = split(annotation)[0]
-    return may_be_output(annotation) or kind_of(bare) in _MIRRORED or any(map(needs_help, get_args(bare)))
+    if may_be_output(annotation) or kind_of(bare) in _MIRRORED or (unions and _is_choice(bare)):
+        return True
+    return any(needs_help(argument, unions=unions) for argument in get_args(bare))
 
 
 class Mirror:

@@ -8,7 +8,7 @@ import sys
 import types
 import typing
 from collections import abc
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ForwardRef, TypeVar, get_args, get_origin
 
@@ -16,10 +16,12 @@ import pydantic
 import typing_extensions
 from pydantic.fields import FieldInfo
 
-from purvey._types.markers import Eventual, Flag, Instead, Named
+from purvey._types.markers import Described, Eventual, Flag, Instead, Named
 
 _ALIAS_TYPES = (typing_extensions.TypeAliasType, getattr(typing, "TypeAliasType", typing_extensions.TypeAliasType))
 _LITERALS = (typing.Literal, typing_extensions.Literal)
+
+_JSON = (Any, str, int, float, bool, type(None), list, dict, abc.Sequence, abc.Mapping)
 
 _PULUMI_OUTPUT = "Output[T]"
 """The forward reference inside `pulumi.Input`, which only its own module can evaluate."""
@@ -76,6 +78,8 @@ def resolve(annotation: Any, scope: Scope) -> Any:
         return _expand(annotation, _home(annotation, scope), lambda inner: resolve(evaluate(annotation, inner), inner))
     if isinstance(annotation, TypeVar):
         return scope.arguments[annotation] if annotation in scope.arguments else _unbound(annotation, scope)
+    if annotation is typing.Self or type(annotation).__name__ == "PydanticRecursiveRef":
+        return _itself(annotation, scope)
     if annotation is pydantic.JsonValue:
         return Annotated[Any, Flag.JSON]
     if hasattr(annotation, "__supertype__"):
@@ -95,10 +99,38 @@ def resolve(annotation: Any, scope: Scope) -> Any:
     return map_arguments(annotation, lambda argument: resolve(argument, scope))
 
 
+@dataclass(frozen=True)
+class _Cycle:
+    alias: object
+
+
 def _expand(key: object, scope: Scope, expand: Callable[[Scope], Any]) -> Any:
     if key in scope.expanding:
-        return Annotated[Any, Flag.JSON]
-    return expand(replace(scope, expanding=scope.expanding | {key}))
+        return Annotated[Any, Flag.JSON, _Cycle(key)]
+    expanded = expand(replace(scope, expanding=scope.expanding | {key}))
+    parts = list(_parts(expanded))
+    if any(_Cycle(key) in metadata for _, metadata in parts) and any(bare not in _JSON for bare, _ in parts):
+        raise Unsupported(
+            "an alias that refers to itself can hold only JSON values; let a model refer to itself instead"
+        )
+    return expanded
+
+
+def _parts(annotation: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    bare, metadata = split(annotation)
+    if is_literal(bare):
+        return
+    yield Any if is_union(bare) else get_origin(bare) or bare, metadata
+    for argument in get_args(bare):
+        yield from _parts(argument)
+
+
+def _itself(annotation: Any, scope: Scope) -> Any:
+    """`Self`, or the stand-in that pydantic leaves where a generic model names itself."""
+    cls = scope.arguments.get(typing.Self)
+    if cls is None or describe(cls).partition("[")[0] not in getattr(annotation, "type_ref", describe(cls)):
+        raise Unsupported("only a class can refer to itself in this way; name the type, or use a dataclass")
+    return cls
 
 
 def _unbound(variable: Any, scope: Scope) -> Any:
@@ -117,16 +149,14 @@ def _is_output(cls: Any) -> bool:
 
 
 def _union(arguments: tuple[Any, ...], scope: Scope) -> Any:
-    members, eventual = [], None
+    members = []
+    awaited = [argument for argument in arguments if (get_origin(argument) or argument) is abc.Awaitable]
+    eventual = Eventual.INPUT if awaited else None
     for argument in arguments:
-        origin = get_origin(argument) or argument
-        if isinstance(argument, ForwardRef) and argument.__forward_arg__ == _PULUMI_OUTPUT:
-            eventual = Eventual.INPUT
-        elif origin is abc.Awaitable:
-            eventual = Eventual.INPUT
-            members.append(resolve(next(iter(get_args(argument)), Any), scope))
-        elif not (_is_output(origin) and isinstance(next(iter(get_args(argument)), None), TypeVar) and eventual):
-            members.append(resolve(argument, scope))
+        # The T in `pulumi.Input`'s forward reference means nothing, whatever it may have been evaluated to.
+        quoted = isinstance(argument, ForwardRef) and argument.__forward_arg__ == _PULUMI_OUTPUT
+        if not (awaited and (quoted or _is_output(get_origin(argument) or argument))):
+            members.append(resolve(next(iter(get_args(argument)), Any) if argument in awaited else argument, scope))
     # `T | Output[T]` is `Input[T]` by hand.
     for member in list(members):
         inner, metadata = split(member)
@@ -138,8 +168,20 @@ def _union(arguments: tuple[Any, ...], scope: Scope) -> Any:
 
 def constraints(metadata: Iterable[Any]) -> list[Any]:
     """`metadata` with each `Field(...)` opened up. purvey tells union members apart itself, so tags go."""
-    opened = [item for entry in metadata for item in (entry.metadata if isinstance(entry, FieldInfo) else [entry])]
+    opened = [item for entry in metadata for item in (_opened(entry) if isinstance(entry, FieldInfo) else [entry])]
     return [item for item in opened if not isinstance(item, pydantic.Discriminator | pydantic.Tag | Instead)]
+
+
+def _opened(info: FieldInfo) -> list[Any]:
+    said = info.alias, info.description, info.deprecation_message
+    return [*info.metadata, Described(*said)] if any(said) else info.metadata
+
+
+def described(annotation: Any) -> Described:
+    bare, metadata = split(annotation)
+    found = [item for item in metadata if isinstance(item, Described)]
+    present = [member for member in get_args(bare) if member is not type(None)] if is_union(bare) else []
+    return found[-1] if found else described(present[0]) if len(present) == 1 else Described(None, None, None)
 
 
 def is_union(annotation: Any) -> bool:

@@ -82,6 +82,8 @@ class Reader:
         for item in metadata:
             if isinstance(item, type) and issubclass(item, Marker):
                 raise Unsupported(f"a marker must be called: write {item.__name__}()")
+            if split(item)[1]:
+                raise Unsupported("Secret and Input wrap a type and are no markers: write Secret[str] or Input[str]")
         shape = self._bare(bare, metadata, name)
         return replace(
             shape,
@@ -111,6 +113,8 @@ class Reader:
         if origin in _ARRAYS:
             return self._array(_ARRAYS[origin], arguments, name)
         if origin in _MAPS:
+            if len(arguments) not in (0, 2):
+                raise Unsupported("a dict needs the types of its keys and of its values, as in dict[str, int]")
             key, value = arguments or (str, Any)
             return self._map(key, value, name)
         if issubclass(origin, enum.Enum):
@@ -185,6 +189,8 @@ class Reader:
                 written = pydantic.TypeAdapter(annotate(cls, encoding)).json_schema(mode="serialization").get("type")
         except pydantic.PydanticUserError:
             written = None
+        except ImportError as error:
+            raise Unsupported(str(error)) from None
         if written not in _PRIMITIVES.values():
             raise Unsupported(f"{describe(cls)} is not a type that Pulumi can carry; {_ADVICE}")
         return Scalar(type=written, cls=cls, encoding=encoding)
@@ -220,12 +226,15 @@ class Reader:
 
 def type_name(annotation: Any) -> str:
     """A class's name in the schema. A generic class adds those of its arguments: `Page[User]` gives `PageUser`."""
-    annotation = split(annotation)[0]
+    annotation, metadata = split(annotation)
     generic = getattr(annotation, "__pydantic_generic_metadata__", None) or {}
     origin = generic.get("origin") or get_origin(annotation) or annotation
-    arguments = generic.get("args") or get_args(annotation)
+    arguments = [item for item in generic.get("args") or get_args(annotation) if item is not type(None)]
     own = "" if is_union(annotation) or is_literal(annotation) else getattr(origin, "__name__", str(origin))
-    return re.sub(r"\W", "", own, flags=re.ASCII) + "".join(upper_first(type_name(item)) for item in arguments)
+    words: list[str] = [item.value for item in metadata if item is Flag.SECRET or isinstance(item, Eventual)]
+    words += ["Optional"] if is_union(annotation) and type(None) in get_args(annotation) else []
+    words += [re.sub(r"\W", "", own, flags=re.ASCII), *map(type_name, arguments)]
+    return words[0] + "".join(map(upper_first, words[1:]))
 
 
 def _alternatives(shape: Shape) -> tuple[Shape, ...]:

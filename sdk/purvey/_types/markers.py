@@ -6,6 +6,7 @@ import inspect
 import string
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
 
@@ -35,6 +36,12 @@ class Marker:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+
+def _names(marker: str, given: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(isinstance(name, str) for name in given):
+        raise TypeError(f'{marker} takes each name as an argument of its own: {marker}("a", "b")')
+    return given
 
 
 class Replace(Marker):
@@ -103,7 +110,7 @@ class DependsOn(Marker):
     roles = (Role.OUTPUT,)
 
     def __init__(self, *inputs: str) -> None:
-        self.inputs = inputs
+        self.inputs = _names("DependsOn", inputs)
 
 
 class Unreadable(Marker):
@@ -118,7 +125,7 @@ class Env(Marker):
     roles = (Role.CONFIG,)
 
     def __init__(self, *names: str) -> None:
-        self.names = names
+        self.names = _names("Env", names)
 
 
 class Flag(Enum):
@@ -126,11 +133,20 @@ class Flag(Enum):
     JSON = "Json"
 
 
+@dataclass(frozen=True)
 class Named:
     """Remembers the name of the `type` alias that an annotation came from."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    name: str
+
+
+@dataclass(frozen=True)
+class Described:
+    """Remembers what a `Field(...)` said that was not outermost, as in `Annotated[str, Field(...)] | None`."""
+
+    alias: str | None
+    description: str | None
+    deprecation: str | None
 
 
 class Instead:

@@ -8,7 +8,7 @@ import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, Self, get_args, get_origin
 
 import pydantic
 import typing_extensions
@@ -21,6 +21,7 @@ from purvey._types.annotations import (
     Unsupported,
     annotate,
     constraints,
+    described,
     evaluate,
     module_names,
     resolve,
@@ -54,6 +55,8 @@ class Member:
     """Resolved, with its constraints and markers."""
     info: FieldInfo = dataclasses.field(default_factory=FieldInfo)
     alias: str | None = None
+    description: str | None = None
+    deprecation: str | None = None
     omittable: bool = False
     """A key that may be left out, though it has no default."""
     derived: bool = False
@@ -143,6 +146,8 @@ def member(name: str, owner: Any, annotation: Any, default: Any, scope: Scope, o
         return _from_info(name, owner, annotation, info, scope, omittable=omittable)
     except Unsupported as error:
         return Member(name, owner, problem=str(error))
+    except TypeError:
+        return Member(name, owner, problem=f"{annotation!r} is not a type; write one such as `list[int]`")
 
 
 def _from_info(name: str, owner: Any, annotation: Any, info: FieldInfo, scope: Scope, **flags: Any) -> Member:
@@ -151,7 +156,19 @@ def _from_info(name: str, owner: Any, annotation: Any, info: FieldInfo, scope: S
         resolved = resolved | None
     # An alias from a generator is meant for some other format. Only one written on the field names the property.
     alias = info.alias if info.alias_priority != 1 else None
-    return Member(name, owner, annotate(resolved, constraints(info.metadata)), info, alias, **flags)
+    inner = described(resolved)
+    said = alias or inner.alias, info.description or inner.description, info.deprecation_message or inner.deprecation
+    return Member(name, owner, annotate(resolved, constraints(info.metadata)), info, *said, **flags)
+
+
+def inherited_names(cls: type) -> dict[str, Any]:
+    """The names of a model's bases' modules that its own lacks. pydantic reads an unfinished field in the latter."""
+    names: dict[str, Any] = {}
+    for base in reversed(cls.__mro__):
+        if base.__module__.partition(".")[0] not in ("pydantic", "purvey", "builtins", "typing"):
+            names |= module_names(base.__module__)
+    own = module_names(cls.__module__)
+    return {name: value for name, value in names.items() if name not in own}
 
 
 def _declarer(cls: type, name: str) -> type:
@@ -161,21 +178,25 @@ def _declarer(cls: type, name: str) -> type:
 def _model_members(cls: Any, local: Mapping[str, Any]) -> Iterator[Member]:
     if issubclass(cls, pydantic.RootModel):
         raise Unsupported(f"{cls.__name__} is a RootModel; use the type that it wraps, with `Annotated` for validators")
+    unfinished = None
     if not cls.__pydantic_fields_complete__:
         try:
-            cls.model_rebuild(_types_namespace=class_scope(cls, local).local)
+            cls.model_rebuild(_types_namespace={**inherited_names(cls), **class_scope(cls, local).local})
         except pydantic.PydanticUndefinedAnnotation as error:
             advice = "use purvey.Model or purvey.Input" if error.name in ("Output", "T") else "define or import it"
-            raise Unsupported(f"{cls.__name__} names {error.name!r}, which is not defined there; {advice}") from None
+            unfinished = f"{cls.__name__} names {error.name!r}, which is not defined there; {advice}"
         except pydantic.PydanticUserError as error:
-            raise Unsupported(f"pydantic cannot build {cls.__name__}: {error.message}") from None
+            unfinished = f"pydantic cannot build {cls.__name__}: {error.message}"
     for name, info in cls.model_fields.items():
         if not (info.exclude and not info.is_required()):
             owner = _declarer(cls, name)
             try:
-                yield _from_info(name, owner, info.annotation, info, class_scope(owner, local))
+                yield _from_info(name, owner, info.annotation, info, class_scope(owner, local, {Self: cls}))
             except Unsupported as error:
+                unfinished = None
                 yield Member(name, owner, problem=str(error))
+    if unfinished:
+        raise Unsupported(unfinished)
     for name, computed in cls.model_computed_fields.items():
         getter = getattr(computed.wrapped_property, "fget", None) or computed.wrapped_property.func
         returns = computed.return_type
@@ -186,12 +207,12 @@ def _model_members(cls: Any, local: Mapping[str, Any]) -> Iterator[Member]:
 
 
 def _annotated_members(annotation: Any, cls: Any, kind: Kind | None, local: Mapping[str, Any]) -> Iterator[Member]:
-    arguments = type_arguments(annotation, local)
+    arguments = {base: {**found, Self: annotation} for base, found in type_arguments(annotation, local).items()}
     if kind is Kind.DICT:
         names = sdks.wire_names(cls)
         for name, written in own_annotations(cls).items():
-            # A TypedDict copies its bases' annotations, so the last class that lists a key is where it came from.
-            owner = [base for base in [cls, *arguments] if name in own_annotations(base)]
+            # A TypedDict copies its bases' annotations, so a key came from the smallest class that lists it.
+            owner = [base for base in arguments if name in own_annotations(base)]
             declarer = min(owner, key=lambda base: len(own_annotations(base)))
             scope = class_scope(declarer, local, arguments.get(declarer))
             found = member(name, declarer, written, PydanticUndefined, scope, name not in cls.__required_keys__)
@@ -202,9 +223,14 @@ def _annotated_members(annotation: Any, cls: Any, kind: Kind | None, local: Mapp
     for name, owner in declared.items():
         written = own_annotations(owner)[name]
         scope = class_scope(owner, local, arguments.get(owner))
-        if kind is Kind.BARE and not name.startswith("_"):
+        if name.startswith("_"):
+            field = fields.get(name)
+            if field and field.init and field.default is field.default_factory is dataclasses.MISSING:
+                yield Member(name, owner, problem="a private field is not sent, so it needs a default")
+        elif kind is Kind.BARE:
             yield member(name, owner, written, PydanticUndefined, scope)
         elif name in fields:
-            yield dataclasses.replace(member(name, owner, written, fields[name], scope), derived=not fields[name].init)
+            default = fields[name].default if isinstance(fields[name].default, FieldInfo) else fields[name]
+            yield dataclasses.replace(member(name, owner, written, default, scope), derived=not fields[name].init)
         elif "InitVar" in str(written):
             yield Member(name, owner, problem="an InitVar cannot be stored or read back; use an ordinary field")

@@ -245,6 +245,11 @@ class RecordType:
         """By wire name, the fields that a caller can give."""
         return {field.wire: field for field in self.fields if not field.member.derived}
 
+    @cached_property
+    def follows_purvey(self) -> bool | None:
+        """Whether pydantic validates its fields as purvey has adapted them. None: as the class around it does."""
+        return hasattr(self.cls, "__purvey_model__") if self.kind in (Kind.MODEL, Kind.PYDANTIC_DATACLASS) else None
+
     def twin(self, other: Field) -> Field | None:
         """The field that stands for `other`, a field of a different class: inputs and state match by name."""
         return self.by_name.get(other.name) or self.by_wire.get(other.wire)

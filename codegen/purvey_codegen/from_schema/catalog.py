@@ -48,6 +48,7 @@ def _valid_token(package: str, token: str) -> str:
 class Catalog:
     def __init__(self, index: Index, without: Collection[Place], losses: Losses) -> None:
         self.package = _package_name(index.package.name)
+        self._formats_modules = bool(index.package.meta and index.package.meta.module_format)
         self.globals = Namespace(GLOBALS)
         """Names are unique across files, so that any file can import any of them."""
         self.config_class = self.globals.claim("Config")
@@ -64,13 +65,18 @@ class Catalog:
             self.entries[place] = Entry(place, tokens[place], self.globals.claim(name, other), module and snake(module))
 
     def _tokens(self, places: list[Place], taken: list[str], losses: Losses) -> dict[Place, str]:
-        types, others = Namespace(taken, str.lower), Namespace((), str.lower)
         valid = {place: _valid_token(self.package, str(place[1])) for place in places}
+        members = [place for place in places if place[0] != "types" and not self._formats_modules]
+        # Pulumi allows no module below the root's name, and no member with the path of a module.
+        valid |= {place: valid[place].replace(":index/", ":index_/", 1) for place in members}
+        paths = (valid[place].split(":")[1].rpartition("/") for place in members)
+        modules = [f"{self.package}:{parent or 'index'}:{last}" for parent, _, last in paths if last != "index"]
+        types, others = Namespace(taken, str.lower), Namespace(modules, str.lower)
         tokens = {}
         for place in sorted(places, key=lambda place: valid[place] != place[1]):
             token = tokens[place] = (types if place[0] == "types" else others).claim(valid[place])
             if token != place[1]:
-                reason = "purvey cannot use this token" if valid[place] != place[1] else "another differs only in case"
+                reason = "purvey cannot use this token" if valid[place] != place[1] else "it is taken, case aside"
                 losses.renamed(place, token, reason)
         return tokens
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from purvey._codec.defaults import Filler
 from purvey._codec.failures import to_failures
+from purvey._codec.references import with_references
 from purvey._codec.secrecy import conceal, decoded_secrets
-from purvey._codec.structure import map_parts
 from purvey._codec.validate import Problem, Validator, blamed_path
 from purvey._errors import BadRequest, InputError, InvalidInputs
 from purvey._runtime.operation import Operation
-from purvey._types.shapes import Record, ResourceShape, Shape
-from purvey._values.model import Properties, ResourceValue, SecretValue, Value, secret
+from purvey._types.shapes import Record
+from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.walk import has_unknown
 
 
@@ -20,7 +20,7 @@ def prepared(
     """`values` with defaults filled in and declared secrets marked, which the operation will mask from now on."""
     values = {key: value for key, value in values.items() if not key.startswith("__")}
     if not operation.instance.settings.references:
-        values = _with_references(shape, values)
+        values = with_references(shape, values)
     return concealed(operation, shape, (filler or Filler()).fill(shape, values, old))
 
 
@@ -30,13 +30,6 @@ def concealed(operation: Operation, shape: Record, values: Properties) -> Proper
         marked = {key: secret(value) for key, value in values.items()}
     operation.redactor.learn(marked, secret(decoded_secrets(shape, marked)))
     return dict(marked)
-
-
-def _with_references(shape: Shape, value: Value) -> Value:
-    """An engine without resource references sends a component's URN, or a custom resource's ID."""
-    if isinstance(shape, ResourceShape) and type(value) is str:
-        return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
-    return map_parts(shape, value, lambda inner, item, _: _with_references(inner, item))
 
 
 def validated(operation: Operation, shape: Record, values: Properties) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from purvey._codec.projection import project
+from purvey._codec.references import with_references
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate
@@ -53,11 +54,11 @@ class Stored:
 def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
     values, version = _unmarked(marked), _version(resource, marked)
     if version == resource.version or not marked:
-        return Inputs(values, _texts(marked.get(GENERATED)))
+        return Inputs(with_references(resource.inputs, values), _texts(marked.get(GENERATED)))
     known = {key: value for key, value in values.items() if not has_unknown(value)}
     if len(known) == len(values):
         # The migration may have moved the generated values, and making them anew would be a surprise.
-        return Inputs(migrate(resource, "inputs", values, version), [WILDCARD])
+        return Inputs(with_references(resource.inputs, migrate(resource, "inputs", values, version)), [WILDCARD])
     # The engine asks what would happen if some inputs changed. A migration must not see those, and may rename them.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
@@ -71,6 +72,7 @@ def open_stored(resource: CustomResource, request: ResourceRequest) -> Stored:
     outputs = _unmarked(marked)
     if level != Incomplete.NONE:
         outputs = migrate(resource, "state", outputs, version)
+    outputs = with_references(resource.outputs, outputs)
     implied: set[Path] = set()
     unread = {paths.parse(text) for text in _texts(marked[UNREAD])} if UNREAD in marked else None
     if request.inputs is None or (unread and version != resource.version):

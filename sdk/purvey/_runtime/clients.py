@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextma
 from typing import Any
 
 from purvey._definitions.model import Client, Needs
+from purvey._runtime import tracing
 from purvey._runtime.threads import SIDE_WORK, run_shared
 
 _log = logging.getLogger("purvey")
@@ -27,10 +28,12 @@ class Clients:
         with self._locks[key]:
             if key not in self._made:
                 client = self._definitions[key]
-                made = client.function(**supply(client.needs))
-                self._made[key] = (
-                    run_shared(self._open_async(client, made)) if client.is_async else self._open(client, made)
-                )
+                supplied = supply(client.needs)
+                with tracing.handler(client.function):
+                    made = client.function(**supplied)
+                    self._made[key] = (
+                        run_shared(self._open_async(client, made)) if client.is_async else self._open(client, made)
+                    )
             return self._made[key]
 
     def _open(self, client: Client, made: Any) -> Any:

@@ -18,6 +18,7 @@ from purvey import _bridge
 from purvey._api.context import Context
 from purvey._definitions.model import Needs
 from purvey._errors import ProviderError
+from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.threads import SIDE_WORK, run_shared
 from purvey._values.redaction import Redactor
@@ -101,7 +102,8 @@ class Operation:
                 # Cancelling a handler does not stop what it gave to `asyncio.to_thread`.
                 futures.wait([work for work in side_work if work.running()])
 
-        return contextvars.copy_context().run(run)
+        with tracing.handler(function):
+            return contextvars.copy_context().run(run)
 
     async def _await(self, awaitable: Awaitable[Any]) -> Any:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()

@@ -23,7 +23,7 @@ def optional(message: Any, field: str) -> Properties | None:
 def check_request(message: pb.CheckRequest) -> requests.CheckRequest:
     settings = message.autonaming
     autonaming = requests.Autonaming(_MODES.get(settings.mode, "propose"), settings.proposed_name)
-    olds, news = wire.decode(message.olds), wire.decode(message.news)
+    olds, news = wire.decode(message.olds), wire.decode(message.news, wire.MAX_INPUT_DEPTH)
     return requests.CheckRequest(olds, news, message.randomSeed, autonaming if message.HasField("autonaming") else None)
 
 

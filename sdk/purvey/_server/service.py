@@ -10,10 +10,13 @@ import grpc
 from google.protobuf import message_factory
 
 from purvey._definitions.model import Package
+from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.threads import WORKERS
 from purvey._server.engine import EngineLog
+from purvey._server.parsing import parse
 from purvey._server.servicer import Servicer
+from purvey._server.spans import traced
 from purvey._server.status import Rejection
 from purvey_proto import provider_pb2
 
@@ -51,6 +54,7 @@ class Service:
         self._package = package
         self._observer = observer
         self._verbose = verbose
+        self._tracing = tracing.if_asked(package.metadata.name, package.metadata.version)
         self._attached = engine_address is None
         self._lock = threading.Lock()
         self._latest = Servicer(Instance(package, EngineLog(engine_address, verbose=verbose)))
@@ -77,29 +81,36 @@ class Service:
         handlers = {}
         for method in provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"].methods:
             streams = method.name == "List"
+            request_class = message_factory.GetMessageClass(method.input_type)
             make: Callable[..., Any] = (
                 grpc.unary_stream_rpc_method_handler if streams else grpc.unary_unary_rpc_method_handler
             )
             handlers[method.name] = make(
-                functools.partial(self._stream if streams else self._answer, method.name),
-                request_deserializer=message_factory.GetMessageClass(method.input_type).FromString,
+                functools.partial(self._stream if streams else self._receive, method.name, request_class),
                 response_serializer=message_factory.GetMessageClass(method.output_type).SerializeToString,
             )
         return grpc.method_handlers_generic_handler(_SERVICE, handlers)
+
+    def _receive(self, method: str, request_class: Any, data: bytes, context: grpc.ServicerContext) -> Any:
+        try:
+            request = parse(request_class, data)
+            if self._tracing is None:
+                return self._answer(method, request, context)
+            with traced(self._tracing, method, request, context):
+                return self._answer(method, request, context)
+        except Rejection as rejection:
+            context.set_trailing_metadata(rejection.trailers())
+            context.abort(rejection.code, rejection.message)
 
     def _answer(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         if self.schema_file and method == "GetSchema" and request.version == 0:
             return provider_pb2.GetSchemaResponse(schema=self.schema_file.read_bytes().decode())
         servicer = self._servicer(method, context)
         answer = functools.partial(servicer.handle, method, request, context.add_callback)
-        try:
-            return self._observer.call(servicer.instance, method, request, answer) if self._observer else answer()
-        except Rejection as rejection:
-            context.set_trailing_metadata(rejection.trailers())
-            context.abort(rejection.code, rejection.message)
+        return self._observer.call(servicer.instance, method, request, answer) if self._observer else answer()
 
-    def _stream(self, method: str, request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-        yield from self._answer(method, request, context)
+    def _stream(self, method: str, request_class: Any, data: bytes, context: grpc.ServicerContext) -> Iterator[Any]:
+        yield from self._receive(method, request_class, data, context)
 
     def _servicer(self, method: str, context: grpc.ServicerContext) -> Servicer:
         if not self._attached:

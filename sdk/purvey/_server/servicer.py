@@ -1,6 +1,7 @@
 """Answers the ResourceProvider calls for one provider instance. It knows the messages, but not the network."""
 
 import json
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from google.protobuf.struct_pb2 import Struct
 from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, InvalidInputs
 from purvey._operations import check, config, create, delete, diff, invoke, listing, read, update
+from purvey._operations.partial import PartialFailure
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation
@@ -18,8 +20,10 @@ from purvey._server import messages
 from purvey._server.status import rejection
 from purvey._values import urns, wire
 from purvey._values.model import Properties
-from purvey._values.walk import without_references
+from purvey._values.walk import has_secret, reveal, without_references
 from purvey_proto import provider_pb2 as pb
+
+_NO_SECRETS = "this Pulumi engine does not support secrets, so it stores and shows them in clear; upgrade it"
 
 
 class Servicer:
@@ -29,6 +33,8 @@ class Servicer:
         self.instance = instance
         self._package = instance.package
         self._modern = False
+        self._takes_secrets = True
+        self._warned = False
 
     def handle(
         self, method: str, request: Any, on_abandon: Callable[[Callable[[], None]], object] | None = None
@@ -46,6 +52,8 @@ class Servicer:
             with operation.active():
                 return getattr(self, method)(operation, request)
         except BaseException as error:
+            if isinstance(error, PartialFailure):
+                error.outputs = self._for_engine(error.outputs)
             subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
             raise rejection(error, operation.redactor, subject=subject) from None
 
@@ -77,6 +85,7 @@ class Servicer:
         return messages.diff_response(config.diff_config(operation, olds, wire.decode(request.news)))
 
     def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
+        self._takes_secrets = request.acceptSecrets or self._modern
         settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources or self._modern)
         config.configure(operation, wire.decode(request.args), settings)
         return pb.ConfigureResponse(
@@ -178,4 +187,13 @@ class Servicer:
         return response
 
     def _encode(self, values: Properties, into: Struct) -> None:
-        wire.encode(values if self.instance.settings.references else without_references(values), into)
+        wire.encode(self._for_engine(values), into)
+
+    def _for_engine(self, values: Properties) -> Properties:
+        """`values` without the forms that this engine would mistake for ordinary objects."""
+        if not self._takes_secrets and has_secret(values):
+            values = reveal(values)
+            if not self._warned:
+                self._warned = True
+                self.instance.engine.log(logging.WARNING, _NO_SECRETS, "")
+        return values if self.instance.settings.references else dict(without_references(values))

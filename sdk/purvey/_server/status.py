@@ -22,6 +22,7 @@ class Rejection(Exception):
         self.code = code
         self.message = message
         self.detail = detail
+        self.span_label = code.name
 
     def trailers(self) -> tuple[tuple[str, bytes], ...]:
         if self.detail is None:

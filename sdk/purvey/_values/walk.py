@@ -107,7 +107,9 @@ def equal(a: Value, b: Value) -> bool:
     if kind is Asset or kind is Archive:
         return kind is type(b) and _same_content(a, b)
     if kind is ResourceValue:
-        return type(b) is ResourceValue and (a.urn, a.id) == (b.urn, b.id) and a.id is not UNKNOWN
+        # What an engine without references stored has an ID but no URN.
+        alike = type(b) is ResourceValue and (a.urn == b.urn or not a.urn or not b.urn)
+        return alike and a.id == b.id and a.id is not UNKNOWN
     if a is UNKNOWN or (kind is bool) != (type(b) is bool):
         return False
     return bool(a == b or (a != a and b != b))

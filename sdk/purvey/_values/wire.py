@@ -20,6 +20,10 @@ from purvey._values.model import (
 )
 
 MAX_DEPTH: Final = 100
+"""In lists and objects. Secrets and outputs are counted apart, so that marking a value never makes it unreadable."""
+
+MAX_INPUT_DEPTH: Final = 64
+"""For a resource's new inputs. The margin is for defaults and state, which must not fail once the resource exists."""
 
 SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
 SECRET_SIGNATURE: Final = "1b47061264138c4ac30d75fd1eb44270"
@@ -48,11 +52,24 @@ with suppress(ImportError):
     import_module("google._upb._message").SetAllowOversizeProtos(True)
 
 
-def decode(struct: struct_pb2.Struct) -> Properties:
-    return {key: decode_value(value) for key, value in struct.fields.items()}
+class _TooDeep(BadRequest):
+    pass
 
 
-def decode_value(value: struct_pb2.Value, depth: int = 1) -> Value:
+def decode(struct: struct_pb2.Struct, limit: int = MAX_DEPTH) -> Properties:
+    properties = {}
+    for key, value in struct.fields.items():
+        try:
+            properties[key] = decode_value(value, limit)
+        except _TooDeep:
+            raise BadRequest(f"{key}: the value is nested more than {limit} levels deep") from None
+        except BadRequest as error:
+            raise BadRequest(f"{key}: {error}") from None
+    return properties
+
+
+def decode_value(value: struct_pb2.Value, levels: int = MAX_DEPTH, marks: int = MAX_DEPTH) -> Value:
+    """`levels` is how many more lists and objects may nest, and `marks` how many more objects with a signature."""
     kind = value.WhichOneof("kind")
     if kind == "string_value":
         text = value.string_value
@@ -64,14 +81,15 @@ def decode_value(value: struct_pb2.Value, depth: int = 1) -> Value:
         return value.bool_value
     if kind is None or kind == "null_value":
         return None
-    if depth > MAX_DEPTH:
-        raise BadRequest(f"a value is nested more than {MAX_DEPTH} levels deep")
-    depth += 1
-    if kind == "list_value":
-        return [decode_value(item, depth) for item in value.list_value.values]
-    fields = value.struct_value.fields
-    entries = {key: decode_value(fields[key], depth) for key in fields}
-    return special(entries) if SIGNATURE_KEY in entries else entries
+    fields = value.struct_value.fields if kind == "struct_value" else None
+    if fields is not None and SIGNATURE_KEY in fields and marks:
+        return special({key: decode_value(fields[key], levels + (key == "dependencies"), marks - 1) for key in fields})
+    if not levels or not marks:
+        raise _TooDeep("a value is nested too deeply")
+    levels -= 1
+    if fields is None:
+        return [decode_value(item, levels, marks) for item in value.list_value.values]
+    return {key: decode_value(fields[key], levels, marks) for key in fields}
 
 
 def special(entries: Properties) -> Value:

@@ -1,0 +1,19 @@
+"""A short run of `benchmarks/soak.py`."""
+
+from benchmarks import soak
+from tests.steadiness.launched import launched
+from tests.support.waiting import wait_until
+
+
+def test_calls_and_constructs_leave_nothing_behind():
+    with launched() as plugin:
+        plugin.configure()
+        pid, rounds = plugin.process.pid, soak.rounds(plugin, calls=500, constructs=30)
+        next(rounds)
+        warm = soak.usage(pid)
+        for _ in range(3):
+            next(rounds)
+        rounds.close()
+        # Idle workers take a moment to end, and gRPC's own pool of threads grows a little under load.
+        wait_until(lambda: soak.usage(pid).threads <= warm.threads and soak.usage(pid).descriptors <= warm.descriptors)
+        assert soak.usage(pid).megabytes < warm.megabytes + 8

@@ -14,6 +14,7 @@ from purvey._components import internals
 from purvey._components.session import Session
 from purvey._errors import InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
+from purvey._runtime import tracing
 from purvey._types.shapes import Record
 from purvey._values.model import Properties
 
@@ -46,9 +47,10 @@ async def run_author(
             raise ProviderError("interrupted")
 
     try:
-        # Outputs are read only once all is quiet, since an `apply` may assign one.
-        result = await finish(run())
-        return await finish(internals.serialize(publish(result)))
+        with tracing.handler(code):
+            # Outputs are read only once all is quiet, since an `apply` may assign one.
+            result = await finish(run())
+            return await finish(internals.serialize(publish(result)))
     except InputError as error:
         blamed = [error]
     except pulumi.InputPropertyError as error:

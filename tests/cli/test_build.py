@@ -37,6 +37,10 @@ def test_another_platform_is_refused(tmp_path):
         ({"dist": ""}, [], "dist is not a folder"),
         ({"pyproject.toml": "[project"}, [], "pyproject.toml: "),
         ({"pyproject.toml": "project.dependencies = ['not-here']"}, [], "depends on not-here, which is not installed"),
+        ({"pyproject.toml": "project = 1"}, [], "pyproject.toml: project: "),
+        ({"pyproject.toml": "project.dependencies = 'idna'"}, [], "project.dependencies: Input should be a valid list"),
+        ({"pyproject.toml": "project.dependencies = ['a b c']"}, [], "pyproject.toml: project.dependencies.0: "),
+        ({"pyproject.toml": "a = " + "[" * 5000}, [], "pyproject.toml: nested too deeply"),
         ({}, ["--exclude", "sekret.txt"], "--exclude 'sekret.txt' matches nothing"),
         ({}, ["--include", "../*"], "has to name something inside"),
     ],
@@ -69,6 +73,32 @@ def test_a_repository_that_ignores_the_whole_folder_has_no_say(tmp_path):
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
     purvey("build", "scratch/a", *ONE, cwd=tmp_path)
     assert members(tmp_path / "dist" / ARCHIVE) == {"p.py", "data/b.txt", *ADDED}
+
+
+@pytest.mark.parametrize("repositories", [[], ["."], ["a", "a/vendor"]])
+def test_gitignore_counts_with_or_without_a_repository(tmp_path, repositories):
+    files = {"p.py": TINY, ".gitignore": "/key.pem", "vendor/.gitignore": "*.key"}
+    write(tmp_path / "a", files | dict.fromkeys(["key.pem", "vendor/b.key", "vendor/c.txt"], ""))
+    write(tmp_path, {".gitignore": "a/"})
+    for folder in repositories:
+        subprocess.run(["git", "init", "-q", folder], cwd=tmp_path, check=True)
+    purvey("build", "a", *ONE, cwd=tmp_path)
+    assert members(tmp_path / "dist" / ARCHIVE) == {"p.py", "vendor/c.txt", *ADDED}
+
+
+def test_a_source_plugin_needs_purvey_whatever_the_project_lists(tmp_path):
+    write(tmp_path, {"p.py": TINY})
+    (tmp_path / "pyproject.toml").write_text("[project]\r\ndependencies = ['idna']\r\n", "utf-8-sig")
+    purvey("build", *ONE, cwd=tmp_path)
+    with tarfile.open(tmp_path / "dist" / ARCHIVE) as tar:
+        assert tar.extractfile("requirements.txt").read().decode().splitlines() == [purvey_requirement(), "idna"]
+
+
+def test_a_provider_that_changes_folder_as_it_loads_does_not_move_the_output(tmp_path):
+    write(tmp_path, {"a/p.py": "import os; os.chdir('a')" + TINY})
+    purvey("build", "a", *ONE, cwd=tmp_path)
+    purvey("docs", "a", "--out", "pages", cwd=tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "dist", "pages"}
 
 
 def test_an_archive_is_replaced_only_on_request(tmp_path):

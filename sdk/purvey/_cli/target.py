@@ -41,7 +41,9 @@ def load_schema(target: str) -> dict[str, Any]:
     """Forgets the provider's own modules afterwards, since the next TARGET may have others of the same names."""
     path, modules = list(sys.path), set(sys.modules)
     try:
-        return load_provider(target).schema()
+        # The provider may change the working folder as it loads.
+        with contextlib.chdir("."):
+            return load_provider(target).schema()
     finally:
         added = {Path(entry).absolute() for entry in (Counter(sys.path) - Counter(path))}
         new = sys.modules.keys() - modules
@@ -72,9 +74,10 @@ def entry_file(target: str) -> Path | None:
         raise Refused(f"{target} does not exist; give a Python file, a provider's folder or module:attribute")
     if (path / "__main__.py").is_file():
         return (path / "__main__.py").resolve()
-    files = [file for file in sorted(path.glob("*.py")) if re.search(rb"\bpurvey\b|\bprovider\b", file.read_bytes())]
-    found = [file for file in files if b".main()" in file.read_bytes()]
-    found = found or [file for file in files if b"Provider(" in file.read_bytes()]
+    sources = {file: file.read_bytes() for file in sorted(path.glob("*.py")) if file.is_file()}
+    files = [file for file, source in sources.items() if re.search(rb"\bpurvey\b|\bprovider\b", source)]
+    found = [file for file in files if b".main()" in sources[file]]
+    found = found or [file for file in files if b"Provider(" in sources[file]]
     if len(found) != 1:
         detail = (
             f"several could be it: {', '.join(file.name for file in found)}" if found else "none calls provider.main()"

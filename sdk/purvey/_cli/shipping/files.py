@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
@@ -27,7 +28,7 @@ def choose(project: Project, include: Sequence[str], exclude: Sequence[str], out
         if include:
             raise Refused(f"--include needs a provider's folder, and {project.entry} is an installed module")
         return []
-    chosen = set(_walk(folder, folder, {out.resolve(), *_ignored_by_git(folder)}, (folder.resolve(),)))
+    chosen = set(_walk(folder, folder, {out.resolve()}, (folder.resolve(),)))
     for pattern in include:
         chosen |= _matching(folder, pattern, "--include")
     for pattern in exclude:
@@ -45,6 +46,9 @@ def copy(project: Project, files: Sequence[Path], into: Path) -> None:
 
 def _walk(root: Path, folder: Path, skipped: set[Path], above: tuple[Path, ...]) -> Iterator[Path]:
     patterns = _ANYWHERE + (_AT_THE_TOP if folder == root else ())
+    # Git does not look inside a submodule.
+    if folder == root or (folder / ".git").exists():
+        skipped = skipped | _ignored_by_git(folder)
     for path in folder.iterdir():
         if path in skipped or any(fnmatch(path.name, pattern) for pattern in patterns):
             continue
@@ -55,12 +59,21 @@ def _walk(root: Path, folder: Path, skipped: set[Path], above: tuple[Path, ...])
 
 
 def _ignored_by_git(folder: Path) -> set[Path]:
-    """Nothing outside a repository, or when the repository ignores the whole folder."""
+    """Where no repository answers, or one ignores the whole folder, the folder's own .gitignore files decide."""
     if not shutil.which("git"):
         return set()
-    command = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-    listed = subprocess.run(command, cwd=folder, capture_output=True).stdout
-    return {folder / os.fsdecode(name) for name in listed.split(b"\0") if name}
+
+    def ask(*options: str) -> set[Path]:
+        command = ["git", *options, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+        listed = subprocess.run(command, cwd=folder, capture_output=True).stdout
+        return {folder / os.fsdecode(name) for name in listed.split(b"\0") if name}
+
+    # Status 1 is a repository's answer that it does not ignore the folder.
+    if subprocess.run(["git", "check-ignore", "-q", "."], cwd=folder, capture_output=True).returncode == 1:
+        return ask()
+    with tempfile.TemporaryDirectory() as empty:
+        subprocess.run(["git", "init", "--bare", empty], capture_output=True)
+        return ask(f"--git-dir={empty}", "--work-tree=.")
 
 
 def _matching(folder: Path, pattern: str, option: str) -> set[Path]:

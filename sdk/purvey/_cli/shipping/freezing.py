@@ -66,7 +66,7 @@ def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
         "analysis": _analysis(project, chosen, sources, work / "hooks"),
         "executable": {"name": f"pulumi-resource-{name}", "contents_directory": contents},
         "sources": str(sources),
-        "distributions": [project.pyproject.get("project", {}).get("name", "purvey")],
+        "distributions": [project.pyproject.project.name or "purvey"],
     }
     (work / "plan.json").write_text(json.dumps(plan))
     (work / "plugin.spec").write_text(_SPEC)

@@ -1,16 +1,30 @@
 """What there is to ship: a provider, its folder, and the modules that loading it brought in."""
 
+import contextlib
 import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from purvey._cli.sources import Refused
 from purvey._cli.target import entry_file, load_provider
 from purvey._provider import Provider
+
+
+class Declared(BaseModel):
+    """What a build needs of the `project` table."""
+
+    name: str | None = None
+    dependencies: list[Annotated[str, AfterValidator(lambda text: str(Requirement(text)))]] = []
+
+
+class Pyproject(BaseModel):
+    project: Declared = Declared()
+    build_system: dict[str, Any] | None = Field(default=None, alias="build-system")
 
 
 @dataclass(frozen=True)
@@ -22,13 +36,10 @@ class Project:
     """The name of a file in the folder, or `module:attribute`."""
     loaded: dict[str, Path]
     """The file of each module that loading the provider imported."""
-    pyproject: dict[str, Any]
+    pyproject: Pyproject
 
     def dependencies(self) -> list[Requirement]:
-        try:
-            return [Requirement(text) for text in self.pyproject.get("project", {}).get("dependencies", ())]
-        except InvalidRequirement as error:
-            raise Refused(f"pyproject.toml has an invalid dependency: {error}") from None
+        return [Requirement(text) for text in self.pyproject.project.dependencies]
 
     def own_modules(self) -> set[Path]:
         """The loaded files that were found through the folder, rather than in an environment inside it."""
@@ -43,7 +54,9 @@ def import_root(module: str, file: Path) -> Path:
 
 def load_project(target: str) -> Project:
     before = set(sys.modules)
-    provider = load_provider(target)
+    # The provider may change the working folder as it loads.
+    with contextlib.chdir("."):
+        provider = load_provider(target)
     # Only `__spec__` is read, since any other attribute would load an SDK's lazy module.
     specs = {name: getattr(module, "__spec__", None) for name, module in [*sys.modules.items()] if name not in before}
     loaded = {
@@ -60,10 +73,15 @@ def load_project(target: str) -> Project:
     return Project(provider, folder, entry, loaded, _read_pyproject(folder))
 
 
-def _read_pyproject(folder: Path | None) -> dict[str, Any]:
+def _read_pyproject(folder: Path | None) -> Pyproject:
     if folder is None or not (file := folder / "pyproject.toml").is_file():
-        return {}
+        return Pyproject()
     try:
-        return tomllib.loads(file.read_bytes().decode())
-    except ValueError as error:
+        return Pyproject.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refused(f"{file}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except RecursionError:
+        raise Refused(f"{file}: nested too deeply") from None
+    except (OSError, ValueError) as error:
         raise Refused(f"{file}: {error}") from None

@@ -48,13 +48,15 @@ def lay_out(project: Project, chosen: Sequence[Path], into: Path) -> list[str]:
     if not (into / "PulumiPlugin.yaml").exists():
         (into / "PulumiPlugin.yaml").write_text(_PLUGIN)
 
-    requirements = [str(requirement) for requirement in project.dependencies()]
+    requirements = list(project.pyproject.project.dependencies)
     listing = into / "requirements.txt"
     if listing.exists():
         requirements += listing.read_text(encoding="utf-8", errors="replace").splitlines()
-    elif "build-system" not in project.pyproject:
+    elif project.pyproject.build_system is None:
         # Pulumi's pip toolchain reads pyproject.toml only if it can be built.
-        requirements = requirements or [purvey_requirement(), *_imported(project)]
+        requirements = requirements or _imported(project)
+        if not any(requirement.name.lower() == "purvey" for requirement in project.dependencies()):
+            requirements.insert(0, purvey_requirement())
         listing.write_text("".join(f"{line}\n" for line in requirements), encoding="utf-8")
     return [line for line in requirements if re.search(r"^[^#]*\bfile:/", line)]
 

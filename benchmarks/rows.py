@@ -1,0 +1,96 @@
+"""The benchmarks. Each gives two things to run, and the most that the first may cost as a multiple of the second."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from benchmarks import calls, deployments
+from benchmarks.workspace import SIDES
+
+GROWTH = 12
+
+
+class Row(NamedTuple):
+    title: str
+    runs: list[Callable[[], dict[str, float]]]
+    limits: dict[str, float]
+    rounds: int
+    warm_up: list[Callable[[], object]]
+    """Run once beforehand, so that no measured run has to compile Python's bytecode or read it from disk."""
+
+
+def _groups(workspace, **size):
+    return [partial(deployments.components, workspace, side, **size) for side in SIDES]
+
+
+def parallel(workspace, tiny):
+    count, children, seconds = (2, 2, 0.1) if tiny else (20, 10, 1)
+    runs = _groups(workspace, count=count, children=children, seconds=seconds, flags=["--parallel", "256"])
+    title = f"`up --parallel 256`, {count} components of {children} children that take {seconds} s"
+    return Row(title, runs, {"time": 0.2}, 2, _groups(workspace, count=1, children=1, seconds=0))
+
+
+def construct(workspace, tiny):
+    count, children = (2, 2) if tiny else (50, 10)
+    runs = _groups(workspace, count=count, children=children, seconds=0)
+    title = f"Construct, {count} components of {children} instant children"
+    return Row(title, runs, {"CPU": 0.6}, 3, _groups(workspace, count=1, children=1, seconds=0))
+
+
+def _launches(workspace, commands):
+    return [partial(calls.launch, command, workspace.env, len(workspace.schema["resources"])) for command in commands]
+
+
+def launch(workspace, tiny):
+    runs = _launches(workspace, [workspace.source(f"resources_{side}") for side in SIDES])
+    return Row("Launch to first GetSchema, from source", runs, {"time": 0.9, "memory": 1.0}, 21, runs)
+
+
+def built(workspace, tiny):
+    runs = _launches(workspace, map(workspace.built, SIDES))
+    return Row("Launch to first GetSchema, built", runs, {"time": 0.9}, 21, runs)
+
+
+def _check(workspace, side, case, count, in_flight=1):
+    command, options = workspace.source(f"resources_{side}"), {"calls": count, "in_flight": in_flight}
+    return partial(calls.check, command, workspace.env, case, validates=side == "purvey", **options)
+
+
+def _check_warm_up(workspace):
+    return [_check(workspace, side, calls.bucket(), 1) for side in SIDES]
+
+
+def small(workspace, tiny):
+    runs = [_check(workspace, side, calls.bucket(), 300 if tiny else 3000, 32) for side in SIDES]
+    return Row("Check of a small resource, 32 in flight", runs, {"CPU": 0.8}, 5, _check_warm_up(workspace))
+
+
+def large(workspace, tiny):
+    rules = 20 if tiny else 2000
+    runs = [_check(workspace, side, calls.firewall(rules), 8) for side in SIDES]
+    return Row(f"Check of {rules:,} nested rules", runs, {"time": 0.4}, 5, _check_warm_up(workspace))
+
+
+def payload(workspace, tiny):
+    rules = 5 if tiny else 2000
+    runs = [_check(workspace, "purvey", calls.firewall(count), 4) for count in (10 * rules, rules)]
+    title = f"Check of {10 * rules:,} and {rules:,} rules"
+    return Row(title, runs, {"time": GROWTH, "memory": GROWTH}, 3, _check_warm_up(workspace))
+
+
+def types(workspace, tiny):
+    few = 1 if tiny else 50
+    runs = [partial(calls.launch, workspace.many_types(count), workspace.env, count) for count in (10 * few, few)]
+    title = f"Launch to first GetSchema, {10 * few} and {few} resource types"
+    return Row(title, runs, {"time": GROWTH, "memory": GROWTH}, 3, runs[1:])
+
+
+def stack(workspace, tiny):
+    few = 1 if tiny else 200
+    runs = [partial(deployments.buckets, workspace, count) for count in (10 * few, few)]
+    title = f"`up` of {10 * few:,} and {few} resources"
+    return Row(title, runs, {"CPU": GROWTH, "memory": GROWTH}, 2, [partial(deployments.buckets, workspace, 1)])
+
+
+AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built, small, large)}
+AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, stack)}

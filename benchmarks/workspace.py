@@ -1,0 +1,76 @@
+"""A temporary folder with the plugins to measure, from source and built."""
+
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+SIDES = ("purvey", "peer")
+
+_TYPE = '''
+class Limits{n}(Model):
+    low: int = 0
+    high: int
+
+class Args{n}(Model):
+    name: Annotated[str, Replace()]
+    """What to call it."""
+    limits: Limits{n}
+    tags: dict[str, str] = {{}}
+
+class State{n}(Args{n}):
+    url: str
+
+@provider.resource
+class Thing{n}(Resource[Args{n}, State{n}]):
+    """One of many."""
+
+    def create(self, args: Args{n}) -> tuple[str, State{n}]:
+        return args.name, State{n}(**dict(args), url=args.name)
+'''
+
+
+class Workspace:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.sources = shutil.copytree(Path(__file__).with_name("providers"), self.folder / "providers")
+        self.schema = runpy.run_path(str(self.sources / "resources_purvey.py"))["provider"].schema()
+        (self.sources / "schema.json").write_text(json.dumps(self.schema))
+        # Both sides run from cached bytecode, as an installed package does, whatever this environment holds.
+        self.env = {key: value for key, value in os.environ.items() if not key.startswith(("PULUMI_", "PYTHON"))}
+        self.env["PYTHONPYCACHEPREFIX"] = str(self.folder / "bytecode")
+
+    def source(self, name):
+        """The command that runs a provider from source."""
+        return [sys.executable, self.sources / f"{name}.py"]
+
+    def many_types(self, count):
+        """The command for a provider of `count` resource types, each with three models of its own."""
+        head = "from typing import Annotated\nfrom purvey import Model, Provider, Replace, Resource\n"
+        types = "".join(_TYPE.format(n=n) for n in range(count))
+        text = f'{head}provider = Provider("bench")\n{types}\nprovider.main()\n'
+        (self.sources / f"types_{count}.py").write_text(text)
+        return self.source(f"types_{count}")
+
+    def built(self, side):
+        """The command for the resource provider as PyInstaller's folder, which starts sooner than its single file."""
+        work = self.folder / f"built-{side}"
+        work.mkdir()
+        file = shutil.copy(self.sources / f"resources_{side}.py", work)
+        if side == "peer":
+            data = f"--add-data={self.sources / 'schema.json'}:."
+            self._run(work, sys.executable, "-m", "PyInstaller", "--onedir", "--noupx", "--name=peer", data, file)
+            return [work / "dist" / "peer" / "peer"]
+        self._run(work, Path(sys.executable).with_name("purvey"), "build", file)
+        with tarfile.open(next(work.glob("dist/*.tar.gz"))) as archive:
+            archive.extractall(work / "plugin", filter="data")
+        return [work / "plugin" / "pulumi-resource-bench"]
+
+    def _run(self, folder, *command):
+        done = subprocess.run(command, cwd=folder, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"the build failed:\n{done.stderr}")

@@ -10,6 +10,7 @@ from purvey._codec.load import load
 from purvey._codec.structure import narrow, part
 from purvey._types.markers import Compare, Computed, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, OneOf, Record, Scalar, Shape
+from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, SecretValue, Value
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import child, equal, has_unknown, unwrap
@@ -24,7 +25,7 @@ class Change:
     """The first value for something that had none on record, as opposed to having been unset."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Comparer:
     inputs: bool = True
     """Apply the rules of inputs: an omitted one stands for its default, or for the server's choice."""

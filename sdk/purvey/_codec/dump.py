@@ -7,7 +7,6 @@ import enum
 import json
 from collections import abc, deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -40,6 +39,7 @@ from purvey._types.shapes import (
 )
 from purvey._values import paths
 from purvey._values.assets import Archive, Asset, digest
+from purvey._values.frozen import frozen
 from purvey._values.model import Properties, ResourceValue, Value, secret
 from purvey._values.paths import Path
 from purvey._values.walk import reveal
@@ -54,7 +54,7 @@ class DumpError(ProviderError):
         super().__init__(f"{paths.render(path)}: {reason}" if path else reason)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dumper:
     keep_nulls: bool = False
     """Write a field that is None as null, which tells it from a field that the writer did not have yet."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,6 +11,7 @@ from purvey._api.resource import Migration
 from purvey._errors import BadRequest
 from purvey._types.names import suggestion
 from purvey._types.shapes import Record, Shape
+from purvey._values.frozen import frozen
 
 if TYPE_CHECKING:
     from purvey._definitions.tokens import TypeTokens
@@ -19,7 +20,7 @@ Needs: TypeAlias = Mapping[str, Any]
 """The attributes or parameters that purvey supplies, with their annotations: the config class, a client or Context."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Metadata:
     name: str
     version: str
@@ -40,7 +41,7 @@ class Returns(Enum):
     """A single value that generated SDKs hand over as it is."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Function:
     """A function, or a method of the resource whose token is `owner`."""
 
@@ -58,7 +59,7 @@ class Function:
     """Which of `id` and `state` a custom resource's method takes."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Client:
     function: Any
     needs: Needs
@@ -66,7 +67,7 @@ class Client:
     yields: bool
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class _Declared:
     token: str
     cls: Any
@@ -78,7 +79,7 @@ class _Declared:
     deprecated: str | None = None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class CustomResource(_Declared):
     handlers: Mapping[str, Needs]
     """The handlers that the author wrote."""
@@ -97,7 +98,7 @@ class CustomResource(_Declared):
         return "id" in self.outputs.type.by_name
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class ComponentResource(_Declared):
     classic: bool
     """An ordinary `pulumi.ComponentResource`, which registers itself."""
@@ -105,14 +106,14 @@ class ComponentResource(_Declared):
     takes_args: bool
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Config:
     cls: Any
     shape: Record
     methods: Sequence[Function]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Package:
     metadata: Metadata
     config: Config | None

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, TypeVar, overload
 
 from purvey._api.resource import Migration, Resource
+from purvey._values.frozen import frozen
 
 R = TypeVar("R", bound=type[Resource[Any, Any]])
 C = TypeVar("C", bound=type)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
+@frozen()
 class Registration:
     kind: Literal["resource", "component", "function", "client", "config", "type"]
     target: Any = None

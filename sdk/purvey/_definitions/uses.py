@@ -1,16 +1,16 @@
 """Lists where a package's types are used, and in which role."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Returns
 from purvey._types import sdks
 from purvey._types.markers import Role
 from purvey._types.shapes import Record, Shape
+from purvey._values.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Use:
     shape: Shape
     role: Role

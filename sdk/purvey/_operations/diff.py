@@ -1,7 +1,7 @@
 """Diff: what it takes to bring a stored resource to its new inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from purvey._api.resource import Diff
 from purvey._codec.compare import Change, Comparer
@@ -19,12 +19,13 @@ from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName, Computed
 from purvey._types.shapes import Primitive, Record, Shape
 from purvey._values import paths
+from purvey._values.frozen import frozen
 from purvey._values.model import SecretValue, secret
 from purvey._values.paths import Path
 from purvey._values.walk import child, has_secret
 
 
-@dataclass(frozen=True)
+@frozen()
 class Plan:
     stored: Stored
     news: Inputs

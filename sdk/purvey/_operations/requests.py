@@ -1,9 +1,10 @@
 """What the engine asks for, free of protobuf."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, NamedTuple
 
+from purvey._values.frozen import frozen
 from purvey._values.model import Properties, Value
 
 
@@ -12,7 +13,7 @@ class Autonaming(NamedTuple):
     proposal: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class CheckRequest:
     olds: Properties
     news: Properties
@@ -20,7 +21,7 @@ class CheckRequest:
     autonaming: Autonaming | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class ResourceRequest:
     """A request about one custom resource. `inputs` and `outputs` are what the stack holds, marks included."""
 
@@ -32,7 +33,7 @@ class ResourceRequest:
     preview: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Deployment:
     """The run that a Construct or Call belongs to."""
 
@@ -46,7 +47,7 @@ class Deployment:
     parallel: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class Options:
     """A component's resource options. None means unset, which is not the same as false."""
 
@@ -68,7 +69,7 @@ class Options:
     hooks: Mapping[str, Sequence[str]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class ConstructRequest:
     deployment: Deployment
     type: str
@@ -78,7 +79,7 @@ class ConstructRequest:
     options: Options
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallRequest:
     deployment: Deployment
     token: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
@@ -14,12 +14,13 @@ from purvey._types.annotations import annotate
 from purvey._types.markers import Marker
 from purvey._types.members import Kind, Member
 from purvey._types.sdks import Dependency
+from purvey._values.frozen import frozen
 
 JsonType: TypeAlias = Literal["string", "integer", "number", "boolean"]
 M = TypeVar("M", bound=Marker)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Shape:
     annotation: Any = Any
     local: Mapping[str, Any] = field(default_factory=dict)
@@ -74,12 +75,12 @@ class Shape:
         return frozenset(type(marker) for shape in self.descendants() for marker in shape.markers)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Primitive(Shape):
     type: JsonType
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Scalar(Shape):
     """A class that pydantic reads from, and writes as, one JSON scalar: a date, a UUID, a URL."""
 
@@ -94,12 +95,12 @@ class Scalar(Shape):
         return adapters.adapter(annotate(self.cls, self.encoding), {})
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Anything(Shape):
     json: bool = False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Choice(Shape):
     """An enum or a Literal."""
 
@@ -111,7 +112,7 @@ class Choice(Shape):
     """For a Literal: what to call its type in the schema."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Array(Shape):
     items: tuple[Shape, ...]
     """One shape for all elements or, in a fixed tuple, one for each."""
@@ -131,7 +132,7 @@ class Array(Shape):
         return self.items
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Map(Shape):
     key: Shape
     value: Shape
@@ -140,7 +141,7 @@ class Map(Shape):
         return (self.value,)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Record(Shape):
     type: RecordType
 
@@ -148,7 +149,7 @@ class Record(Shape):
         return tuple(field.shape for field in self.type.fields)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class OneOf(Shape):
     members: tuple[Shape, ...]
 
@@ -169,7 +170,7 @@ class OneOf(Shape):
         return None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class Content(Shape):
     """An asset or an archive."""
 
@@ -178,7 +179,7 @@ class Content(Shape):
     """Declared with Pulumi's class rather than ours."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class ResourceShape(Shape):
     cls: Any
     token: str | None
@@ -193,7 +194,7 @@ ANY = Anything(nullable=True)
 STRING = Primitive(type="string", annotation=str)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen()
 class Field:
     name: str
     wire: str

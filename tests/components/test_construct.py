@@ -147,3 +147,15 @@ def test_the_stacks_settings_are_visible(life):
 
 def test_a_second_preview_has_no_changes(life):
     assert set(life.again.changes.values()) == {"read"}
+
+
+def test_new_takes_options_as_a_generated_class_does(kit_stack):
+    stack = kit_stack()
+    stack.yaml({"chooser": {"type": "kit:Chooser", "properties": {"text": "a"}}})
+    stack.up()
+    stored = stack.stored()
+    assert stored["chosen-thing"]["outputs"]["region"] == "west"
+    assert is_secret(stored["counted"]["outputs"]["wordCount"])
+
+    stack.yaml({"chooser": {"type": "kit:Chooser", "properties": {"text": "longer"}}})
+    assert "counted" not in stack.preview().changes

@@ -168,3 +168,16 @@ def test_a_component_calls_the_methods_of_what_it_declares(life):
     expected = {"object": "inner: two words!", "plain": 8, "resource": 1, "nothing": True, "custom": 6, "secret": 18}
     assert life.outputs["shelf"] == expected
     assert is_secret(life.stored["shelf"]["outputs"]["seen"]["secret"])
+
+
+def test_a_call_on_a_reference_needs_no_default_provider(kit_stack):
+    stack = kit_stack("""
+        import pulumi
+        import pulumi_kit as kit
+
+        north, south = (pulumi.ResourceOptions(provider=kit.Provider(zone, zone=zone)) for zone in ("north", "south"))
+        pulumi.export("zone", kit.Reader("reader", book=kit.Book("book", opts=north), opts=south).zone)
+    """)
+    stack.cli("config", "set", "pulumi:disable-default-providers", '["kit"]')
+    assert stack.preview().changes == stack.up().changes
+    assert stack.outputs() == {"zone": "north"}

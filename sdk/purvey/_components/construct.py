@@ -6,6 +6,7 @@ from typing import Any
 
 import grpc
 import pulumi
+from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime.proto import resource_pb2
 
 from purvey._components import handles, session
@@ -55,6 +56,7 @@ async def _construct(current: Session, definition: ComponentResource, request: C
     if definition.classic:
         component = definition.cls.__new__(definition.cls)
         code = functools.partial(component.__init__, request.name, args, opts)
+        current.monitor.held = {} if definition.methods else None
     else:
         component = handles.blank(definition)
         pulumi.ComponentResource.__init__(component, definition.token, request.name, {}, opts)
@@ -75,6 +77,11 @@ async def _construct(current: Session, definition: ComponentResource, request: C
         if home and definition.methods:
             state[session.HOME] = home
         await asyncio.to_thread(_register_outputs, current, urn, state)
+    elif (held := current.monitor.held) is not None:
+        # A method's `self` is made from the engine's record, which has only what the class chose to register.
+        held.setdefault(urn, Struct()).MergeFrom(state)
+        for owner, registered in held.items():
+            await asyncio.to_thread(_register_outputs, current, owner, registered)
     if definition.methods:
         current.operation.instance.providers_of[urn] = providers
     return Outcome(outputs, dependencies, urn)
@@ -92,7 +99,8 @@ def _outputs(component: Any, definition: ComponentResource, request: ConstructRe
 
 
 def _register_outputs(current: Session, urn: str, state: Any) -> None:
+    request = resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=state)
     try:
-        current.monitor.RegisterResourceOutputs(resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=state))
+        current.monitor.connection.stub.RegisterResourceOutputs(request)
     except grpc.RpcError as error:
         raise ProviderError(f"the engine refused its outputs: {error.details()}") from None

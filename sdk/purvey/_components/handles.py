@@ -15,7 +15,7 @@ from purvey._components import internals
 from purvey._components.internals import Resolved
 from purvey._components.monitor import Registered
 from purvey._components.outgoing import passed, stand_in
-from purvey._components.session import Session
+from purvey._components.session import HOME, Session
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
 from purvey._errors import InvalidInputs, ProviderError
 from purvey._types.names import suggestion
@@ -40,12 +40,12 @@ class Source:
 
     def __init__(self, session: Session, fetch: Callable[[], Awaitable[Registered]], resource: pulumi.Resource) -> None:
         self.session = session
-        self._fetch = functools.cache(lambda: asyncio.ensure_future(fetch()))
+        self.fetch = functools.cache(lambda: asyncio.ensure_future(fetch()))
         self._resource = resource
 
     def output(self, shape: Shape, fields: Iterable[Field], pick: Callable[[dict[str, Value]], Value]) -> Any:
         async def make() -> Resolved:
-            found = await self._fetch()
+            found = await self.fetch()
             absent = None if found.settled else UNKNOWN
             value = pick({field.wire: found.values.get(field.wire, absent) for field in fields})
             sources = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
@@ -79,7 +79,7 @@ class Declared(pulumi.CustomResource, Generic[S]):
         fields = resource.outputs.type.by_name
         for method in resource.methods:
             if method.attribute == name:
-                return _remote(self, method, source.session)
+                return _remote(self, method, source)
         if name not in fields:
             raise AttributeError(f"{resource.cls.__name__} has no output {name!r}{suggestion(name, fields)}")
         return vars(self).setdefault(name, source.field(fields[name]))
@@ -101,15 +101,18 @@ def attach(handle: Any, definition: CustomResource | ComponentResource, source: 
         handle._purvey = definition, source
         return
     vars(handle).update({field.name: source.field(field) for field in definition.outputs.type.fields})
-    vars(handle).update({method.attribute: _remote(handle, method, source.session) for method in definition.methods})
+    vars(handle).update({method.attribute: _remote(handle, method, source) for method in definition.methods})
 
 
-def _remote(handle: pulumi.Resource, method: Function, session: Session) -> Callable[..., Any]:
+def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callable[..., Any]:
     """A method that goes through the engine, and gives its result as an Output."""
-    names = [field.name for field in method.arguments.type.fields]
+    session, names = source.session, [field.name for field in method.arguments.type.fields]
 
     async def send(arguments: dict[str, Any]) -> Resolved:
         request = await internals.call_request(method.token, handle, arguments)
+        if not request.provider and isinstance(handle, pulumi.ComponentResource):
+            # The engine would start the default provider, which may be disabled or lack its config.
+            request.provider = (await source.fetch()).values.get(HOME, "")
         try:
             values, depends, _ = await asyncio.to_thread(session.monitor.connection.call, request)
         except InvalidInputs as error:  # They are not the inputs of the request that is being served.
@@ -172,7 +175,8 @@ async def recorded(session: Session, urn: str, definition: CustomResource | Comp
         state = {
             field.wire: state[field.name] for field in definition.outputs.type.fields if field.name in state
         } | state
-    return Registered(state, settled=is_settled(session, definition, state))
+    constructed = urn in session.operation.instance.providers_of
+    return Registered(state, settled=constructed or is_settled(session, definition, state))
 
 
 def is_settled(session: Session, definition: CustomResource | ComponentResource, outputs: Properties) -> bool:

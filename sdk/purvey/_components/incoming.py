@@ -86,7 +86,7 @@ class _Wrapper:
         hidden = secret_texts(value) if self._rewritten and adapters.has_validators(shape.type.cls) else set()
         for key, field in shape.type.settable.items():
             given, inner = value.get(key), UNKNOWN if instance is UNKNOWN else instances.get(instance, field)
-            if hidden and not has_secret(given) and _copies(field.shape, given, inner, hidden):
+            if hidden and not has_secret(given) and copies(field.shape, given, inner, hidden):
                 given = OutputValue(SecretValue(_dumped(field.shape, inner)), tuple(dependencies(value)))
             if _is_marked(given):
                 changes[field.name] = self.wrap(field.shape, given, inner, (*path, key), sheltered)
@@ -132,7 +132,7 @@ def _dumped(shape: Shape, instance: Any) -> Value:
         return UNKNOWN
 
 
-def _copies(shape: Shape, given: Value, instance: Any, hidden: set[str]) -> bool:
+def copies(shape: Shape, given: Value, instance: Any, hidden: set[str]) -> bool:
     """Whether a validator has written one of the `hidden` texts into a field."""
     if instance is UNKNOWN:
         return False

@@ -108,6 +108,8 @@ class Monitor:
         self.expected: set[tuple[str, str]] = set()
         """The types and names declared through `.new`, whose outputs purvey reads itself."""
         self.registered: dict[str, Registered] = {}
+        self.held: dict[str, Any] | None = None
+        """While this is a dict, the outputs that the author's code registers are kept here by URN, and not sent."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.connection.stub, name)
@@ -129,6 +131,12 @@ class Monitor:
             self._learn(response.object)
         return response
 
+    def RegisterResourceOutputs(self, request: Any) -> Any:
+        if self.held is None:
+            return self.connection.stub.RegisterResourceOutputs(request)
+        self.held[request.urn] = request.outputs
+        return Empty()
+
     def Invoke(self, request: Any) -> Any:
         if self.owner and not request.provider and not request.tok.startswith("pulumi:"):
             info = self.connection.info
@@ -138,6 +146,11 @@ class Monitor:
             else:
                 request.provider = self._provider(request.tok, f"invoke {request.tok}")
         response = self.connection.stub.Invoke(request)
+        self._learn(getattr(response, "return"))
+        return response
+
+    def Call(self, request: Any) -> Any:
+        response = self.connection.stub.Call(request)
         self._learn(getattr(response, "return"))
         return response
 

@@ -1,17 +1,18 @@
-"""Remembers where each exception on a loop was raised.
+"""Watches a loop's tasks: remembers where each exception was raised, and passes each result on.
 
 A future hands its exception's traceback to its first awaiter alone, and wipes it for the next. An Output often has
 many, and the author's line would be lost.
 """
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from types import TracebackType
 from typing import Any
 
 
 class Origins:
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, see: Callable[[Any], None]) -> None:
+        self._see = see
         self._first: dict[int, tuple[Exception, TracebackType | None]] = {}
         factory: Any = self._task
         loop.set_task_factory(factory)
@@ -24,10 +25,12 @@ class Origins:
 
     async def _watch(self, work: Coroutine[Any, Any, Any]) -> Any:
         try:
-            return await work
+            result = await work
         except Exception as error:
             self._first.setdefault(id(error), (error, error.__traceback__))
             raise
+        self._see(result)
+        return result
 
     def restore(self) -> None:
         for error, traceback in self._first.values():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import functools
 import json
 import logging
 import re
@@ -86,7 +87,7 @@ def current(action: str) -> Session:
 
 def _refuse(action: str) -> NoReturn:
     raise ProviderError(
-        f"{action} works only in a component's `construct` and in its methods. "
+        f"{action} works only in a component's `construct` and in its methods, on their own thread. "
         "A function or handler cannot create resources: make it a @method of a component"
     )
 
@@ -99,7 +100,7 @@ def run(operation: Operation, deployment: Deployment, body: Callable[[Session], 
     """Runs `body` on the calling thread. Whatever it leaves unfinished is cancelled."""
     connection = Connection.acquire(deployment.monitor)
     loop, context = new_loop(), contextvars.copy_context()
-    origins = Origins(loop)
+    origins = Origins(loop, functools.partial(internals.learn_secret, operation.redactor))
     # Every failure that matters is reported once, by `drain`. asyncio's own report would quote values.
     loop.set_exception_handler(lambda loop, details: None)
 

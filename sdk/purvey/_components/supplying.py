@@ -6,11 +6,15 @@ from typing import Any
 import pulumi
 
 from purvey._codec import instances
+from purvey._codec.secrecy import recognisable
 from purvey._components import internals
+from purvey._components.incoming import copies
 from purvey._components.session import Session
 from purvey._definitions.model import Needs
 from purvey._runtime.context import LiveContext
+from purvey._runtime.instance import Settings
 from purvey._types.names import suggestion
+from purvey._types.shapes import Field
 from purvey._values.walk import has_secret
 
 
@@ -29,12 +33,20 @@ class ComponentContext(LiveContext):
 
 def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:
     supplied = session.operation.supply(needs, context)
-    config, values = session.package.config, session.operation.instance.settings.values
+    config, settings = session.package.config, session.operation.instance.settings
     for name, key in needs.items():
         if config and key is config.cls:
-            hidden = frozenset(field.name for field in config.shape.type.fields if has_secret(values.get(field.wire)))
+            hidden = frozenset(field.name for field in config.shape.type.fields if _is_secret(field, settings))
             supplied[name] = _without(supplied[name], hidden) if hidden else supplied[name]
     return supplied
+
+
+def _is_secret(field: Field, settings: Settings) -> bool:
+    given = settings.values.get(field.wire)
+    if has_secret(given):
+        return True
+    hidden = set(recognisable(settings.secrets))
+    return bool(hidden) and copies(field.shape, given, instances.get(settings.config, field), hidden)
 
 
 class SecretConfigError(Exception):

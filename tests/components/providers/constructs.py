@@ -166,3 +166,15 @@ class Hooked(Component[HookedArgs]):
         hooks = pulumi.ResourceHookBinding(after_create=hook("created"), before_delete=hook("deleting"))
         options = pulumi.ResourceOptions(transforms=[shout], hooks=hooks)
         Note.new(f"{self.context.name}-note", text="quiet", opts=options)
+
+
+@router.component
+class Chooser(Component[TextArgs]):
+    """Gives options to `.new`, as they would be given to a generated SDK's class."""
+
+    def construct(self, args: TextArgs) -> None:
+        Tree.new("chosen", opts=pulumi.ResourceOptions(provider=other.Provider("west", region="west")))
+        options = pulumi.ResourceOptions(
+            additional_secret_outputs=["word_count"], ignore_changes=["page_margin.left_width"]
+        )
+        Note.new("counted", text="two words", page_margin={"left_width": len(args.text)}, opts=options)

@@ -1,5 +1,6 @@
 """The harness with components and methods."""
 
+import asyncio
 import logging
 
 import pulumi
@@ -200,3 +201,33 @@ def test_a_component_keeps_its_children_when_its_token_changes(harness_of, purve
         assert [store.action, *(child.action for child in store.children)] == ["same", "same", "delete", "same"]
     harness.destroy(Store)
     assert cloud.objects == {}
+
+
+def test_an_async_test_can_run_components_and_methods(harness_of):
+    async def test():
+        harness = harness_of()
+        return harness.call(Store.add_cache, {"size": 1}, on=harness.up(Store)).value
+
+    assert asyncio.run(test()) == "db-2.cloud.test"
+
+
+def test_a_component_reads_the_stacks_config(harness_of):
+    class Settings(Component):
+        seen: Output[list[str]]
+        password: Output[str]
+
+        def construct(self):
+            own = pulumi.Config()
+            self.seen = [pulumi.Config("aws").require("region"), *own.require_object("zones")]
+            self.password = own.require_secret("password")
+            logging.info("using %s", own.require("password"))
+
+    settings = {"aws:region": "eu", "zones": ["a", "b"], "password": secret("stack-password")}
+    step = harness_of(Settings, stack_config=settings).up(Settings)
+    assert step.state == {"seen": ["eu", "a", "b"], "password": "stack-password"}
+    assert step.secrets == {"password"} and ("info", "using [secret]") in step.logs
+
+
+def test_a_misspelt_output_in_a_stub_is_named(harness_of):
+    with pytest.raises(OperationFailed, match="there is no output 'hots'; did you mean 'host'"):
+        harness_of(stubs={Database: {"hots": "a"}}).up(Store)

@@ -294,3 +294,19 @@ def test_a_committed_schema_is_compared_by_content(tmp_path):
     file.write_text(json.dumps(schema | {"name": "old"}))
     with pytest.raises(AssertionError, match=r'(?s)is out of date.*\n-  "name": "old",\n\+  "name": "acme",'):
         check_schema(acme, file)
+
+
+def test_another_resources_args_are_refused(harness, cloud):
+    class QueueArgs(Model):
+        depth: int = 1
+
+    with pytest.raises(TypeError, match="expected a DatabaseArgs or a dict, not a QueueArgs"):
+        harness.up(Database, QueueArgs())
+    assert cloud.objects == {}
+
+
+def test_a_closed_harness_makes_nothing(harness, cloud):
+    harness.close()
+    with pytest.raises(ValueError, match="the harness is closed"):
+        harness.up(Database)
+    assert cloud.objects == {}

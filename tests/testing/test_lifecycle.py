@@ -414,6 +414,8 @@ def test_it_says_which_checks_it_had_to_skip():
         ({"steps": [{"size": UNKNOWN}]}, "cannot hold UNKNOWN"),
         ({"skip": ["imprt"]}, "no check 'imprt' to skip; the checks are validators, preview"),
         ({"volatile": ["revison"]}, "DatabaseState has no field 'revison'.*revision"),
+        ({"skip": "import"}, "a list of names"),
+        ({"volatile": "revision"}, "a list of names"),
         ({"config": {"url": "a"}}, "cloud takes no config"),
     ],
 )

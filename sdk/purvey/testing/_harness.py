@@ -15,6 +15,7 @@ from typing_extensions import TypeVar
 from purvey._api.resource import Resource
 from purvey._definitions.model import Function
 from purvey._provider import Provider
+from purvey._types.shapes import ANY
 from purvey._values.model import Properties
 from purvey._values.walk import has_unknown
 from purvey.testing import _saved
@@ -41,8 +42,9 @@ class Harness:
 
     `config` is an instance of the config class, or a dict with Python's field names. `clients` maps a client's type
     to a fake. `stubs` maps a token, or one of the provider's classes or functions, to its outputs: a dict, or a
-    function from a dict of inputs to one. `saved` is a stack to start from, as `save` or
-    `pulumi stack export --show-secrets` wrote it.
+    function from a dict of inputs to one. `stack_config` is what components read through `pulumi.Config`, with keys
+    as for `pulumi config set`. `saved` is a stack to start from, as `save` or `pulumi stack export --show-secrets`
+    wrote it.
 
     A request that the provider refuses or fails raises OperationFailed. Use it in a `with`, or call `close`.
     """
@@ -54,10 +56,15 @@ class Harness:
         config: object = None,
         clients: Mapping[Any, object] | None = None,
         stubs: Mapping[Any, Stub] | None = None,
+        stack_config: Mapping[str, object] | None = None,
         saved: str | os.PathLike[str] | None = None,
     ) -> None:
         self._ledger = Ledger() if saved is None else _saved.read(Path(saved))
         self._sandbox = Sandbox(provider, config, clients or {}, stubs or {}, self._ledger)
+        self._stack_config = {f"{provider.name}:{key}": value for key, value in self._sandbox.config.items()} | {
+            key if ":" in key else f"{self._ledger.project}:{key}": value
+            for key, value in to_properties(ANY, stack_config).items()
+        }
 
     def preview(
         self,
@@ -189,7 +196,7 @@ class Harness:
         # It imports `pulumi`, which is slow, and which custom resources do without.
         from purvey.testing._monitor import serving
 
-        return serving(run, self._sandbox.config)
+        return serving(run, self._stack_config)
 
     def _recorded(self, resource: type, name: str) -> str:
         goal = self._sandbox.goal(resource, name)

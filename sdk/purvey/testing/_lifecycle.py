@@ -49,6 +49,8 @@ def check_lifecycle(
     checks to leave out, and `volatile` the state fields that may differ from one read to the next. Returns the
     reason for each check that was skipped, and warns of those that `skip` does not name.
     """
+    if isinstance(skip, str) or isinstance(volatile, str):
+        raise ValueError("skip and volatile take a list of names, not one string")
     for name in sorted(set(skip) - set(CHECKS)):
         raise ValueError(f"there is no check {name!r} to skip; the checks are {', '.join(CHECKS)}")
     if isinstance(steps, Mapping) or not isinstance(steps, Sequence) or not steps:

@@ -67,14 +67,13 @@ class Monitor:
         self._package = deployment.plugin.package
         self.address = ""
         self.failures: list[Exception] = []
-        named = {f"{self._package.metadata.name}:{key}": value for key, value in config.items()}
-        texts = {key: reveal(value) for key, value in named.items()}
+        texts = {key: reveal(value) for key, value in config.items()}
         self._about: dict[str, Any] = {
             "organization": "organization",
             "project": deployment.ledger.project,
             "stack": deployment.ledger.stack,
             "config": {k: v if type(v) is str else json.dumps(v, default=repr) for k, v in texts.items()},
-            "configSecretKeys": [key for key, value in named.items() if has_secret(value)],
+            "configSecretKeys": [key for key, value in config.items() if has_secret(value)],
             "dryRun": deployment.preview,
         }
 

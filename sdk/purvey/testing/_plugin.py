@@ -1,9 +1,11 @@
 """A provider in this process, spoken to with the messages that the engine would send."""
 
+import asyncio
 import logging
 import os
 import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -96,12 +98,23 @@ class Plugin:
         """`what` names the request in an error."""
         try:
             with _forwarding():
-                response = self._servicer.handle(method, request)
+                response = self._handle(method, request)
         except Rejection as rejection:
             raise _failure(what, rejection) from None
         if failures := getattr(response, "failures", ()):
             raise OperationFailed(f"{what} failed: " + "; ".join(_blame(f.property, f.reason) for f in failures))
         return response
+
+    def _handle(self, method: str, request: Any) -> Any:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            # The test is async, and a component runs a loop of its own on the thread that serves it.
+            with ThreadPoolExecutor(1) as thread:
+                return thread.submit(self._servicer.handle, method, request).result()
+        return self._servicer.handle(method, request)
 
     def _about(self, method: str, entry: Entry, request: Any) -> Any:
         request.urn = entry.urn

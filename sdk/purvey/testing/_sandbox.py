@@ -32,6 +32,7 @@ class Sandbox:
         if config and package.config is None:
             raise ValueError(f"{provider.name} takes no config")
         self.ledger = ledger
+        self._closed = False
         self.stubs = Stubs(package, stubs)
         self.plugin = Plugin(package, clients)
         self.config = to_properties(package.config.shape if package.config else ANY, config)
@@ -55,6 +56,8 @@ class Sandbox:
     @contextmanager
     def run(self, *, preview: bool = False, origin: str = "") -> Iterator[Deployment]:
         """Afterwards the journal holds what this run logged."""
+        if self._closed:
+            raise ValueError("the harness is closed, so nothing would delete what it made")
         journal = self.plugin.journal
         journal.lines = []
         try:
@@ -66,8 +69,8 @@ class Sandbox:
 
     def close(self) -> list[str]:
         """Says what it could not delete."""
+        self._closed = True
         try:
-            with self.run() as deployment:
-                return deployment.clean_up()
+            return Deployment(self.plugin, self.stubs, self.ledger).clean_up()
         finally:
             self.plugin.close()

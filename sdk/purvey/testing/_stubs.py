@@ -47,7 +47,12 @@ class Stubs:
         stub = self._stubs[token]
         try:
             given = {key: value for key, value in arguments.items() if key != "__self__"}
-            return to_properties(self._shapes.get(token, ANY), stub(plain(given)) if callable(stub) else stub)
+            shape = self._shapes.get(token, ANY)
+            outputs = to_properties(shape, stub(plain(given)) if callable(stub) else stub)
+            if isinstance(shape, Record):
+                for key in sorted(outputs.keys() - shape.type.by_wire.keys() - {"id"}):
+                    raise ValueError(f"there is no output {key!r}{suggestion(key, shape.type.by_name)}")
+            return outputs
         except Exception as error:
             reason = "".join(traceback.format_exception_only(error)).strip()
             raise OperationFailed(f"the stub of {token} failed: {reason}") from error

@@ -28,13 +28,15 @@ def secret(value: object) -> Any:
 
 def to_properties(shape: Shape, given: object) -> Properties:
     """What a program would send for an instance, or for a dict with Python's field names."""
-    values = to_wire(shape, {} if given is None else given)
-    if type(values) is SecretValue and type(values.value) is dict:
+    bare = given.value if type(given) is SecretValue else given
+    record = shape.type if isinstance(shape, Record) else None
+    if not (bare is None or isinstance(bare, Mapping) or (record and record.cls in type(bare).__mro__)):
+        wanted = f"a {record.name} or a dict" if record else "a dict"
+        raise TypeError(f"expected {wanted}, not a {type(bare).__name__}")
+    values = to_wire(shape, {} if bare is None else given)
+    if type(values) is SecretValue:
         return {key: model.secret(value) for key, value in values.value.items()}
-    if type(values) is not dict:
-        wanted = f"a {shape.type.name} or a dict" if isinstance(shape, Record) else "a dict"
-        raise TypeError(f"expected {wanted}, not a {type(given).__name__}")
-    return values
+    return dict(values)
 
 
 def to_wire(shape: Shape, value: Any) -> Value:

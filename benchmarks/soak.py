@@ -1,6 +1,6 @@
 """Sends a real plugin process a long run of calls, and prints its memory, threads and file descriptors on the way.
 
-python -m benchmarks.soak [--calls N] [--constructs N]
+python -m benchmarks.soak [--calls N] [--constructs N] [--rounds N]
 """
 
 import argparse
@@ -17,7 +17,6 @@ from tests.steadiness.launched import THING, launched, request
 from tests.support.plugin import SIGNATURE, secret
 
 IN_FLIGHT = 16
-ROUNDS = 10
 
 
 class Usage(NamedTuple):
@@ -81,12 +80,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=100_000)
     parser.add_argument("--constructs", type=int, default=2_000)
+    parser.add_argument("--rounds", type=int, default=10)
     options = parser.parse_args()
-    calls, constructs = options.calls // ROUNDS, options.constructs // ROUNDS
+    calls, constructs = options.calls // options.rounds, options.constructs // options.rounds
     print("| Calls | Constructs | Resident MB | Threads | Descriptors |\n|---|---|---|---|---|")
     with launched() as plugin:
         plugin.configure()
-        for done, _ in zip(range(1, ROUNDS + 1), rounds(plugin, calls, constructs), strict=False):
+        for done, _ in zip(range(1, options.rounds + 1), rounds(plugin, calls, constructs), strict=False):
             time.sleep(IDLE_SECONDS + 1)
             now = usage(plugin.process.pid)
             cells = f"{done * calls:,}", f"{done * constructs:,}", f"{now.megabytes:.1f}", now.threads, now.descriptors

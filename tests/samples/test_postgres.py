@@ -141,6 +141,16 @@ def test_what_was_made_by_hand_is_imported_unchanged(stack, server, plugin):
         server.sql("DROP ROLE legacy")
 
 
+def test_listing_passes_over_a_database_that_takes_no_connections(stack, server, plugin):
+    server.sql("CREATE DATABASE closed ALLOW_CONNECTIONS false")
+    try:
+        assert "closed" in listed(stack, plugin, "postgres:index:Database", "--all")
+        assert "postgres/public" in listed(stack, plugin, "postgres:index:Schema", "--all")
+        assert "public/postgres" in listed(stack, plugin, "postgres:index:Grant", "--all")
+    finally:
+        server.sql("DROP DATABASE closed")
+
+
 def test_grants_on_one_database_can_be_made_side_by_side(stack, server, plugin):
     program = {"crowded": resource("Database", name="crowded")}
     for n in range(12):

@@ -96,7 +96,7 @@ class Grant(Resource[GrantArgs, GrantState]):
         Args:
             database: Only on this database and inside it.
         """
-        for each in [database] if database else self.server.databases():
+        for each in [database] if database else self.server.databases(only_open=True):
             with self.server.connect(each) as connection:
                 found = acl.holders(connection)
             yield from (_id(role, each, target) for role, target in found)

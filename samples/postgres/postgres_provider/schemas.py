@@ -72,7 +72,7 @@ class Schema(Resource[SchemaArgs, SchemaState]):
             database: Only those in this database.
         """
         query = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' ORDER BY 1"
-        for each in [database] if database else self.server.databases():
+        for each in [database] if database else self.server.databases(only_open=True):
             with self.server.connect(each) as connection:
                 rows = connection.execute(query).fetchall()
             yield from (join_id(each, name) for (name,) in rows)

@@ -66,10 +66,11 @@ class Server:
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
             yield connection
 
-    def databases(self) -> list[str]:
-        """The names of the databases, without the templates."""
+    def databases(self, *, only_open: bool = False) -> list[str]:
+        """The names of the databases, without the templates. An open one takes connections."""
+        query = "SELECT datname FROM pg_database WHERE NOT datistemplate AND (datallowconn OR NOT %s) ORDER BY 1"
         with self.connect() as connection:
-            rows = connection.execute("SELECT datname FROM pg_database WHERE NOT datistemplate ORDER BY 1")
+            rows = connection.execute(query, [only_open])
             return [name for (name,) in rows]
 
     def has_database(self, name: str) -> bool:
@@ -88,6 +89,8 @@ def open_server(config: Config) -> Iterator[Server]:
         sslmode=config.sslmode,
         client_encoding="utf8",
         connect_timeout=30,
+        # Or a database's owner could shadow a built-in function, and have the superuser run theirs.
+        options="-c search_path=pg_catalog,pg_temp",
     )
     # A pool would retry a wrong password in the background, and then report only a timeout.
     with _expected():

@@ -21,10 +21,10 @@ _LONGEST_PAUSE = 30
 
 @router.config
 class Config(Model):
-    url: Annotated[str, Env("REST_URL")]
+    url: Annotated[str, Env("REST_URL"), Field(pattern=r"^https?://")]
     """The API's address."""
-    token: Annotated[Secret[str], Env("REST_TOKEN")]
-    """The bearer token to send."""
+    token: Annotated[Secret[str], Env("REST_TOKEN"), Field(pattern=r"^[!-~]+$")]
+    """The bearer token to send, in ASCII and with no white space."""
     retries: Annotated[int, Field(ge=0)] = 5
     """How often to repeat a request while the API is busy or out of reach."""
     poll_interval: Annotated[float, Field(gt=0)] = 2

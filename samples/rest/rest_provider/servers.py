@@ -48,10 +48,10 @@ class Server(Resource[ServerArgs, ServerState]):
     config: Config
 
     async def create(self, args: ServerArgs) -> tuple[str, ServerState]:
-        server = ServerState.model_validate(await self.api.request("POST", "/servers", json=args.model_dump()))
-        # It exists and costs money from here on. If the wait fails, the stack records it and `update` goes on.
-        self.context.checkpoint(server.id, server)
-        return server.id, await self._running(server.id)
+        id = (await self.api.request("POST", "/servers", json=args.model_dump()))["id"]
+        # It exists and costs money from here on. Whatever fails next, the stack records it and `update` goes on.
+        self.context.checkpoint(id)
+        return id, await self._running(id)
 
     async def read(self, id: str, state: ServerState | None) -> ServerState | None:
         try:
@@ -99,4 +99,5 @@ class Server(Resource[ServerArgs, ServerState]):
 
 
 def _path(id: str) -> str:
-    return f"/servers/{quote(id, safe='')}"
+    # `quote` leaves dots, and the ID `..` would name the path above.
+    return "/servers/" + quote(id, safe="").replace(".", "%2E")

@@ -9,7 +9,13 @@ import grpc
 from purvey._runtime.tracing import Tracing
 
 _SERVICE = "pulumirpc.ResourceProvider"
-_ATTRIBUTES = {"urn": "pulumi.urn", "type": "pulumi.type", "name": "pulumi.name", "tok": "pulumi.token"}
+_ATTRIBUTES = {
+    "urn": "pulumi.urn",
+    "type": "pulumi.type",
+    "name": "pulumi.name",
+    "tok": "pulumi.token",
+    "token": "pulumi.token",
+}
 
 
 @contextmanager

@@ -50,6 +50,11 @@ def test_refusals_leave_nothing(tmp_path, files, flags, reason):
     assert not (tmp_path / "dist").is_dir()
 
 
+def test_an_output_folder_that_links_to_itself_is_refused(tmp_path):
+    (tmp_path / "dist").symlink_to("dist")
+    assert "dist: File exists" in refusal("build", *ONE, cwd=write(tmp_path, {"p.py": TINY}))
+
+
 def test_private_files_stay_behind(tmp_path):
     carried = ["data/a b.json", "helper.py", "templates/build/é.txt"]
     left = [".env", "tests/data.txt", "test_p.py", "env/pyvenv.cfg", "env/lib/x.py", "Pulumi.dev.yaml", "key.pem"]

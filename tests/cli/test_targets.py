@@ -34,6 +34,8 @@ MISTAKES = {
     "wrong attribute": ({"a.py": TINY}, "a:Thing", "a:Thing is not a purvey.Provider"),
     "missing module": ({}, "absent:provider", "No module named 'absent'"),
     "crash": ({"a.py": "\n1 / 0"}, "a.py", 'a.py", line 2'),
+    "not JSON": ({"a.py": TINY.replace("version=", "language={'go': {'a': {1}}}, version=")}, "a.py", "JSON"),
+    "not UTF-8": ({"a.py": TINY.replace("How big", r"\ud800")}, "a.py", "surrogates not allowed"),
     "bad definition": ({"a.py": TINY.replace("size: int", "urn: int")}, "a.py", "ThingArgs.urn"),
 }
 

@@ -12,6 +12,7 @@ import click
 from purvey._cli.shipping import archives, files, freezing, source, trial
 from purvey._cli.shipping.project import Project, load_project
 from purvey._cli.sources import Refused
+from purvey._cli.target import schema_of
 
 _LISTED = 20
 
@@ -83,7 +84,7 @@ def _buildable(platform: str | None) -> str:
 
 
 def _executable_plugin(project: Project, chosen: Sequence[Path], work: Path) -> Path:
-    text = json.dumps(project.provider.schema(), separators=(",", ":"))
+    text = json.dumps(schema_of(project.provider), separators=(",", ":"))
     _say("Bundling Python and the dependencies, which takes a minute or so")
     bundle = freezing.freeze(project, chosen, work)
     _say("Starting the plugin and comparing its schema")

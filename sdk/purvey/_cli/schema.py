@@ -4,7 +4,7 @@ import json
 
 import click
 
-from purvey._cli.target import load_provider
+from purvey._cli.target import load_provider, schema_of
 
 
 @click.command()
@@ -14,4 +14,4 @@ def command(target: str) -> None:
 
     TARGET is a Python file, a provider's folder or module:attribute, and defaults to the current folder.
     """
-    click.echo(json.dumps(load_provider(target).schema(), indent=2))
+    click.echo(json.dumps(schema_of(load_provider(target)), indent=2))

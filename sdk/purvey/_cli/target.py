@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import importlib.util
+import json
 import re
 import sys
 from collections import Counter
@@ -37,13 +38,23 @@ def load_provider(target: str) -> Provider:
         INSPECTING.reset(token)
 
 
+def schema_of(provider: Provider) -> dict[str, Any]:
+    """Its schema, if that can be written: `language` options and docstrings can hold anything."""
+    schema = provider.schema()
+    try:
+        json.dumps(schema, ensure_ascii=False, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise Refused(f"the schema of {provider.name} cannot be written as JSON: {error}") from None
+    return schema
+
+
 def load_schema(target: str) -> dict[str, Any]:
     """Forgets the provider's own modules afterwards, since the next TARGET may have others of the same names."""
     path, modules = list(sys.path), set(sys.modules)
     try:
         # The provider may change the working folder as it loads.
         with contextlib.chdir("."):
-            return load_provider(target).schema()
+            return schema_of(load_provider(target))
     finally:
         added = {Path(entry).absolute() for entry in (Counter(sys.path) - Counter(path))}
         new = sys.modules.keys() - modules

@@ -28,7 +28,7 @@ def choose(project: Project, include: Sequence[str], exclude: Sequence[str], out
         if include:
             raise Refused(f"--include needs a provider's folder, and {project.entry} is an installed module")
         return []
-    chosen = set(_walk(folder, folder, {out.resolve()}, (folder.resolve(),)))
+    chosen = set(_walk(folder, folder, {Path(os.path.realpath(out))}, (folder.resolve(),)))
     for pattern in include:
         chosen |= _matching(folder, pattern, "--include")
     for pattern in exclude:

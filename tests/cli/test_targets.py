@@ -10,6 +10,7 @@ PACKAGE = {"pkg/__init__.py": "", "pkg/core.py": TINY}
 FORMS = {
     "a file": ({"a/my-provider.py": TINY}, ["a/my-provider.py"]),
     "a file that serves with no guard": ({"p.py": TINY + "print('hello')\nprovider.main()"}, ["p.py"]),
+    "a file whose child process prints": ({"p.py": TINY + "import os\nos.system('echo hello')"}, ["p.py"]),
     "a folder": ({"ein Ördner/p.py": TINY + MAIN, "ein Ördner/other.py": "raise SystemExit"}, ["ein Ördner"]),
     "a folder with a folder named like a module": ({"p.py": TINY, "old.py/notes.txt": ""}, []),
     "the current folder": (PACKAGE | {"__main__.py": "from pkg.core import provider" + MAIN}, []),

@@ -4,9 +4,11 @@ import contextlib
 import importlib
 import importlib.util
 import json
+import os
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,7 +26,7 @@ def load_provider(target: str) -> Provider:
     """Imports the provider and checks its definitions. What its modules print goes to stderr."""
     token = INSPECTING.set(True)
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with _stdout_to_stderr():
             provider = _find(target)
             check_validators(provider._package())
             return provider
@@ -36,6 +38,19 @@ def load_provider(target: str) -> Provider:
         raise Refused(f"cannot load {target}: {describe(error)}") from None
     finally:
         INSPECTING.reset(token)
+
+
+@contextlib.contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """At the descriptor too, which is where a child process writes."""
+    real = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(real, 1)
+        os.close(real)
 
 
 def schema_of(provider: Provider) -> dict[str, Any]:

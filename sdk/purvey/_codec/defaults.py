@@ -6,14 +6,13 @@ from functools import cache
 from purvey._codec.dump import dump
 from purvey._codec.structure import map_parts, narrow
 from purvey._types.markers import AutoName
-from purvey._types.shapes import Array, Field, Map, OneOf, Record, Shape
+from purvey._types.shapes import Array, Field, OneOf, Record, Shape
 from purvey._values import paths
 from purvey._values.model import OutputValue, Properties, SecretValue, Value
 from purvey._values.paths import Path
 from purvey._values.walk import child, equal
 
 _EMPTY_FACTORIES = (None, list, dict, set, frozenset, tuple)
-_CONTAINERS = (Record, Array, Map, OneOf)
 
 
 @cache
@@ -40,19 +39,22 @@ class Filler:
         self._name = name
 
     def fill(self, shape: Shape, value: Value, old: Value = None, path: Path = ()) -> Value:
-        if not isinstance(shape, _CONTAINERS):
+        if type(shape) is Record and type(value) is dict:
+            return self._record(shape, value, old, path)
+        if not shape.holds_records:
             return value
         if type(value) is SecretValue:
             return SecretValue(self.fill(shape, value.value, old, path))
         if type(value) is OutputValue:
             return OutputValue(self.fill(shape, value.value, old, path), value.dependencies)
-        shape = narrow(shape, value)
-        if isinstance(shape, Record) and type(value) is dict:
-            return self._record(shape, value, old, path)
+        if type(shape) is Array and type(value) is list:
+            return [self.fill(shape.item(i), item, child(old, i), (*path, i)) for i, item in enumerate(value)]
+        if type(shape) is OneOf:
+            return self.fill(narrow(shape, value), value, old, path)
         return map_parts(shape, value, lambda part, item, step: self.fill(part, item, child(old, step), (*path, step)))
 
     def _record(self, shape: Record, value: Properties, old: Value, path: Path) -> Properties:
-        filled = {key: item for key, item in value.items() if item is not None}
+        filled = {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
         for key, field in shape.type.settable.items():
             item = filled.get(key)
             if item is None:
@@ -62,7 +64,7 @@ class Filler:
             elif self._generated_before and self._was_made(field, (*path, key)) and equal(item, child(old, key)):
                 # `ignoreChanges` hands our own value back as if the user had given it.
                 self.generated.append((*path, key))
-            if isinstance(field.shape, _CONTAINERS):
+            if field.shape.holds_records:
                 item = self.fill(field.shape, item, child(old, key), (*path, key))
             filled[key] = item
         return filled

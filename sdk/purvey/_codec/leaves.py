@@ -69,6 +69,8 @@ def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> Any:
     kind, wanted = type(value), shape.type
     if (kind is str and wanted == "string") or (kind is bool and wanted == "boolean"):
         return value
+    if kind is int and wanted == "integer" and -MAX_SAFE_INTEGER <= value <= MAX_SAFE_INTEGER:
+        return value
     if kind is int or kind is float:
         if wanted == "number":
             return float(value)

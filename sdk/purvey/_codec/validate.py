@@ -74,7 +74,10 @@ class Validator:
 
     def _raw(self, shape: Shape, value: Value) -> Any:
         """`value` with Python's field names and checked JSON types, for pydantic."""
-        if type(value) is SecretValue or type(value) is OutputValue:
+        kind = type(value)
+        if kind is shape.verbatim:
+            return value
+        if kind is SecretValue or kind is OutputValue:
             value = unwrap(value)
         if value is UNKNOWN:
             raise _Pending
@@ -83,22 +86,23 @@ class Validator:
         if type(shape) is Primitive:
             return leaves.read_primitive(shape, value)
         if type(shape) is Record and type(value) is dict:
-            outer, self._followed = (
-                self._followed,
-                self._followed if shape.type.follows_purvey is None else shape.type.follows_purvey,
-            )
+            outer, follows = self._followed, shape.type.follows_purvey
+            self._followed = outer if follows is None else follows
             try:
                 return self._raw_record(shape, value)
             finally:
                 self._followed = outer
+        if type(shape) is Choice:
+            return leaves.read_choice(shape, value)
+        if type(shape) is Array and is_container_for(shape, value):
+            if shape.fixed:
+                return [self._raw(inner, item) for inner, item in zip(shape.items, value, strict=True)]
+            inner = shape.items[0]
+            return [item if type(item) is inner.verbatim else self._raw(inner, item) for item in value]
         match shape:
-            case Array() if is_container_for(shape, value):
-                return [self._raw(shape.item(index), item) for index, item in enumerate(value)]
             case Map() if type(value) is dict:
                 key = shape.key
                 return {self._raw(key, leaves.read_key(key, k)): self._raw(shape.value, v) for k, v in value.items()}
-            case Choice():
-                return leaves.read_choice(shape, value)
             case Scalar():
                 return leaves.read_primitive(shape, value) if shape.may_rewrite else leaves.read_text(shape, value)
             case Anything():
@@ -127,9 +131,9 @@ class Validator:
         raw = {}
         for key, item in value.items():
             if item is not None:
-                if key not in fields:
+                if (found := fields.get(key)) is None:
                     raise Mismatch
-                raw[fields[key].name] = self._raw(fields[key].shape, item)
+                raw[found.name] = item if type(item) is found.shape.verbatim else self._raw(found.shape, item)
         if len(raw) < len(fields):
             omit = self._omit_absent and shape.type.kind in (Kind.DICT, Kind.BARE)
             for field in fields.values():

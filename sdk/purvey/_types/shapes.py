@@ -61,6 +61,15 @@ class Shape:
         return any(shape.secret for shape in self.descendants())
 
     @cached_property
+    def holds_records(self) -> bool:
+        return any(isinstance(shape, Record) for shape in self.descendants())
+
+    @cached_property
+    def verbatim(self) -> type | None:
+        """The class of which every wire value is of this shape just as it is."""
+        return {"string": str, "boolean": bool}.get(self.type) if isinstance(self, Primitive) else None
+
+    @cached_property
     def may_rewrite(self) -> bool:
         """Whether validation may give a value other than the one it was given."""
         return any(

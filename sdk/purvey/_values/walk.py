@@ -85,6 +85,8 @@ def without_references(value: Value) -> Value:
 
 def child(value: Value, step: str | int) -> Value:
     """The entry or element `step` of `value`, or None. A part of a secret is secret, and of an unknown unknown."""
+    if value is None:
+        return None
     inner = unwrap(value)
     if inner is UNKNOWN:
         found = UNKNOWN

@@ -47,6 +47,8 @@ _UNKNOWNS: Final = frozenset(
     }
 )
 
+_CONTAINERS: Final = frozenset({"struct_value", "list_value"})
+
 # protobuf stops at 100 nested messages, which is only 32 levels of objects. MAX_DEPTH is the limit instead.
 with suppress(ImportError):
     import_module("google._upb._message").SetAllowOversizeProtos(True)
@@ -70,17 +72,14 @@ def decode(struct: struct_pb2.Struct, limit: int = MAX_DEPTH) -> Properties:
 
 def decode_value(value: struct_pb2.Value, levels: int = MAX_DEPTH, marks: int = MAX_DEPTH) -> Value:
     """`levels` is how many more lists and objects may nest, and `marks` how many more objects with a signature."""
-    kind = value.WhichOneof("kind")
-    if kind == "string_value":
-        text = value.string_value
+    if text := value.string_value:  # Most values are, and asking for the kind takes longer.
         return UNKNOWN if text in _UNKNOWNS else text
+    kind = value.WhichOneof("kind")
     if kind == "number_value":
         number = value.number_value
         return int(number) if number.is_integer() and -MAX_SAFE_INTEGER <= number <= MAX_SAFE_INTEGER else number
-    if kind == "bool_value":
-        return value.bool_value
-    if kind is None or kind == "null_value":
-        return None
+    if kind not in _CONTAINERS:
+        return value.bool_value if kind == "bool_value" else "" if kind == "string_value" else None
     fields = value.struct_value.fields if kind == "struct_value" else None
     if fields is not None and SIGNATURE_KEY in fields and marks:
         return special({key: decode_value(fields[key], levels + (key == "dependencies"), marks - 1) for key in fields})
@@ -147,7 +146,8 @@ def _content(entries: Properties) -> Value:
 
 def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
     """Fills `into`, which counts as set afterwards even if it stays empty."""
-    into.SetInParent()
+    if not properties:
+        into.SetInParent()
     fields = into.fields
     for key, value in properties.items():
         encode_value(value, fields[key])
@@ -164,8 +164,9 @@ def encode_value(value: Value, into: struct_pb2.Value) -> None:
     elif kind is bool:
         into.bool_value = value
     elif kind is list:
-        into.list_value.SetInParent()
-        add = into.list_value.values.add
+        items = into.list_value
+        items.SetInParent()
+        add = items.values.add
         for item in value:
             encode_value(item, add())
     elif value is None:

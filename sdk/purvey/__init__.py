@@ -1,8 +1,11 @@
 """Write Pulumi providers as typed Python classes."""
 
-from purvey._server.stdout import reserve_if_plugin as _reserve_if_plugin
+from purvey._server import collector as _collector
+from purvey._server import stdout as _stdout
 
-_reserve_if_plugin()
+if _stdout.is_plugin():
+    _stdout.reserve()
+    _collector.starting()
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 

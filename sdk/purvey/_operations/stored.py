@@ -1,7 +1,6 @@
 """Format 1: what purvey keeps in a stack beside a resource's own values. `docs/stored-format.md` describes it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 
 from purvey._codec.projection import project
@@ -11,6 +10,7 @@ from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate
 from purvey._operations.requests import ResourceRequest
 from purvey._values import paths
+from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, Properties, Value, secret
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import has_secret, has_unknown, reveal
@@ -31,14 +31,14 @@ class Incomplete(StrEnum):
     NONE = "none"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Inputs:
     values: Properties
     generated: Collection[str] = ()
     """The paths of the values that purvey made up. The wildcard stands for wherever it could have."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Stored:
     """A resource as the stack has it, brought to today's state version."""
 

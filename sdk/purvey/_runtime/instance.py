@@ -5,13 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping
 from concurrent import futures
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
 from purvey._runtime.clients import Clients
 from purvey._runtime.threads import WORKERS
+from purvey._values.frozen import frozen
 from purvey._values.model import Properties
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Engine(Protocol):
         """Shows `message`, which is already masked, at a `logging` level. Never fails."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Settings:
     """What Configure was given."""
 

@@ -15,7 +15,7 @@ from typing import NamedTuple, NoReturn
 
 from purvey._definitions.model import Package
 from purvey._runtime.logs import forward_logging
-from purvey._server import stdout
+from purvey._server import collector, stdout
 from purvey._server.service import Observer, Service
 
 _GRACE_SECONDS = 1.5
@@ -54,6 +54,7 @@ def serve(
     service = Service(package, arguments.engine, verbose=arguments.verbose, observer=observer)
     if arguments.engine:
         threading.Thread(target=_watch_engine, args=(stop, os.getppid()), name="purvey-watch", daemon=True).start()
+    collector.serving()
     started(service.start(port))
     while stop.empty():
         # Waking up lets the handler run for a signal that the kernel gave to another thread.

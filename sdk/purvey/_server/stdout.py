@@ -14,10 +14,9 @@ _ENGINE_ARGUMENTS = re.compile(
 _reserved: list[int] = []
 
 
-def reserve_if_plugin() -> None:
-    """Reserves stdout if this process has the command line that the engine gives a plugin."""
-    if _ENGINE_ARGUMENTS.fullmatch(" ".join(sys.argv[1:])):
-        reserve()
+def is_plugin() -> bool:
+    """Whether this process has the command line that the engine gives a plugin."""
+    return bool(_ENGINE_ARGUMENTS.fullmatch(" ".join(sys.argv[1:])))
 
 
 def reserve() -> None:

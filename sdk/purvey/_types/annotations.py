@@ -17,6 +17,7 @@ import typing_extensions
 from pydantic.fields import FieldInfo
 
 from purvey._types.markers import Described, Eventual, Flag, Instead, Named
+from purvey._values.frozen import frozen
 
 _ALIAS_TYPES = (typing_extensions.TypeAliasType, getattr(typing, "TypeAliasType", typing_extensions.TypeAliasType))
 _LITERALS = (typing.Literal, typing_extensions.Literal)
@@ -31,7 +32,7 @@ class Unsupported(Exception):
     """An annotation that purvey cannot use. The message says why and what to write instead."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scope:
     """What the names and type variables in an annotation mean."""
 

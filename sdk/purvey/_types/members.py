@@ -6,7 +6,6 @@ import dataclasses
 import inspect
 import typing
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, Self, get_args, get_origin
 
@@ -27,6 +26,7 @@ from purvey._types.annotations import (
     resolve,
     type_arguments,
 )
+from purvey._values.frozen import frozen
 
 _QUALIFIERS = {
     typing.Required: False,
@@ -46,7 +46,7 @@ class Kind(Enum):
     BARE = "a class of annotations alone, which Pulumi's component host fills in as a dict"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Member:
     name: str
     owner: Any
@@ -176,7 +176,7 @@ def _declarer(cls: type, name: str) -> type:
 
 
 def _model_members(cls: Any, local: Mapping[str, Any]) -> Iterator[Member]:
-    if issubclass(cls, pydantic.RootModel):
+    if cls.__pydantic_root_model__:  # Naming RootModel would import it, and that builds a validator.
         raise Unsupported(f"{cls.__name__} is a RootModel; use the type that it wraps, with `Annotated` for validators")
     unfinished = None
     if not cls.__pydantic_fields_complete__:

@@ -109,7 +109,6 @@ class Monitor:
             name=goal.name,
             parent=goal.parent,
             inputs=struct(goal.inputs),
-            inputDependencies=needs,
             dependencies=goal.dependencies,
             providers=goal.providers,
             aliases=[{"urn": urn} for urn in goal.aliases],
@@ -117,6 +116,7 @@ class Monitor:
             **self._about,
             **{_OPTIONS[name]: value for name, value in goal.options.items()},
         )
+        _add_urns(needs, request.inputDependencies)
         made = self._run.plugin.send("Construct", request, "construct")
         event = self._run.events[made.urn]
         # The stack keeps only what the component registered itself. The test sees what went in and came out.
@@ -127,9 +127,8 @@ class Monitor:
     def call(self, token: str, arguments: Properties, needs: Mapping[str, Any] | None = None) -> tuple[Properties, Any]:
         if self._run.stubs.covers(token):
             return self._run.stubs.answer(token, arguments), {}
-        request = pb.CallRequest(
-            tok=token, args=struct(arguments), argDependencies=needs, monitorEndpoint=self.address, **self._about
-        )
+        request = pb.CallRequest(tok=token, args=struct(arguments), monitorEndpoint=self.address, **self._about)
+        _add_urns(needs, request.argDependencies)
         reply = self._run.plugin.send("Call", request, token)
         return wire.decode(getattr(reply, "return")), _urns(reply.returnDependencies)
 
@@ -192,9 +191,9 @@ class Monitor:
             entry, needs = self.construct(goal, _urns(request.propertyDependencies))
         else:
             entry = self._run.register(goal)
-        return resource_pb2.RegisterResourceResponse(
-            urn=entry.urn, id=entry.id, object=struct(entry.outputs), propertyDependencies=needs
-        )
+        response = resource_pb2.RegisterResourceResponse(urn=entry.urn, id=entry.id, object=struct(entry.outputs))
+        _add_urns(needs, response.propertyDependencies)
+        return response
 
     def _stubbed(self, goal: Entry) -> Properties:
         """An import tells a real provider nothing but the ID. A stub has only the inputs to go by."""
@@ -231,7 +230,15 @@ class Monitor:
 
     def Call(self, request: Any) -> Any:
         result, needs = self.call(request.tok, wire.decode(request.args), _urns(request.argDependencies))
-        return provider_pb2.CallResponse(returnDependencies=needs, **{"return": struct(result)})  # type: ignore[arg-type]
+        response = provider_pb2.CallResponse(**{"return": struct(result)})  # type: ignore[arg-type]
+        _add_urns(needs, response.returnDependencies)
+        return response
+
+
+def _add_urns(needs: Mapping[str, Any] | None, into: Any) -> None:
+    """The oldest protobuf that we allow takes no dicts for a map's messages."""
+    for key, entry in (needs or {}).items():
+        into[key].urns.extend(entry["urns"])
 
 
 def _urns(dependencies: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """Every use of the `pulumi` package's private names."""
 
 import asyncio
+import functools
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
-from pulumi import _utils
+from pulumi import _types, _utils
 from pulumi.output import _OutputData
 from pulumi.resource import DependencyProviderResource, DependencyResource
 from pulumi.runtime import config, resource_hooks, rpc, settings
+from pulumi.runtime import resource as registration
 from pulumi.runtime._callbacks import _CallbackServicer
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.resource import _create_provider_ref
@@ -226,3 +228,17 @@ def load_lazy_modules_with(load: Callable[[ModuleType, type[ModuleType]], None])
         return getattr(module, name)
 
     _utils._LazyModule.__getattribute__ = get  # type: ignore[method-assign]
+
+
+def remember_resource_types() -> None:
+    """The runtime evaluates a class's annotations again for each of its instances."""
+    _types.resource_types = functools.lru_cache(maxsize=1024)(_types.resource_types)
+
+
+def capture_stacks_with(capture: Callable[[], Any]) -> None:
+    registration._get_stack_trace = capture
+
+
+def create_urns_with(create: Callable[..., Any]) -> None:
+    """`create` gets the runtime's own function first, and then its arguments."""
+    registration.create_urn = functools.partial(create, registration.create_urn)

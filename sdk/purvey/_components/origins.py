@@ -14,13 +14,21 @@ class Origins:
     def __init__(self, loop: asyncio.AbstractEventLoop, see: Callable[[Any], None]) -> None:
         self._see = see
         self._first: dict[int, tuple[Exception, TracebackType | None]] = {}
+        self.unfinished: set[asyncio.Task[Any]] = set()
+        """`asyncio.all_tasks` would search the tasks of every loop in the process."""
         factory: Any = self._task
         loop.set_task_factory(factory)
 
     def _task(self, loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any], **options: Any) -> Any:
         task = asyncio.Task(self._watch(work), loop=loop, **options)
-        # A task that is cancelled before it starts would leave a warning that `work` was never awaited.
-        task.add_done_callback(lambda _: work.close())
+        self.unfinished.add(task)
+
+        def done(_: object) -> None:
+            self.unfinished.remove(task)
+            # A task that is cancelled before it starts would leave a warning that `work` was never awaited.
+            work.close()
+
+        task.add_done_callback(done)
         return task
 
     async def _watch(self, work: Coroutine[Any, Any, Any]) -> Any:

@@ -18,7 +18,7 @@ import grpc
 import pulumi
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 
-from purvey._components import internals, lazy_modules
+from purvey._components import internals, lazy_modules, shortcuts
 from purvey._components.monitor import Connection, Monitor
 from purvey._components.origins import Origins
 from purvey._errors import ProviderError
@@ -40,6 +40,7 @@ _DEFAULT_PROVIDER = re.compile(r"default(_\d.*)?")
 _LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
 
 lazy_modules.make_thread_safe()
+shortcuts.install()
 
 
 class Session:
@@ -127,9 +128,9 @@ def run(operation: Operation, deployment: Deployment, body: Callable[[Session], 
         return result
     finally:
         if linger:
-            _keep_running(operation, loop, connection)
+            _keep_running(operation, loop, origins, connection)
         else:
-            _close(loop, connection)
+            _close(loop, origins, connection)
             origins.restore()
 
 
@@ -140,10 +141,10 @@ def _parts(text: str) -> list[Any]:
     return [text]
 
 
-def _close(loop: asyncio.AbstractEventLoop, connection: Connection) -> None:
+def _close(loop: asyncio.AbstractEventLoop, origins: Origins, connection: Connection) -> None:
     async def finish() -> None:
         await internals.stop_callbacks()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
+        others = origins.unfinished - {asyncio.current_task()}
         for task in others:
             task.cancel()
         if others:
@@ -157,14 +158,16 @@ def _close(loop: asyncio.AbstractEventLoop, connection: Connection) -> None:
         connection.release()
 
 
-def _keep_running(operation: Operation, loop: asyncio.AbstractEventLoop, connection: Connection) -> None:
+def _keep_running(
+    operation: Operation, loop: asyncio.AbstractEventLoop, origins: Origins, connection: Connection
+) -> None:
     """The engine calls a child's transforms and hooks until the run ends, and they are served from this loop."""
 
     def serve() -> None:
         try:
             loop.run_forever()
         finally:
-            _close(loop, connection)
+            _close(loop, origins, connection)
 
     def stop() -> None:
         with suppress(RuntimeError):

@@ -29,8 +29,10 @@ def make_token(package: str, module: str | None, name: str) -> str:
     return f"{package}:{module}:{name}"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NamedType:
+    """A record or an enum that the schema refers to by token."""
+
     shape: Record | Choice
     roles: set[Role] = field(default_factory=set)
     token: str = ""

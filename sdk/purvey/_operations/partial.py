@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
+from purvey._errors import PartialFailure
 from purvey._operations.handlers import Handlers
 from purvey._operations.outputs import sealed, warn_of_secret_id, with_contents
 from purvey._operations.stored import Incomplete, Stored, mark_outputs
@@ -11,15 +12,6 @@ from purvey._values.model import Properties
 
 MAX_BYTES = 4_000_000
 """Partial state travels in a gRPC trailer. One that is too large is lost whole, the ID with it."""
-
-
-class PartialFailure(Exception):
-    """Its cause is the error to show."""
-
-    def __init__(self, id: str, outputs: Properties) -> None:
-        super().__init__()
-        self.id = id
-        self.outputs = outputs
 
 
 def partial_failure(

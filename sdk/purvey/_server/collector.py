@@ -5,7 +5,7 @@ import gc
 
 def starting() -> None:
     """Importing makes many objects and little garbage."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
 
 
 def serving() -> None:

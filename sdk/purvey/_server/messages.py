@@ -1,16 +1,19 @@
 """Converts protobuf messages to the operations' plain requests, and their results back."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from __future__ import annotations
 
-from purvey._codec.compare import Change
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
 from purvey._errors import Failure
 from purvey._operations import requests
-from purvey._operations.diff import Plan
-from purvey._operations.stored import INCOMPLETE
 from purvey._values import paths, wire
 from purvey._values.model import Properties
 from purvey_proto import provider_pb2 as pb
+
+if TYPE_CHECKING:
+    from purvey._codec.compare import Change
+    from purvey._operations.diff import Plan
 
 _MODES: Mapping[int, Any] = {0: "propose", 1: "enforce", 2: "disable"}
 
@@ -64,6 +67,8 @@ def diff_response(changes: Iterable[Change], *, some: bool = False) -> pb.DiffRe
 
 
 def plan_response(plan: Plan) -> pb.DiffResponse:
+    from purvey._operations.stored import INCOMPLETE
+
     response = diff_response([*plan.changes, *plan.noted], some=plan.any)
     if plan.restart and not response.replaces:
         response.replaces.append(INCOMPLETE)

@@ -9,9 +9,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._definitions.model import CustomResource
-from purvey._errors import BadRequest, InvalidInputs
-from purvey._operations import check, config, create, delete, diff, invoke, listing, read, update
-from purvey._operations.partial import PartialFailure
+from purvey._errors import BadRequest, InvalidInputs, PartialFailure
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation
@@ -27,7 +25,10 @@ _NO_SECRETS = "this Pulumi engine does not support secrets, so it stores and sho
 
 
 class Servicer:
-    """Each method with a capital is the RPC of that name. `List` gives all its responses at once."""
+    """Each method with a capital is the RPC of that name. `List` gives all its responses at once.
+
+    Each imports its operation, since the engine starts a plugin several times for a command and asks little of some.
+    """
 
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
@@ -77,14 +78,20 @@ class Servicer:
         return pb.GetSchemaResponse(schema=json.dumps(write_schema(self._package)))
 
     def CheckConfig(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
+        from purvey._operations import config
+
         project = urns.parse(request.urn).project if request.urn else ""
         return self._checked(lambda: config.check_config(operation, project, wire.decode(request.news)))
 
     def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
+        from purvey._operations import config
+
         olds = messages.optional(request, "old_inputs") or wire.decode(request.olds)
         return messages.diff_response(config.diff_config(operation, olds, wire.decode(request.news)))
 
     def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
+        from purvey._operations import config
+
         self._takes_secrets = request.acceptSecrets or self._modern
         settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources or self._modern)
         config.configure(operation, wire.decode(request.args), settings)
@@ -101,6 +108,8 @@ class Servicer:
         return self._package.resource(urns.parse(operation.urn).type)
 
     def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
+        from purvey._operations import check
+
         plain = messages.check_request(request)
         resource = self._resource(operation, plain.olds, plain.news)
         return self._checked(lambda: check.check(operation, resource, plain))
@@ -109,9 +118,13 @@ class Servicer:
         return function(operation, self._resource(operation, request.inputs, request.outputs, request.news), request)
 
     def Diff(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
+        from purvey._operations import diff
+
         return messages.plan_response(self._run(diff.diff, operation, messages.change_request(request)))
 
     def Create(self, operation: Operation, request: pb.CreateRequest) -> pb.CreateResponse:
+        from purvey._operations import create
+
         plain = ResourceRequest(news=wire.decode(request.properties), preview=request.preview)
         id, outputs = self._run(create.create, operation, plain)
         response = pb.CreateResponse(id=id)
@@ -119,6 +132,8 @@ class Servicer:
         return response
 
     def Read(self, operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
+        from purvey._operations import read
+
         plain = ResourceRequest(request.id, messages.optional(request, "inputs"), wire.decode(request.properties))
         response = pb.ReadResponse()
         if found := self._run(read.read, operation, plain):
@@ -128,16 +143,22 @@ class Servicer:
         return response
 
     def Update(self, operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
+        from purvey._operations import update
+
         response = pb.UpdateResponse()
         self._encode(self._run(update.update, operation, messages.change_request(request)), response.properties)
         return response
 
     def Delete(self, operation: Operation, request: pb.DeleteRequest) -> Empty:
+        from purvey._operations import delete
+
         plain = ResourceRequest(request.id, messages.optional(request, "old_inputs"), wire.decode(request.properties))
         self._run(delete.delete, operation, plain)
         return Empty()
 
     def List(self, operation: Operation, request: pb.ListRequest) -> list[pb.ListResponse]:
+        from purvey._operations import listing
+
         resource, query = self._package.resource(request.token), wire.decode(request.query)
         page = listing.list_ids(
             operation, resource, query, request.limit, request.page_size, request.continuation_token
@@ -148,6 +169,8 @@ class Servicer:
         return responses
 
     def Invoke(self, operation: Operation, request: pb.InvokeRequest) -> pb.InvokeResponse:
+        from purvey._operations import invoke
+
         function = self._package.functions.get(request.tok)
         if function is None:
             raise self._package.unknown("function", request.tok, self._package.functions)

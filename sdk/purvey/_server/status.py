@@ -3,8 +3,7 @@
 import grpc
 from google.protobuf.message import Message
 
-from purvey._errors import BadRequest, InvalidInputs, MissingConfig
-from purvey._operations.partial import PartialFailure
+from purvey._errors import BadRequest, InvalidInputs, MissingConfig, PartialFailure
 from purvey._runtime.tracebacks import describe
 from purvey._values import wire
 from purvey._values.redaction import Redactor

@@ -54,7 +54,6 @@ _ARRAYS: dict[Any, type] = {
 }
 _MAPS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
 _ENCODINGS = (pydantic.EncodedBytes, pydantic.EncodedStr)
-_SERIALIZERS = (pydantic.PlainSerializer, pydantic.WrapSerializer)
 _MAX_RECORD_NAME = 300
 
 _ADVICE = "use a JSON type, a list, set or dict of one, an enum, a model, a dataclass or a TypedDict"
@@ -180,7 +179,8 @@ class Reader:
         return ResourceShape(cls=cls, token=token, dependency=dependency)
 
     def _scalar(self, cls: Any, metadata: Sequence[Any]) -> Scalar:
-        encoding = tuple(item for item in metadata if isinstance(item, _ENCODINGS + _SERIALIZERS))
+        writers = (*_ENCODINGS, pydantic.PlainSerializer, pydantic.WrapSerializer)  # pydantic imports them when named.
+        encoding = tuple(item for item in metadata if isinstance(item, writers))
         if cls in _TEXTS and not encoding:
             return Scalar(type="string", cls=cls)
         written: Any

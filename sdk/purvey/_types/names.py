@@ -1,6 +1,5 @@
 """How Python names become wire names."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -16,6 +15,8 @@ def upper_first(name: str) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to append that offers the nearest of the `known` names, if any is near."""
+    import difflib
+
     folded = {candidate.lower().replace("_", ""): candidate for candidate in known}
     nearest = difflib.get_close_matches(name[:200].lower().replace("_", ""), folded, n=1)
     return f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""

@@ -3,16 +3,14 @@
 import inspect
 import json
 import sys
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from purvey._types.annotations import Unsupported
 
 
-@dataclass(frozen=True)
-class Dependency:
+class Dependency(NamedTuple):
     """Another Pulumi package, from the `pulumi-plugin.json` of its SDK."""
 
     name: str

@@ -15,8 +15,10 @@ from purvey._errors import ProviderError
 EMPTY_HASH = hashlib.sha256().hexdigest()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class _Content:
+    """What the two have in common. Each gets its own methods."""
+
     path: str | None = None
     uri: str | None = None
     hash: str | None = None

@@ -6,6 +6,7 @@ The author's own files stay out of PyInstaller's archive. They lie beside it as 
 
 import compileall
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -71,7 +72,11 @@ def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
     (work / "plan.json").write_text(json.dumps(plan))
     (work / "plugin.spec").write_text(_SPEC)
     command = [sys.executable, "-m", "PyInstaller", "--log-level=WARN", "--distpath=.", "plugin.spec"]
-    done = subprocess.run(command, cwd=work, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    # Inflating the modules would take a twelfth of every start, and the archive is compressed as a whole.
+    env = {"PYINSTALLER_ZLIB_COMPRESSION_LEVEL": "0", **os.environ}
+    done = subprocess.run(
+        command, cwd=work, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
         raise Refused("PyInstaller failed:\n" + "\n".join(done.stderr.splitlines()[-15:]))
 

@@ -1,6 +1,5 @@
 """The program that a built plugin starts as. PyInstaller freezes this file; nothing imports it."""
 
-import gc
 import json
 import os
 import sys
@@ -23,8 +22,6 @@ def main() -> None:
         # Serving would leave whoever started us waiting for ever.
         sys.exit(f"error: {sys.executable} is a Pulumi plugin, and cannot be run as a Python interpreter")
     restore_environment()
-    # Importing makes many objects and little garbage.
-    gc.set_threshold(50_000)
     from purvey import Provider
     from purvey._server import stdout
     from purvey._server.service import Service

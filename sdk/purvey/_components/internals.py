@@ -17,6 +17,7 @@ from pulumi.runtime._callbacks import _CallbackServicer
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.resource import _create_provider_ref
 
+from purvey._components.waiting import Waiter
 from purvey._operations.requests import Deployment
 from purvey._values import urns
 from purvey._values.model import SecretValue
@@ -193,7 +194,7 @@ async def drain(work: asyncio.Future[Any], check: Callable[[], None]) -> None:
     """
     manager, outputs = settings.SETTINGS.rpc_manager, settings.SETTINGS.outputs
     calls: list[Any] = manager.rpcs
-    quiet = 0
+    quiet, waiter = 0, Waiter()
     # A registration joins the list a turn of the loop after it is declared, and an apply starts a turn after its input.
     while quiet < 3:
         await asyncio.sleep(0)
@@ -205,7 +206,7 @@ async def drain(work: asyncio.Future[Any], check: Callable[[], None]) -> None:
         pending = [future for future in (work, *outputs, *calls) if not future.done()]
         quiet = 0 if pending else quiet + 1
         if pending:
-            await asyncio.wait(pending, timeout=_LOOK_AGAIN_SECONDS, return_when=asyncio.FIRST_EXCEPTION)
+            await waiter.wait(pending, _LOOK_AGAIN_SECONDS)
 
 
 def serves_callbacks() -> bool:

@@ -59,10 +59,10 @@ class _TooDeep(BadRequest):
 
 
 def decode(struct: struct_pb2.Struct, limit: int = MAX_DEPTH) -> Properties:
-    properties = {}
-    for key, value in struct.fields.items():
+    properties, fields = {}, struct.fields
+    for key in fields:
         try:
-            properties[key] = decode_value(value, limit)
+            properties[key] = decode_value(fields[key], limit)
         except _TooDeep:
             raise BadRequest(f"{key}: the value is nested more than {limit} levels deep") from None
         except BadRequest as error:

@@ -25,7 +25,7 @@ def lines(name, row, samples):
         medians = statistics.median(first), statistics.median(second)
         ratio, each = medians[0] / medians[1], [a / b for a, b in zip(first, second, strict=True)]
         amounts = " | ".join(_amount(what, median) for median in medians)
-        verdict = f"≤ {limit}" if ratio <= limit else f"≤ {limit}, **missed**"
+        verdict = "None" if limit is None else f"≤ {limit}" if ratio <= limit else f"≤ {limit}, **missed**"
         spread = f"{min(each):.2f} to {max(each):.2f} in {len(each)}"
         yield f"| `{name}` | {row.title}: {what} | {amounts} | {ratio:.2f} | {spread} | {verdict} |"
 

@@ -14,6 +14,7 @@ from pulumi.runtime.proto import provider_pb2 as pb
 from benchmarks.usage import cpu_seconds, peak_megabytes
 
 _OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+_CONFIGURE = pb.ConfigureRequest(acceptSecrets=True, acceptResources=True).SerializeToString()
 
 
 def bucket():
@@ -52,11 +53,20 @@ def _launched(command, env):
             engine.stop(0)
 
 
-def launch(command, env, resources):
-    """From starting the process to holding its schema, which has to list that many `resources`."""
+def launch(command, env, resources, then_check=None):
+    """From starting the process to holding its schema, which has to list that many `resources`.
+
+    With `then_check` the clock runs on through Configure and that Check, which shows what was only put off.
+    """
+    request = then_check and _check_request(*then_check[:2])
     with _launched(command, env) as (pid, rpc, started):
         reply = rpc("GetSchema")(b"")
         used = {"time": time.perf_counter() - started, "memory": peak_megabytes(pid)}
+        if request:
+            rpc("Configure")(_CONFIGURE)
+            checked = rpc("Check")(request)
+            used["time with a first Check"] = time.perf_counter() - started
+            assert pb.CheckResponse.FromString(checked).inputs
     assert len(json.loads(pb.GetSchemaResponse.FromString(reply).schema)["resources"]) == resources
     return used
 
@@ -65,7 +75,7 @@ def check(command, env, case, *, calls, in_flight, validates):
     """The cost of one Check, as the mean of `calls` that follow a first one."""
     name, inputs, mistake = case
     with _launched(command, env) as (pid, rpc, _):
-        rpc("Configure")(pb.ConfigureRequest(acceptSecrets=True, acceptResources=True).SerializeToString())
+        rpc("Configure")(_CONFIGURE)
         send, request = rpc("Check"), _check_request(name, inputs)
         send(request)
         cpu, started = cpu_seconds(pid), time.perf_counter()

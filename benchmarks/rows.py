@@ -13,7 +13,7 @@ GROWTH = 12
 class Row(NamedTuple):
     title: str
     runs: list[Callable[[], dict[str, float]]]
-    limits: dict[str, float]
+    limits: dict[str, float | None]
     rounds: int
     warm_up: list[Callable[[], object]]
     """Run once beforehand, so that no measured run has to compile Python's bytecode or read it from disk."""
@@ -38,17 +38,19 @@ def construct(workspace, tiny):
 
 
 def _launches(workspace, commands):
-    return [partial(calls.launch, command, workspace.env, len(workspace.schema["resources"])) for command in commands]
+    count = len(workspace.schema["resources"])
+    return [partial(calls.launch, command, workspace.env, count, calls.bucket()) for command in commands]
 
 
 def launch(workspace, tiny):
     runs = _launches(workspace, [workspace.source(f"resources_{side}") for side in SIDES])
-    return Row("Launch to first GetSchema, from source", runs, {"time": 0.9, "memory": 1.0}, 21, runs)
+    limits = {"time": 0.9, "memory": 1.0, "time with a first Check": None}
+    return Row("Launch to first GetSchema, from source", runs, limits, 21, runs)
 
 
 def built(workspace, tiny):
     runs = _launches(workspace, map(workspace.built, SIDES))
-    return Row("Launch to first GetSchema, built", runs, {"time": 0.9}, 21, runs)
+    return Row("Launch to first GetSchema, built", runs, {"time": 0.9, "time with a first Check": None}, 21, runs)
 
 
 def _check(workspace, side, case, count, in_flight=1):

@@ -1,5 +1,6 @@
 """What is accepted and refused, and how it arrives."""
 
+import copy
 import json
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -15,6 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from purvey import Asset, Input, Model, Provider, Resource, Secret
 from purvey._codec.load import load
 from purvey._server.status import Rejection
+from purvey.testing import UNKNOWN
 from tests.support.plugin import Plugin, archive, asset, public, reference, secret
 from tests.types import zoo, zoo_bases
 from tests.types.helpers import field_plugin, provider_for, without_nulls
@@ -288,3 +290,10 @@ def test_a_generic_base_resource_may_leave_out_its_state():
     class Thing(Base[zoo.Circle]): ...
 
     assert Plugin(provider, "Thing").create({"radius": 1})["outputs"]["radius"] == 1
+
+
+@pytest.mark.parametrize("annotation", [str, int])
+def test_an_unknown_never_passes_for_a_value(annotation):
+    assert copy.deepcopy(UNKNOWN) is UNKNOWN
+    with pytest.raises(pydantic.ValidationError):
+        pydantic.create_model("Args", __base__=Model, value=(annotation, ...))(value=UNKNOWN)

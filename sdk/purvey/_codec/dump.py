@@ -70,7 +70,7 @@ class Dumper:
             return None
         try:
             if len(path) >= MAX_DEPTH:
-                raise DumpError(path[:3], f"nested more than {MAX_DEPTH} levels deep, or contains itself")
+                raise DumpError(path[:3], f"nested more than {MAX_DEPTH - 2} levels deep, or contains itself")
             if self.live and (is_eventual(value) or sdks.is_pulumi(type(value), "Resource")):
                 dumped = self.live(shape, value, path)
             else:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Final, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 Value: TypeAlias = Any
 """None, bool, int, float, str, a list or dict of values, an Asset, an Archive, or one of the classes below."""
@@ -13,14 +13,21 @@ MAX_SAFE_INTEGER: Final = 2**53 - 1
 """Numbers travel as doubles. Past this one, a number may already have been rounded."""
 
 
-class Unknown(Enum):
-    UNKNOWN = "unknown"
+if TYPE_CHECKING:
+    # Type checkers narrow by identity only for an enum, but pydantic would take one for its value.
+    class Unknown(Enum):
+        UNKNOWN = "unknown"
 
-    def __repr__(self) -> str:
-        return "UNKNOWN"
+    UNKNOWN: Final = Unknown.UNKNOWN
+else:
 
+    class Unknown:
+        def __repr__(self) -> str:
+            return "UNKNOWN"
 
-UNKNOWN: Final = Unknown.UNKNOWN
+        __reduce__ = __repr__  # A copy is the same object.
+
+    UNKNOWN = Unknown()
 
 
 @dataclass(frozen=True, slots=True, repr=False)

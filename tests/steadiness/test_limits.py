@@ -78,7 +78,7 @@ def test_inputs_at_the_limit_live_a_whole_life_and_one_level_more_is_refused_by_
 @pytest.mark.parametrize("name", ["objects", "secrets", "secret models"])
 def test_the_deepest_state_that_a_handler_may_return_can_be_read_back(call, name):
     live(call, SHAPES[name]("first", DEEPEST_STATE), SHAPES[name]("second", DEEPEST_STATE))
-    with pytest.raises(Rejection, match="nested more than 100 levels"):
+    with pytest.raises(Rejection, match="nested more than 98 levels"):
         call("Create", properties=SHAPES[name]("first", DEEPEST_STATE + 1))
 
 

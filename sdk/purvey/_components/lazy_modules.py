@@ -1,31 +1,51 @@
 """Makes the lazily loaded modules of generated SDKs, such as `pulumi_aws.s3`, safe to reach from many threads.
 
-Pulumi marks such a module as loaded before it runs it, so a second component would find it empty.
+Pulumi marks such a module as loaded before it runs it, so a second component would find it empty. Here it runs under
+the lock that an ordinary import of it would take: Python detects a cycle among those locks, and through no others.
 """
 
+import inspect
 import threading
+import traceback
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from purvey._components import internals
 
-_LOCK = threading.RLock()
+_IMPORTS = import_module("importlib._bootstrap")
+_claiming = threading.Lock()
 
 
 class _Loading(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        with _LOCK:
-            return ModuleType.__getattribute__(self, name)
+        if not _importing_part_of(self.__name__):
+            _IMPORTS._lock_unlock_module(self.__name__)
+        return ModuleType.__getattribute__(self, name)
+
+
+def _importing_part_of(package: str) -> bool:
+    """Such a thread must not wait for the package, which will itself wait for that part and needs it whole."""
+    return any(
+        frame.f_code.co_name == "<module>" and str(frame.f_globals.get("__name__")).startswith(f"{package}.")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
 
 
 def _load(module: ModuleType, lazy: type[ModuleType]) -> None:
-    with _LOCK:
-        if type(module) is lazy:
-            module.__class__ = _Loading
-            try:
-                vars(module)["__spec__"].loader.exec_module(module)
-            finally:
-                module.__class__ = ModuleType
+    with _claiming:
+        if type(module) is not lazy:
+            return
+        lock = _IMPORTS._get_module_lock(module.__name__)
+        lock.acquire()
+        module.__class__ = _Loading
+    try:
+        assigned = {name: value for name, value in vars(module).items() if not name.startswith("__")}
+        vars(module)["__spec__"].loader.exec_module(module)
+        vars(module).update(assigned)
+    finally:
+        module.__class__ = ModuleType
+        lock.release()
 
 
 def make_thread_safe() -> None:

@@ -1,8 +1,10 @@
 """Custom resources and functions under engines that send no Handshake, and lack references or secrets."""
 
+from typing import Annotated, Any
+
 import pytest
 
-from purvey import Model, Provider, Reference, Resource, Secret
+from purvey import Model, Provider, Reference, Replace, Resource, Secret
 from tests.support.plugin import Plugin, data, public, reference, secret
 
 provider = Provider("old", version="1.0.0")
@@ -39,13 +41,31 @@ class Thing(Resource[Args]):
         return args
 
 
+class LooseArgs(Model):
+    anything: Annotated[Any, Replace()] = None
+    or_text: Annotated[Reference[Peer] | str | None, Replace()] = None
+    or_number: Annotated[Reference[Peer] | int | None, Replace()] = None
+
+
+@provider.resource
+class Loose(Resource[LooseArgs]):
+    def create(self, args):
+        return "loose", args
+
+
+@provider.resource
+class Forgetful(Resource[LooseArgs, PeerArgs]):
+    def create(self, args):
+        return "forgetful", PeerArgs()
+
+
 @provider.function
 def describe(peer: Reference[Peer]) -> Args:
     return Args(peer=peer, password="made-here")
 
 
-def engine(**abilities):
-    plugin = Plugin(provider, "Thing", config=False)
+def engine(resource="Thing", **abilities):
+    plugin = Plugin(provider, resource, config=False)
     plugin.call("CheckConfig", urn=plugin.provider_urn, news={})
     plugin.call("Configure", args={}, **abilities)
     return plugin
@@ -95,3 +115,23 @@ def test_an_upgrade_of_the_engine_changes_nothing():
     peer = reference("urn:pulumi:dev::test::old:index:Peer::peer", id="its-id")
     modern = engine(acceptSecrets=True, acceptResources=True)
     assert modern.changes(stored, {"peer": peer, "password": "hunter22"}) is None
+
+
+@pytest.mark.parametrize("field", ["anything", "orText", "orNumber"])
+def test_nor_where_the_type_allows_more_than_a_reference(field):
+    stored = engine("Loose").create({field: "its-id"})
+    assert stored["outputs"][field] == "its-id"
+    modern, urn = engine("Loose", acceptSecrets=True, acceptResources=True), "urn:pulumi:dev::test::old:index:Peer::a"
+    assert modern.changes(stored, {field: reference(urn, id="its-id")}) is None
+    assert modern.changes(stored, {field: reference(urn, id="other")}) == {field: "UPDATE_REPLACE"}
+
+
+def test_a_change_that_cannot_be_seen_without_recorded_inputs_is_warned_of():
+    plugin = engine("Forgetful", acceptSecrets=True)
+    stored = plugin.create({"orText": "a"})
+    assert plugin.changes(stored, {"orText": "b"}) == {"orText": "UPDATE_REPLACE"} and not plugin.log.lines
+    assert not plugin.call(
+        "Diff", urn=plugin.urn, id=stored["id"], olds=stored["outputs"], news={"orText": "b"}
+    ).replaces
+    ((level, line),) = plugin.log.lines
+    assert level == "WARNING" and "the state lacks orText, so a change there is not applied" in line

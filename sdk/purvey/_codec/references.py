@@ -2,21 +2,26 @@
 
 from functools import cache
 
-from purvey._codec.structure import map_parts
-from purvey._types.shapes import ResourceShape, Shape
+from purvey._codec.structure import fits, map_parts
+from purvey._types.shapes import OneOf, ResourceShape, Shape
 from purvey._values.model import ResourceValue, SecretValue, Value
 
 
 def with_references(shape: Shape, value: Value) -> Value:
     """A component's URN, or a custom resource's ID, becomes a reference wherever `shape` has one."""
-    if not isinstance(shape, ResourceShape):
-        holds = _holds_references(shape)
-        return map_parts(shape, value, lambda inner, item, _: with_references(inner, item)) if holds else value
+    if not isinstance(shape, ResourceShape) and not _holds_references(shape):
+        return value
     if type(value) is SecretValue:
         return SecretValue(with_references(shape, value.value))
-    if type(value) is not str:
-        return value
-    return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
+    if type(value) is str and _wants_reference(shape, value):
+        return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
+    return map_parts(shape, value, lambda inner, item, _: with_references(inner, item))
+
+
+def _wants_reference(shape: Shape, text: str) -> bool:
+    if isinstance(shape, OneOf):
+        return any(isinstance(member, ResourceShape) for member in shape.members) and not fits(shape, text)
+    return isinstance(shape, ResourceShape)
 
 
 @cache

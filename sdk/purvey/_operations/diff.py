@@ -79,6 +79,11 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
             noted.append(replace(change, replaces=False))
         else:
             changes.append(replace(change, replaces=change.replaces or not updates))
+    if request.inputs is None and (blind := [paths.render(change.path) for change in noted]):
+        operation.warn(
+            f"this Pulumi engine sends no recorded inputs and the state lacks {', '.join(blind)}, "
+            "so a change there is not applied; upgrade the engine"
+        )
     stateless = stored.incomplete is Incomplete.NONE and "read" not in resource.handlers
     restart = stored.incomplete is not None and (stateless or not updates)
     # Without `update`, or after a failed start, the new object may well be the old one, unless it gets a fresh name.

@@ -108,10 +108,12 @@ def equal(a: Value, b: Value) -> bool:
         return type(b) is list and len(a) == len(b) and all(map(equal, a, b))
     if kind is Asset or kind is Archive:
         return kind is type(b) and _same_content(a, b)
+    if kind is not type(b) and ResourceValue in (kind, type(b)):
+        # An engine without references stored a bare ID, which in a union or an `Any` cannot be told from text.
+        return str in (kind, type(b)) and bool(without_references(a) == without_references(b))
     if kind is ResourceValue:
-        # What an engine without references stored has an ID but no URN.
-        alike = type(b) is ResourceValue and (a.urn == b.urn or not a.urn or not b.urn)
-        return alike and a.id == b.id and a.id is not UNKNOWN
+        # Where the type calls for a reference, such an ID has become one with no URN.
+        return (a.urn == b.urn or not a.urn or not b.urn) and a.id == b.id and a.id is not UNKNOWN
     if a is UNKNOWN or (kind is bool) != (type(b) is bool):
         return False
     return bool(a == b or (a != a and b != b))

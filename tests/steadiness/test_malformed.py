@@ -97,6 +97,19 @@ def test_what_it_does_not_have_is_named(plugin, method, fields, message):
     assert message in refusal(plugin, method, request(method, **fields))
 
 
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({}, "gives the component no name"),
+        ({"name": "it", "providers": {"a": "b"}}, "'b' is not a Pulumi URN"),
+        ({"name": "it", "parent": "b"}, "'b' is not a Pulumi URN"),
+    ],
+)
+def test_a_construct_with_bad_names(plugin, fields, message):
+    whole = {"type": "steady:index:Group", "monitorEndpoint": plugin.engine, "inputs": {"text": "a"}, **fields}
+    assert message in refusal(plugin, "Construct", request("Construct", **whole))
+
+
 def test_calls_out_of_order():
     with launched() as plugin:
         plugin.call("Cancel")

@@ -17,7 +17,7 @@ from purvey._components.outgoing import outgoing
 from purvey._components.session import Session
 from purvey._components.supplying import ComponentContext, supply
 from purvey._definitions.model import ComponentResource
-from purvey._errors import Failure, InvalidInputs, ProviderError
+from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import ConstructRequest, Outcome
 from purvey._runtime.operation import Operation
 from purvey._values import paths, wire
@@ -45,6 +45,8 @@ def _engine_can_show(failure: Failure, inputs: Properties) -> bool:
 
 
 async def _construct(current: Session, definition: ComponentResource, request: ConstructRequest) -> Outcome:
+    if not request.name:
+        raise BadRequest("the request gives the component no name")
     args = incoming(current, definition.inputs, request.inputs, request.dependencies, classic=definition.classic)
     # The caller's providers may lack the explicit one that this process is.
     home = current.explicit_reference

@@ -95,7 +95,9 @@ def dependency(urn: str) -> pulumi.Resource:
 
 def provider(reference: str) -> pulumi.ProviderResource:
     """From `<urn>::<id>`."""
-    return _describe(DependencyProviderResource(reference), reference.rpartition("::")[0])
+    urn = reference.rpartition("::")[0] or reference
+    urns.parse(urn)
+    return _describe(DependencyProviderResource(reference), urn)
 
 
 def existing(resource: R, urn: str, providers: Mapping[str, pulumi.ProviderResource] | None = None) -> R:

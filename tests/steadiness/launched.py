@@ -21,7 +21,11 @@ METHODS = pb.DESCRIPTOR.services_by_name["ResourceProvider"].methods_by_name
 class _Engine(engine_pb2_grpc.EngineServicer, resource_pb2_grpc.ResourceMonitorServicer):
     """A resource's outputs are its inputs."""
 
+    def __init__(self):
+        self.logged = []
+
     def Log(self, request, context):
+        self.logged.append(request.message)
         return Empty()
 
     def GetDeploymentInfo(self, request, context):
@@ -45,8 +49,8 @@ def request(method, **fields):
 
 
 class Launched:
-    def __init__(self, process, channel, engine):
-        self.process, self.channel, self.engine = process, channel, engine
+    def __init__(self, process, channel, engine, logged):
+        self.process, self.channel, self.engine, self.logged = process, channel, engine, logged
 
     def send(self, method, data):
         replies = list(self.channel.unary_stream(f"/pulumirpc.ResourceProvider/{method}")(data, timeout=120))
@@ -67,9 +71,9 @@ class Launched:
 @contextmanager
 def launched(file=STEADY, *, stderr=None, **variables):
     with ExitStack() as stack:
-        server = grpc.server(ThreadPoolExecutor(8))
-        engine_pb2_grpc.add_EngineServicer_to_server(_Engine(), server)
-        resource_pb2_grpc.add_ResourceMonitorServicer_to_server(_Engine(), server)
+        server, stand_in = grpc.server(ThreadPoolExecutor(8)), _Engine()
+        engine_pb2_grpc.add_EngineServicer_to_server(stand_in, server)
+        resource_pb2_grpc.add_ResourceMonitorServicer_to_server(stand_in, server)
         engine = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
         server.start()
         stack.callback(server.stop, 0)
@@ -79,4 +83,4 @@ def launched(file=STEADY, *, stderr=None, **variables):
         stack.callback(process.kill)
         options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
         channel = stack.enter_context(grpc.insecure_channel(f"127.0.0.1:{int(process.stdout.readline())}", options))
-        yield Launched(process, channel, engine)
+        yield Launched(process, channel, engine, stand_in.logged)

@@ -1,8 +1,12 @@
 """A provider with one of everything, which keeps nothing between calls."""
 
 import asyncio
+import atexit
 import logging
+import os
+import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NewType
 
 from pulumi import Output
@@ -41,6 +45,11 @@ class ThingArgs(Model):
     tree: Node | None = None
 
 
+@dataclass(frozen=True)
+class Frozen(Exception):
+    reason: str
+
+
 @provider.resource
 class Thing(Resource[ThingArgs]):
     session: Session
@@ -49,6 +58,8 @@ class Thing(Resource[ThingArgs]):
         if args.text == "fail":
             self.context.checkpoint("half", args)
             raise RuntimeError(f"refused {args.password}, or backwards {str(args.password)[::-1]}")
+        if args.text == "frozen":
+            raise Frozen("out of quota")
         if args.text == "log":
             logging.info("creating with %s", args.password)
         return args.password or "thing", args
@@ -94,4 +105,6 @@ def echo(data: Any) -> ThingArgs:
 
 
 if __name__ == "__main__":
+    if os.environ.get("FAREWELL"):
+        atexit.register(print, os.environ["FAREWELL"], file=sys.stderr)
     provider.main()

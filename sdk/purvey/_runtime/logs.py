@@ -30,6 +30,8 @@ class _EngineHandler(logging.Handler):
             record.msg, record.args, record.exc_info, record.exc_text = text, None, None, None
             instance = operations[-1].instance
             chatter = record.levelno < logging.WARNING and _is_library(record, instance.package.modules)
+            # Spans that cannot be sent are no fault of the deployment.
+            chatter = chatter or record.name.startswith("opentelemetry.")
             urn = current.urn if current and current.running else ""
             instance.engine.log(logging.DEBUG if chatter else record.levelno, text, urn)
         except (TypeError, ValueError, KeyError) as error:

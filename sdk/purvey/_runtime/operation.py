@@ -9,9 +9,8 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent import futures
-from contextlib import contextmanager
 from typing import Any
 
 from purvey import _bridge
@@ -46,20 +45,19 @@ class Operation:
         """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
         self._cancel_task: Callable[[], object] | None = None
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        token = CURRENT.set(self)
+    # Not a `@contextmanager`, which assigns to the exception passing through it and so fails on a frozen one.
+    def __enter__(self) -> None:
+        self._token = CURRENT.set(self)
         self.running = True
         _running[self] = None
         self.instance.started(self)
-        try:
-            yield
-        finally:
-            self.instance.finished(self)
-            _last.append(self)
-            del _running[self]
-            self.running = False
-            CURRENT.reset(token)
+
+    def __exit__(self, *_: object) -> None:
+        self.instance.finished(self)
+        _last.append(self)
+        del _running[self]
+        self.running = False
+        CURRENT.reset(self._token)
 
     def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
         self.instance.engine.log(level, self.redactor.mask(message), self.urn, ephemeral=ephemeral)

@@ -8,12 +8,16 @@ from __future__ import annotations
 import contextvars
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from purvey._runtime.threads import WORKERS
+
 if TYPE_CHECKING:
-    from opentelemetry.trace import Tracer
+    from opentelemetry.trace import Span, Tracer
 
 ENDPOINT_VARIABLE = "PULUMI_OTEL_EXPORTER_OTLP_ENDPOINT"
 
@@ -28,6 +32,7 @@ class Tracing:
     """Its tracer provider is not the global one, which is left to the author."""
 
     def __init__(self, endpoint: str, name: str, version: str) -> None:
+        from grpc import Compression
         from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace import TracerProvider
@@ -35,9 +40,16 @@ class Tracing:
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
         options: Any = (("grpc.enable_http_proxy", 0),)
-        exporter = OTLPSpanExporter(endpoint, insecure=True, timeout=_EXPORT_SECONDS, channel_options=options)
+        # The OTEL_EXPORTER_* variables are about the user's own collector, not the engine's.
+        exporter = OTLPSpanExporter(
+            endpoint,
+            insecure=True,
+            timeout=_EXPORT_SECONDS,
+            compression=Compression.NoCompression,
+            channel_options=options,
+        )
         service = Resource.create({"service.name": f"pulumi-resource-{name}", "service.version": version})
-        self._provider = TracerProvider(resource=service)
+        self._provider = TracerProvider(resource=service, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(exporter))
         self._tracer = self._provider.get_tracer("purvey")
         self._propagator = TraceContextTextMapPropagator()
@@ -50,18 +62,23 @@ class Tracing:
         token = _TRACER.set(self._tracer)
         try:
             parent = self._propagator.extract(dict(metadata))
-            with _span(self._tracer, name, context=parent, kind=SpanKind.SERVER, attributes=attributes):
+            with _Span(self._tracer.start_span(name, parent, SpanKind.SERVER, attributes)):
                 yield
         finally:
             _TRACER.reset(token)
 
     def flush(self) -> None:
-        self._provider.force_flush(int(_EXPORT_SECONDS * 1000))
+        """OpenTelemetry ignores the timeout of its own flush."""
+        futures.wait([WORKERS.submit(self._provider.force_flush)], _EXPORT_SECONDS)
 
 
 def if_asked(name: str, version: str) -> Tracing | None:
     endpoint = os.environ.get(ENDPOINT_VARIABLE)
-    return Tracing(endpoint, name, version) if endpoint else None
+    try:
+        return Tracing(endpoint, name, version) if endpoint else None
+    except Exception as error:  # OpenTelemetry refuses bad values of its many variables.
+        print(f"warning: the {name} provider is not traced: {error}", file=sys.stderr)
+        return None
 
 
 def handler(function: Callable[..., Any]) -> AbstractContextManager[None]:
@@ -75,18 +92,25 @@ def handler(function: Callable[..., Any]) -> AbstractContextManager[None]:
         return _UNTRACED
     name = getattr(function, "__name__", type(function).__name__)
     owner = getattr(function, "__self__", None)
-    return _span(tracer, name if owner is None else f"{type(owner).__name__}.{name}")
+    return _Span(tracer.start_span(name if owner is None else f"{type(owner).__name__}.{name}"))
 
 
-@contextmanager
-def _span(tracer: Tracer, name: str, **options: Any) -> Iterator[None]:
-    from opentelemetry.trace import StatusCode
+class _Span:
+    """OpenTelemetry's own context manager records an exception's text, and fails on a frozen exception."""
 
-    # Either default would put the exception's text into the span.
-    with tracer.start_as_current_span(name, record_exception=False, set_status_on_exception=False, **options) as span:
-        try:
-            yield
-        except BaseException as error:
-            span.set_status(StatusCode.ERROR)
-            span.set_attribute("error.type", getattr(error, "span_label", type(error).__name__))
-            raise
+    def __init__(self, span: Span) -> None:
+        self._span = span
+
+    def __enter__(self) -> None:
+        from opentelemetry import context, trace
+
+        self._token = context.attach(trace.set_span_in_context(self._span))
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        from opentelemetry import context, trace
+
+        if error is not None:
+            self._span.set_status(trace.StatusCode.ERROR)
+            self._span.set_attribute("error.type", getattr(error, "span_label", type(error).__name__))
+        context.detach(self._token)
+        self._span.end()

@@ -61,7 +61,7 @@ def serve(
         with suppress(queue.Empty):
             stop.put(stop.get(timeout=0.2))
     service.stop(_GRACE_SECONDS)
-    _exit()
+    _exit(service)
 
 
 def _watch_engine(stop: queue.SimpleQueue[object], parent: int) -> None:
@@ -77,11 +77,12 @@ def _watch_engine(stop: queue.SimpleQueue[object], parent: int) -> None:
     stop.put(None)
 
 
-def _exit() -> NoReturn:
+def _exit(service: Service) -> NoReturn:
     """Runs the exit handlers, but waits for no thread that the author's code left running."""
     threading.Timer(_GRACE_SECONDS, os._exit, [0]).start()
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
+    service.send_spans()
     os._exit(0)

@@ -77,6 +77,10 @@ class Service:
             instance.close()
         self._server.stop(0)
 
+    def send_spans(self) -> None:
+        if self._tracing:
+            self._tracing.flush()
+
     def _handlers(self) -> grpc.GenericRpcHandler:
         handlers = {}
         for method in provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"].methods:

@@ -50,7 +50,7 @@ class Servicer:
         if on_abandon:
             on_abandon(operation.interrupt)
         try:
-            with operation.active():
+            with operation:
                 return getattr(self, method)(operation, request)
         except BaseException as error:
             if isinstance(error, PartialFailure):

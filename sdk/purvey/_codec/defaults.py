@@ -24,6 +24,16 @@ def static_default(field: Field) -> Value:
     return None if default is None else dump(field.shape, default)
 
 
+@cache
+def _fillable(shape: Record) -> list[tuple[str, Field]]:
+    """The fields that may get a value, or something inside theirs."""
+    return [
+        (key, field)
+        for key, field in shape.type.settable.items()
+        if field.has_default or field.shape.holds_records or field.shape.marker(AutoName)
+    ]
+
+
 class Filler:
     """Adds defaults, and drops the nulls of records, since a null is an omission.
 
@@ -55,10 +65,10 @@ class Filler:
 
     def _record(self, shape: Record, value: Properties, old: Value, path: Path) -> Properties:
         filled = {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
-        for key, field in shape.type.settable.items():
+        for key, field in _fillable(shape):
             item = filled.get(key)
             if item is None:
-                item = self._default(field, child(old, key), (*path, key))
+                item = self._default(field, old, (*path, key))
                 if item is None:
                     continue
             elif self._generated_before and self._was_made(field, (*path, key)) and equal(item, child(old, key)):
@@ -72,12 +82,13 @@ class Filler:
     def _was_made(self, field: Field, path: Path) -> bool:
         return field.member.info.default_factory is not None and paths.render(path) in self._generated_before
 
-    def _default(self, field: Field, old: Value, path: Path) -> Value:
-        info = field.member.info
-        if self._name and field.shape.marker(AutoName):
-            made = self._name(field, path) if old is None else old
-        elif info.default_factory in _EMPTY_FACTORIES:
+    def _default(self, field: Field, old_record: Value, path: Path) -> Value:
+        info, name = field.member.info, self._name if field.shape.markers and field.shape.marker(AutoName) else None
+        if not name and info.default_factory in _EMPTY_FACTORIES:
             return static_default(field)
+        old = child(old_record, field.wire)
+        if name:
+            made = name(field, path) if old is None else old
         elif info.default_factory_takes_validated_data:
             return None  # It follows from the other fields, so pydantic computes it each time.
         elif old is not None and (self._was_made(field, path) or paths.WILDCARD in self._generated_before):

@@ -133,7 +133,13 @@ class Validator:
             if item is not None:
                 if (found := fields.get(key)) is None:
                     raise Mismatch
-                raw[found.name] = item if type(item) is found.shape.verbatim else self._raw(found.shape, item)
+                inner, kind = found.shape, type(item)
+                if kind is inner.verbatim:
+                    raw[found.name] = item
+                elif kind is int and type(inner) is Primitive:
+                    raw[found.name] = leaves.read_primitive(inner, item)
+                else:
+                    raw[found.name] = self._raw(inner, item)
         if len(raw) < len(fields):
             omit = self._omit_absent and shape.type.kind in (Kind.DICT, Kind.BARE)
             for field in fields.values():

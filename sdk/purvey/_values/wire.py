@@ -150,7 +150,13 @@ def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
         into.SetInParent()
     fields = into.fields
     for key, value in properties.items():
-        encode_value(value, fields[key])
+        # The commonest kinds are spared a call.
+        if type(value) is str:
+            fields[key].string_value = value
+        elif type(value) is int:
+            fields[key].number_value = value
+        else:
+            encode_value(value, fields[key])
 
 
 def encode_value(value: Value, into: struct_pb2.Value) -> None:
@@ -165,7 +171,8 @@ def encode_value(value: Value, into: struct_pb2.Value) -> None:
         into.bool_value = value
     elif kind is list:
         items = into.list_value
-        items.SetInParent()
+        if not value:
+            items.SetInParent()
         add = items.values.add
         for item in value:
             encode_value(item, add())

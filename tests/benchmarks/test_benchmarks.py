@@ -17,6 +17,8 @@ ON_ENGINE = ("parallel", "construct", "stack")
 def test_row_runs_and_reports(name, request, capsys):
     if name in ON_ENGINE:
         request.getfixturevalue("pulumi_bin")
+    if name == "built":
+        request.getfixturevalue("shared_python")
     main([name, "--tiny"])
     _, _, *results = capsys.readouterr().out.strip().splitlines()
     assert results

@@ -12,7 +12,7 @@ import pytest
 from tests.cli.support import MAIN, activated, members, purvey, shell, write
 from tests.support import sdks
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("shared_python")]
 
 VAULT = """
 from purvey import Model, Provider, Resource

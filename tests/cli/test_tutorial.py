@@ -31,7 +31,7 @@ def assert_shows(text, lines):
 
 
 @pytest.mark.engine
-def test_the_pages_run(tmp_path, stack):
+def test_the_pages_run(tmp_path, stack, shared_python):
     folder, env, ran = tmp_path, activated(stack.env), set()
     page = (ROOT / "docs/tutorial.md").read_text().replace("7531", free_port())
     with ExitStack() as running:

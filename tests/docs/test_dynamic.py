@@ -1,5 +1,6 @@
 """The way over from a dynamic provider, with the page's own code."""
 
+import dill
 import pytest
 
 from tests.docs.pages import python_blocks
@@ -10,6 +11,10 @@ pytestmark = pytest.mark.engine
 
 
 def test_a_dynamic_resource_moves_over_in_place(stack, gensdk, tmp_path):
+    try:
+        dill.dumps(lambda: None)
+    except AttributeError as error:
+        pytest.skip(f"Pulumi's dynamic providers need dill, which fails on this Python: {error}")
     old, new = python_blocks(ROOT / "docs/moving-from-dynamic-providers.md")
     (tmp_path / "dynamic.py").write_text("import runpy\nrunpy.run_module('pulumi.dynamic', run_name='__main__')")
     (tmp_path / "notes.py").write_text(new)

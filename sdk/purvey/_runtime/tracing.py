@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import contextvars
 import functools
-import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -17,11 +15,10 @@ from typing import TYPE_CHECKING, Any
 from purvey._runtime.threads import WORKERS
 
 if TYPE_CHECKING:
+    from opentelemetry.sdk.trace.export import SpanExporter
     from opentelemetry.trace import Span, Tracer
 
-ENDPOINT_VARIABLE = "PULUMI_OTEL_EXPORTER_OTLP_ENDPOINT"
-
-_EXPORT_SECONDS = 1.5
+EXPORT_SECONDS = 1.5
 """Spans are sent during Cancel, whose five seconds they share with the closing of clients."""
 
 _TRACER: contextvars.ContextVar[Tracer | None] = contextvars.ContextVar("tracer", default=None)
@@ -31,23 +28,12 @@ _UNTRACED = nullcontext()
 class Tracing:
     """Its tracer provider is not the global one, which is left to the author."""
 
-    def __init__(self, endpoint: str, name: str, version: str) -> None:
-        from grpc import Compression
-        from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+    def __init__(self, exporter: SpanExporter, name: str, version: str) -> None:
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
         from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-        options: Any = (("grpc.enable_http_proxy", 0),)
-        # The OTEL_EXPORTER_* variables are about the user's own collector, not the engine's.
-        exporter = OTLPSpanExporter(
-            endpoint,
-            insecure=True,
-            timeout=_EXPORT_SECONDS,
-            compression=Compression.NoCompression,
-            channel_options=options,
-        )
         service = Resource.create({"service.name": f"pulumi-resource-{name}", "service.version": version})
         self._provider = TracerProvider(resource=service, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(exporter))
@@ -69,16 +55,7 @@ class Tracing:
 
     def flush(self) -> None:
         """OpenTelemetry ignores the timeout of its own flush."""
-        futures.wait([WORKERS.submit(self._provider.force_flush)], _EXPORT_SECONDS)
-
-
-def if_asked(name: str, version: str) -> Tracing | None:
-    endpoint = os.environ.get(ENDPOINT_VARIABLE)
-    try:
-        return Tracing(endpoint, name, version) if endpoint else None
-    except Exception as error:  # OpenTelemetry refuses bad values of its many variables.
-        print(f"warning: the {name} provider is not traced: {error}", file=sys.stderr)
-        return None
+        futures.wait([WORKERS.submit(self._provider.force_flush)], EXPORT_SECONDS)
 
 
 def handler(function: Callable[..., Any]) -> AbstractContextManager[None]:

@@ -10,13 +10,12 @@ import grpc
 from google.protobuf import message_factory
 
 from purvey._definitions.model import Package
-from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.threads import WORKERS
 from purvey._server.engine import EngineLog
 from purvey._server.parsing import parse
 from purvey._server.servicer import Servicer
-from purvey._server.spans import traced
+from purvey._server.spans import if_asked, traced
 from purvey._server.status import Rejection
 from purvey_proto import provider_pb2
 
@@ -54,7 +53,7 @@ class Service:
         self._package = package
         self._observer = observer
         self._verbose = verbose
-        self._tracing = tracing.if_asked(package.metadata.name, package.metadata.version)
+        self._tracing = if_asked(package.metadata.name, package.metadata.version)
         self._attached = engine_address is None
         self._lock = threading.Lock()
         self._latest = Servicer(Instance(package, EngineLog(engine_address, verbose=verbose)))

@@ -1,12 +1,14 @@
-"""What the span of an RPC is called, and the little that it tells of the request."""
+"""The spans of RPCs: where they are sent, what they are called, and the little that they tell of the request."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import grpc
 
-from purvey._runtime.tracing import Tracing
+from purvey._runtime.tracing import EXPORT_SECONDS, Tracing
 
 _SERVICE = "pulumirpc.ResourceProvider"
 _ATTRIBUTES = {
@@ -16,6 +18,28 @@ _ATTRIBUTES = {
     "tok": "pulumi.token",
     "token": "pulumi.token",
 }
+
+
+def if_asked(name: str, version: str) -> Tracing | None:
+    endpoint = os.environ.get("PULUMI_OTEL_EXPORTER_OTLP_ENDPOINT")
+    if not endpoint:
+        return None
+    options: Any = (("grpc.enable_http_proxy", 0),)
+    try:
+        from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+
+        # The OTEL_EXPORTER_* variables are about the user's own collector, not the engine's.
+        exporter = OTLPSpanExporter(
+            endpoint,
+            insecure=True,
+            timeout=EXPORT_SECONDS,
+            compression=grpc.Compression.NoCompression,
+            channel_options=options,
+        )
+        return Tracing(exporter, name, version)
+    except Exception as error:  # OpenTelemetry refuses bad values of its many variables.
+        print(f"warning: the {name} provider is not traced: {error}", file=sys.stderr)
+        return None
 
 
 @contextmanager

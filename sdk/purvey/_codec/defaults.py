@@ -83,7 +83,8 @@ class Filler:
         return field.member.info.default_factory is not None and paths.render(path) in self._generated_before
 
     def _default(self, field: Field, old_record: Value, path: Path) -> Value:
-        info, name = field.member.info, self._name if field.shape.markers and field.shape.marker(AutoName) else None
+        info = field.member.info
+        name = self._name if field.shape.marker(AutoName) else None
         if not name and info.default_factory in _EMPTY_FACTORIES:
             return static_default(field)
         old = child(old_record, field.wire)

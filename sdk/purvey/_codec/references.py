@@ -9,7 +9,7 @@ from purvey._values.model import ResourceValue, SecretValue, Value
 
 def with_references(shape: Shape, value: Value) -> Value:
     """A component's URN, or a custom resource's ID, becomes a reference wherever `shape` has one."""
-    if not isinstance(shape, ResourceShape) and not _holds_references(shape):
+    if not _holds_references(shape):
         return value
     if type(value) is SecretValue:
         return SecretValue(with_references(shape, value.value))

@@ -96,7 +96,7 @@ def dependency(urn: str) -> pulumi.Resource:
 def provider(reference: str) -> pulumi.ProviderResource:
     """From `<urn>::<id>`."""
     urn = reference.rpartition("::")[0] or reference
-    urns.parse(urn)
+    urns.parse(urn)  # Refuses a bad one by name, before Pulumi's class fails on it with a bare ValueError.
     return _describe(DependencyProviderResource(reference), urn)
 
 

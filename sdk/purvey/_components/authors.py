@@ -60,4 +60,4 @@ async def run_author(
         blamed.insert(0, InputError("", error.message))
     problems = [Problem(blamed_path(shape, error), error.reason) for error in blamed]
     values = arguments.concealed(session.operation, shape, given)
-    raise InvalidInputs(to_failures(problems, values, session.operation.redactor))
+    raise InvalidInputs(to_failures(problems, values, session.operation.secrets))

@@ -125,7 +125,7 @@ def _on_values(operation: Operation, method: Function, receiver: ResourceValue, 
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
         state = _state(request.deployment.monitor, receiver.urn)
-        operation.redactor.learn(state)
+        operation.secrets.learn(state)
     tainted = has_secret(values) or ("state" in method.receives and has_secret(state))
 
     if has_unknown(values) or has_unknown(state) or (resource and receiver.id is UNKNOWN):

@@ -118,7 +118,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
         except InvalidInputs as error:  # They are not the inputs of the request that is being served.
             raise ProviderError(f"{method.token}: {error}") from None
         sources = {urn for found in depends.values() for urn in found}
-        session.operation.redactor.learn(values)
+        session.operation.secrets.learn(values)
         value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
         # With its provider not configured yet, the engine answers a preview's call with nothing.
         pending = session.preview and not values and method.result is not None and not method.result.nullable
@@ -169,7 +169,7 @@ async def recorded(session: Session, urn: str, definition: CustomResource | Comp
     """The outputs that the engine has for a resource."""
     found = await asyncio.to_thread(session.monitor.connection.get_resource, urn)
     state = found.get("state") or {}
-    session.operation.redactor.learn(state)
+    session.operation.secrets.learn(state)
     if isinstance(definition, ComponentResource) and definition.classic:
         # It registers its outputs itself, commonly by their Python names.
         state = {

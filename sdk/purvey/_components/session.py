@@ -101,7 +101,7 @@ def run(operation: Operation, deployment: Deployment, body: Callable[[Session], 
     """Runs `body` on the calling thread. Whatever it leaves unfinished is cancelled."""
     connection = Connection.acquire(deployment.monitor)
     loop, context = new_loop(), contextvars.copy_context()
-    origins = Origins(loop, functools.partial(internals.learn_secret, operation.redactor))
+    origins = Origins(loop, functools.partial(internals.learn_secret, operation.secrets))
     # Every failure that matters is reported once, by `drain`. asyncio's own report would quote values.
     loop.set_exception_handler(lambda loop, details: None)
 
@@ -113,10 +113,8 @@ def run(operation: Operation, deployment: Deployment, body: Callable[[Session], 
             if info
             else deployment
         )
-        operation.redactor.learn(
-            secret([_parts(whole.config[key]) for key in whole.secret_keys if key in whole.config])
-        )
-        session = Session(operation, Monitor(connection, operation.redactor), deployment.preview)
+        operation.secrets.learn(secret([_parts(whole.config[key]) for key in whole.secret_keys if key in whole.config]))
+        session = Session(operation, Monitor(connection, operation.secrets), deployment.preview)
         _CURRENT.set(session)
         internals.start(whole, session.monitor, _Engine(operation))
         await internals.load_features()
@@ -186,7 +184,7 @@ class _Engine:
     def Log(self, request: Any) -> None:
         operation, level = self._operation, _LEVELS.get(request.severity, logging.DEBUG)
         if level > logging.DEBUG or operation.instance.engine.verbose:
-            message = operation.redactor.mask(request.message)
+            message = operation.secrets.mask(request.message)
             operation.instance.engine.log(level, message, request.urn or operation.urn, ephemeral=request.ephemeral)
 
     def __getattr__(self, name: str) -> Any:

@@ -68,7 +68,7 @@ class Client:
 
 
 @frozen(kw_only=True)
-class _Declared:
+class _ResourceDefinition:
     token: str
     cls: Any
     inputs: Record
@@ -80,7 +80,7 @@ class _Declared:
 
 
 @frozen(kw_only=True)
-class CustomResource(_Declared):
+class CustomResource(_ResourceDefinition):
     handlers: Mapping[str, Needs]
     """The handlers that the author wrote."""
     delete_before_replace: bool
@@ -99,7 +99,7 @@ class CustomResource(_Declared):
 
 
 @frozen(kw_only=True)
-class ComponentResource(_Declared):
+class ComponentResource(_ResourceDefinition):
     classic: bool
     """An ordinary `pulumi.ComponentResource`, which registers itself."""
     handlers: Mapping[str, Needs]

@@ -28,7 +28,7 @@ def concealed(operation: Operation, shape: Record, values: Properties) -> Proper
     marked = conceal(shape, values)
     if type(marked) is SecretValue:
         marked = {key: secret(value) for key, value in values.items()}
-    operation.redactor.learn(marked, secret(decoded_secrets(shape, marked)))
+    operation.secrets.learn(marked, secret(decoded_secrets(shape, marked)))
     return dict(marked)
 
 
@@ -51,8 +51,8 @@ def if_complete(shape: Record, values: Properties) -> Any:
 
 def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:
     if problems:
-        raise InvalidInputs(to_failures(problems, values, operation.redactor))
+        raise InvalidInputs(to_failures(problems, values, operation.secrets))
 
 
 def blame(operation: Operation, shape: Record, error: InputError, values: Properties) -> InvalidInputs:
-    return InvalidInputs(to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.redactor))
+    return InvalidInputs(to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.secrets))

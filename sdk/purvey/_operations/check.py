@@ -86,7 +86,7 @@ def _adjusted(operation: Operation, resource: CustomResource, values: Properties
     except DumpError as error:
         raise ProviderError(f"check returned an invalid {shape.type.name}: {error}") from None
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
-    edits = backstop(operation, secrecy.carry(shape, edits, shape, values), operation.redactor.known(), warn=False)
+    edits = backstop(operation, secrecy.carry(shape, edits, shape, values), operation.secrets.known(), warn=False)
     adjusted = {key: value for key, value in {**values, **edits}.items() if value is not None}
     arguments.validated(operation, shape, adjusted)
     return adjusted

@@ -44,7 +44,7 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     validator.validate(shape, values)
     for problem in validator.problems:
         # Secrets arrive here unmarked, so a validator's message may quote none of the values that it could see.
-        operation.redactor.learn(secret([values.get(str(key)) for key in problem.path[:1] or values]))
+        operation.secrets.learn(secret([values.get(str(key)) for key in problem.path[:1] or values]))
     strangers = news.keys() - fields.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
     # A project named like the package keeps its own settings under the same prefix.
     if project != package.metadata.name:
@@ -65,7 +65,7 @@ def diff_config(operation: Operation, olds: Properties, news: Properties) -> lis
     replacing = set()
     if config:
         before, after = (conceal(config.shape, _decoded(config.shape, values)) for values in (olds, news))
-        operation.redactor.learn(secret([before, after]))
+        operation.secrets.learn(secret([before, after]))
         # A required field can be missing only if the provider that stored the config did not have it.
         new_fields = {(key,) for key, field in config.shape.type.by_wire.items() if field.required}
         changes = Comparer(is_first=new_fields.__contains__).changes(config.shape, before, after)

@@ -97,7 +97,7 @@ class Handlers:
             raise ProviderError(f"{handler} returned an invalid {self.resource.outputs.type.name}: {error}") from None
         if type(dumped) is SecretValue:
             dumped = {key: secret(value) for key, value in dumped.value.items()}
-        self.operation.redactor.learn(dumped)
+        self.operation.secrets.learn(dumped)
         return as_id(reveal(dumped.pop("id"))) if self.resource.state_has_id else "", dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
@@ -109,7 +109,7 @@ class Handlers:
                 outputs[field.wire] = STATE.field(field, state)
             except Exception:
                 continue
-        self.operation.redactor.learn(outputs)
+        self.operation.secrets.learn(outputs)
         if state is not None and len(outputs) == len(fields):
             return outputs, Incomplete.WHOLE
         return outputs, Incomplete.PARTIAL if any(value is not None for value in outputs.values()) else Incomplete.NONE

@@ -41,11 +41,11 @@ def run(
     elif type(dumped) is SecretValue:
         dumped, tainted = dumped.value, True
     outputs = {key: secret(value) if tainted else value for key, value in (dumped or {}).items()}
-    operation.redactor.learn(outputs)
+    operation.secrets.learn(outputs)
     instance = operation.instance
     if isinstance(function.result, Record) and instance.package.config:
         outputs = secrecy.carry(function.result, outputs, instance.package.config.shape, instance.settings.values)
-    return backstop(operation, outputs, operation.redactor.known())
+    return backstop(operation, outputs, operation.secrets.known())
 
 
 def result_keys(function: Function) -> list[str]:

@@ -63,7 +63,7 @@ def backstop(operation: Operation, outputs: Properties, known: Collection[str], 
         if warn and marked != value:
             operation.warn(f"the output {key!r} contains a secret, so it is stored as one; declare it as Secret[...]")
         result[key] = secrecy.whole_lists(marked)
-    operation.redactor.learn(result)
+    operation.secrets.learn(result)
     return result
 
 

@@ -73,7 +73,7 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
         shape = field.shape if field else ANY
         given[key] = secrecy.conceal(shape, value)
         lookup[field.name if field else key] = load(shape, value)
-    operation.redactor.learn(given)
+    operation.secrets.learn(given)
     handlers = Handlers(operation, resource, lookup=lookup)
     state = handlers.call("read", request.id, None)
     if state is None:

@@ -25,7 +25,7 @@ class _EngineHandler(logging.Handler):
             if record.exc_info and record.exc_info[1]:
                 text += "\n" + tracebacks.describe(record.exc_info[1])
             for found in operations:
-                text = found.redactor.mask(text)
+                text = found.secrets.mask(text)
             # The handlers after this one get the masked text too.
             record.msg, record.args, record.exc_info, record.exc_text = text, None, None, None
             instance = operations[-1].instance

@@ -39,7 +39,7 @@ class Operation:
         self.urn = urn
         self.deadline = time.monotonic() + timeout if timeout > 0 else None
         self.interrupted = threading.Event()
-        self.redactor = Redactor(instance.settings.secrets)
+        self.secrets = Redactor(instance.settings.secrets)
         self.running = False
         self.may_cancel = True
         """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
@@ -60,7 +60,7 @@ class Operation:
         CURRENT.reset(self._token)
 
     def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
-        self.instance.engine.log(level, self.redactor.mask(message), self.urn, ephemeral=ephemeral)
+        self.instance.engine.log(level, self.secrets.mask(message), self.urn, ephemeral=ephemeral)
 
     def warn(self, message: str) -> None:
         self.log(logging.WARNING, message)

@@ -56,7 +56,7 @@ class Servicer:
             if isinstance(error, PartialFailure):
                 error.outputs = self._for_engine(error.outputs)
             subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
-            raise rejection(error, operation.redactor, subject=subject) from None
+            raise rejection(error, operation.secrets, subject=subject) from None
 
     def Handshake(self, operation: Operation, request: pb.ProviderHandshakeRequest) -> pb.ProviderHandshakeResponse:
         self._modern = True
@@ -104,7 +104,7 @@ class Servicer:
         )
 
     def _resource(self, operation: Operation, *values: Properties | None) -> CustomResource:
-        operation.redactor.learn(*values)
+        operation.secrets.learn(*values)
         return self._package.resource(urns.parse(operation.urn).type)
 
     def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:

@@ -19,7 +19,7 @@ from purvey._types.shapes import ANY
 from purvey._values.model import Properties
 from purvey._values.walk import has_unknown
 from purvey.testing import _saved
-from purvey.testing._deployment import Deployment
+from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._results import OperationFailed, Reply, Step
 from purvey.testing._sandbox import Sandbox
@@ -30,7 +30,7 @@ from purvey.testing._values import to_properties
 if TYPE_CHECKING:
     from pulumi import ComponentResource
 
-    from purvey.testing._monitor import Monitor
+    from purvey.testing._monitor import FakeMonitor
 
 A = TypeVar("A", default=Any)
 S = TypeVar("S", default=Any)
@@ -192,7 +192,7 @@ class Harness:
             run.finish()
         return top_step(run, goal.urn)
 
-    def _monitor(self, run: Deployment) -> AbstractContextManager[Monitor]:
+    def _monitor(self, run: EngineRun) -> AbstractContextManager[FakeMonitor]:
         # It imports `pulumi`, which is slow, and which custom resources do without.
         from purvey.testing._monitor import serving
 

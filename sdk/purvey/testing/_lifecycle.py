@@ -18,8 +18,8 @@ from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import Path
 from purvey._values.walk import has_unknown
-from purvey.testing._deployment import Deployment
 from purvey.testing._differences import Difference, at, between, broken, table
+from purvey.testing._engine_run import EngineRun
 from purvey.testing._leaks import Leaks
 from purvey.testing._ledger import Entry, Event, Ledger
 from purvey.testing._results import OperationFailed
@@ -142,7 +142,7 @@ class _Life:
         raise AssertionError(heading + self.leaks.mask("\n".join(filter(None, [problem, *more])))) from None
 
     @contextmanager
-    def _checking(self, check: str, *, preview: bool = False) -> Iterator[Deployment]:
+    def _checking(self, check: str, *, preview: bool = False) -> Iterator[EngineRun]:
         try:
             with self.leaks.watching_prints(), self._sandbox.run(preview=preview) as deployment:
                 yield deployment

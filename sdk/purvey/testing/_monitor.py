@@ -15,7 +15,7 @@ from pulumi.runtime.proto import provider_pb2, resource_pb2
 from purvey._values import wire
 from purvey._values.model import Properties
 from purvey._values.walk import has_secret, reveal
-from purvey.testing._deployment import Deployment
+from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry
 from purvey.testing._plugin import struct
 from purvey.testing._results import OperationFailed
@@ -41,9 +41,9 @@ _THREADS = 4096
 
 
 @contextmanager
-def serving(deployment: Deployment, config: Properties) -> Iterator["Monitor"]:
+def serving(deployment: EngineRun, config: Properties) -> Iterator["FakeMonitor"]:
     """On leaving, it waits for the children in flight, so that all are on record, and raises the first failure."""
-    monitor = Monitor(deployment, config)
+    monitor = FakeMonitor(deployment, config)
     with ThreadPoolExecutor(_THREADS) as threads:
         server = grpc.server(threads, [monitor.handler()], options=[("grpc.max_receive_message_length", -1)])
         monitor.address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
@@ -59,10 +59,10 @@ def serving(deployment: Deployment, config: Properties) -> Iterator["Monitor"]:
         raise monitor.failures[0]
 
 
-class Monitor:
+class FakeMonitor:
     """Each method with a capital is the RPC of that name."""
 
-    def __init__(self, deployment: Deployment, config: Properties) -> None:
+    def __init__(self, deployment: EngineRun, config: Properties) -> None:
         self._run = deployment
         self._package = deployment.plugin.package
         self.address = ""

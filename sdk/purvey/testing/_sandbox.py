@@ -8,7 +8,7 @@ from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._provider import Provider
 from purvey._types.shapes import ANY
 from purvey._values.model import ResourceValue
-from purvey.testing._deployment import Deployment
+from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger
 from purvey.testing._plugin import Plugin
 from purvey.testing._results import OperationFailed
@@ -54,14 +54,14 @@ class Sandbox:
         )
 
     @contextmanager
-    def run(self, *, preview: bool = False, origin: str = "") -> Iterator[Deployment]:
+    def run(self, *, preview: bool = False, origin: str = "") -> Iterator[EngineRun]:
         """Afterwards the journal holds what this run logged."""
         if self._closed:
             raise ValueError("the harness is closed, so nothing would delete what it made")
         journal = self.plugin.journal
         journal.lines = []
         try:
-            yield Deployment(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin)
+            yield EngineRun(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin)
         except OperationFailed as cause:
             failure = OperationFailed(str(cause))
             failure.logs = [line for _, line in journal.lines]
@@ -71,6 +71,6 @@ class Sandbox:
         """Says what it could not delete."""
         self._closed = True
         try:
-            return Deployment(self.plugin, self.stubs, self.ledger).clean_up()
+            return EngineRun(self.plugin, self.stubs, self.ledger).clean_up()
         finally:
             self.plugin.close()

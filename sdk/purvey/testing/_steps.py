@@ -7,33 +7,33 @@ from purvey._codec.load import load, load_fields
 from purvey._definitions.model import CustomResource, Function, Returns
 from purvey._values import urns
 from purvey._values.model import UNKNOWN, Properties
-from purvey.testing._deployment import Deployment
+from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry
 from purvey.testing._results import Reply, Step
 from purvey.testing._values import plain, secret_paths, unknown_paths
 
 
-def top_step(run: Deployment, urn: str) -> Step:
+def top_step(run: EngineRun, urn: str) -> Step:
     return _step(run, urn, top=True)
 
 
-def reply(run: Deployment, function: Function, result: Properties) -> Reply:
+def reply(run: EngineRun, function: Function, result: Properties) -> Reply:
     found = result if function.returns is Returns.OBJECT else result.get(function.returns.value)
     return Reply(value=load(function.result, found) if function.result else None, **_outcome(run, "", result, True))
 
 
-def _children(run: Deployment, urn: str, top: bool) -> list[str]:
+def _children(run: EngineRun, urn: str, top: bool) -> list[str]:
     """Whatever has no parent in this run goes under the top."""
     parents = {child: event.entry.parent for child, event in run.events.items() if child != urn}
     found = [child for child, parent in parents.items() if parent == urn or (top and parent not in run.events)]
     return sorted(found, key=lambda child: (urns.parse(child).name, child))
 
 
-def _family(run: Deployment, urn: str) -> Collection[str]:
+def _family(run: EngineRun, urn: str) -> Collection[str]:
     return {urn, *(below for child in _children(run, urn, False) for below in _family(run, child))}
 
 
-def _outcome(run: Deployment, urn: str, outputs: Properties, top: bool) -> dict[str, Any]:
+def _outcome(run: EngineRun, urn: str, outputs: Properties, top: bool) -> dict[str, Any]:
     family = _family(run, urn)
     return {
         "outputs": plain(outputs),
@@ -44,7 +44,7 @@ def _outcome(run: Deployment, urn: str, outputs: Properties, top: bool) -> dict[
     }
 
 
-def _step(run: Deployment, urn: str, *, top: bool) -> Step:
+def _step(run: EngineRun, urn: str, *, top: bool) -> Step:
     event = run.events[urn]
     entry = event.entry
     provider = urns.parse(entry.provider.rpartition("::")[0]).name if entry.provider else "default"
@@ -68,7 +68,7 @@ def _step(run: Deployment, urn: str, *, top: bool) -> Step:
     )
 
 
-def _state(run: Deployment, entry: Entry) -> Any:
+def _state(run: EngineRun, entry: Entry) -> Any:
     definitions = run.plugin.package.by_class.values()
     own = next((found for found in definitions if entry.type in (found.token, *found.aliases)), None)
     if own is None:

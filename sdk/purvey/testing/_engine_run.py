@@ -13,7 +13,7 @@ from purvey.testing._results import Action, OperationFailed
 from purvey.testing._stubs import Stubs
 
 
-class Deployment:
+class EngineRun:
     def __init__(
         self, plugin: Plugin, stubs: Stubs, ledger: Ledger, *, preview: bool = False, origin: str = ""
     ) -> None:

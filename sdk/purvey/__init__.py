@@ -1,48 +1,61 @@
 """Write Pulumi providers as typed Python classes."""
 
-from purvey._server import collector as _collector
-from purvey._server import stdout as _stdout
-
-if _stdout.is_plugin():
-    _stdout.reserve()
-    _collector.starting()
-
+from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from purvey._api.context import Context
-from purvey._api.method import method
-from purvey._api.model import Model
-from purvey._api.resource import Diff, Migration, Resource
-from purvey._definitions.router import Router
-from purvey._errors import DefinitionError, InputError, ProviderError
-from purvey._provider import Provider
-from purvey._types.markers import (
-    AutoName,
-    Compare,
-    Computed,
-    DependsOn,
-    Env,
-    Input,
-    Replace,
-    ReplaceOnChanges,
-    Secret,
-    Stable,
-    Unreadable,
-)
-from purvey._types.references import Reference
-from purvey._values.assets import Archive, Asset
+from purvey._server import launch as _launch
+
+# The engine takes the first line of a plugin's stdout for its port, so nothing that is imported later may print there.
+if _launch.by_engine():
+    _launch.begin()
 
 if _TYPE_CHECKING:
+    from purvey._api.context import Context
+    from purvey._api.method import method
+    from purvey._api.model import Model
+    from purvey._api.resource import Diff, Migration, Resource
     from purvey._components.component import Component
+    from purvey._definitions.router import Router
+    from purvey._errors import DefinitionError, InputError, ProviderError
+    from purvey._provider import Provider
+    from purvey._types.markers import (
+        AutoName,
+        Compare,
+        Computed,
+        DependsOn,
+        Env,
+        Input,
+        Replace,
+        ReplaceOnChanges,
+        Secret,
+        Stable,
+        Unreadable,
+    )
+    from purvey._types.references import Reference
+    from purvey._values.assets import Archive, Asset
 else:
+    _HOMES = {
+        "_api.context": "Context",
+        "_api.method": "method",
+        "_api.model": "Model",
+        "_api.resource": "Diff Migration Resource",
+        "_components.component": "Component",
+        "_definitions.router": "Router",
+        "_errors": "DefinitionError InputError ProviderError",
+        "_provider": "Provider",
+        "_types.references": "Reference",
+        "_values.assets": "Archive Asset",
+    }
 
-    def __getattr__(name: str) -> type:
-        # `pulumi` is slow to import, and only components need it.
-        if name != "Component":
+    def __getattr__(name: str) -> object:
+        # Each name loads at its first use: only components need `pulumi`, and pytest imports purvey in every run.
+        if name not in __all__:
             raise AttributeError(f"module 'purvey' has no attribute {name!r}")
-        from purvey._components.component import Component
+        home = next((module for module, names in _HOMES.items() if name in names.split()), "_types.markers")
+        return globals().setdefault(name, getattr(_import_module(f"purvey.{home}"), name))
 
-        return Component
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [

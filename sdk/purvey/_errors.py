@@ -5,12 +5,11 @@ ProviderError           an expected failure: the user sees its message and no tr
   InvalidInputs         every bad input that purvey found in a request
   MissingConfig         required settings that nobody gave
   BadRequest            a request that no engine should send
-PartialFailure          a failure that leaves a resource behind, which the stack must record
 DefinitionError         mistakes in a provider's classes and functions
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class ProviderError(Exception):
@@ -53,15 +52,6 @@ class MissingConfig(ProviderError):
 
 class BadRequest(ProviderError):
     pass
-
-
-class PartialFailure(Exception):
-    """Its cause is the error to show."""
-
-    def __init__(self, id: str, outputs: dict[str, Any]) -> None:
-        super().__init__()
-        self.id = id
-        self.outputs = outputs
 
 
 class DefinitionError(Exception):

@@ -31,9 +31,9 @@ def engine():
 
 
 class Launched:
-    def __init__(self, arguments, stdin=subprocess.PIPE):
+    def __init__(self, arguments, stdin=subprocess.PIPE, program=NOISY):
         streams = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen([sys.executable, NOISY, *arguments], text=True, **streams)
+        self.process = subprocess.Popen([sys.executable, program, *arguments], text=True, **streams)
         self.port = int(self.process.stdout.readline())
         self.channel = grpc.insecure_channel(f"127.0.0.1:{self.port}")
         self.stub = provider_pb2_grpc.ResourceProviderStub(self.channel)
@@ -118,7 +118,9 @@ def test_it_ends_when_the_engine_dies_even_with_a_handler_stuck(launch, engine, 
 
 
 def test_a_source_plugin_outlives_its_empty_stdin_and_closes_its_clients_on_cancel(launch, engine, tmp_path):
-    plugin = launch(engine, stdin=subprocess.DEVNULL)
+    (tmp_path / "__main__.py").write_text(NOISY.read_text())
+    (tmp_path / "PulumiPlugin.yaml").write_text("runtime: python")
+    plugin = launch(engine, stdin=subprocess.DEVNULL, program=tmp_path)
     plugin.configure(tmp_path / "marker")
     assert plugin.length("abc") == [3]
     plugin.stub.Cancel(Empty())

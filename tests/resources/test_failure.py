@@ -45,7 +45,7 @@ def test_a_checkpointed_resource_is_finished_by_one_update_even_after_a_refresh(
         update=update,
         read=lambda self, id, state: State(name="pending", size=5),
     )
-    stored, reason = plugin.half_create(NEWS)
+    stored, reason = plugin.fail_create(NEWS)
     assert (stored["id"], stored["outputs"]["size"], reason) == ("id", 1, "the server gave up")
     refreshed = plugin.refresh(stored)
     assert refreshed["inputs"] == NEWS and plugin.changes(refreshed, NEWS) == {}
@@ -55,7 +55,7 @@ def test_a_checkpointed_resource_is_finished_by_one_update_even_after_a_refresh(
 
 def test_without_update_it_is_replaced_and_deleted_first():
     plugin = serve(Args, State, create=failing("id", State(name="a")), update=None)
-    response = plugin.diff(plugin.half_create(NEWS)[0], NEWS)
+    response = plugin.diff(plugin.fail_create(NEWS)[0], NEWS)
     assert response.replaces and response.deleteBeforeReplace
 
 
@@ -74,7 +74,7 @@ def test_a_checkpoint_without_a_state_gets_one_from_read():
         update=lambda self, id, args, state: state,
         delete=lambda self, id, state: seen.append(state.size),
     )
-    stored, _ = plugin.half_create(NEWS)
+    stored, _ = plugin.fail_create(NEWS)
     assert seen == [] and public(stored["outputs"]) == {}
     plugin.delete(stored)
     assert seen == [None, 7]
@@ -84,7 +84,7 @@ def test_a_checkpoint_without_a_state_gets_one_from_read():
 def test_with_neither_state_nor_read_the_id_is_recorded_and_delete_gets_none():
     seen = []
     plugin = serve(Args, State, create=failing(42), delete=lambda self, id, state: seen.append((id, state)))
-    stored = plugin.refresh(plugin.half_create(NEWS)[0])
+    stored = plugin.refresh(plugin.fail_create(NEWS)[0])
     assert plugin.diff(stored, NEWS).replaces
     plugin.delete(stored)
     assert seen == [("42", None)]
@@ -100,7 +100,7 @@ def test_with_neither_state_nor_read_the_id_is_recorded_and_delete_gets_none():
     ],
 )
 def test_an_id_with_a_bad_state_is_still_recorded(result, kept, message):
-    stored, reason = serve(Args, State, create=lambda self, args: result).half_create(NEWS)
+    stored, reason = serve(Args, State, create=lambda self, args: result).fail_create(NEWS)
     assert (stored["id"], public(stored["outputs"])) == ("id", kept) and message in reason
 
 
@@ -112,7 +112,7 @@ def test_an_empty_id_is_a_clear_error():
 
 def test_the_largest_values_of_a_huge_partial_state_are_dropped_with_a_warning():
     plugin = serve(Args, State, create=failing("id", State(name="a", blob="x" * 5_000_000)))
-    assert public(plugin.half_create(NEWS)[0]["outputs"]) == {"name": "a", "size": 0}
+    assert public(plugin.fail_create(NEWS)[0]["outputs"]) == {"name": "a", "size": 0}
     assert plugin.log.lines == [("WARNING", "the state is too large to record after a failure, so it lacks blob")]
 
 
@@ -148,7 +148,7 @@ def test_cancel_reaches_a_handler_through_its_context_and_the_provider_serves_ag
         return "id", args
 
     plugin = serve(Args, create=create)
-    assert interrupted(plugin, started, lambda: plugin.half_create(NEWS))[1] == "interrupted while waiting"
+    assert interrupted(plugin, started, lambda: plugin.fail_create(NEWS))[1] == "interrupted while waiting"
     assert plugin.create({"name": "quick"})["id"] == "id"
 
 
@@ -166,7 +166,7 @@ def test_an_async_create_is_cancelled_only_after_its_checkpoint():
         return "whole", args
 
     plugin = serve(Args, create=create)
-    assert interrupted(plugin, started, lambda: plugin.half_create(NEWS))[1] == "interrupted"
+    assert interrupted(plugin, started, lambda: plugin.fail_create(NEWS))[1] == "interrupted"
     started.clear()
     assert interrupted(plugin, started, lambda: plugin.create({"name": "b"}))["id"] == "whole"
 
@@ -258,5 +258,5 @@ def test_a_resource_whose_state_can_never_be_written_is_still_deleted(tmp_path):
         read=lambda self, id, _: state,
         delete=lambda self, id, state: deleted.append(id),
     )
-    plugin.delete(plugin.half_create(NEWS)[0])
+    plugin.delete(plugin.fail_create(NEWS)[0])
     assert deleted == [str(tmp_path)]

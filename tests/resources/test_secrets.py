@@ -84,12 +84,12 @@ def test_secrets_carry_from_inputs_to_a_state_that_declares_none():
     assert given(stored["outputs"]) == OUTPUTS
 
 
-def test_they_carry_into_partial_state():
+def test_they_carry_into_the_state_of_an_incomplete_resource():
     def create(self, args):
         self.context.checkpoint("id", state_of(args))
         raise ProviderError("no")
 
-    assert given(plugin_with(create=create).half_create(NEWS)[0]["outputs"]) == OUTPUTS
+    assert given(plugin_with(create=create).fail_create(NEWS)[0]["outputs"]) == OUTPUTS
 
 
 def test_drifted_secrets_stay_secret_in_refreshed_inputs_and_outputs():

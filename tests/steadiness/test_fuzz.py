@@ -14,7 +14,7 @@ from purvey._errors import BadRequest
 from purvey._server.parsing import parse
 from purvey._server.status import Rejection
 from purvey._values import paths, walk, wire
-from purvey._values.redaction import Redactor
+from purvey._values.redaction import Redactor, secret_texts
 from purvey_proto import provider_pb2 as pb
 from purvey_schema.check import check
 from purvey_schema.findings import SchemaError
@@ -69,9 +69,9 @@ def decodes_stably(struct):
     wire.encode(values, again)
     # An unknown, or an archive with neither hash nor source, does not even equal itself.
     assert walk.equal(wire.decode(again), values) or not walk.equal(values, values)
-    redactor = Redactor()
-    redactor.learn(values)
-    assert all(text not in redactor.mask(text) or text in "[secret]" for text in redactor.known())
+    known = secret_texts(values)
+    redactor = Redactor(known)
+    assert all(text not in redactor.mask(text) or text in "[secret]" for text in known)
 
 
 @fuzz

@@ -86,7 +86,7 @@ def test_an_engine_gets_only_the_forms_that_it_knows(secrets):
     assert public(plugin.update(stored, news | {"size": 2})["outputs"]) == expected | {"size": 2}
     assert plugin.invoke("describe", peer="its-id") == expected | {"password": mark("made-here")}
 
-    half, reason = plugin.half_create(news | {"size": -1})
+    half, reason = plugin.fail_create(news | {"size": -1})
     assert public(half["outputs"]) == expected | {"size": -1}
     assert "[secret] is refused" in reason
     assert sum("does not support secrets" in line for _, line in plugin.log.lines) == (not secrets)

@@ -105,7 +105,7 @@ class Plugin:
         response = self.call("Create", urn=self.urn, properties=inputs, **fields)
         return {"id": response.id, "inputs": inputs, "outputs": data(response.properties)}
 
-    def half_create(self, news, **fields):
+    def fail_create(self, news, **fields):
         """The resource that a failing create leaves in the stack, and the reason shown."""
         inputs = self.check(news)
         try:

@@ -99,7 +99,7 @@ def test_a_failed_clean_up_is_raised_or_noted_on_the_tests_own_failure(harness_o
         harness.up(Locked).outputs["missing"]
 
 
-def test_a_half_made_resource_is_recorded_and_then_finished(harness_of):
+def test_an_incomplete_resource_is_recorded_and_then_finished(harness_of):
     class Slow(Database):
         def create(self, args):
             self.context.checkpoint(super().create(args)[0])

@@ -262,7 +262,9 @@ LEAKS = {
     "the resource's ID": lambda password: {"id": f"root:{password}"},
     "the output 'note', in base64": lambda password: {"note": basic(password)},
     "the output 'note', in hex": lambda password: {"note": password.encode().hex()},
-    "the output 'note', URL-encoded": lambda password: {"note": password.replace("/", "%2F").replace(" ", "%20")},
+    "the output 'note' after an import, URL-encoded": lambda password: {
+        "note": password.replace("/", "%2F").replace(" ", "%20")
+    },
     "the output 'note' after an import": lambda password: {"note": password},
     "a log message, in base64": lambda password: logging.info("Basic %s", basic(password)) or {},
     "what the provider printed": lambda password: print(password, file=sys.stderr) or {},
@@ -362,7 +364,7 @@ def test_a_skipped_check_fails_nothing():
     assert skipped == dict.fromkeys(["validators", "import"], "the test asked for that")
 
 
-def test_it_cleans_up_a_half_made_replacement_and_what_that_was_to_replace():
+def test_it_cleans_up_an_incomplete_replacement_and_what_that_was_to_replace():
     class Faulty(Database):
         def create(self, args):
             id, state = super().create(args)

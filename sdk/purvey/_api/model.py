@@ -58,6 +58,8 @@ class Model(BaseModel):
         def model_rebuild(
             cls, *, _parent_namespace_depth: int = 2, _types_namespace: Mapping[str, Any] | None = None, **options: Any
         ) -> bool | None:
+            if cls.__pydantic_complete__ and not options.get("force"):
+                return None
             if _types_namespace is None and _parent_namespace_depth > 0:
                 _types_namespace = sys._getframe(_parent_namespace_depth - 1).f_locals
             with adapters.BUILDING:

@@ -1,19 +1,21 @@
 """Finds the differences between two values of a shape."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal
 
 from purvey._codec.defaults import static_default
 from purvey._codec.dump import sort_key
+from purvey._codec.likeness import alike, fingerprint, rigid_fingerprint
 from purvey._codec.load import load
 from purvey._codec.structure import narrow, part
 from purvey._types.markers import Compare, Computed, Replace, ReplaceOnChanges
-from purvey._types.shapes import Array, OneOf, Record, Scalar, Shape
+from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
 from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import child, equal, has_unknown, unwrap
+from purvey._values.walk import child, equal, has_unknown, steps, unwrap
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,16 @@ class Comparer:
         if kinds == {dict} and isinstance(shape, Record):
             found = list(self._fields(shape, a, b, actual, path))
         elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
-            return self._set(shape.items[0], a, b, path)
+            return self._set(shape.items[0], a, b, actual, path)
         elif kinds == {dict}:
             found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*(a or ()), *(b or ())})))
         elif kinds == {list}:
             found = self._parts(shape, a, b, actual, path, range(max(len(a or ()), len(b or ()))))
         else:
-            alike = equal(a, b) or (isinstance(shape, Scalar) and _known(a, b) and load(shape, a) == load(shape, b))
-            return [] if alike else [_change(path, a, b)]
+            equivalent = equal(a, b) or (
+                isinstance(shape, Scalar) and _known(a, b) and load(shape, a) == load(shape, b)
+            )
+            return [] if equivalent else [_change(path, a, b)]
         # Empty is not absent, and a list that ends in a null is longer than one that does not.
         resized = a is None or b is None or (kinds == {list} and len(a) != len(b))
         return found or ([_change(path, a, b)] if resized else [])
@@ -106,21 +110,40 @@ class Comparer:
             for change in self.changes(field.shape, old, new, child(actual, key), here):
                 yield replace(change, first=True) if first else change
 
-    def _set(self, item: Shape, a: Value, b: Value, path: Path) -> list[Change]:
-        olds, news = ({sort_key(value): value for value in values or ()} for values in (a, b))
+    def _set(self, item: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
+        """An element may have been spelt differently, or edited, so each is judged by its closest counterpart."""
+        olds, news = ({sort_key(value): value for _, value in steps(values)} for values in (a, b))
         gone = [value for key, value in olds.items() if key not in news]
         come = [value for key, value in news.items() if key not in olds or has_unknown(value)]
-        # An element may have been spelt differently, or edited: each is judged by the closest one on the other side.
-        verdicts = [self._closest(item, ((old, new) for old in [*olds.values(), None])) for new in come]
-        verdicts += [self._closest(item, ((old, new) for new in [*news.values(), None])) for old in gone]
-        found = [change for verdict in verdicts for change in verdict]
-        return [_merged(found, path, a, b)] if found or a is None or b is None else []
+        inner = (*path, 0)
 
-    def _closest(self, item: Shape, pairs: Iterable[tuple[Value, Value]]) -> list[Change]:
-        if not item.markers_below and not isinstance(item, Scalar | Record | Array | OneOf):
-            return [Change((), "update")]
-        found = (self.changes(item, old, new) for old, new in pairs)
-        return min(found, key=lambda changes: (any(change.replaces for change in changes), len(changes)))
+        def skip(field: Field, place: Path) -> bool:
+            return self.is_first(place)
+
+        def exact(value: Value) -> Hashable:
+            return fingerprint(item, value, skip, inner)
+
+        def verdicts(values: list[Value], others: Collection[Value], *, forward: bool) -> Iterator[Change]:
+            states = alike((state for _, state in steps(unwrap(actual))), exact)
+            twins = alike(others, exact)
+            relatives = alike(others, lambda value: rigid_fingerprint(item, value, skip, inner))
+
+            def tried(value: Value, candidates: Iterable[Value]) -> Iterator[list[Change]]:
+                for other in candidates:
+                    old, new = (other, value) if forward else (value, other)
+                    yield from (self.changes(item, old, new, state, inner) for state in states(old) or [None])
+
+            for value in values:
+                near = [found for found in tried(value, twins(value)) if all(change.first for change in found)]
+                if near:
+                    yield from min(near, key=len)
+                else:
+                    edits = tried(value, chain([None], relatives(value)))
+                    yield Change(path, "update", all(any(change.replaces for change in edit) for edit in edits))
+
+        found = [*verdicts(come, olds.values(), forward=True)] if come else []
+        found += verdicts(gone, news.values(), forward=False) if gone else []
+        return [_merged(found, path, a, b)] if found or a is None or b is None else []
 
 
 def same(shape: Shape, a: Value, b: Value) -> bool:

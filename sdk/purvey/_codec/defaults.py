@@ -1,6 +1,6 @@
 """Fills in what a user left out."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Set
 from functools import cache
 
 from purvey._codec.dump import dump
@@ -41,7 +41,7 @@ class Filler:
     """
 
     def __init__(
-        self, generated_before: Collection[str] = (), name: Callable[[Field, Path], Value] | None = None
+        self, generated_before: Set[str] = frozenset(), name: Callable[[Field, Path], Value] | None = None
     ) -> None:
         self.generated: list[Path] = []
         """Where the values stand that came from neither the user nor a static default."""
@@ -50,7 +50,7 @@ class Filler:
 
     def fill(self, shape: Shape, value: Value, old: Value = None, path: Path = ()) -> Value:
         if type(shape) is Record and type(value) is dict:
-            return self._record(shape, value, old, path)
+            return self.fill_record(shape, value, old, path)
         if not shape.holds_records:
             return value
         if type(value) is SecretValue:
@@ -63,7 +63,7 @@ class Filler:
             return self.fill(narrow(shape, value), value, old, path)
         return map_parts(shape, value, lambda part, item, step: self.fill(part, item, child(old, step), (*path, step)))
 
-    def _record(self, shape: Record, value: Properties, old: Value, path: Path) -> Properties:
+    def fill_record(self, shape: Record, value: Properties, old: Value = None, path: Path = ()) -> Properties:
         filled = {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
         for key, field in _fillable(shape):
             item = filled.get(key)

@@ -3,6 +3,7 @@
 `model_dump` will not do: it turns a SecretStr into asterisks and orders sets at random.
 """
 
+import dataclasses
 import enum
 import json
 from collections import abc, deque
@@ -15,6 +16,7 @@ import pydantic_core
 
 from purvey._codec import instances, leaves
 from purvey._codec.leaves import Mismatch
+from purvey._codec.structure import tags_agree
 from purvey._errors import ProviderError
 from purvey._types import sdks
 from purvey._types.annotations import mentions
@@ -40,10 +42,9 @@ from purvey._types.shapes import (
 from purvey._values import paths
 from purvey._values.assets import Archive, Asset, digest
 from purvey._values.frozen import frozen
-from purvey._values.model import Properties, ResourceValue, Value, secret
+from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN_TEXTS, Properties, ResourceValue, Value, secret
 from purvey._values.paths import Path
 from purvey._values.walk import reveal
-from purvey._values.wire import MAX_DEPTH, SIGNATURE_KEY
 
 _BOXES = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 _COLLECTIONS = (list, tuple, set, frozenset, deque, abc.KeysView, abc.ValuesView, range)
@@ -104,7 +105,7 @@ class Dumper:
             case Content() if isinstance(content := _content(value), Archive if shape.archive else Asset):
                 return content
             case ResourceShape() if isinstance(value, Reference):
-                return leaves.read_resource(shape, ResourceValue(value.urn, value.id))
+                return leaves.read_resource(shape, _reference(value))
             case Anything():
                 return self._anything(value, path)
         raise leaves.mismatch(shape, value)
@@ -143,8 +144,12 @@ class Dumper:
         if own and not isinstance(value, dict) and isinstance(own[0], Record):
             return self.dump(own[0], value, path)
         # A string is a str before it is a date, and nothing but a mapping may pass for another class.
-        for member in [*own, *sorted(shape.members, key=lambda member: isinstance(member, Scalar))]:
-            if isinstance(value, Mapping) or not isinstance(member, Record):
+        for member in dict.fromkeys([*own, *sorted(shape.members, key=lambda member: isinstance(member, Scalar))]):
+            if (
+                tags_agree(member, value, by_name=True)
+                if isinstance(value, Mapping)
+                else not isinstance(member, Record)
+            ):
                 try:
                     return strict.dump(member, value, path)
                 except DumpError:
@@ -162,7 +167,7 @@ class Dumper:
         if isinstance(value, _COLLECTIONS):
             return self._dump(_ANY_LIST, value, path)
         if isinstance(value, Reference):
-            return ResourceValue(value.urn, value.id)
+            return _reference(value)
         if content := _content(value):
             return content
         if kind_of(type(value)) not in (None, Kind.BARE):
@@ -217,6 +222,8 @@ def _plain(value: Any) -> Any:
 
 
 def _text(value: Any) -> Any:
+    if type(value) is str and value in UNKNOWN_TEXTS:
+        raise Mismatch("is the text that Pulumi reserves for a value that is not known yet")
     if type(value) is str and not value.isascii():
         try:
             value.encode()
@@ -236,12 +243,30 @@ def _scalar(shape: Scalar, value: Any) -> Value:
     return _text(leaves.read_primitive(shape, written))
 
 
+def _texts(owner: str, **parts: Any) -> dict[str, Any]:
+    """The parts of a reference, asset or archive, each of which has to be text or None."""
+    for name, part in parts.items():
+        if not isinstance(part, str | None):
+            raise Mismatch(f"the {name} of {owner} must be a string, not a {type(part).__name__}")
+    return {name: _text(_plain(part)) for name, part in parts.items()}
+
+
+def _reference(value: Reference) -> ResourceValue:
+    if value.urn is None or value.id == "":
+        raise Mismatch("a Reference needs a URN, and an ID that is None or not empty")
+    return ResourceValue(**_texts("a Reference", urn=value.urn, id=value.id))
+
+
 def _content(value: Any) -> Asset | Archive | None:
     """Our class for an asset or archive of ours or Pulumi's, hashed so that it compares with stored ones."""
     if isinstance(value, Asset) or sdks.is_pulumi(type(value), "Asset"):
-        asset = Asset(**vars(value))
-        return Asset(**{**vars(asset), "hash": digest(asset)})
+        asset = Asset(**_texts("an asset", **vars(Asset(**vars(value)))))
+        return dataclasses.replace(asset, hash=digest(asset))
     if isinstance(value, Archive) or sdks.is_pulumi(type(value), "Archive"):
-        inner = getattr(value, "assets", None)
-        return Archive(**{**vars(value), "assets": inner and {name: _content(item) for name, item in inner.items()}})
+        parts = dict(vars(Archive(**vars(value))))
+        given = parts.pop("assets")
+        members = {_text(str(name)): found for name, item in (given or {}).items() if (found := _content(item))}
+        if len(members) < len(given or ()):
+            raise Mismatch("an archive can hold only assets and archives")
+        return Archive(**_texts("an archive", **parts), assets=None if given is None else members)
     return None

@@ -1,22 +1,21 @@
 """Words validation problems for the user without leading the engine, or ourselves, to print a secret."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from purvey._codec.validate import Problem
 from purvey._errors import Failure
 from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value
 from purvey._values.paths import MapKey
-from purvey._values.redaction import Redactor
 from purvey._values.walk import child, has_secret
 
 
-def to_failures(problems: Iterable[Problem], inputs: Properties, redactor: Redactor) -> list[Failure]:
+def to_failures(problems: Iterable[Problem], inputs: Properties, mask: Callable[[str], str]) -> list[Failure]:
     """`inputs` must have their declared secrets marked."""
-    return list(dict.fromkeys(_failure(problem, inputs, redactor) for problem in problems))
+    return list(dict.fromkeys(_failure(problem, inputs, mask) for problem in problems))
 
 
-def _failure(problem: Problem, inputs: Properties, redactor: Redactor) -> Failure:
+def _failure(problem: Problem, inputs: Properties, mask: Callable[[str], str]) -> Failure:
     value: Value = inputs
     shown: list[str | int] = []
     hidden = False
@@ -24,7 +23,7 @@ def _failure(problem: Problem, inputs: Properties, redactor: Redactor) -> Failur
         shown.append("*" if hidden and type(step) is MapKey else step)
         value = child(value, step)
         hidden = hidden or type(getattr(value, "value", None)) is SecretValue or type(value) is SecretValue
-    reason = redactor.mask(problem.reason + ("" if hidden else problem.detail))
+    reason = mask(problem.reason + ("" if hidden else problem.detail))
     path = paths.render(tuple(shown))
     # The engine prints the value of a property that a failure names, and knows nothing of declared secrets.
     if hidden or (shown and has_secret(value)):

@@ -1,7 +1,7 @@
 """Relates a resource's state to its inputs. Their fields match by name, at every depth."""
 
 from purvey._codec.compare import same
-from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part
+from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part, tags_agree
 from purvey._types.markers import Computed, Unreadable
 from purvey._types.shapes import Anything, Array, Field, Map, OneOf, Record, Shape
 from purvey._values.model import Properties, SecretValue, Value, secret
@@ -24,20 +24,9 @@ def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None 
         return secret(project(inputs, state, value.value, unread, path))
     state = narrow(state, value)
     if isinstance(inputs, OneOf):
-        tried = ((member, project(member, state, value)) for member in inputs.members)
-        found = [
-            (not fits(member, result), index) for index, (member, result) in enumerate(tried) if result is not None
-        ]
-        inputs = inputs.members[min(found)[1]] if found else inputs
+        inputs = _member_for(inputs, state, value)
     if isinstance(inputs, Record) and isinstance(state, Record) and type(value) is dict:
-        projected = {}
-        for key, field in inputs.type.settable.items():
-            twin = readable_twin(field, state)
-            if twin is None:
-                unread.add((*path, key))
-            elif (item := project(field.shape, twin.shape, value.get(twin.wire), unread, (*path, key))) is not None:
-                projected[key] = item
-        return projected
+        return project_fields(inputs, state, value, unread, path)
     if isinstance(inputs, Array | Map) and is_container_for(inputs, value):
         inner = (*path, WILDCARD)
         parts = map_parts(
@@ -52,6 +41,29 @@ def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None 
     return None
 
 
+def _member_for(inputs: OneOf, state: Shape, value: Value) -> Shape:
+    """The member of a union of inputs that stands for a state. Only where several could is each tried in full."""
+    members = list(inputs.members)
+    if isinstance(state, Record):
+        members = [m for m in members if isinstance(m, Record | Map | Anything) and tags_agree(m, value)]
+        members = [m for m in members if isinstance(m, Record) and m.type is state.type] or members
+    if len(members) == 1:
+        return members[0]
+    tried = [(member, result) for member in members if (result := project(member, state, value)) is not None]
+    return min(tried, key=lambda entry: not fits(*entry))[0] if tried else inputs
+
+
+def project_fields(inputs: Record, state: Record, values: Properties, unread: set[Path], path: Path = ()) -> Properties:
+    projected = {}
+    for key, field in inputs.type.settable.items():
+        twin = readable_twin(field, state)
+        if twin is None:
+            unread.add((*path, key))
+        elif (item := project(field.shape, twin.shape, values.get(twin.wire), unread, (*path, key))) is not None:
+            projected[key] = item
+    return projected
+
+
 def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after: Value) -> Value:
     """The recorded inputs, changed only where the state `after` a read differs from the state `before`."""
     if same(state, before, after):
@@ -62,7 +74,7 @@ def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after
     kinds = {type(unwrap(value)) for value in (recorded, before, after)}
     if shape is narrow(state, before):
         if kinds == {dict} and isinstance(given, Record) and isinstance(shape, Record):
-            return _refreshed_fields(given, shape, recorded, before, after)
+            return recorded | drift(given, shape, recorded, before, after)
         if kinds == {dict} and isinstance(given, Map | Anything):
             keys = recorded.keys() | unwrap(before).keys() | unwrap(after).keys()
             entries = {key: _refreshed_part(given, shape, key, recorded, before, after) for key in sorted(keys)}
@@ -87,8 +99,9 @@ def _refreshed_part(inputs: Shape, state: Shape, step: str | int, *values: Value
     return refreshed(part(inputs, step), part(state, step), *(child(value, step) for value in values))
 
 
-def _refreshed_fields(inputs: Record, state: Record, recorded: Properties, before: Value, after: Value) -> Properties:
-    result = dict(recorded)
+def drift(inputs: Record, state: Record, recorded: Properties, before: Value, after: Value) -> Properties:
+    """The new values of those `recorded` inputs that have changed between two states."""
+    result = {}
     for key, field in inputs.type.settable.items():
         twin = readable_twin(field, state)
         # A state stored before the field existed cannot show drift in it, nor can a choice left to the server drift.

@@ -1,18 +1,17 @@
 """Decides which parts of a value are secret. The engine restores almost none of this by itself."""
 
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
 
 from purvey._codec.load import load
 from purvey._codec.structure import is_container_for, map_parts, narrow, part
 from purvey._types.shapes import ANY, Record, Scalar, Shape
-from purvey._values.assets import Asset
-from purvey._values.model import OutputValue, SecretValue, Value, secret
-from purvey._values.redaction import secret_texts, texts
-from purvey._values.walk import has_secret, reveal
+from purvey._values.assets import Archive, Asset
+from purvey._values.model import OutputValue, Properties, SecretValue, Value, secret
+from purvey._values.paths import MapKey
+from purvey._values.redaction import Redactor, texts
+from purvey._values.walk import has_secret, reveal, steps
 
 MIN_RECOGNISED_LENGTH = 8
-"""A shorter secret could turn up inside another value by chance."""
 
 
 def conceal(shape: Shape, value: Value) -> Value:
@@ -46,12 +45,7 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
         return secret(reveal(value))
     shape, source_shape = narrow(shape, value), narrow(source_shape, source)
     if isinstance(shape, Record) and isinstance(source_shape, Record):
-        carried = dict(value)
-        for key, field in shape.type.by_wire.items():
-            twin = source_shape.type.twin(field)
-            if twin and key in value:
-                carried[key] = carry(field.shape, value[key], twin.shape, source.get(twin.wire))
-        return carried
+        return carry_fields(shape, value, source_shape, source)
     if not isinstance(source_shape, Record) and any(has_secret(source[key]) for key in source.keys() - value.keys()):
         # The server may have changed the secret's key.
         return secret(reveal(value))
@@ -60,15 +54,41 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
     )
 
 
-def decoded_secrets(shape: Shape, value: Value) -> list[str]:
-    """What the secrets in `value` say once a type such as Base64Str has decoded them."""
-    found = (load(scalar, text) for scalar in _encoded_scalars(shape) for text in secret_texts(value))
-    return [text.decode(errors="replace") if isinstance(text, bytes) else str(text) for text in found]
+def carry_fields(shape: Record, values: Properties, source_shape: Record, source: Properties) -> Properties:
+    carried = dict(values)
+    for key, field in shape.type.by_wire.items():
+        twin = source_shape.type.twin(field)
+        if twin and key in values and source.get(twin.wire) is not None:
+            carried[key] = carry(field.shape, values[key], twin.shape, source[twin.wire])
+    return carried
 
 
-@cache
-def _encoded_scalars(shape: Shape) -> list[Shape]:
-    return [below for below in shape.descendants() if isinstance(below, Scalar) and below.encoding]
+def secrets_in(shape: Shape, value: Value, *, marked: bool = True, hidden: bool = False) -> Iterator[str]:
+    """The text of each secret that `shape` declares in `value` and, with `marked`, of each that is marked as one.
+
+    A type such as Base64Str adds its decoded text. The keys of a secret map come as MapKeys, but those of a record are
+    declared names and no secret.
+    """
+    hidden = hidden or shape.secret
+    if type(value) is SecretValue or type(value) is OutputValue:
+        inside = hidden or (marked and type(value) is SecretValue)
+        yield from secrets_in(shape, value.value, marked=marked, hidden=inside)
+    elif type(value) is not dict and type(value) is not list:
+        if hidden:
+            yield from texts([value, _decoded(narrow(shape, value), value)])
+    elif hidden or marked or shape.holds_secrets:
+        shape = narrow(shape, value)
+        for step, item in steps(value):
+            if hidden and isinstance(step, str) and step.strip() and not isinstance(shape, Record):
+                yield MapKey(step)
+            yield from secrets_in(part(shape, step), item, marked=marked, hidden=hidden)
+
+
+def _decoded(shape: Shape, value: Value) -> str | None:
+    if not (isinstance(shape, Scalar) and shape.encoding and type(value) is str):
+        return None
+    loaded = load(shape, value)
+    return loaded.decode(errors="replace") if isinstance(loaded, bytes) else str(loaded)
 
 
 def whole_lists(value: Value) -> Value:
@@ -78,24 +98,28 @@ def whole_lists(value: Value) -> Value:
     return secret(reveal(value)) if type(value) in (list, SecretValue) and has_secret(value) else value
 
 
-def recognisable(known: Collection[str]) -> list[str]:
-    return [text for text in known if len(text) >= MIN_RECOGNISED_LENGTH]
+def recogniser(known: Iterable[str]) -> Redactor:
+    """Finds those of the `known` secrets that are too long to turn up inside another value by chance."""
+    return Redactor(known, by_line=False, shortest=MIN_RECOGNISED_LENGTH)
 
 
-def quotes(value: Value, known: Collection[str]) -> bool:
-    return any(hidden in text for text in texts(value) for hidden in known)
-
-
-def mark_quotations(value: Value, known: Collection[str]) -> Value:
-    """`value` with every string secret that contains one of `known`, and every map that has such a key."""
-    kind = type(value)
-    if kind is dict:
-        if quotes(list(value), known):
+def mark_quotations(value: Value, known: Redactor) -> Value:
+    """`value` with every leaf secret that contains a `known` secret, and every map that has such a key."""
+    if type(value) is dict:
+        if known.finds(list(value)):
             return secret(reveal(value))
         return {key: mark_quotations(item, known) for key, item in value.items()}
-    if kind is list:
+    if type(value) is list:
         return [mark_quotations(item, known) for item in value]
-    return secret(value) if kind in (str, int, Asset) and quotes(value, known) else value
+    return secret(value) if type(value) in (str, int, Asset, Archive) and known.finds(value) else value
+
+
+def with_secret_leaves(value: Value, hidden: bool = False) -> Value:
+    """`value` with the mark of each secret object repeated on everything in it."""
+    if type(value) is SecretValue:
+        return secret(with_secret_leaves(value.value, True))
+    marked = {key: with_secret_leaves(item, hidden) for key, item in value.items()} if type(value) is dict else value
+    return secret(marked) if hidden else marked
 
 
 def public_leaves(value: Value) -> Iterator[Value]:

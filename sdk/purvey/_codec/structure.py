@@ -1,12 +1,14 @@
 """Lines a wire value up with its shape: which member of a union it is, and which shape each part has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 from purvey._codec import leaves
 from purvey._types.markers import AutoName
 from purvey._types.shapes import (
     ANY,
+    Anything,
     Array,
     Choice,
     Content,
@@ -18,7 +20,7 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
-from purvey._values.model import UNKNOWN, OutputValue, SecretValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, Properties, SecretValue, Value
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import child, unwrap
 
@@ -41,7 +43,7 @@ def fits(shape: Shape, value: Value) -> bool:
             case ResourceShape():
                 leaves.read_resource(shape, value)
             case OneOf():
-                return any(fits(member, value) for member in _by_tag(shape, value) or shape.members)
+                return any(fits(member, value) for member in _by_tag(shape, value) or _plausible(shape, value))
             case Array() | Map() | Record():
                 return _fits_container(shape, value)
     except leaves.Mismatch:
@@ -57,9 +59,30 @@ def _fits_container(shape: Array | Map | Record, value: Value) -> bool:
     if isinstance(shape, Map):
         return all(fits(shape.key, leaves.read_key(shape.key, k)) and fits(shape.value, v) for k, v in value.items())
     fields = shape.type.by_wire
+    return _has_keys(shape, value) and all(fits(fields[k].shape, v) for k, v in value.items() if v is not None)
+
+
+def _has_keys(shape: Record, value: Properties) -> bool:
+    fields = shape.type.by_wire
     given = {key for key, item in value.items() if item is not None}
     needed = {key for key, field in fields.items() if field.required and not field.shape.marker(AutoName)}
-    return needed <= given <= fields.keys() and all(fits(fields[key].shape, value[key]) for key in given)
+    return needed <= given <= fields.keys()
+
+
+def tags_agree(member: Shape, value: Any, *, by_name: bool = False) -> bool:
+    """False if `member` is a record with a Literal or enum field, and the mapping `value` has some other text there."""
+    if not (isinstance(member, Record) and isinstance(value, Mapping)):
+        return True
+    tags = ((f.shape, unwrap(value.get(f.name if by_name else f.wire))) for f in member.type.fields)
+    return all(tag in shape.options for shape, tag in tags if isinstance(shape, Choice) and type(tag) is str)
+
+
+def _plausible(shape: OneOf, value: Value) -> Sequence[Shape]:
+    """The members that `value` could be, judged by its top level. Looking deeper at every level would cost too much."""
+    if type(value) is not dict and type(value) is not list:
+        return shape.members
+    found = [m for m in shape.members if is_container_for(m, value) or isinstance(m, Anything)]
+    return [m for m in found if not isinstance(m, Record) or (_has_keys(m, value) and tags_agree(m, value))]
 
 
 def is_container_for(shape: Shape, value: Value) -> bool:
@@ -79,7 +102,10 @@ def _by_tag(shape: OneOf, value: Value) -> list[Shape]:
 def candidates(shape: OneOf, value: Value) -> list[Shape]:
     """The members that `value` could be, best first. If none fits, the one that it was most likely meant for."""
     value = unwrap(value)
-    found = _by_tag(shape, value) or [member for member in shape.members if fits(member, value)]
+    plausible = _by_tag(shape, value) or _plausible(shape, value)
+    if len(plausible) == 1 and type(value) in (dict, list):
+        return list(plausible)
+    found = [member for member in plausible if fits(member, value)]
     scalars = [member for member in found if isinstance(member, Scalar) and type(value) is str]
     if len(scalars) > 1:
         # A date also reads as a datetime, but only one of them is written back the same.

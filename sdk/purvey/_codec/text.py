@@ -1,15 +1,19 @@
 """Reads config by its declared types, whether it comes as text, as JSON text or as native values."""
 
 import json
+from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
 from purvey._codec.structure import fits, is_container_for, map_parts
 from purvey._types.shapes import Anything, Choice, OneOf, Primitive, Scalar, Shape
-from purvey._values.model import UNKNOWN, SecretValue, Value, secret
-from purvey._values.wire import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN_TEXT, special
+from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN, UNKNOWN_TEXT, SecretValue, Value, secret
+from purvey._values.wire import special
 
-_CLASSES = {"integer": int, "number": float, "boolean": bool}
+
+@cache
+def _parser(kind: str) -> TypeAdapter[Value]:
+    return TypeAdapter({"integer": int, "number": float, "boolean": bool}[kind])
 
 
 def from_text(shape: Shape, value: Value, *, top: bool = True) -> Value:
@@ -39,7 +43,7 @@ def _scalar(shape: Primitive | Scalar | Choice, value: Value) -> Value:
         # Some SDKs send an enum as JSON text, quotes included.
         return _parsed(value) if isinstance(shape, Choice) and not fits(shape, value) else value
     try:
-        return TypeAdapter(_CLASSES[shape.type]).validate_python(value) if type(value) is str else value
+        return _parser(shape.type).validate_python(value) if type(value) is str else value
     except ValidationError:
         return value
 

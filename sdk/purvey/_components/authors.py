@@ -13,7 +13,6 @@ from purvey._codec.validate import Problem, blamed_path
 from purvey._components import internals
 from purvey._components.session import Session
 from purvey._errors import InputError, InvalidInputs, ProviderError
-from purvey._operations import arguments
 from purvey._runtime import tracing
 from purvey._types.shapes import Record
 from purvey._values.model import Properties
@@ -59,5 +58,5 @@ async def run_author(
         blamed = [InputError(found["property_path"], found["reason"]) for found in error.errors or ()]
         blamed.insert(0, InputError("", error.message))
     problems = [Problem(blamed_path(shape, error), error.reason) for error in blamed]
-    values = arguments.concealed(session.operation, shape, given)
-    raise InvalidInputs(to_failures(problems, values, session.operation.secrets))
+    values = session.operation.secrets.admit(shape, given)
+    raise InvalidInputs(to_failures(problems, values, session.operation.secrets.mask))

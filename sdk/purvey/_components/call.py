@@ -134,7 +134,7 @@ def _on_values(operation: Operation, method: Function, receiver: ResourceValue, 
         arguments.refuse(operation, validator.problems, values)
         result = dict.fromkeys(invoke.result_keys(method), secret(UNKNOWN) if tainted else UNKNOWN)
     elif resource:
-        stored = open_stored(resource, ResourceRequest(str(receiver.id), {}, state))
+        stored = open_stored(operation, resource, ResourceRequest(str(receiver.id), {}, state))
         handlers = Handlers(operation, resource, preview=preview)
         bound = getattr(handlers.instance(), method.attribute)
         own = {"id": stored.id, "state": handlers.load_state(stored.id, stored.outputs)}

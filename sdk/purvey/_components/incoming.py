@@ -11,7 +11,6 @@ from typing import Any
 from purvey._codec import instances
 from purvey._codec.compare import same
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.secrecy import quotes
 from purvey._codec.structure import narrow, part
 from purvey._codec.validate import Problem, Validator
 from purvey._components import internals
@@ -22,7 +21,7 @@ from purvey._types import adapters
 from purvey._types.shapes import Array, Map, Record, ResourceShape, Shape
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.redaction import secret_texts
+from purvey._values.redaction import Redactor, secret_texts
 from purvey._values.walk import dependencies, has_secret, has_unknown, specials, unwrap
 
 
@@ -137,7 +136,7 @@ def copies(shape: Shape, given: Value, instance: Any, hidden: set[str]) -> bool:
     if instance is UNKNOWN:
         return False
     dumped = _dumped(shape, instance)
-    return quotes(dumped, hidden) and not same(shape, given, dumped)
+    return Redactor(hidden, by_line=False).finds(dumped) and not same(shape, given, dumped)
 
 
 def _pushed_down(output: OutputValue) -> Value:

@@ -19,9 +19,9 @@ from pulumi.runtime.resource import _create_provider_ref
 
 from purvey._components.waiting import Waiter
 from purvey._operations.requests import Deployment
+from purvey._runtime.secrets import Secrets
 from purvey._values import urns
 from purvey._values.model import SecretValue
-from purvey._values.redaction import Redactor
 
 R = TypeVar("R", bound=pulumi.Resource)
 
@@ -71,7 +71,7 @@ def later(make: Awaitable[Resolved]) -> Any:
     return pulumi.Output._from_data(data())
 
 
-def learn_secret(redactor: Redactor, result: Any) -> None:
+def learn_secret(redactor: Secrets, result: Any) -> None:
     """Notes a task's result if it is the text of a secret Output. A secret collection may hold public parts."""
     if type(result) is _OutputData and result.is_secret and type(result.value) is str:
         redactor.learn(SecretValue(result.value))

@@ -12,9 +12,9 @@ from pulumi.runtime.proto import resource_pb2, resource_pb2_grpc
 
 from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import Outcome
+from purvey._runtime.secrets import Secrets
 from purvey._values import wire
 from purvey._values.model import Properties
-from purvey._values.redaction import Redactor
 
 _GET_RESOURCE = "pulumi:pulumi:getResource"
 _OPTIONS = (("grpc.max_receive_message_length", 400 * 1024 * 1024), ("grpc.enable_http_proxy", 0))
@@ -98,7 +98,7 @@ class Registered:
 class Monitor:
     """One request's view of the monitor. It stands in for the stub that Pulumi's runtime calls."""
 
-    def __init__(self, connection: Connection, redactor: Redactor) -> None:
+    def __init__(self, connection: Connection, redactor: Secrets) -> None:
         self.connection = connection
         self._redactor = redactor
         self.owner = ""

@@ -26,8 +26,7 @@ from purvey._operations.requests import Deployment
 from purvey._runtime.operation import Operation
 from purvey._runtime.threads import new_loop
 from purvey._values import urns
-from purvey._values.model import secret
-from purvey._values.wire import UNKNOWN_TEXT
+from purvey._values.model import UNKNOWN_TEXT, secret
 
 T = TypeVar("T")
 

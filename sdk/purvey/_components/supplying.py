@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 
 from purvey._codec import instances
-from purvey._codec.secrecy import recognisable
+from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH
 from purvey._components import internals
 from purvey._components.incoming import copies
 from purvey._components.session import Session
@@ -45,7 +45,7 @@ def _is_secret(field: Field, settings: Settings) -> bool:
     given = settings.values.get(field.wire)
     if has_secret(given):
         return True
-    hidden = set(recognisable(settings.secrets))
+    hidden = {text for text in settings.secrets if len(text) >= MIN_RECOGNISED_LENGTH}
     return bool(hidden) and copies(field.shape, given, instances.get(settings.config, field), hidden)
 
 

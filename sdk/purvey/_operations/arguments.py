@@ -5,12 +5,11 @@ from typing import Any
 from purvey._codec.defaults import Filler
 from purvey._codec.failures import to_failures
 from purvey._codec.references import with_references
-from purvey._codec.secrecy import conceal, decoded_secrets
 from purvey._codec.validate import Problem, Validator, blamed_path
 from purvey._errors import BadRequest, InputError, InvalidInputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record
-from purvey._values.model import Properties, SecretValue, Value, secret
+from purvey._values.model import Properties, Value
 from purvey._values.walk import has_unknown
 
 
@@ -21,15 +20,7 @@ def prepared(
     values = {key: value for key, value in values.items() if not key.startswith("__")}
     if not operation.instance.settings.references:
         values = with_references(shape, values)
-    return concealed(operation, shape, (filler or Filler()).fill(shape, values, old))
-
-
-def concealed(operation: Operation, shape: Record, values: Properties) -> Properties:
-    marked = conceal(shape, values)
-    if type(marked) is SecretValue:
-        marked = {key: secret(value) for key, value in values.items()}
-    operation.secrets.learn(marked, secret(decoded_secrets(shape, marked)))
-    return dict(marked)
+    return operation.secrets.admit(shape, (filler or Filler()).fill_record(shape, values, old))
 
 
 def validated(operation: Operation, shape: Record, values: Properties) -> Any:
@@ -51,8 +42,10 @@ def if_complete(shape: Record, values: Properties) -> Any:
 
 def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:
     if problems:
-        raise InvalidInputs(to_failures(problems, values, operation.secrets))
+        raise InvalidInputs(to_failures(problems, values, operation.secrets.mask))
 
 
 def blame(operation: Operation, shape: Record, error: InputError, values: Properties) -> InvalidInputs:
-    return InvalidInputs(to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.secrets))
+    return InvalidInputs(
+        to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.secrets.mask)
+    )

@@ -12,12 +12,12 @@ from purvey._errors import InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
 from purvey._operations.autonaming import NoName, make_name
 from purvey._operations.handlers import Handlers
-from purvey._operations.outputs import backstop
+from purvey._operations.reply import backstop
 from purvey._operations.requests import CheckRequest
 from purvey._operations.stored import mark_inputs, open_inputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Field
-from purvey._values import urns
+from purvey._values import paths, urns
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
 from purvey._values.walk import equal, has_unknown
@@ -45,7 +45,7 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
         values = _adjusted(operation, resource, values, args)
     elif "check" in resource.handlers and olds.values:
         values = _adjusted_as_before(operation, resource, values, olds.values)
-    return mark_inputs(resource, values, filler.generated)
+    return mark_inputs(resource, values, map(paths.render, filler.generated))
 
 
 def _migrated_copies(new: Value, stored: Value, migrated: Value) -> Value:
@@ -86,7 +86,8 @@ def _adjusted(operation: Operation, resource: CustomResource, values: Properties
     except DumpError as error:
         raise ProviderError(f"check returned an invalid {shape.type.name}: {error}") from None
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
-    edits = backstop(operation, secrecy.carry(shape, edits, shape, values), operation.secrets.known(), warn=False)
+    known = secrecy.recogniser(operation.secrets.known)
+    edits = backstop(operation, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)
     adjusted = {key: value for key, value in {**values, **edits}.items() if value is not None}
     arguments.validated(operation, shape, adjusted)
     return adjusted

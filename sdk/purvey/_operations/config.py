@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from purvey._codec.compare import Change, Comparer
-from purvey._codec.secrecy import conceal
+from purvey._codec.secrecy import conceal, with_secret_leaves
 from purvey._codec.text import from_text
 from purvey._codec.validate import MISSING, Problem, Validator
 from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
@@ -44,7 +44,7 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     validator.validate(shape, values)
     for problem in validator.problems:
         # Secrets arrive here unmarked, so a validator's message may quote none of the values that it could see.
-        operation.secrets.learn(secret([values.get(str(key)) for key in problem.path[:1] or values]))
+        operation.secrets.suspect([values.get(str(key)) for key in problem.path[:1] or values])
     strangers = news.keys() - fields.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
     # A project named like the package keeps its own settings under the same prefix.
     if project != package.metadata.name:
@@ -54,9 +54,9 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     # The engine would print a whole JSON text for a mistake in any part of it.
     shown = {key: secret(value) if has_secret(value) else value for key, value in values.items()}
     arguments.refuse(operation, validator.problems, shown)
-    return {
-        key: secret(value) if key in fields and has_secret(values.get(key)) else value for key, value in news.items()
-    }
+    # The engine drops the mark on an object that it sent unmarked, so the values inside need marks of their own.
+    hidden = (key for key in news.keys() & fields.keys() if has_secret(values.get(key)))
+    return news | {key: secret(with_secret_leaves(conceal(fields[key].shape, news[key]))) for key in hidden}
 
 
 def diff_config(operation: Operation, olds: Properties, news: Properties) -> list[Change]:
@@ -65,7 +65,7 @@ def diff_config(operation: Operation, olds: Properties, news: Properties) -> lis
     replacing = set()
     if config:
         before, after = (conceal(config.shape, _decoded(config.shape, values)) for values in (olds, news))
-        operation.secrets.learn(secret([before, after]))
+        operation.secrets.suspect([before, after])
         # A required field can be missing only if the provider that stored the config did not have it.
         new_fields = {(key,) for key, field in config.shape.type.by_wire.items() if field.required}
         changes = Comparer(is_first=new_fields.__contains__).changes(config.shape, before, after)

@@ -7,32 +7,25 @@ from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations import arguments
 from purvey._operations.handlers import Handlers, as_id
-from purvey._operations.outputs import sealed, warn_of_secret_id
-from purvey._operations.partial import partial_failure
+from purvey._operations.incomplete import guard
 from purvey._operations.preview import preview
+from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
-from purvey._operations.stored import mark_outputs, open_inputs
+from purvey._operations.stored import open_inputs
 from purvey._runtime.operation import Operation
-from purvey._values.model import Properties
 
 
-def create(operation: Operation, resource: CustomResource, request: ResourceRequest) -> tuple[str, Properties]:
+def create(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report:
     news = open_inputs(resource, request.news)
     news = replace(news, values=arguments.prepared(operation, resource.inputs, news.values))
     if request.preview:
-        return "", mark_outputs(resource, preview(operation, resource, news))
+        return Report("", preview(operation, resource, news), news, preview=True)
     args = arguments.validated(operation, resource.inputs, news.values)
     handlers = Handlers(operation, resource)
     operation.may_cancel = False
-    try:
-        id, state = _id_and_state(handlers, handlers.call("create", args))
-        outputs = sealed(operation, resource, handlers.dump_state("create", state)[1], news.values)
-    except BaseException as error:
-        if handlers.saved is None:
-            raise
-        raise partial_failure(handlers, *handlers.saved, news.values, None) from error
-    warn_of_secret_id(operation, resource, id, outputs, news.values)
-    return id, mark_outputs(resource, outputs)
+    guard(handlers, news)
+    id, state = _id_and_state(handlers, handlers.call("create", args))
+    return Report(id, handlers.dump_state("create", state)[1], news)
 
 
 def _id_and_state(handlers: Handlers, result: object) -> tuple[str, object]:

@@ -8,11 +8,11 @@ from purvey._runtime.operation import Operation
 
 
 def delete(operation: Operation, resource: CustomResource, request: ResourceRequest) -> None:
-    stored = open_stored(resource, request)
+    stored = open_stored(operation, resource, request)
     if "delete" not in resource.handlers:
         return
     handlers = Handlers(operation, resource, stored)
-    if stored.incomplete is Incomplete.NONE and "read" not in resource.handlers:
+    if stored.incomplete is Incomplete.NO_STATE and "read" not in resource.handlers:
         handlers.call("delete", stored.id, None)
     elif (outputs := handlers.current_outputs(stored)) is not None:
         handlers.call("delete", stored.id, handlers.load_state(stored.id, outputs))

@@ -6,13 +6,13 @@ from dataclasses import replace
 from purvey._api.resource import Diff
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.projection import project
-from purvey._codec.secrecy import carry, public_leaves
+from purvey._codec.secrecy import carry_fields, public_leaves
 from purvey._codec.structure import narrow, part
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.arguments import concealed, if_complete
+from purvey._operations.arguments import if_complete
 from purvey._operations.handlers import Handlers
-from purvey._operations.outputs import sealed
+from purvey._operations.reply import Report, sealed
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
@@ -36,7 +36,7 @@ class Plan:
     rewrite: bool
     """The stored outputs need writing anew, for a migration or a new secret, even if nothing else happens."""
     restart: bool
-    """It is half-made, and only a replacement can finish it."""
+    """It is incomplete, and only a replacement can finish it."""
     delete_first: bool
     waived: Sequence[Change] = ()
     """Differences that the `diff` handler discarded. An update for another reason still gets the new values."""
@@ -46,7 +46,7 @@ class Plan:
         return bool(self.changes or self.noted or self.rewrite or self.stored.incomplete)
 
     def changed_fields(self, resource: CustomResource) -> set[str]:
-        """For a half-made resource that is every field, since nothing tells how far the last attempt got."""
+        """For an incomplete resource that is every field, since nothing tells how far the last attempt got."""
         if self.stored.incomplete:
             return set(resource.inputs.type.by_name)
         fields = resource.inputs.type.by_wire
@@ -59,9 +59,9 @@ def diff(operation: Operation, resource: CustomResource, request: ResourceReques
 
 def automatic(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
     shape = resource.inputs
-    stored, news = open_stored(resource, request), open_inputs(resource, request.news)
-    news = replace(news, values=concealed(operation, shape, news.values))
-    olds = concealed(operation, shape, stored.inputs.values)
+    stored, news = open_stored(operation, resource, request), open_inputs(resource, request.news)
+    news = replace(news, values=operation.secrets.admit(shape, news.values))
+    olds = stored.inputs.values
     actual = project(shape, resource.outputs, stored.outputs) if Computed in shape.markers_below else None
 
     def is_first(path: Path) -> bool:
@@ -84,7 +84,7 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
             f"this Pulumi engine sends no recorded inputs and the state lacks {', '.join(blind)}, "
             "so a change there is not applied; upgrade the engine"
         )
-    stateless = stored.incomplete is Incomplete.NONE and "read" not in resource.handlers
+    stateless = stored.incomplete is Incomplete.NO_STATE and "read" not in resource.handlers
     restart = stored.incomplete is not None and (stateless or not updates)
     # Without `update`, or after a failed start, the new object may well be the old one, unless it gets a fresh name.
     delete_first = resource.delete_before_replace or ((restart or not updates) and not _gets_fresh_name(shape, news))
@@ -106,18 +106,18 @@ def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
 
 def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stored, news: Inputs) -> bool:
     """Whether the stack holds an output in clear that should now be secret. With no diff it would stay so."""
-    if not (resource.outputs.holds_secrets or operation.instance.settings.secrets or has_secret(news.values)):
+    if not (operation.secrets.met):
         return False
     outputs = stored.outputs
     # The engine sees to an output whose input of the same name is secret as a whole, but not in the run that imports.
     if stored.unread is None:
         outputs = {key: secret(v) if type(news.values.get(key)) is SecretValue else v for key, v in outputs.items()}
-    wanted = sealed(operation, resource, outputs, news.values, warn=False)
+    wanted = sealed(operation, resource, Report(stored.id, outputs, news, stored), outputs, warn=False)
     if len(list(public_leaves(wanted))) < len(list(public_leaves(outputs))):
         return True
     # That run also saves the inputs that `read` implied, rather than the program's.
     olds = stored.inputs.values
-    wanted = carry(
+    wanted = carry_fields(
         resource.inputs, olds, resource.inputs, {k: v for k, v in news.values.items() if not has_secret(olds.get(k))}
     )
     return stored.unread is not None and wanted != olds
@@ -125,7 +125,7 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
 
 def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> Plan:
     stored = plan.stored
-    if "diff" not in resource.handlers or stored.incomplete in (Incomplete.NONE, Incomplete.PARTIAL):
+    if "diff" not in resource.handlers or stored.incomplete in (Incomplete.NO_STATE, Incomplete.SOME_STATE):
         return plan
     args = if_complete(resource.inputs, plan.news.values)
     found = {paths.render(change.path): change for change in plan.changes}

@@ -11,7 +11,6 @@ from purvey._codec.projection import keep_unreadable
 from purvey._codec.validate import Validator
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.arguments import concealed
 from purvey._operations.stored import Incomplete, Stored
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
@@ -66,8 +65,7 @@ class Handlers:
         """Validated where that still works, so that they compare with the new ones, and otherwise by type alone."""
         if self._stored is None:
             return None
-        shape = self.resource.inputs
-        values = concealed(self.operation, shape, self._stored.inputs.values)
+        shape, values = self.resource.inputs, self._stored.inputs.values
         validator = Validator()
         try:
             args = validator.validate(shape, values)
@@ -83,7 +81,6 @@ class Handlers:
 
     def load_state(self, id: str, outputs: Properties) -> Any:
         shape = self.resource.outputs
-        concealed(self.operation, shape, outputs)  # What has been declared secret since it was stored is masked too.
         field = shape.type.by_name.get("id")
         if field and getattr(field.shape, "type", None) == "integer" and id.isdecimal():
             return load(shape, {**outputs, "id": int(id)})
@@ -97,7 +94,7 @@ class Handlers:
             raise ProviderError(f"{handler} returned an invalid {self.resource.outputs.type.name}: {error}") from None
         if type(dumped) is SecretValue:
             dumped = {key: secret(value) for key, value in dumped.value.items()}
-        self.operation.secrets.learn(dumped)
+        self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
         return as_id(reveal(dumped.pop("id"))) if self.resource.state_has_id else "", dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
@@ -109,14 +106,16 @@ class Handlers:
                 outputs[field.wire] = STATE.field(field, state)
             except Exception:
                 continue
-        self.operation.secrets.learn(outputs)
+        self.operation.secrets.admit(self.resource.outputs, outputs, returned=True)
         if state is not None and len(outputs) == len(fields):
-            return outputs, Incomplete.WHOLE
-        return outputs, Incomplete.PARTIAL if any(value is not None for value in outputs.values()) else Incomplete.NONE
+            return outputs, Incomplete.WHOLE_STATE
+        return outputs, Incomplete.SOME_STATE if any(
+            value is not None for value in outputs.values()
+        ) else Incomplete.NO_STATE
 
     def read(self, stored: Stored, *, salvage: bool = False) -> tuple[str, Properties] | None:
         """The ID and outputs that `read` finds for a stored resource, or None if it is gone."""
-        known = None if stored.incomplete is Incomplete.NONE else self.load_state(stored.id, stored.outputs)
+        known = None if stored.incomplete is Incomplete.NO_STATE else self.load_state(stored.id, stored.outputs)
         state = self.call("read", stored.id, known)
         if state is None:
             return None
@@ -125,7 +124,7 @@ class Handlers:
 
     def current_outputs(self, stored: Stored) -> Properties | None:
         """The stored outputs or, where a failure left gaps in them, those from `read`. None if it is gone."""
-        if stored.incomplete in (Incomplete.PARTIAL, Incomplete.NONE) and "read" in self.resource.handlers:
+        if stored.incomplete in (Incomplete.SOME_STATE, Incomplete.NO_STATE) and "read" in self.resource.handlers:
             # What made its state invalid the first time must not block its delete too.
             found = self.read(stored, salvage=True)
             return found and found[1]

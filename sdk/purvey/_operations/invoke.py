@@ -7,7 +7,7 @@ from purvey._codec.dump import DumpError, dump
 from purvey._definitions.model import Function, Returns
 from purvey._errors import InputError, ProviderError
 from purvey._operations import arguments
-from purvey._operations.outputs import backstop
+from purvey._operations.reply import backstop
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record
@@ -44,8 +44,10 @@ def run(
     operation.secrets.learn(outputs)
     instance = operation.instance
     if isinstance(function.result, Record) and instance.package.config:
-        outputs = secrecy.carry(function.result, outputs, instance.package.config.shape, instance.settings.values)
-    return backstop(operation, outputs, operation.secrets.known())
+        outputs = secrecy.carry_fields(
+            function.result, outputs, instance.package.config.shape, instance.settings.values
+        )
+    return backstop(operation, outputs, secrecy.recogniser(operation.secrets.known))
 
 
 def result_keys(function: Function) -> list[str]:

@@ -13,7 +13,6 @@ from purvey._errors import ProviderError
 from purvey._operations.arguments import if_complete
 from purvey._operations.diff import Plan
 from purvey._operations.handlers import STATE, Handlers
-from purvey._operations.outputs import is_hash_only, sealed, with_contents
 from purvey._operations.stored import Inputs
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
@@ -25,13 +24,13 @@ from purvey._types.source import place
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
-from purvey._values.walk import child, has_unknown, map_leaves, reveal
+from purvey._values.walk import child, has_unknown, reveal
 
 
 def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
     """`plan` is None for a create."""
     args = if_complete(resource.inputs, news.values)
-    # What a half-made resource stored is about to change in ways that its inputs do not tell.
+    # What an incomplete resource stored is about to change in ways that its inputs do not tell.
     stored = plan.stored.outputs if plan and not plan.stored.incomplete else None
     changes = [*plan.changes, *plan.noted, *plan.waived] if plan else []
     forecast = _Forecast(resource, news, plan.stored.inputs.values if plan else {}, args, changes)
@@ -40,13 +39,7 @@ def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: 
         del outputs["id"]
     if "preview" in resource.handlers and args is not None:
         outputs = _adjusted(operation, resource, plan, args, outputs)
-    return showable(
-        sealed(operation, resource, outputs, news.values, plan.stored.outputs if plan else None, warn=False), news
-    )
-
-
-def showable(outputs: Properties, news: Inputs) -> Properties:
-    return dict(map_leaves(with_contents(outputs, news.values), lambda leaf: UNKNOWN if is_hash_only(leaf) else leaf))
+    return outputs
 
 
 class _Forecast:

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 
-from purvey._codec.projection import project
+from purvey._codec.projection import project_fields
 from purvey._codec.references import with_references
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate
 from purvey._operations.requests import ResourceRequest
+from purvey._runtime.operation import Operation
 from purvey._values import paths
 from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, Properties, Value, secret
@@ -24,17 +25,17 @@ _DYNAMIC_PROVIDER = "__provider"
 
 
 class Incomplete(StrEnum):
-    """A half-made resource, by how much of its state was recorded."""
+    """A resource whose create or update failed after a checkpoint, by how much of its state was recorded."""
 
-    WHOLE = "whole"
-    PARTIAL = "partial"
-    NONE = "none"
+    WHOLE_STATE = "whole"
+    SOME_STATE = "partial"
+    NO_STATE = "none"
 
 
 @frozen()
 class Inputs:
     values: Properties
-    generated: Collection[str] = ()
+    generated: frozenset[str] = frozenset()
     """The paths of the values that purvey made up. The wildcard stands for wherever it could have."""
 
 
@@ -45,53 +46,56 @@ class Stored:
     id: str
     inputs: Inputs
     outputs: Properties
-    incomplete: Incomplete | None
-    unread: Collection[Path] | None
+    incomplete: Incomplete | None = None
+    unread: Collection[Path] | None = None
     """Patterns for the inputs that an import could not read. It is empty, not None, until the first update."""
-    outdated: bool
+    outdated: bool = False
 
 
 def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
     values, version = _unmarked(marked), _version(resource, marked)
     if version == resource.version or not marked:
-        return Inputs(with_references(resource.inputs, values), _texts(marked.get(GENERATED)))
+        return Inputs(with_references(resource.inputs, values), frozenset(_texts(marked.get(GENERATED))))
     known = {key: value for key, value in values.items() if not has_unknown(value)}
     if len(known) == len(values):
         # The migration may have moved the generated values, and making them anew would be a surprise.
-        return Inputs(with_references(resource.inputs, migrate(resource, "inputs", values, version)), [WILDCARD])
+        return Inputs(
+            with_references(resource.inputs, migrate(resource, "inputs", values, version)), frozenset({WILDCARD})
+        )
     # The engine asks what would happen if some inputs changed. A migration must not see those, and may rename them.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
 
 
-def open_stored(resource: CustomResource, request: ResourceRequest) -> Stored:
+def open_stored(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Stored:
     marked = request.outputs
     version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
         raise ProviderError(f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know")
     outputs = _unmarked(marked)
-    if level != Incomplete.NONE:
+    if level != Incomplete.NO_STATE:
         outputs = migrate(resource, "state", outputs, version)
     outputs = with_references(resource.outputs, outputs)
     implied: set[Path] = set()
     unread = {paths.parse(text) for text in _texts(marked[UNREAD])} if UNREAD in marked else None
     if request.inputs is None or (unread and version != resource.version):
-        derived = project(resource.inputs, resource.outputs, outputs, implied)
+        derived = project_fields(resource.inputs, resource.outputs, outputs, implied)
         unread = implied
     # An old engine sends no recorded inputs, so the state has to stand for them.
     inputs = Inputs(derived) if request.inputs is None else open_inputs(resource, request.inputs)
+    inputs = Inputs(operation.secrets.admit(resource.inputs, inputs.values), inputs.generated)
+    # What has been declared secret since it was stored is masked too. Diff has to see that it is not marked yet.
+    operation.secrets.admit(resource.outputs, outputs)
     return Stored(request.id, inputs, outputs, level and Incomplete(level), unread, version != resource.version)
 
 
-def mark_inputs(resource: CustomResource, values: Properties, generated: Iterable[Path | str] = ()) -> Properties:
+def mark_inputs(resource: CustomResource, values: Properties, generated: Iterable[str] = ()) -> Properties:
     """The inputs carry a version of their own, since the engine can save them beside outputs of another."""
-    generated = list(generated)
     marks: Properties = {VERSION: resource.version} if resource.version > 1 else {}
-    if generated:
-        marks[GENERATED] = sorted(path if isinstance(path, str) else paths.render(path) for path in generated)
+    if texts := sorted(generated):
         # A path into a secret may hold its keys.
-        if any(has_secret(values.get(str(path[0]))) for path in map(paths.parse, marks[GENERATED]) if len(path) > 1):
-            marks[GENERATED] = secret(marks[GENERATED])
+        entered = {str(path[0]) for path in map(paths.parse, texts) if len(path) > 1}
+        marks[GENERATED] = secret([*texts]) if any(has_secret(values.get(key)) for key in entered) else [*texts]
     return {**values, **marks}
 
 

@@ -1,4 +1,4 @@
-"""Update, which also finishes half-made resources and rewrites stored state that is out of date."""
+"""Update, which also finishes incomplete resources and rewrites stored state that is out of date."""
 
 from purvey._codec.compare import same
 from purvey._codec.structure import fits, map_parts, narrow, part
@@ -7,11 +7,10 @@ from purvey._errors import ProviderError
 from purvey._operations import arguments, diff
 from purvey._operations.diff import Plan
 from purvey._operations.handlers import Handlers
-from purvey._operations.outputs import sealed, with_contents
-from purvey._operations.partial import partial_failure
-from purvey._operations.preview import preview, showable
+from purvey._operations.incomplete import guard
+from purvey._operations.preview import preview
+from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
-from purvey._operations.stored import mark_outputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values import paths
@@ -19,44 +18,35 @@ from purvey._values.model import Properties, Value
 from purvey._values.walk import child, equal, unwrap
 
 
-def update(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Properties:
+def update(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report:
     plan = diff.diff(operation, resource, request)
     stored, news = plan.stored, plan.news
     given = [change.path for change in (*plan.changes, *plan.noted)]
     unread = [pattern for pattern in stored.unread or () if not any(paths.covers(pattern, path) for path in given)]
     # With no reason that purvey can see, the engine has one of its own, so the handler runs.
     if (plan.noted or plan.rewrite or "update" not in resource.handlers) and not (plan.changes or stored.incomplete):
-        outputs = sealed(operation, resource, _noted(resource, plan, stored.outputs), news.values, stored.outputs)
-        outputs = showable(outputs, news) if request.preview else with_contents(outputs, news.values)
+        outputs = _noted(resource, plan, stored.outputs)
     elif request.preview:
         outputs = preview(operation, resource, news, plan)
     elif "update" in resource.handlers:
         outputs = _run(operation, resource, plan)
     else:
         raise ProviderError(f"{resource.token} cannot be updated in place; replace it with `pulumi up --replace`")
-    return mark_outputs(resource, outputs, unread=unread or None)
+    return Report(stored.id, outputs, news, stored, unread=unread or None, preview=request.preview)
 
 
 def _run(operation: Operation, resource: CustomResource, plan: Plan) -> Properties:
-    stored, inputs = plan.stored, plan.news.values
-    args = arguments.validated(operation, resource.inputs, inputs)
+    stored = plan.stored
+    args = arguments.validated(operation, resource.inputs, plan.news.values)
     handlers = Handlers(operation, resource, stored, plan.changed_fields(resource), resuming=bool(stored.incomplete))
     current = handlers.current_outputs(stored)
     if current is None:
-        raise ProviderError("this half-made resource no longer exists; run `pulumi refresh`, then `pulumi up`")
-    try:
-        state = handlers.call(
-            "update", stored.id, args, handlers.load_state(stored.id, _noted(resource, plan, current))
-        )
-        # The resource has changed by now, so even an invalid state goes on record.
-        handlers.saved = stored.id, state
-        outputs = handlers.dump_state("update", state)[1]
-        outputs = _steady(resource.outputs, resource.inputs, outputs, current)
-        return sealed(operation, resource, with_contents(outputs, inputs), inputs, stored.outputs)
-    except BaseException as error:
-        if handlers.saved is None:
-            raise
-        raise partial_failure(handlers, stored.id, handlers.saved[1], inputs, stored) from error
+        raise ProviderError("this incomplete resource no longer exists; run `pulumi refresh`, then `pulumi up`")
+    guard(handlers, plan.news, stored)
+    state = handlers.call("update", stored.id, args, handlers.load_state(stored.id, _noted(resource, plan, current)))
+    # The resource has changed by now, so even an invalid state goes on record.
+    handlers.saved = stored.id, state
+    return _steady(resource.outputs, resource.inputs, handlers.dump_state("update", state)[1], current)
 
 
 def _noted(resource: CustomResource, plan: Plan, outputs: Properties) -> Properties:

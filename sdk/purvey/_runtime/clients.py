@@ -1,84 +1,117 @@
 """Makes each client at first use, and closes it at the end."""
 
+from __future__ import annotations
+
 import asyncio
 import inspect
 import logging
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from purvey._definitions.model import Client, Needs
+from purvey._definitions.model import Client
 from purvey._runtime import tracing
-from purvey._runtime.threads import SIDE_WORK, run_shared
+from purvey._runtime.threads import SIDE_WORK, Outcome, run_shared, shared_loop
+
+if TYPE_CHECKING:
+    from purvey._runtime.operation import Operation
 
 _log = logging.getLogger("purvey")
 
 
+class _Attempt:
+    """One try at opening a client. Every operation that needs the client meanwhile shares its outcome."""
+
+    def __init__(self) -> None:
+        self.outcome: Outcome[Any] = Outcome()
+        self.waiting = 0
+        self.give_up: Callable[[], object] = lambda: None
+
+
 class Clients:
-    """The clients of one configured provider. One whose factory fails is tried again the next time."""
+    """The clients of one configured provider. One that fails to open is tried again by the next operation."""
 
     def __init__(self, definitions: Mapping[Any, Client], fakes: Mapping[Any, Any]) -> None:
         self._definitions = definitions
-        self._made = dict(fakes)
-        self._locks = {key: threading.Lock() for key in definitions}
+        self._fakes = fakes
+        self._lock = threading.Lock()
+        self._attempts: dict[Any, _Attempt] = {}
         self._closers: list[Callable[[], None]] = []
 
-    def get(self, key: Any, supply: Callable[[Needs], dict[str, Any]]) -> Any:
-        with self._locks[key]:
-            if key not in self._made:
-                client = self._definitions[key]
-                supplied = supply(client.needs)
-                with tracing.handler(client.function):
-                    made = client.function(**supplied)
-                    self._made[key] = (
-                        run_shared(self._open_async(client, made)) if client.is_async else self._open(client, made)
-                    )
-            return self._made[key]
+    def get(self, key: Any, operation: Operation) -> Any:
+        if key in self._fakes:
+            return self._fakes[key]
+        client = self._definitions[key]
+        supplied = operation.supply(client.needs)
+        with self._lock:
+            attempt = self._attempts.get(key)
+            first = attempt is None or (attempt.outcome.done() and attempt.outcome.exception() is not None)
+            if attempt is None or first:
+                attempt = self._attempts[key] = _Attempt()
+            attempt.waiting += 1
+        try:
+            if not first:
+                return operation.wait(attempt.outcome)
+            with tracing.handler(client.function):
+                self._open(client, supplied, attempt)
+                return operation.wait(attempt.outcome)
+        finally:
+            with self._lock:
+                attempt.waiting -= 1
+                if not attempt.waiting and not attempt.outcome.done():
+                    del self._attempts[key]
+                    attempt.give_up()
 
-    def _open(self, client: Client, made: Any) -> Any:
-        if client.yields:
-            stack = ExitStack()
-            opened = stack.enter_context(contextmanager(lambda: made)() if inspect.isgenerator(made) else made)
-            self._closers.append(stack.close)
-            return opened
-        self._closers.append(lambda: _close(made))
-        return made
+    def _open(self, client: Client, supplied: dict[str, Any], attempt: _Attempt) -> None:
+        """A `def` client opens on this thread. An async one only starts to, so that the wait can be interrupted."""
+        try:
+            made = client.function(**supplied)
+            if client.is_async:
+                holding = self._hold(client, made, attempt.outcome)
+                attempt.give_up = asyncio.run_coroutine_threadsafe(holding, shared_loop()).cancel
+            elif client.yields:
+                stack = ExitStack()
+                opened = stack.enter_context(contextmanager(lambda: made)() if inspect.isgenerator(made) else made)
+                self._closers.append(stack.close)
+                attempt.outcome.set_result(opened)
+            else:
+                self._closers.append(lambda: _close(made))
+                attempt.outcome.set_result(made)
+        except BaseException as error:
+            attempt.outcome.set_exception(error)
 
-    async def _open_async(self, client: Client, made: Any) -> Any:
+    async def _hold(self, client: Client, made: Any, opening: Outcome[Any]) -> None:
         """One task both opens and closes the client, as task groups and cancel scopes inside it require."""
-        opened: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        done = asyncio.Event()
+        SIDE_WORK.set(None)
+        loop, done = asyncio.get_running_loop(), asyncio.Event()
+        closing: Outcome[None] = Outcome()
 
-        async def hold() -> None:
-            SIDE_WORK.set(None)
+        def release() -> None:
+            loop.call_soon_threadsafe(done.set)
+            closing.result()
+
+        try:
             async with AsyncExitStack() as stack:
                 if client.yields:
                     manager = asynccontextmanager(lambda: made)() if inspect.isasyncgen(made) else made
-                    opened.set_result(await stack.enter_async_context(manager))
+                    opened = await stack.enter_async_context(manager)
                 else:
-                    opened.set_result(await made)
+                    opened = await made
+                    self._closers.append(lambda: _close(opened))
+                self._closers.append(release)
+                opening.set_result(opened)
                 await done.wait()
-
-        async def release() -> None:
-            done.set()
-            await holder
-
-        holder = asyncio.create_task(hold())
-        await asyncio.wait([opened, holder], return_when=asyncio.FIRST_COMPLETED)
-        if not opened.done():
-            await holder
-        if not client.yields:
-            self._closers.append(lambda: _close(opened.result()))
-        self._closers.append(lambda: run_shared(release()))
-        return opened.result()
+            closing.set_result(None)
+        except BaseException as error:
+            (closing if opening.done() else opening).set_exception(error)
 
     def close(self) -> None:
         """Closes them in the reverse order of their making. A failure stops none of the others."""
         while self._closers:
             try:
                 self._closers.pop()()
-            except (Exception, SystemExit):
+            except (Exception, SystemExit, asyncio.CancelledError):
                 _log.warning("a client failed to close", exc_info=True)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
 from purvey._runtime.clients import Clients
+from purvey._runtime.secrets import Memory
 from purvey._runtime.threads import WORKERS
 from purvey._values.frozen import frozen
 from purvey._values.model import Properties
@@ -50,6 +51,7 @@ class Instance:
         self.package = package
         self.engine = engine
         self.settings = Settings()
+        self.memory = Memory()
         self.providers_of: dict[str, Mapping[str, str]] = {}
         """By URN, the explicit providers of the components with methods that were constructed here."""
         self._fakes = fakes or {}

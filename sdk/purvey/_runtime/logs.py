@@ -5,6 +5,13 @@ import sys
 import threading
 
 from purvey._runtime import operation, tracebacks
+from purvey._values import redaction
+
+
+def mask_anywhere(text: str) -> str:
+    """Masks text that belongs to no running operation, and so may hold the secrets of any."""
+    instances = {found.instance for found in operation.recent()}
+    return redaction.mask(text, *(instance.memory.everything for instance in instances))
 
 
 class _EngineHandler(logging.Handler):
@@ -15,35 +22,34 @@ class _EngineHandler(logging.Handler):
     def handle(self, record: logging.LogRecord) -> bool:
         """Takes no lock, so that one handler's log call does not wait for another's."""
         current = operation.CURRENT.get()
-        # A thread that the author started has no context, so its text may hold any running operation's secrets.
-        operations = [current] if current and current.running else operation.recent()
-        if not operations or getattr(self._sending, "now", False):
+        source = current or next(reversed(operation.recent()), None)
+        if source is None or getattr(self._sending, "now", False):
             return False
         self._sending.now = True
         try:
-            text = record.getMessage()
-            if record.exc_info and record.exc_info[1]:
-                text += "\n" + tracebacks.describe(record.exc_info[1])
-            for found in operations:
-                text = found.secrets.mask(text)
+            level, text = _worded(record, source.instance.package.modules)
+            running = current is not None and current.running
+            text = source.secrets.mask(text if running else mask_anywhere(text))
             # The handlers after this one get the masked text too.
             record.msg, record.args, record.exc_info, record.exc_text = text, None, None, None
-            instance = operations[-1].instance
-            chatter = record.levelno < logging.WARNING and _is_library(record, instance.package.modules)
-            # Spans that cannot be sent are no fault of the deployment.
-            chatter = chatter or record.name.startswith("opentelemetry.")
-            urn = current.urn if current and current.running else ""
-            instance.engine.log(logging.DEBUG if chatter else record.levelno, text, urn)
-        except (TypeError, ValueError, KeyError) as error:
-            # logging's own report of a bad format string would print the arguments.
-            record.msg, record.args = (
-                f"a log call at {record.pathname}:{record.lineno} failed: {type(error).__name__}",
-                None,
-            )
-            operations[-1].instance.engine.log(logging.WARNING, record.msg, "")
+            source.instance.engine.log(level, text, source.urn if running else "")
         finally:
             self._sending.now = False
         return True
+
+
+def _worded(record: logging.LogRecord, own: frozenset[str]) -> tuple[int, str]:
+    """The level at which to show a record, and its text. Like `logging` itself, it never fails the caller."""
+    try:
+        text = record.getMessage()
+        if record.exc_info and record.exc_info[1] is not None:
+            text += "\n" + tracebacks.describe(record.exc_info[1])
+    except Exception as error:
+        # logging's own report would print the arguments.
+        return logging.WARNING, f"a log call at {record.pathname}:{record.lineno} failed: {type(error).__name__}"
+    chatter = record.levelno < logging.WARNING and _is_library(record, own)
+    # Spans that cannot be sent are no fault of the deployment.
+    return logging.DEBUG if chatter or record.name.startswith("opentelemetry.") else record.levelno, text
 
 
 def _is_library(record: logging.LogRecord, own: frozenset[str]) -> bool:
@@ -62,3 +68,8 @@ def forward_logging(*, verbose: bool = False) -> None:
         root.handlers.insert(0, _HANDLER)
     if verbose or root.level == logging.WARNING:
         root.setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+def to_stderr() -> None:
+    """Stops forwarding. With no handler left, `logging` prints warnings and errors to stderr."""
+    logging.getLogger().removeHandler(_HANDLER)

@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent import futures
-from typing import Any
+from typing import Any, TypeVar
 
 from purvey import _bridge
 from purvey._api.context import Context
@@ -19,8 +19,13 @@ from purvey._definitions.model import Needs
 from purvey._errors import ProviderError
 from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
+from purvey._runtime.secrets import Secrets
 from purvey._runtime.threads import SIDE_WORK, run_shared
-from purvey._values.redaction import Redactor
+from purvey._values.model import Properties
+
+T = TypeVar("T")
+
+_LOOK_AGAIN_SECONDS = 0.05
 
 CURRENT: contextvars.ContextVar[Operation | None] = contextvars.ContextVar("operation", default=None)
 
@@ -39,10 +44,12 @@ class Operation:
         self.urn = urn
         self.deadline = time.monotonic() + timeout if timeout > 0 else None
         self.interrupted = threading.Event()
-        self.secrets = Redactor(instance.settings.secrets)
+        self.secrets = Secrets(instance.memory, instance.settings.secrets)
         self.running = False
         self.may_cancel = True
         """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
+        self.left_behind: Callable[[], tuple[str, Properties] | None] = lambda: None
+        """The ID and outputs that the stack has to record if the operation fails, at any point up to its reply."""
         self._cancel_task: Callable[[], object] | None = None
 
     # Not a `@contextmanager`, which assigns to the exception passing through it and so fails on a frozen one.
@@ -77,12 +84,23 @@ class Operation:
     def _due(self) -> bool:
         return self.interrupted.is_set() or (self.deadline is not None and time.monotonic() >= self.deadline)
 
+    def _stopped(self) -> ProviderError:
+        return ProviderError("interrupted" if self.interrupted.is_set() else "timed out")
+
+    def wait(self, outcome: futures.Future[T]) -> T:
+        """The result of work that is going on elsewhere. Raises ProviderError at an interrupt or the timeout."""
+        while not outcome.done():
+            if self._due:
+                raise self._stopped()
+            futures.wait([outcome], _LOOK_AGAIN_SECONDS)
+        return outcome.result()
+
     def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
         return {name: context if key is Context else self._supplied(key) for name, key in needs.items()}
 
     def _supplied(self, key: Any) -> Any:
         instance = self.instance
-        return instance.clients().get(key, self.supply) if key in instance.package.clients else instance.config()
+        return instance.clients().get(key, self) if key in instance.package.clients else instance.config()
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Runs a handler or function to its end: a `def` on this thread, an `async def` on the shared loop."""
@@ -123,7 +141,7 @@ class Operation:
         except asyncio.CancelledError:
             if not over:
                 raise
-            raise ProviderError("interrupted" if self.interrupted.is_set() else "timed out") from None
+            raise self._stopped() from None
         finally:
             over = True
             self._cancel_task = None

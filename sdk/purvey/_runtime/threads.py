@@ -18,6 +18,15 @@ SIDE_WORK: contextvars.ContextVar[list[Future[Any]] | None] = contextvars.Contex
 """Where to note work handed to a thread, for an operation that must outlast it."""
 
 
+class Outcome(Future[T]):
+    """A future that raises its exception even if that is falsy. The standard one takes such a failure for a None."""
+
+    def result(self, timeout: float | None = None) -> T:
+        if (error := self.exception(timeout)) is not None:
+            raise error
+        return super().result()
+
+
 class ElasticExecutor(ThreadPoolExecutor):
     """Starts a thread whenever none is idle, and lets idle ones end.
 
@@ -31,7 +40,7 @@ class ElasticExecutor(ThreadPoolExecutor):
         self._idle = 0
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        future: Future[T] = Future()
+        future: Future[T] = Outcome()
         context = contextvars.copy_context()
 
         def job() -> None:
@@ -98,7 +107,7 @@ def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
 
 def run_shared(coroutine: Coroutine[Any, Any, T]) -> T:
     """Runs `coroutine` on the shared loop, in this thread's context, and waits for it to end."""
-    outcome: Future[T] = Future()
+    outcome: Future[T] = Outcome()
 
     async def run() -> None:
         try:

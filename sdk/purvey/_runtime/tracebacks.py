@@ -32,7 +32,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None and id(error) not in seen:
         seen.add(id(error))
         yield error
-        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
 
 
 def _one(error: BaseException) -> str:

@@ -9,6 +9,7 @@ from purvey._errors import Failure
 from purvey._operations import requests
 from purvey._values import paths, wire
 from purvey._values.model import Properties
+from purvey._values.wire import Learner
 from purvey_proto import provider_pb2 as pb
 
 if TYPE_CHECKING:
@@ -18,27 +19,32 @@ if TYPE_CHECKING:
 _MODES: Mapping[int, Any] = {0: "propose", 1: "enforce", 2: "disable"}
 
 
-def optional(message: Any, field: str) -> Properties | None:
+def optional(message: Any, field: str, learn: Learner) -> Properties | None:
     """The engine tells an unset Struct from an empty one."""
-    return wire.decode(getattr(message, field)) if message.HasField(field) else None
+    return wire.decode(getattr(message, field), learn) if message.HasField(field) else None
 
 
-def check_request(message: pb.CheckRequest) -> requests.CheckRequest:
+def check_request(message: pb.CheckRequest, learn: Learner) -> requests.CheckRequest:
     settings = message.autonaming
     autonaming = requests.Autonaming(_MODES.get(settings.mode, "propose"), settings.proposed_name)
-    olds, news = wire.decode(message.olds), wire.decode(message.news, wire.MAX_INPUT_DEPTH)
+    olds, news = wire.decode(message.olds, learn), wire.decode(message.news, learn, wire.MAX_INPUT_DEPTH)
     return requests.CheckRequest(olds, news, message.randomSeed, autonaming if message.HasField("autonaming") else None)
 
 
-def change_request(message: pb.DiffRequest | pb.UpdateRequest) -> requests.ResourceRequest:
+def change_request(message: pb.DiffRequest | pb.UpdateRequest, learn: Learner) -> requests.ResourceRequest:
     return requests.ResourceRequest(
         id=message.id,
-        inputs=optional(message, "old_inputs"),
-        outputs=wire.decode(message.olds),
-        news=wire.decode(message.news),
+        inputs=optional(message, "old_inputs", learn),
+        outputs=wire.decode(message.olds, learn),
+        news=wire.decode(message.news, learn),
         ignore_changes=list(message.ignoreChanges),
         preview=isinstance(message, pb.UpdateRequest) and message.preview,
     )
+
+
+def stored_request(message: pb.ReadRequest | pb.DeleteRequest, learn: Learner) -> requests.ResourceRequest:
+    inputs = optional(message, "inputs" if isinstance(message, pb.ReadRequest) else "old_inputs", learn)
+    return requests.ResourceRequest(message.id, inputs, wire.decode(message.properties, learn))
 
 
 def add_failures(failures: Iterable[Failure], response: Any) -> None:
@@ -103,7 +109,7 @@ def _alias(alias: pb.Alias) -> str | dict[str, Any]:
     return {key: value for key, value in given.items() if value} | ({"parent": None} if spec.noParent else {})
 
 
-def construct_request(message: pb.ConstructRequest) -> requests.ConstructRequest:
+def construct_request(message: pb.ConstructRequest, learn: Learner) -> requests.ConstructRequest:
     def flag(name: Any) -> bool | None:
         return bool(getattr(message, name)) if message.HasField(name) else None
 
@@ -117,7 +123,7 @@ def construct_request(message: pb.ConstructRequest) -> requests.ConstructRequest
         delete_before_replace=flag("deleteBeforeReplace"),
         deleted_with=message.deletedWith,
         replace_with=list(message.replace_with),
-        replacement_trigger=wire.decode_value(message.replacement_trigger),
+        replacement_trigger=wire.decode_value(message.replacement_trigger, learn),
         ignore_changes=list(message.ignoreChanges),
         replace_on_changes=list(message.replaceOnChanges),
         additional_secret_outputs=list(message.additionalSecretOutputs),
@@ -125,13 +131,13 @@ def construct_request(message: pb.ConstructRequest) -> requests.ConstructRequest
         hooks={field.name: list(names) for field, names in message.resource_hooks.ListFields()},
     )
     dependencies = {key: list(entry.urns) for key, entry in message.inputDependencies.items()}
-    inputs = wire.decode(message.inputs)
+    inputs = wire.decode(message.inputs, learn)
     return requests.ConstructRequest(_deployment(message), message.type, message.name, inputs, dependencies, options)
 
 
-def call_request(message: pb.CallRequest) -> requests.CallRequest:
+def call_request(message: pb.CallRequest, learn: Learner) -> requests.CallRequest:
     dependencies = {key: list(entry.urns) for key, entry in message.argDependencies.items()}
-    return requests.CallRequest(_deployment(message), message.tok, wire.decode(message.args), dependencies)
+    return requests.CallRequest(_deployment(message), message.tok, wire.decode(message.args, learn), dependencies)
 
 
 def add_outcome(outcome: requests.Outcome, values: Any, dependencies: Any) -> None:

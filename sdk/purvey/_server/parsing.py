@@ -8,7 +8,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from purvey._server.status import Rejection
-from purvey._values.wire import MAX_DEPTH
+from purvey._values.model import MAX_DEPTH
 
 _SHALLOW_BYTES = 2048
 """A request this short cannot nest deeply enough to trouble any thread's stack."""

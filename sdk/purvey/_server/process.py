@@ -5,7 +5,6 @@ import os
 import queue
 import re
 import signal
-import stat
 import sys
 import threading
 import time
@@ -14,8 +13,8 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from purvey._definitions.model import Package
-from purvey._runtime.logs import forward_logging
-from purvey._server import collector, stdout
+from purvey._runtime import logs
+from purvey._server import launch, streams
 from purvey._server.service import Observer, Service
 
 _GRACE_SECONDS = 1.5
@@ -38,23 +37,25 @@ def parse_arguments(argv: Sequence[str]) -> Arguments:
 def serve(
     package: Package,
     argv: Sequence[str],
-    started: Callable[[int], None] = stdout.announce,
+    started: Callable[[int], None] | None = None,
     *,
     port: int = 0,
     observer: Observer | None = None,
 ) -> NoReturn:
+    """`started` is told the port. Without it the port goes to stdout, and the standard streams are taken over."""
     arguments = parse_arguments(argv)
     # A queue, since a signal handler may not take a lock.
     stop: queue.SimpleQueue[object] = queue.SimpleQueue()
-    if threading.current_thread() is threading.main_thread():
-        for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda number, _: stop.put(number))
-    forward_logging(verbose=arguments.verbose)
+    _catch_signals(stop)
+    logs.forward_logging(verbose=arguments.verbose)
     service = Service(package, arguments.engine, verbose=arguments.verbose, observer=observer)
-    if arguments.engine:
-        threading.Thread(target=_watch_engine, args=(stop, os.getppid()), name="purvey-watch", daemon=True).start()
-    collector.serving()
+    if started is None:
+        own = streams.taken()
+        started, own.mask, service.flush_output = own.announce, logs.mask_anywhere, own.flush
+        if arguments.engine:
+            watching = stop, own.stdin, os.getppid()
+            threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
+    launch.settle()
     started(service.start(port))
     while stop.empty():
         # Waking up lets the handler run for a signal that the kernel gave to another thread.
@@ -64,16 +65,30 @@ def serve(
     _exit(service)
 
 
-def _watch_engine(stop: queue.SimpleQueue[object], parent: int) -> None:
+def _catch_signals(stop: queue.SimpleQueue[object]) -> None:
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGBREAK") if on_main_thread and hasattr(signal, name)]
+    numbers = [getattr(signal, name) for name in names]
+    usual = {number: signal.signal(number, lambda caught, _: stop.put(caught)) for number in numbers}
+
+    def in_forked_child() -> None:
+        """A worker of `multiprocessing` has to die of SIGTERM, and cannot use its parent's gRPC channel for logs."""
+        while usual:
+            signal.signal(*usual.popitem())
+        logs.to_stderr()
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=in_forked_child)
+
+
+def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> None:
     """A killed engine sends no signal, but its pipe to stdin closes. A source plugin has only its parent to watch."""
-    with suppress(OSError):
-        if stat.S_ISFIFO(os.fstat(0).st_mode):
-            while os.read(0, 4096):
-                pass
-            stop.put(None)
-            return
-    while os.getppid() == parent:
-        time.sleep(1)
+    if launch.is_pipe(stdin):
+        while os.read(stdin, 4096):
+            pass
+    else:
+        while os.getppid() == parent:
+            time.sleep(1)
     stop.put(None)
 
 

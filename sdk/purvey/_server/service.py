@@ -17,9 +17,8 @@ from purvey._server.parsing import parse
 from purvey._server.servicer import Servicer
 from purvey._server.spans import if_asked, traced
 from purvey._server.status import Rejection
+from purvey._values.wire import MAX_MESSAGE_BYTES
 from purvey_proto import provider_pb2
-
-MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
@@ -51,6 +50,8 @@ class Service:
         self, package: Package, engine_address: str | None, *, verbose: bool = False, observer: Observer | None = None
     ) -> None:
         self._package = package
+        self.flush_output: Callable[[], None] = lambda: None
+        """Called before Cancel is answered, since the engine kills a source plugin right after."""
         self._observer = observer
         self._verbose = verbose
         self._tracing = if_asked(package.metadata.name, package.metadata.version)
@@ -104,6 +105,9 @@ class Service:
         except Rejection as rejection:
             context.set_trailing_metadata(rejection.trailers())
             context.abort(rejection.code, rejection.message)
+        finally:
+            if method == "Cancel":
+                self.flush_output()
 
     def _answer(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         if self.schema_file and method == "GetSchema" and request.version == 0:

@@ -3,23 +3,28 @@
 import json
 import logging
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._definitions.model import CustomResource
-from purvey._errors import BadRequest, InvalidInputs, PartialFailure
+from purvey._errors import BadRequest, InvalidInputs, ProviderError
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation
 from purvey._schema.package import write_schema
 from purvey._server import messages
-from purvey._server.status import rejection
+from purvey._server.status import incomplete, rejection
 from purvey._values import urns, wire
 from purvey._values.model import Properties
 from purvey._values.walk import has_secret, reveal, without_references
 from purvey_proto import provider_pb2 as pb
+
+if TYPE_CHECKING:
+    from purvey._operations.reply import Report
+
+R = TypeVar("R", pb.CreateResponse, pb.ReadResponse, pb.UpdateResponse)
 
 _NO_SECRETS = "this Pulumi engine does not support secrets, so it stores and shows them in clear; upgrade it"
 
@@ -31,6 +36,7 @@ class Servicer:
     """
 
     def __init__(self, instance: Instance) -> None:
+        wire.allow_deep_messages()
         self.instance = instance
         self._package = instance.package
         self._modern = False
@@ -49,14 +55,14 @@ class Servicer:
         operation = Operation(self.instance, urn, getattr(request, "timeout", 0))
         if on_abandon:
             on_abandon(operation.interrupt)
-        try:
-            with operation:
+        with operation:
+            try:
                 return getattr(self, method)(operation, request)
-        except BaseException as error:
-            if isinstance(error, PartialFailure):
-                error.outputs = self._for_engine(error.outputs)
-            subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
-            raise rejection(error, operation.secrets, subject=subject) from None
+            except BaseException as error:
+                if left := operation.left_behind():
+                    raise incomplete(error, operation.secrets.mask, left[0], self._for_engine(left[1])) from None
+                subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
+                raise rejection(error, operation.secrets.mask, subject=subject) from None
 
     def Handshake(self, operation: Operation, request: pb.ProviderHandshakeRequest) -> pb.ProviderHandshakeResponse:
         self._modern = True
@@ -81,20 +87,26 @@ class Servicer:
         from purvey._operations import config
 
         project = urns.parse(request.urn).project if request.urn else ""
-        return self._checked(lambda: config.check_config(operation, project, wire.decode(request.news)))
+        return self._checked(
+            lambda: config.check_config(operation, project, wire.decode(request.news, operation.secrets.learn))
+        )
 
     def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         from purvey._operations import config
 
-        olds = messages.optional(request, "old_inputs") or wire.decode(request.olds)
-        return messages.diff_response(config.diff_config(operation, olds, wire.decode(request.news)))
+        olds = messages.optional(request, "old_inputs", operation.secrets.learn) or wire.decode(
+            request.olds, operation.secrets.learn
+        )
+        return messages.diff_response(
+            config.diff_config(operation, olds, wire.decode(request.news, operation.secrets.learn))
+        )
 
     def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
         from purvey._operations import config
 
         self._takes_secrets = request.acceptSecrets or self._modern
         settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources or self._modern)
-        config.configure(operation, wire.decode(request.args), settings)
+        config.configure(operation, wire.decode(request.args, operation.secrets.learn), settings)
         return pb.ConfigureResponse(
             acceptSecrets=True,
             supportsPreview=True,
@@ -103,63 +115,70 @@ class Servicer:
             supports_autonaming_configuration=True,
         )
 
-    def _resource(self, operation: Operation, *values: Properties | None) -> CustomResource:
-        operation.secrets.learn(*values)
+    def _resource(self, operation: Operation) -> CustomResource:
         return self._package.resource(urns.parse(operation.urn).type)
 
     def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
         from purvey._operations import check
 
-        plain = messages.check_request(request)
-        resource = self._resource(operation, plain.olds, plain.news)
-        return self._checked(lambda: check.check(operation, resource, plain))
-
-    def _run(self, function: Callable[..., Any], operation: Operation, request: ResourceRequest) -> Any:
-        return function(operation, self._resource(operation, request.inputs, request.outputs, request.news), request)
+        plain = messages.check_request(request, operation.secrets.learn)
+        return self._checked(lambda: check.check(operation, self._resource(operation), plain))
 
     def Diff(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         from purvey._operations import diff
 
-        return messages.plan_response(self._run(diff.diff, operation, messages.change_request(request)))
+        plain = messages.change_request(request, operation.secrets.learn)
+        return messages.plan_response(diff.diff(operation, self._resource(operation), plain))
 
     def Create(self, operation: Operation, request: pb.CreateRequest) -> pb.CreateResponse:
         from purvey._operations import create
 
-        plain = ResourceRequest(news=wire.decode(request.properties), preview=request.preview)
-        id, outputs = self._run(create.create, operation, plain)
-        response = pb.CreateResponse(id=id)
-        self._encode(outputs, response.properties)
-        return response
+        plain = ResourceRequest(news=wire.decode(request.properties, operation.secrets.learn), preview=request.preview)
+        return self._reply(operation, create.create, plain, pb.CreateResponse())
 
     def Read(self, operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
         from purvey._operations import read
 
-        plain = ResourceRequest(request.id, messages.optional(request, "inputs"), wire.decode(request.properties))
-        response = pb.ReadResponse()
-        if found := self._run(read.read, operation, plain):
-            response.id = found.id
-            self._encode(found.outputs, response.properties)
-            self._encode(found.inputs, response.inputs)
-        return response
+        plain = messages.stored_request(request, operation.secrets.learn)
+        return self._reply(operation, read.read, plain, pb.ReadResponse())
 
     def Update(self, operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
         from purvey._operations import update
 
-        response = pb.UpdateResponse()
-        self._encode(self._run(update.update, operation, messages.change_request(request)), response.properties)
+        plain = messages.change_request(request, operation.secrets.learn)
+        return self._reply(operation, update.update, plain, pb.UpdateResponse())
+
+    def _reply(
+        self,
+        operation: Operation,
+        run: Callable[[Operation, CustomResource, ResourceRequest], "Report | None"],
+        request: ResourceRequest,
+        response: R,
+    ) -> R:
+        """Fills in `response` with what `run` reports. It stays empty for a resource that is gone."""
+        from purvey._operations import reply
+
+        resource = self._resource(operation)
+        if report := run(operation, resource, request):
+            self._encode(reply.outputs_to_send(operation, resource, report), response.properties)
+            if not isinstance(response, pb.UpdateResponse):
+                response.id = report.id
+            if isinstance(response, pb.ReadResponse):
+                self._encode(reply.inputs_to_send(operation, resource, report), response.inputs)
+        if response.ByteSize() > wire.MAX_MESSAGE_BYTES:
+            raise ProviderError("the resource's state is larger than the 400 MiB that the engine accepts")
         return response
 
     def Delete(self, operation: Operation, request: pb.DeleteRequest) -> Empty:
         from purvey._operations import delete
 
-        plain = ResourceRequest(request.id, messages.optional(request, "old_inputs"), wire.decode(request.properties))
-        self._run(delete.delete, operation, plain)
+        delete.delete(operation, self._resource(operation), messages.stored_request(request, operation.secrets.learn))
         return Empty()
 
     def List(self, operation: Operation, request: pb.ListRequest) -> list[pb.ListResponse]:
         from purvey._operations import listing
 
-        resource, query = self._package.resource(request.token), wire.decode(request.query)
+        resource, query = self._package.resource(request.token), wire.decode(request.query, operation.secrets.learn)
         page = listing.list_ids(
             operation, resource, query, request.limit, request.page_size, request.continuation_token
         )
@@ -176,7 +195,9 @@ class Servicer:
             raise self._package.unknown("function", request.tok, self._package.functions)
         response = pb.InvokeResponse()
         try:
-            result = invoke.invoke(operation, function, wire.decode(request.args), request.preview)
+            result = invoke.invoke(
+                operation, function, wire.decode(request.args, operation.secrets.learn), request.preview
+            )
             self._encode(result, getattr(response, "return"))
         except InvalidInputs as error:
             messages.add_failures(error.failures, response)
@@ -185,7 +206,7 @@ class Servicer:
     def Construct(self, operation: Operation, request: pb.ConstructRequest) -> pb.ConstructResponse:
         from purvey._components.construct import construct
 
-        outcome = construct(operation, messages.construct_request(request))
+        outcome = construct(operation, messages.construct_request(request, operation.secrets.learn))
         response = pb.ConstructResponse(urn=outcome.urn)
         messages.add_outcome(outcome, response.state, response.stateDependencies)
         return response
@@ -195,7 +216,7 @@ class Servicer:
 
         response = pb.CallResponse()
         try:
-            outcome = call(operation, messages.call_request(request))
+            outcome = call(operation, messages.call_request(request, operation.secrets.learn))
             messages.add_outcome(outcome, getattr(response, "return"), response.returnDependencies)
         except InvalidInputs as error:
             messages.add_failures(error.failures, response)

@@ -1,12 +1,14 @@
 """Turns an exception into the gRPC status, and the details, that the engine acts on."""
 
+from collections.abc import Callable
+
 import grpc
 from google.protobuf.message import Message
 
-from purvey._errors import BadRequest, InvalidInputs, MissingConfig, PartialFailure
+from purvey._errors import BadRequest, InvalidInputs, MissingConfig
 from purvey._runtime.tracebacks import describe
 from purvey._values import wire
-from purvey._values.redaction import Redactor
+from purvey._values.model import Properties
 from purvey_proto import errors_pb2
 
 _MAX_MESSAGE = 6000
@@ -32,18 +34,21 @@ class Rejection(Exception):
         return (("grpc-status-details-bin", status.SerializeToString()),)
 
 
-def rejection(error: BaseException, redactor: Redactor, *, subject: str = "") -> Rejection:
+def incomplete(error: BaseException, mask: Callable[[str], str], id: str, outputs: Properties) -> Rejection:
+    """A failure that leaves a resource behind, which the engine records with these outputs."""
+    message = _message(error, mask)
+    detail = errors_pb2.ErrorResourceInitFailed(id=id, reasons=[message])
+    wire.encode(outputs, detail.properties)
+    return Rejection(grpc.StatusCode.UNKNOWN, message, detail)
+
+
+def rejection(error: BaseException, mask: Callable[[str], str], *, subject: str = "") -> Rejection:
     """`subject` names the component being constructed, since the engine does not say which one failed."""
-    if isinstance(error, PartialFailure):
-        message = _message(error.__cause__ or error, redactor)
-        partial = errors_pb2.ErrorResourceInitFailed(id=error.id, reasons=[message])
-        wire.encode(error.outputs, partial.properties)
-        return Rejection(grpc.StatusCode.UNKNOWN, message, partial)
     if isinstance(error, MissingConfig):
         missing = errors_pb2.ConfigureErrorMissingKeys()
         for name, description in error.descriptions.items():
             missing.missingKeys.add(name=name, description=description)
-        return Rejection(grpc.StatusCode.INVALID_ARGUMENT, _message(error, redactor), missing)
+        return Rejection(grpc.StatusCode.INVALID_ARGUMENT, _message(error, mask), missing)
     if isinstance(error, InvalidInputs) and subject:
         properties = errors_pb2.InputPropertiesError()
         for failure in error.failures:
@@ -52,12 +57,12 @@ def rejection(error: BaseException, redactor: Redactor, *, subject: str = "") ->
     code = (
         grpc.StatusCode.INVALID_ARGUMENT if isinstance(error, BadRequest | InvalidInputs) else grpc.StatusCode.UNKNOWN
     )
-    return Rejection(code, (f"{subject} failed: " if subject else "") + _message(error, redactor))
+    return Rejection(code, (f"{subject} failed: " if subject else "") + _message(error, mask))
 
 
-def _message(error: BaseException, redactor: Redactor) -> str:
+def _message(error: BaseException, mask: Callable[[str], str]) -> str:
     try:
-        text = redactor.mask(describe(error))
+        text = mask(describe(error))
     except Exception:  # An exception's own __str__ can fail.
         text = type(error).__name__
     text = text.encode(errors="backslashreplace").decode()

@@ -65,6 +65,10 @@ class Shape:
         return any(isinstance(shape, Record) for shape in self.descendants())
 
     @cached_property
+    def may_hold_assets(self) -> bool:
+        return any(isinstance(shape, Content | Anything) for shape in self.descendants())
+
+    @cached_property
     def verbatim(self) -> type | None:
         """The class of which every wire value is of this shape just as it is."""
         return {"string": str, "boolean": bool}.get(self.type) if isinstance(self, Primitive) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,13 @@ class _Content:
     path: str | None = None
     uri: str | None = None
     hash: str | None = None
+
+    def __post_init__(self) -> None:
+        """Takes a `pathlib.Path` or a URL object for its text."""
+        if isinstance(self.path, os.PathLike):
+            object.__setattr__(self, "path", os.fspath(self.path))
+        if self.uri is not None:
+            object.__setattr__(self, "uri", str(self.uri))
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:

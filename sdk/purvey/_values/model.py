@@ -12,6 +12,27 @@ Properties: TypeAlias = dict[str, Value]
 MAX_SAFE_INTEGER: Final = 2**53 - 1
 """Numbers travel as doubles. Past this one, a number may already have been rounded."""
 
+MAX_DEPTH: Final = 100
+"""In lists and objects. Secrets and outputs are counted apart, so that marking a value never makes it unreadable."""
+
+SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
+"""An object with this key stands for a secret, an output, a reference, an asset or an archive."""
+
+UNKNOWN_TEXT: Final = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+"""The sentinel of an unknown string. It is the only one that every SDK reads, so it stands for all on the way out."""
+
+UNKNOWN_TEXTS: Final = frozenset(
+    {
+        UNKNOWN_TEXT,
+        "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",
+        "3eeb2bf0-c639-47a8-9e75-3b44932eb421",
+        "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",
+        "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",
+        "030794c1-ac77-496b-92df-f27374a8bd58",
+        "e48ece36-62e2-4504-bad9-02848725956a",
+    }
+)
+
 
 if TYPE_CHECKING:
     # Type checkers narrow by identity only for an enum, but pydantic would take one for its value.

@@ -1,30 +1,35 @@
-"""Keeps secrets out of text that people will read."""
+"""Finds known secrets in text, so that it can be masked or stored as a secret."""
 
 import json
 import re
 import threading
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, quote_plus
+from urllib.parse import unquote
 
-from purvey._values.assets import Asset
+from purvey._values.assets import Archive, Asset
 from purvey._values.model import SecretValue, Value
 from purvey._values.walk import leaves, specials
 
 MASK = "[secret]"
 
-_WHOLE_WORD_BELOW = 4
-"""A shorter secret is masked only where it stands alone, or it would shred every message."""
+_HEAD = 4
+"""Spellings are indexed by this many characters. A shorter one counts only as a whole word, or it would shred text."""
+
+_FEW = 64
+"""Up to this many entries, searching for each is quicker than using the index."""
 
 # pydantic quotes the offending value, shortened, so that no search for the whole secret finds it.
 _PYDANTIC_INPUT = re.compile(r"input_value=.*, input_type=")
 
 
 def texts(value: Value) -> Iterator[str]:
-    """Every leaf of `value` that could be recognised in text."""
+    """Every leaf of `value` that could be recognised in text. Of an asset or archive, that is its content or place."""
     for leaf in leaves(value):
-        if type(leaf) is Asset:
-            leaf = leaf.text
-        if type(leaf) in (str, int, float) and str(leaf).strip():
+        if isinstance(leaf, Asset):
+            yield from texts([leaf.text, leaf.path, leaf.uri])
+        elif isinstance(leaf, Archive):
+            yield from texts([leaf.path, leaf.uri, *(leaf.assets or {}).values()])
+        elif type(leaf) in (str, int, float) and str(leaf).strip():
             yield str(leaf)
 
 
@@ -33,50 +38,101 @@ def secret_texts(*values: Value) -> set[str]:
 
 
 class Redactor:
-    """The secrets that one operation has met, and the means to mask them."""
+    """A set of secrets, and the means to find them in text. The search costs the same however many there are.
 
-    def __init__(self, known: Iterable[str] = ()) -> None:
+    A secret is found as it is, stripped, quoted or percent-encoded. With `by_line`, so is each of its longer lines.
+    """
+
+    def __init__(self, known: Iterable[str] = (), *, by_line: bool = True, shortest: int = 1) -> None:
         self._lock = threading.Lock()
-        self._texts = set(known)
-        self._unread: list[Value] = []
+        self._by_line = by_line
+        self._shortest = shortest
+        self._known: set[str] = set()
+        self._unspelt: list[str] = []
+        """Spellings are worked out only once there is text to search."""
+        self._by_head: dict[str, set[str]] = {}
+        self._short: set[str] = set()
+        self.add(known)
 
-    def learn(self, *values: Value) -> None:
-        """Notes the secrets inside `values`. They are searched only if there is ever text to mask."""
-        with self._lock:
-            self._unread.extend(values)
+    def __bool__(self) -> bool:
+        return bool(self._known)
 
-    def known(self) -> frozenset[str]:
+    def add(self, secrets: Iterable[str]) -> None:
         with self._lock:
-            self._texts |= secret_texts(*self._unread)
-            self._unread.clear()
-            return frozenset(self._texts)
+            fresh = {text for text in secrets if len(text) >= self._shortest} - self._known
+            self._known |= fresh
+            self._unspelt.extend(fresh)
+
+    def finds(self, value: Value) -> bool:
+        """Whether any text in `value` contains a secret."""
+        return bool(self) and any(self.present(form) for text in texts(value) for form in {text, unquote(text)})
+
+    def present(self, text: str) -> list[str]:
+        """The spellings that occur in `text`."""
+        with self._lock:
+            while self._unspelt:
+                self._index(self._unspelt.pop())
+            few = len(self._by_head) <= _FEW
+            heads = self._by_head if few else {text[start : start + _HEAD] for start in range(len(text))}
+            forms = [form for head in heads for form in self._by_head.get(head, ())]
+            return [form for form in (*forms, *self._short) if form in text]
+
+    def _index(self, text: str) -> None:
+        lines = [line for line in map(str.strip, text.splitlines()) if len(line) >= 8] if self._by_line else []
+        for form in {*_spellings(text), *_spellings(text.strip()), *lines}:
+            if len(form) >= self._shortest:
+                (self._short if len(form) < _HEAD else self._by_head.setdefault(form[:_HEAD], set())).add(form)
 
     def mask(self, text: str) -> str:
-        text = _PYDANTIC_INPUT.sub("input_type=", text)
-        found = {form for known in self.known() for form in _spellings(known) if form in text}
-        if not found:
-            return text
-        patterns = [
-            re.escape(form) if len(form) >= _WHOLE_WORD_BELOW else rf"(?<!\w){re.escape(form)}(?!\w)"
-            for form in sorted(found, key=len, reverse=True)
-        ]
-        return re.sub("|".join([re.escape(MASK), *patterns]), MASK, text)
+        return mask(text, self)
+
+
+def mask(text: str, *redactors: Redactor) -> str:
+    """`text` with `[secret]` in place of each secret that any of the `redactors` knows."""
+
+    def decoded(word: re.Match[str]) -> str:
+        # Each library encodes a different set of characters, so a URL is searched in its decoded form.
+        plain = unquote(word[0])
+        masked = plain if plain == word[0] else _masked(plain, redactors)
+        return word[0] if masked == plain else masked
+
+    text = _PYDANTIC_INPUT.sub("input_type=", text)
+    if not any(redactors):
+        return text
+    text = _masked(text, redactors)
+    return re.sub(r"\S+", decoded, text) if "%" in text else text
+
+
+def _masked(text: str, redactors: Iterable[Redactor]) -> str:
+    forms = {form for redactor in redactors for form in redactor.present(text)}
+    parts, done = [], 0
+    # Secrets that overlap are masked as one, and so is a mask that is there already with what it contains.
+    for start, end in sorted(span for form in (*forms, MASK) for span in _spans(form, text)):
+        if start >= done:
+            parts += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
+
+
+def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
+    if len(form) < _HEAD:
+        yield from (found.span() for found in re.finditer(rf"(?<!\w){re.escape(form)}(?!\w)", text))
+        return
+    end = 0
+    while (start := text.find(form, end)) >= 0:
+        end = start + len(form)
+        yield start, end
 
 
 def _spellings(text: str) -> set[str]:
-    """The forms in which code commonly prints a string: as it is, quoted, in a URL, or line by line."""
-    raw = text.encode(errors="replace")
-    lines = (line.strip() for line in text.splitlines())
+    """The forms in which code commonly prints a string, and those that it has once a URL is decoded."""
     return {
         text,
-        text.strip(),
         repr(text)[1:-1],
         repr(text + '"')[1:-2],
-        repr(raw)[2:-1],
+        repr(text.encode(errors="replace"))[2:-1],
         json.dumps(text)[1:-1],
         json.dumps(text, ensure_ascii=False)[1:-1],
-        quote(raw),
-        quote(raw, safe=""),
-        quote_plus(raw),
-        *(line for line in lines if len(line) >= 8),
+        text.replace(" ", "+"),
+        unquote(text),
     }

@@ -1,9 +1,9 @@
 """Questions and rewrites that reach every depth of a value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from purvey._values.assets import Archive, Asset, digest
-from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
@@ -55,6 +55,11 @@ def dependencies(value: Value) -> set[str]:
     return {urn for item in specials(value) if type(item) is OutputValue for urn in item.dependencies}
 
 
+def steps(value: Value) -> Iterable[tuple[str | int, Value]]:
+    """The entries of an object or the elements of a list, each with its key or index."""
+    return value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
+
+
 def leaves(value: Value) -> Iterator[Value]:
     value = unwrap(value)
     if type(value) is dict or type(value) is list:
@@ -76,6 +81,11 @@ def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
     if kind is OutputValue:
         return OutputValue(map_leaves(value.value, change), value.dependencies)
     return change(value)
+
+
+def map_values(values: Properties, change: Callable[[Value], Value]) -> Properties:
+    """`map_leaves` for a whole set of properties."""
+    return {key: map_leaves(item, change) for key, item in values.items()}
 
 
 def without_references(value: Value) -> Value:

@@ -1,17 +1,21 @@
 """Converts protobuf Structs to values and back, each in one direct pass."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import Final
+from typing import Final, TypeAlias
 
 from google.protobuf import struct_pb2
 
 from purvey._errors import BadRequest
 from purvey._values.assets import EMPTY_HASH, Archive, Asset
 from purvey._values.model import (
+    MAX_DEPTH,
     MAX_SAFE_INTEGER,
+    SIGNATURE_KEY,
     UNKNOWN,
+    UNKNOWN_TEXT,
+    UNKNOWN_TEXTS,
     OutputValue,
     Properties,
     ResourceValue,
@@ -19,50 +23,42 @@ from purvey._values.model import (
     Value,
 )
 
-MAX_DEPTH: Final = 100
-"""In lists and objects. Secrets and outputs are counted apart, so that marking a value never makes it unreadable."""
+Learner: TypeAlias = Callable[[Value], None]
+
+MAX_MESSAGE_BYTES: Final = 400 * 1024 * 1024
 
 MAX_INPUT_DEPTH: Final = 64
 """For a resource's new inputs. The margin is for defaults and state, which must not fail once the resource exists."""
 
-SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
 SECRET_SIGNATURE: Final = "1b47061264138c4ac30d75fd1eb44270"
 _OUTPUT: Final = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
 _RESOURCE: Final = "5cf8f73096256a8f31e491e813e4eb8e"
 _ASSET: Final = "c44067f5952c0a294b673a41bacd8c17"
 _ARCHIVE: Final = "0def7320c3a5731c473e5ecbe6d01bc7"
 
-UNKNOWN_TEXT: Final = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
-"""The sentinel of an unknown string. It is the only one that every SDK reads, so it stands for all on the way out."""
-
-_UNKNOWNS: Final = frozenset(
-    {
-        UNKNOWN_TEXT,
-        "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",
-        "3eeb2bf0-c639-47a8-9e75-3b44932eb421",
-        "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",
-        "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",
-        "030794c1-ac77-496b-92df-f27374a8bd58",
-        "e48ece36-62e2-4504-bad9-02848725956a",
-    }
-)
-
 _CONTAINERS: Final = frozenset({"struct_value", "list_value"})
-
-# protobuf stops at 100 nested messages, which is only 32 levels of objects. MAX_DEPTH is the limit instead.
-with suppress(ImportError):
-    import_module("google._upb._message").SetAllowOversizeProtos(True)
 
 
 class _TooDeep(BadRequest):
     pass
 
 
-def decode(struct: struct_pb2.Struct, limit: int = MAX_DEPTH) -> Properties:
+def allow_deep_messages() -> None:
+    """protobuf stops at 100 nested messages, which is only 32 levels of objects. MAX_DEPTH is the limit instead."""
+    with suppress(ImportError):
+        import_module("google._upb._message").SetAllowOversizeProtos(True)
+
+
+def _ignore(secret: Value) -> None:
+    pass
+
+
+def decode(struct: struct_pb2.Struct, learn: Learner = _ignore, limit: int = MAX_DEPTH) -> Properties:
+    """`learn` is given each secret as it is decoded."""
     properties, fields = {}, struct.fields
     for key in fields:
         try:
-            properties[key] = decode_value(fields[key], limit)
+            properties[key] = decode_value(fields[key], learn, limit)
         except _TooDeep:
             raise BadRequest(f"{key}: the value is nested more than {limit} levels deep") from None
         except BadRequest as error:
@@ -70,10 +66,10 @@ def decode(struct: struct_pb2.Struct, limit: int = MAX_DEPTH) -> Properties:
     return properties
 
 
-def decode_value(value: struct_pb2.Value, levels: int = MAX_DEPTH, marks: int = MAX_DEPTH) -> Value:
+def decode_value(value: struct_pb2.Value, learn: Learner, levels: int = MAX_DEPTH, marks: int = MAX_DEPTH) -> Value:
     """`levels` is how many more lists and objects may nest, and `marks` how many more objects with a signature."""
     if text := value.string_value:  # Most values are, and asking for the kind takes longer.
-        return UNKNOWN if text in _UNKNOWNS else text
+        return UNKNOWN if text in UNKNOWN_TEXTS else text
     kind = value.WhichOneof("kind")
     if kind == "number_value":
         number = value.number_value
@@ -82,13 +78,16 @@ def decode_value(value: struct_pb2.Value, levels: int = MAX_DEPTH, marks: int = 
         return value.bool_value if kind == "bool_value" else "" if kind == "string_value" else None
     fields = value.struct_value.fields if kind == "struct_value" else None
     if fields is not None and SIGNATURE_KEY in fields and marks:
-        return special({key: decode_value(fields[key], levels + (key == "dependencies"), marks - 1) for key in fields})
+        found = special({k: decode_value(fields[k], learn, levels + (k == "dependencies"), marks - 1) for k in fields})
+        if type(found.value if type(found) is OutputValue else found) is SecretValue:
+            learn(found)
+        return found
     if not levels or not marks:
         raise _TooDeep("a value is nested too deeply")
     levels -= 1
     if fields is None:
-        return [decode_value(item, levels, marks) for item in value.list_value.values]
-    return {key: decode_value(fields[key], levels, marks) for key in fields}
+        return [decode_value(item, learn, levels, marks) for item in value.list_value.values]
+    return {key: decode_value(fields[key], learn, levels, marks) for key in fields}
 
 
 def special(entries: Properties) -> Value:

@@ -8,7 +8,7 @@ from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.walk import child, unwrap
 from purvey.testing._ledger import Entry, Event, Ledger, in_order
-from purvey.testing._plugin import HalfMade, Plugin
+from purvey.testing._plugin import LeftIncomplete, Plugin
 from purvey.testing._results import Action, OperationFailed
 from purvey.testing._stubs import Stubs
 
@@ -73,7 +73,7 @@ class EngineRun:
         if plan.action == "update":
             try:
                 return self.record(replace(plan, entry=driver.update(old, plan.entry, self.preview)))
-            except HalfMade as failure:
+            except LeftIncomplete as failure:
                 self.record(replace(plan, entry=replace(old, outputs=failure.outputs)))
                 raise
         delete_first = goal.options.get("delete_before_replace", plan.delete_first)
@@ -91,7 +91,7 @@ class EngineRun:
         new = replace(plan.entry, temporary=True)
         try:
             return self.record(replace(plan, entry=self._driver(new).create(new, self.preview)))
-        except HalfMade as failure:
+        except LeftIncomplete as failure:
             self.record(replace(plan, entry=replace(new, id=failure.id, outputs=failure.outputs)))
             raise
 

@@ -32,7 +32,7 @@ def struct(values: Properties) -> Struct:
     return message
 
 
-class HalfMade(OperationFailed):
+class LeftIncomplete(OperationFailed):
     """A create or update failed after a checkpoint."""
 
     id: str
@@ -188,7 +188,7 @@ def _blame(path: str, reason: str) -> str:
 def _failure(what: str, rejection: Rejection) -> OperationFailed:
     message, detail = f"{what} failed: {rejection.message}", rejection.detail
     if isinstance(detail, errors_pb2.ErrorResourceInitFailed):
-        failure = HalfMade(message)
+        failure = LeftIncomplete(message)
         failure.id, failure.outputs = detail.id, wire.decode(detail.properties)
         return failure
     if isinstance(detail, errors_pb2.InputPropertiesError):

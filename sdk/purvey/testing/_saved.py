@@ -9,7 +9,7 @@ from google.protobuf import json_format
 
 from purvey._errors import BadRequest
 from purvey._values import urns, wire
-from purvey._values.model import SecretValue, Value
+from purvey._values.model import SIGNATURE_KEY, SecretValue, Value
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._plugin import struct
 
@@ -61,11 +61,11 @@ def _parse(text: str) -> Any:
 
 
 def _special(entries: dict[str, Any]) -> Value:
-    if "ciphertext" in entries and wire.SIGNATURE_KEY in entries:
+    if "ciphertext" in entries and SIGNATURE_KEY in entries:
         raise _Encrypted
-    if entries.get(wire.SIGNATURE_KEY) == wire.SECRET_SIGNATURE and "plaintext" in entries:
+    if entries.get(SIGNATURE_KEY) == wire.SECRET_SIGNATURE and "plaintext" in entries:
         entries = {**entries, "value": _parse(entries["plaintext"])}
-    return wire.special(entries) if wire.SIGNATURE_KEY in entries else entries
+    return wire.special(entries) if SIGNATURE_KEY in entries else entries
 
 
 def write(ledger: Ledger, file: Path) -> None:
@@ -86,5 +86,5 @@ def _saved(entry: Entry) -> dict[str, Any]:
 
 def _json(value: Value) -> Any:
     if type(value) is SecretValue:
-        return {wire.SIGNATURE_KEY: wire.SECRET_SIGNATURE, "plaintext": json.dumps(value.value, default=_json)}
+        return {SIGNATURE_KEY: wire.SECRET_SIGNATURE, "plaintext": json.dumps(value.value, default=_json)}
     return json_format.MessageToDict(struct({"value": value}))["value"]

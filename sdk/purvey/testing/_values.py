@@ -6,7 +6,7 @@ from typing import Any
 from purvey._codec import instances
 from purvey._codec.dump import Dumper
 from purvey._codec.load import load
-from purvey._codec.structure import fits, part
+from purvey._codec.structure import fits, part, tags_agree
 from purvey._types.shapes import ANY, Array, Map, OneOf, Record, Shape
 from purvey._values import model, paths
 from purvey._values.assets import Archive, Asset
@@ -54,9 +54,10 @@ def to_wire(shape: Shape, value: Any) -> Value:
 def _parts(shape: Shape, value: Any) -> Value:
     if isinstance(shape, OneOf) and isinstance(value, Mapping | list | tuple):
         kinds = (Record, Map) if isinstance(value, Mapping) else (Array,)
-        tried = [(member, to_wire(member, value)) for member in shape.members if isinstance(member, kinds)]
-        if tried:
-            return next((written for member, written in tried if fits(member, written)), tried[0][1])
+        members = [member for member in shape.members if isinstance(member, kinds)]
+        members = [member for member in members if tags_agree(member, value, by_name=True)] or members
+        if tried := [(member, to_wire(member, value)) for member in members]:
+            return next((written for member, written in tried if not tried[1:] or fits(member, written)), tried[0][1])
     if isinstance(shape, Record) and type(value) is shape.type.cls and not isinstance(value, Mapping):
         value = {field.name: instances.get(value, field) for field in shape.type.settable.values()}
     if isinstance(shape, Record) and isinstance(value, Mapping):

@@ -21,7 +21,7 @@ from purvey._server.status import Rejection
 from purvey._types.shapes import Record
 from purvey._values import urns, wire
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
-from purvey._values.redaction import MASK, Redactor
+from purvey._values.redaction import MASK, Redactor, secret_texts
 from purvey_schema.findings import printable
 
 _MAX_LINE = 600
@@ -46,7 +46,7 @@ class Trace:
         shape = _declared(instance.package, method, request)
         hidden = method in _UNMARKED or shape is None
         values = conceal(shape, values) if shape else values
-        redactor.learn(values, *given.values())
+        redactor.add(secret_texts(values, *given.values()))
         subject = f"{method} {_subject(request)}".strip()
         facts = [f"id={request.id}"] if getattr(request, "id", "") and method != "Configure" else []
         facts += ["(preview)"] if getattr(request, "preview", False) or getattr(request, "dryRun", False) else []
@@ -60,7 +60,7 @@ class Trace:
             raise
         took = f"{(time.monotonic() - start) * 1000:.0f} ms"
         results = {} if isinstance(response, list) else _structs(response)
-        redactor.learn(*results.values())
+        redactor.add(secret_texts(*results.values()))
         self._show(instance, redactor, "<-", subject, took, *_outcome(method, response, results, hidden))
         return response
 

@@ -22,11 +22,12 @@ def main() -> None:
         # Serving would leave whoever started us waiting for ever.
         sys.exit(f"error: {sys.executable} is a Pulumi plugin, and cannot be run as a Python interpreter")
     restore_environment()
+    from purvey._server import launch
+
+    launch.begin()
     from purvey import Provider
-    from purvey._server import stdout
     from purvey._server.service import Service
 
-    stdout.reserve()
     home = Path(vars(sys)["_MEIPASS"], "purvey-plugin")
     if (home / "schema.json").exists():
         Service.schema_file = home / "schema.json"

@@ -1,0 +1,121 @@
+"""The one way out for a resource's values. Every reply gets its secrecy, its assets and its marks here."""
+
+from collections.abc import Collection
+from dataclasses import field
+
+from purvey._codec import secrecy
+from purvey._codec.structure import map_parts, part
+from purvey._definitions.model import CustomResource
+from purvey._operations.stored import Incomplete, Inputs, Stored, mark_inputs, mark_outputs
+from purvey._runtime.operation import Operation
+from purvey._types.markers import DependsOn
+from purvey._types.shapes import Shape
+from purvey._values.assets import Archive, Asset, has_content
+from purvey._values.frozen import frozen
+from purvey._values.model import UNKNOWN, Properties, Value, secret
+from purvey._values.paths import MapKey, Path
+from purvey._values.redaction import Redactor, texts
+from purvey._values.walk import has_secret, map_values, specials
+
+
+@frozen()
+class Report:
+    """What a create, read or update found, before any of it is made secret."""
+
+    id: str
+    outputs: Properties
+    inputs: Inputs
+    stored: Stored | None = None
+    """What the stack held before."""
+    implied: Properties = field(default_factory=dict)
+    """The inputs that a read worked out from the outputs. They take the place of those in `inputs`."""
+    incomplete: Incomplete | None = None
+    unread: Collection[Path] | None = None
+    preview: bool = False
+
+
+def outputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
+    outputs = report.outputs
+    if resource.outputs.may_hold_assets:
+        outputs = _with_contents(outputs, report.inputs.values, preview=report.preview)
+    outputs = sealed(operation, resource, report, outputs, warn=not report.preview)
+    return mark_outputs(resource, outputs, report.incomplete, report.unread)
+
+
+def inputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
+    shape, implied, stored = resource.inputs, report.implied, report.stored
+    if stored:
+        implied = secrecy.carry_fields(shape, implied, shape, stored.inputs.values)
+        implied = secrecy.carry_fields(shape, implied, resource.outputs, stored.outputs)
+    known = _known(operation, resource, report)
+    implied = {k: secrecy.mark_quotations(secrecy.conceal(part(shape, k), v), known) for k, v in implied.items()}
+    return mark_inputs(resource, report.inputs.values | implied, report.inputs.generated)
+
+
+def sealed(
+    operation: Operation, resource: CustomResource, report: Report, outputs: Properties, *, warn: bool
+) -> Properties:
+    """`outputs` with all secret that is declared so, mirrors or derives from a secret input, or was so before."""
+    shape, inputs = resource.outputs, report.inputs.values
+    if not (shape.holds_secrets or operation.secrets.met):
+        return outputs
+    outputs = {key: secrecy.conceal(part(shape, key), value) for key, value in outputs.items()}
+    outputs = secrecy.carry_fields(shape, outputs, resource.inputs, inputs)
+    if report.stored:
+        outputs = secrecy.carry_fields(shape, outputs, shape, report.stored.outputs)
+    if DependsOn in shape.markers_below:
+        hidden = {found.name for found in resource.inputs.type.fields if has_secret(inputs.get(found.wire))}
+        outputs = {key: _derived(part(shape, key), value, hidden) for key, value in outputs.items()}
+    known = _known(operation, resource, report)
+    outputs = backstop(operation, outputs, known, warn=warn)
+    if warn and not report.stored and known.finds(report.id):
+        operation.warn("the resource's ID contains a secret, and Pulumi stores and shows IDs in clear")
+    return outputs
+
+
+def _known(operation: Operation, resource: CustomResource, report: Report) -> Redactor:
+    """The secrets proper, past ones included. An output that is secret only by association must not spread that."""
+
+    def among(inputs: Properties, outputs: Properties) -> set[str]:
+        declared = secrecy.secrets_in(resource.outputs, outputs, marked=False)
+        return {text for text in (*secrecy.secrets_in(resource.inputs, inputs), *declared) if type(text) is not MapKey}
+
+    known = among(report.inputs.values, report.outputs) | operation.instance.settings.secrets
+    if report.stored and (past := among(report.stored.inputs.values, report.stored.outputs) - known):
+        known |= past.difference(texts([*secrecy.public_leaves(report.inputs.values)]))
+    return secrecy.recogniser(known)
+
+
+def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
+    marker = shape.marker(DependsOn)
+    if marker and secret_inputs.intersection(marker.inputs):
+        return secret(value)
+    if DependsOn not in shape.markers_below:
+        return value
+    return map_parts(shape, value, lambda inner, item, _: _derived(inner, item, secret_inputs))
+
+
+def backstop(operation: Operation, values: Properties, known: Redactor, *, warn: bool = True) -> Properties:
+    """`values` with those secret that quote a `known` secret, and with lists secret as a whole."""
+    result = {}
+    for key, value in values.items():
+        result[key] = value = secrecy.whole_lists(value)
+        if known and (marked := secrecy.mark_quotations(value, known)) != value:
+            result[key] = secrecy.whole_lists(marked)
+            if warn:
+                operation.warn(
+                    f"the output {key!r} contains a secret, so it is stored as one; declare it as Secret[...]"
+                )
+    return result
+
+
+def _with_contents(outputs: Properties, inputs: Properties, *, preview: bool) -> Properties:
+    """Stored assets come back as hashes, which crash a Python program. The inputs may still have their content."""
+    whole = {item.hash: item for item in specials(inputs) if isinstance(item, Asset | Archive) and has_content(item)}
+
+    def restore(leaf: Value) -> Value:
+        if isinstance(leaf, Asset | Archive) and not has_content(leaf):
+            return whole.get(leaf.hash, UNKNOWN if preview else leaf)
+        return leaf
+
+    return map_values(outputs, restore)

@@ -1,0 +1,45 @@
+"""The first moments of a plugin process, before the author's modules are imported."""
+
+import gc
+import os
+import re
+import stat
+import sys
+
+_ENGINE_ARGUMENTS = r"(?:(?:--logtostderr|--logflow|-v=\d+|--tracing[ =]\S+) )*127\.0\.0\.1:\d+"
+
+
+def is_pipe(descriptor: int) -> bool:
+    try:
+        return stat.S_ISFIFO(os.fstat(descriptor).st_mode)
+    except OSError:
+        return False
+
+
+def by_engine() -> bool:
+    """Whether the Pulumi engine started this process as a plugin.
+
+    The engine gives its own address as the last argument, and reads stdout through a pipe. An executable plugin also
+    gets a pipe as its stdin, and a source plugin is a folder with a `PulumiPlugin.yaml`. A worker of `multiprocessing`
+    has a copy of its parent's `argv`, but was not started with it.
+    """
+    return bool(
+        re.fullmatch(_ENGINE_ARGUMENTS, " ".join(sys.argv[1:]))
+        and sys.orig_argv[-1:] == sys.argv[-1:]
+        and is_pipe(1)
+        and (is_pipe(0) or os.path.isfile(os.path.join(sys.argv[0], "PulumiPlugin.yaml")))
+    )
+
+
+def begin() -> None:
+    """Keeps stdout for the port, and looks for garbage less often, since importing makes many objects and little."""
+    from purvey._server import streams
+
+    streams.taken()
+    gc.set_threshold(500_000)
+
+
+def settle() -> None:
+    """What exists by now lasts as long as the process, and most of what a request makes ends with it, in no cycle."""
+    gc.freeze()
+    gc.set_threshold(10_000)

@@ -15,7 +15,7 @@ from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
 from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import child, equal, has_unknown, steps, unwrap
+from purvey._values.walk import child, elements, entries, equal, has_unknown, unwrap
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,16 @@ class Comparer:
         elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
             return self._set(shape.items[0], a, b, actual, path)
         elif kinds == {dict}:
-            found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*(a or ()), *(b or ())})))
+            found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*entries(a), *entries(b)})))
         elif kinds == {list}:
-            found = self._parts(shape, a, b, actual, path, range(max(len(a or ()), len(b or ()))))
+            found = self._parts(shape, a, b, actual, path, range(max(len(elements(a)), len(elements(b)))))
         else:
             equivalent = equal(a, b) or (
                 isinstance(shape, Scalar) and _known(a, b) and load(shape, a) == load(shape, b)
             )
             return [] if equivalent else [_change(path, a, b)]
         # Empty is not absent, and a list that ends in a null is longer than one that does not.
-        resized = a is None or b is None or (kinds == {list} and len(a) != len(b))
+        resized = a is None or b is None or len(elements(a)) != len(elements(b))
         return found or ([_change(path, a, b)] if resized else [])
 
     def _parts(
@@ -90,8 +90,9 @@ class Comparer:
 
     def _fields(self, shape: Record, a: Value, b: Value, actual: Value, path: Path) -> Iterable[Change]:
         """A key that no field declares is left over from another version, and is no change."""
+        olds, news = entries(a), entries(b)
         for key, field in shape.type.by_wire.items():
-            old, new, here = (a or {}).get(key), (b or {}).get(key), (*path, key)
+            old, new, here = olds.get(key), news.get(key), (*path, key)
             if old is new and old is not UNKNOWN:
                 continue
             first = False
@@ -100,10 +101,10 @@ class Comparer:
                     if new is None:
                         continue
                     old = child(actual, key) if old is None else old
-                if old is None and a is not None and key not in a:
+                if old is None and a is not None and key not in olds:
                     first = self.is_first(here)
                     old = None if first else static_default(field)
-                if new is None and b is not None and key not in b:
+                if new is None and b is not None and key not in news:
                     new = static_default(field)
                 if first and equal(new, static_default(field)):
                     continue
@@ -112,7 +113,7 @@ class Comparer:
 
     def _set(self, item: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
         """An element may have been spelt differently, or edited, so each is judged by its closest counterpart."""
-        olds, news = ({sort_key(value): value for _, value in steps(values)} for values in (a, b))
+        olds, news = ({sort_key(value): value for value in elements(values)} for values in (a, b))
         gone = [value for key, value in olds.items() if key not in news]
         come = [value for key, value in news.items() if key not in olds or has_unknown(value)]
         inner = (*path, 0)
@@ -124,7 +125,7 @@ class Comparer:
             return fingerprint(item, value, skip, inner)
 
         def verdicts(values: list[Value], others: Collection[Value], *, forward: bool) -> Iterator[Change]:
-            states = alike((state for _, state in steps(unwrap(actual))), exact)
+            states = alike(elements(actual), exact)
             twins = alike(others, exact)
             relatives = alike(others, lambda value: rigid_fingerprint(item, value, skip, inner))
 

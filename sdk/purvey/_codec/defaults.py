@@ -64,7 +64,9 @@ class Filler:
         return map_parts(shape, value, lambda part, item, step: self.fill(part, item, child(old, step), (*path, step)))
 
     def fill_record(self, shape: Record, value: Properties, old: Value = None, path: Path = ()) -> Properties:
-        filled = {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
+        filled: Properties = (
+            {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
+        )
         for key, field in _fillable(shape):
             item = filled.get(key)
             if item is None:

@@ -9,7 +9,7 @@ import json
 from collections import abc, deque
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import pydantic
 import pydantic_core
@@ -45,6 +45,8 @@ from purvey._values.frozen import frozen
 from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN_TEXTS, Properties, ResourceValue, Value, secret
 from purvey._values.paths import Path
 from purvey._values.walk import reveal
+
+T = TypeVar("T")
 
 _BOXES = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 _COLLECTIONS = (list, tuple, set, frozenset, deque, abc.KeysView, abc.ValuesView, range)
@@ -96,8 +98,9 @@ class Dumper:
                 inner = (*path, "*")
                 return {self._key(shape.key, k, path): self.dump(shape.value, v, inner) for k, v in value.items()}
             case Choice():
-                leaves.read_choice(shape, _plain(value))
-                return _plain(value)
+                chosen: Value = _plain(value)
+                leaves.read_choice(shape, chosen)
+                return chosen
             case Scalar():
                 return _scalar(shape, value)
             case OneOf():
@@ -158,7 +161,7 @@ class Dumper:
 
     def _anything(self, value: Any, path: Path) -> Value:
         value = _plain(value)
-        if type(value) in (str, float, bool):
+        if type(value) is str or type(value) is float or type(value) is bool:
             return _text(value)
         if type(value) is int:
             return leaves.safe_integer(value)
@@ -199,7 +202,7 @@ def _untyped_fields(cls: type) -> list[tuple[str, str, Shape]]:
 def sort_key(value: Value) -> tuple[float, str]:
     """One order for a set's elements in every process."""
     plain = reveal(value)
-    return (plain if type(plain) in (int, float) else 0, json.dumps(plain, sort_keys=True, default=repr))
+    return (plain if type(plain) is int or type(plain) is float else 0, json.dumps(plain, sort_keys=True, default=repr))
 
 
 def _class_of(member: Shape) -> Any:
@@ -221,10 +224,10 @@ def _plain(value: Any) -> Any:
     return next((cls(value) for cls in (int, float) if isinstance(value, cls)), value)
 
 
-def _text(value: Any) -> Any:
+def _text(value: T) -> T:
     if type(value) is str and value in UNKNOWN_TEXTS:
         raise Mismatch("is the text that Pulumi reserves for a value that is not known yet")
-    if type(value) is str and not value.isascii():
+    if isinstance(value, str) and not value.isascii():
         try:
             value.encode()
         except UnicodeEncodeError:

@@ -64,18 +64,20 @@ def mismatch(shape: Shape, value: Any) -> Mismatch:
     return Mismatch(f"expected {expected(shape)}, got {_VALUE_WORDS.get(type(value), f'a {type(value).__name__}')}")
 
 
-def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> Any:
+def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> str | float | bool:
     """`value` as exactly the shape's JSON type. Nothing converts, except between kinds of number."""
-    kind, wanted = type(value), shape.type
-    if (kind is str and wanted == "string") or (kind is bool and wanted == "boolean"):
-        return value
-    if kind is int and wanted == "integer" and -MAX_SAFE_INTEGER <= value <= MAX_SAFE_INTEGER:
-        return value
-    if kind is int or kind is float:
+    wanted = shape.type
+    if type(value) is str:
+        if wanted == "string":
+            return value
+    elif type(value) is bool:
+        if wanted == "boolean":
+            return value
+    elif type(value) is int or type(value) is float:
         if wanted == "number":
             return float(value)
         if wanted == "integer":
-            if kind is float and not value.is_integer():
+            if type(value) is float and not value.is_integer():
                 raise Mismatch("expected an integer, got a number with a fraction")
             return safe_integer(int(value))
     raise mismatch(shape, value)

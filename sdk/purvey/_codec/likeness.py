@@ -33,7 +33,7 @@ def fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hash
         if isinstance(shape, Array) and shape.unordered:
             return frozenset(found for _, found in parts)
         return frozenset(entry for entry in parts if entry[1] is not None)
-    if type(value) not in (str, int, float, bool) or value != value:
+    if not isinstance(value, str | int | float) or value != value:
         return None
     return _hashable(load(shape, value)) if isinstance(shape, Scalar) else value
 

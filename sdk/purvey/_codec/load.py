@@ -10,8 +10,8 @@ from purvey._codec import instances, leaves
 from purvey._codec.leaves import Mismatch, Resolver
 from purvey._codec.structure import is_container_for, narrow
 from purvey._types.shapes import Array, Choice, Content, Map, Primitive, Record, ResourceShape, Scalar, Shape
-from purvey._values.model import ResourceValue, Value
-from purvey._values.walk import map_leaves, reveal, unwrap
+from purvey._values.model import Properties, ResourceValue, Value
+from purvey._values.walk import elements, map_leaves, reveal, unwrap
 
 
 def load(shape: Shape, value: Value, resolve: Resolver = leaves.as_reference) -> Any:
@@ -35,7 +35,9 @@ def _load(shape: Shape, value: Value, resolve: Resolver) -> Any:
             return instances.build(shape.type, load_fields(shape, value, resolve))
         case Array() if is_container_for(shape, value):
             try:
-                return shape.container(load(shape.item(index), item, resolve) for index, item in enumerate(value))
+                return shape.container(
+                    load(shape.item(index), item, resolve) for index, item in enumerate(elements(value))
+                )
             except TypeError:  # An element that no longer fits may not be hashable.
                 raise Mismatch from None
         case Map() if type(value) is dict:
@@ -53,7 +55,7 @@ def _load(shape: Shape, value: Value, resolve: Resolver) -> Any:
     raise Mismatch
 
 
-def load_fields(shape: Record, value: Value, resolve: Resolver = leaves.as_reference) -> dict[str, Any]:
+def load_fields(shape: Record, value: Properties, resolve: Resolver = leaves.as_reference) -> dict[str, Any]:
     """By Python name, the fields that `value` has. A stored null counts where the field can be None."""
     return {
         field.name: load(field.shape, value[key], resolve)

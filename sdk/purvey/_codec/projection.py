@@ -6,7 +6,7 @@ from purvey._types.markers import Computed, Unreadable
 from purvey._types.shapes import Anything, Array, Field, Map, OneOf, Record, Shape
 from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.paths import WILDCARD, Path
-from purvey._values.walk import child, unwrap
+from purvey._values.walk import child, elements, entries, unwrap
 
 
 def readable_twin(field: Field, state: Record) -> Field | None:
@@ -54,7 +54,7 @@ def _member_for(inputs: OneOf, state: Shape, value: Value) -> Shape:
 
 
 def project_fields(inputs: Record, state: Record, values: Properties, unread: set[Path], path: Path = ()) -> Properties:
-    projected = {}
+    projected: Properties = {}
     for key, field in inputs.type.settable.items():
         twin = readable_twin(field, state)
         if twin is None:
@@ -74,19 +74,21 @@ def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after
     kinds = {type(unwrap(value)) for value in (recorded, before, after)}
     if shape is narrow(state, before):
         if kinds == {dict} and isinstance(given, Record) and isinstance(shape, Record):
-            return recorded | drift(given, shape, recorded, before, after)
+            return entries(recorded) | drift(given, shape, entries(recorded), before, after)
         if kinds == {dict} and isinstance(given, Map | Anything):
-            keys = recorded.keys() | unwrap(before).keys() | unwrap(after).keys()
-            entries = {key: _refreshed_part(given, shape, key, recorded, before, after) for key in sorted(keys)}
-            return {key: item for key, item in entries.items() if item is not None or recorded.get(key, 0) is None}
+            keys = {key for value in (recorded, before, after) for key in entries(value)}
+            parts = {key: _refreshed_part(given, shape, key, recorded, before, after) for key in sorted(keys)}
+            return {
+                key: item for key, item in parts.items() if item is not None or entries(recorded).get(key, 0) is None
+            }
         if (
             kinds == {list}
             and isinstance(given, Array)
             and not given.unordered
-            and len(recorded) == len(unwrap(before))
+            and len(elements(recorded)) == len(elements(before))
         ):
             return [
-                _refreshed_part(given, shape, index, recorded, before, after) for index in range(len(unwrap(after)))
+                _refreshed_part(given, shape, index, recorded, before, after) for index in range(len(elements(after)))
             ]
     projected = project(inputs, state, after)
     # What changed may be no more than an output nested in it.
@@ -105,7 +107,7 @@ def drift(inputs: Record, state: Record, recorded: Properties, before: Value, af
     for key, field in inputs.type.settable.items():
         twin = readable_twin(field, state)
         # A state stored before the field existed cannot show drift in it, nor can a choice left to the server drift.
-        if twin is None or twin.wire not in unwrap(before) or (field.shape.marker(Computed) and key not in recorded):
+        if twin is None or twin.wire not in entries(before) or (field.shape.marker(Computed) and key not in recorded):
             continue
         old = recorded.get(key)
         new = refreshed(field.shape, twin.shape, old, child(before, twin.wire), child(after, twin.wire))
@@ -125,7 +127,7 @@ def keep_unreadable(shape: Shape, value: Value, stored: Value) -> Value:
     def keep(inner: Shape, item: Value, step: str | int) -> Value:
         if isinstance(step, int):
             # Elements may come back in another order, so look for the one that is otherwise the same.
-            for old in (child(stored, index) for index in range(len(unwrap(stored)))):
+            for old in (child(stored, index) for index in range(len(elements(stored)))):
                 if same(inner, kept := keep_unreadable(inner, item, old), old):
                     return kept
         return keep_unreadable(inner, item, child(stored, step))

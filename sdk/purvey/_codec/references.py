@@ -3,19 +3,24 @@
 from functools import cache
 
 from purvey._codec.structure import fits, map_parts
-from purvey._types.shapes import OneOf, ResourceShape, Shape
-from purvey._values.model import ResourceValue, SecretValue, Value
+from purvey._types.shapes import OneOf, Record, ResourceShape, Shape
+from purvey._values.model import Properties, ResourceValue, SecretValue, Value
+from purvey._values.walk import entries
 
 
-def with_references(shape: Shape, value: Value) -> Value:
+def with_references(shape: Record, values: Properties) -> Properties:
     """A component's URN, or a custom resource's ID, becomes a reference wherever `shape` has one."""
+    return entries(_converted(shape, values)) if _holds_references(shape) else values
+
+
+def _converted(shape: Shape, value: Value) -> Value:
     if not _holds_references(shape):
         return value
     if type(value) is SecretValue:
-        return SecretValue(with_references(shape, value.value))
+        return SecretValue(_converted(shape, value.value))
     if type(value) is str and _wants_reference(shape, value):
         return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
-    return map_parts(shape, value, lambda inner, item, _: with_references(inner, item))
+    return map_parts(shape, value, lambda inner, item, _: _converted(inner, item))
 
 
 def _wants_reference(shape: Shape, text: str) -> bool:

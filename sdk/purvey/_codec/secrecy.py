@@ -9,7 +9,7 @@ from purvey._values.assets import Archive, Asset
 from purvey._values.model import OutputValue, Properties, SecretValue, Value, secret
 from purvey._values.paths import MapKey
 from purvey._values.redaction import Redactor, texts
-from purvey._values.walk import has_secret, reveal, steps
+from purvey._values.walk import child, has_secret, reveal, steps
 
 MIN_RECOGNISED_LENGTH = 8
 
@@ -50,7 +50,7 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
         # The server may have changed the secret's key.
         return secret(reveal(value))
     return map_parts(
-        shape, value, lambda inner, item, key: carry(inner, item, part(source_shape, key), source.get(key))
+        shape, value, lambda inner, item, key: carry(inner, item, part(source_shape, key), child(source, key))
     )
 
 

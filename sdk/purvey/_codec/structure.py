@@ -20,9 +20,9 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
-from purvey._values.model import UNKNOWN, OutputValue, Properties, SecretValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import child, unwrap
+from purvey._values.walk import child, elements, entries, unwrap
 
 
 def fits(shape: Shape, value: Value) -> bool:
@@ -55,16 +55,17 @@ def _fits_container(shape: Array | Map | Record, value: Value) -> bool:
     if not is_container_for(shape, value):
         return False
     if isinstance(shape, Array):
-        return all(fits(shape.item(index), item) for index, item in enumerate(value))
+        return all(fits(shape.item(index), item) for index, item in enumerate(elements(value)))
+    given = entries(value).items()
     if isinstance(shape, Map):
-        return all(fits(shape.key, leaves.read_key(shape.key, k)) and fits(shape.value, v) for k, v in value.items())
+        return all(fits(shape.key, leaves.read_key(shape.key, k)) and fits(shape.value, v) for k, v in given)
     fields = shape.type.by_wire
-    return _has_keys(shape, value) and all(fits(fields[k].shape, v) for k, v in value.items() if v is not None)
+    return _has_keys(shape, value) and all(fits(fields[k].shape, v) for k, v in given if v is not None)
 
 
-def _has_keys(shape: Record, value: Properties) -> bool:
+def _has_keys(shape: Record, value: Value) -> bool:
     fields = shape.type.by_wire
-    given = {key for key, item in value.items() if item is not None}
+    given = {key for key, item in entries(value).items() if item is not None}
     needed = {key for key, field in fields.items() if field.required and not field.shape.marker(AutoName)}
     return needed <= given <= fields.keys()
 
@@ -125,7 +126,7 @@ def _precedence(member: Shape) -> int:
 
 
 def _shared_keys(member: Shape, value: Value) -> int:
-    return len(member.type.by_wire.keys() & value.keys()) if isinstance(member, Record) else 0
+    return len(member.type.by_wire.keys() & entries(value).keys()) if isinstance(member, Record) else 0
 
 
 def narrow(shape: Shape, value: Value) -> Shape:

@@ -31,9 +31,9 @@ from purvey._types.shapes import (
     Shape,
 )
 from purvey._values import paths
-from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import has_unknown, map_leaves, reveal, unwrap
+from purvey._values.walk import elements, has_unknown, map_leaves, reveal, unwrap
 
 MISSING = "missing required property"
 
@@ -94,7 +94,7 @@ class Validator:
                 self._followed = outer
         if type(shape) is Choice:
             return leaves.read_choice(shape, value)
-        if type(shape) is Array and is_container_for(shape, value):
+        if type(shape) is Array and type(value) is list and is_container_for(shape, value):
             if shape.fixed:
                 return [self._raw(inner, item) for inner, item in zip(shape.items, value, strict=True)]
             inner = shape.items[0]
@@ -126,9 +126,9 @@ class Validator:
     def _any_leaf(self, value: Value) -> Any:
         return self._reference(leaves.ANY_RESOURCE, value) if type(value) is ResourceValue else value
 
-    def _raw_record(self, shape: Record, value: Value) -> Any:
+    def _raw_record(self, shape: Record, value: Properties) -> Any:
         fields = shape.type.settable
-        raw = {}
+        raw: dict[str, Any] = {}
         for key, item in value.items():
             if item is not None:
                 if (found := fields.get(key)) is None:
@@ -185,7 +185,9 @@ class Validator:
         elif isinstance(shape, Record) and type(value) is dict:
             return self._piecewise_record(shape.type, value, path)
         elif isinstance(shape, Array) and is_container_for(shape, value):
-            return shape.container(self.validate(shape.item(i), item, (*path, i)) for i, item in enumerate(value))
+            return shape.container(
+                self.validate(shape.item(i), item, (*path, i)) for i, item in enumerate(elements(value))
+            )
         elif isinstance(shape, Map) and type(value) is dict:
             return {
                 self._key(shape, k, path): self.validate(shape.value, v, (*path, MapKey(k))) for k, v in value.items()
@@ -201,7 +203,7 @@ class Validator:
             self.problems.append(Problem((*path, MapKey(key)), str(reason)))
             return key
 
-    def _piecewise_record(self, record: RecordType, value: Value, path: Path) -> Any:
+    def _piecewise_record(self, record: RecordType, value: Properties, path: Path) -> Any:
         values = {}
         for key, field in record.settable.items():
             if value.get(key) is not None:

@@ -20,7 +20,7 @@ from purvey._types.shapes import Field
 from purvey._values import paths, urns
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
-from purvey._values.walk import equal, has_unknown
+from purvey._values.walk import as_properties, entries, equal, has_unknown
 
 
 def check(operation: Operation, resource: CustomResource, request: CheckRequest) -> Properties:
@@ -36,7 +36,7 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
             return UNKNOWN
 
     filler = Filler(olds.generated, name)
-    news = _migrated_copies(request.news, request.olds, olds.values) if resource.migrations else request.news
+    news = entries(_migrated_copies(request.news, request.olds, olds.values)) if resource.migrations else request.news
     values = arguments.prepared(operation, resource.inputs, news, filler, olds.values)
     args = validator.validate(resource.inputs, values)
     problems = [problem for problem in validator.problems if not _never_had(resource, problem, olds.values)]
@@ -77,10 +77,10 @@ def _adjusted_as_before(
 
 def _adjusted(operation: Operation, resource: CustomResource, values: Properties, args: object) -> Properties:
     shape = resource.inputs
-    before = dump(shape, args)
+    before = as_properties(dump(shape, args))
     try:
         result = Handlers(operation, resource).call("check", args)
-        after = dump(shape, args if result is None else result)
+        after = as_properties(dump(shape, args if result is None else result))
     except InputError as error:
         raise arguments.blame(operation, shape, error, values) from None
     except DumpError as error:
@@ -88,6 +88,6 @@ def _adjusted(operation: Operation, resource: CustomResource, values: Properties
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
     known = secrecy.recogniser(operation.secrets.known)
     edits = backstop(operation, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)
-    adjusted = {key: value for key, value in {**values, **edits}.items() if value is not None}
+    adjusted: Properties = {key: value for key, value in {**values, **edits}.items() if value is not None}
     arguments.validated(operation, shape, adjusted)
     return adjusted

@@ -20,7 +20,7 @@ from purvey._types.markers import AutoName, Computed
 from purvey._types.shapes import Primitive, Record, Shape
 from purvey._values import paths
 from purvey._values.frozen import frozen
-from purvey._values.model import SecretValue, secret
+from purvey._values.model import SecretValue, Value, secret
 from purvey._values.paths import Path
 from purvey._values.walk import child, has_secret
 
@@ -94,7 +94,8 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
     for text in news.generated:
-        shape, value, in_record = inputs, news.values, True
+        value: Value = news.values
+        shape, in_record = inputs, True
         for step in paths.parse(text):
             shape, value = part(narrow(shape, value), step), child(value, step)
             in_record = in_record and isinstance(shape, Record | Primitive)

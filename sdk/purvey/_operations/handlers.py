@@ -16,8 +16,8 @@ from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
 from purvey._types.members import Kind
-from purvey._values.model import Properties, SecretValue, secret
-from purvey._values.walk import reveal
+from purvey._values.model import Properties
+from purvey._values.walk import as_properties, entries, reveal
 
 STATE = Dumper(keep_nulls=True)
 
@@ -89,11 +89,9 @@ class Handlers:
     def dump_state(self, handler: str, state: Any) -> tuple[str, Properties]:
         """The ID that the state holds, if any, and its outputs."""
         try:
-            dumped = STATE.dump(self.resource.outputs, state)
+            dumped = as_properties(STATE.dump(self.resource.outputs, state))
         except DumpError as error:
             raise ProviderError(f"{handler} returned an invalid {self.resource.outputs.type.name}: {error}") from None
-        if type(dumped) is SecretValue:
-            dumped = {key: secret(value) for key, value in dumped.value.items()}
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
         return as_id(reveal(dumped.pop("id"))) if self.resource.state_has_id else "", dumped
 
@@ -120,7 +118,7 @@ class Handlers:
         if state is None:
             return None
         id, outputs = ("", self.salvage(state)[0]) if salvage else self.dump_state("read", state)
-        return id or stored.id, keep_unreadable(self.resource.outputs, outputs, stored.outputs)
+        return id or stored.id, entries(keep_unreadable(self.resource.outputs, outputs, stored.outputs))
 
     def current_outputs(self, stored: Stored) -> Properties | None:
         """The stored outputs or, where a failure left gaps in them, those from `read`. None if it is gone."""

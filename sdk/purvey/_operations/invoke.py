@@ -11,8 +11,8 @@ from purvey._operations.reply import backstop
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record
-from purvey._values.model import Properties, SecretValue, secret
-from purvey._values.walk import has_secret
+from purvey._values.model import Properties, secret
+from purvey._values.walk import as_properties, has_secret
 
 
 def invoke(operation: Operation, function: Function, given: Properties, preview: bool) -> Properties:
@@ -38,9 +38,7 @@ def run(
         raise ProviderError(f"{function.token} returned an invalid result: {error}") from None
     if function.returns is not Returns.OBJECT:
         dumped = {function.returns.value: dumped}
-    elif type(dumped) is SecretValue:
-        dumped, tainted = dumped.value, True
-    outputs = {key: secret(value) if tainted else value for key, value in (dumped or {}).items()}
+    outputs = as_properties(secret(dumped) if tainted else dumped)
     operation.secrets.learn(outputs)
     instance = operation.instance
     if isinstance(function.result, Record) and instance.package.config:

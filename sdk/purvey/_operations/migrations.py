@@ -10,7 +10,7 @@ from purvey._errors import ProviderError
 from purvey._types.shapes import ANY
 from purvey._values.model import Properties, Value, secret
 from purvey._values.redaction import secret_texts, texts
-from purvey._values.walk import has_secret, map_leaves
+from purvey._values.walk import has_secret, map_values
 
 
 def migrate(resource: CustomResource, part: Literal["state", "inputs"], values: Properties, version: int) -> Properties:
@@ -43,5 +43,5 @@ def _with_secrets(before: Properties, after: Properties) -> Properties:
                 return secret(leaf)
         return leaf
 
-    marked = map_leaves(after, mark)
+    marked = map_values(after, mark)
     return {key: whole_lists(carry(ANY, value, ANY, before.get(key))) for key, value in marked.items()}

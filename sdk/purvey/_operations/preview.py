@@ -58,7 +58,7 @@ class _Forecast:
 
     def record(self, state: Record, inputs: Shape, new: Value, stored: Value, path: Path, echoed: bool) -> Properties:
         """`echoed` says that the state takes this whole object from the inputs."""
-        outputs = {}
+        outputs: Properties = {}
         for field in state.type.fields:
             twin = inputs.type.twin(field) if isinstance(inputs, Record) and not field.member.derived else None
             old = stored[field.wire] if type(stored) is dict and field.wire in stored else UNKNOWN
@@ -104,7 +104,7 @@ class _Forecast:
                 inputs,
                 new,
                 lambda shape, item, step: self._value(
-                    part(state, step), shape, item, entries.get(step, UNKNOWN), (*path, step), True
+                    part(state, step), shape, item, entries.get(str(step), UNKNOWN), (*path, step), True
                 ),
             )
         if has_unknown(new):

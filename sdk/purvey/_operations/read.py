@@ -49,7 +49,8 @@ def _refresh(operation: Operation, resource: CustomResource, request: ResourceRe
 def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
     if "read" not in resource.handlers:
         raise ProviderError(f"{resource.token} cannot be imported or looked up: the provider has no way to read one")
-    given, lookup = {}, {}
+    given: Properties = {}
+    lookup = {}
     for key, value in request.outputs.items():
         records = (record for record in (resource.lookup, resource.outputs, resource.inputs) if record)
         owner = next((record for record in records if key in record.type.by_wire), None)

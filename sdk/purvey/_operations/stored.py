@@ -86,7 +86,9 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     inputs = Inputs(operation.secrets.admit(resource.inputs, inputs.values), inputs.generated)
     # What has been declared secret since it was stored is masked too. Diff has to see that it is not marked yet.
     operation.secrets.admit(resource.outputs, outputs)
-    return Stored(request.id, inputs, outputs, level and Incomplete(level), unread, version != resource.version)
+    return Stored(
+        request.id, inputs, outputs, Incomplete(str(level)) if level else None, unread, version != resource.version
+    )
 
 
 def mark_inputs(resource: CustomResource, values: Properties, generated: Iterable[str] = ()) -> Properties:
@@ -109,7 +111,7 @@ def mark_outputs(
     if incomplete:
         marks[INCOMPLETE] = incomplete.value
     if unread is not None:
-        marks[UNREAD] = sorted(map(paths.render, unread))
+        marks[UNREAD] = [*sorted(map(paths.render, unread))]
     return {**values, **marks}
 
 

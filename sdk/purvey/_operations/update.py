@@ -15,7 +15,7 @@ from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values import paths
 from purvey._values.model import Properties, Value
-from purvey._values.walk import child, equal, unwrap
+from purvey._values.walk import child, entries, equal, unwrap
 
 
 def update(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report:
@@ -46,13 +46,13 @@ def _run(operation: Operation, resource: CustomResource, plan: Plan) -> Properti
     state = handlers.call("update", stored.id, args, handlers.load_state(stored.id, _noted(resource, plan, current)))
     # The resource has changed by now, so even an invalid state goes on record.
     handlers.saved = stored.id, state
-    return _steady(resource.outputs, resource.inputs, handlers.dump_state("update", state)[1], current)
+    return entries(_steady(resource.outputs, resource.inputs, handlers.dump_state("update", state)[1], current))
 
 
 def _noted(resource: CustomResource, plan: Plan, outputs: Properties) -> Properties:
     """`outputs` with the first values that only go on record, where the state has a field for them."""
     for change in plan.noted:
-        outputs = _copied(resource.outputs, resource.inputs, outputs, plan.news.values, change.path)
+        outputs = entries(_copied(resource.outputs, resource.inputs, outputs, plan.news.values, change.path))
     return outputs
 
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from purvey._codec import secrecy
 from purvey._types.shapes import Record
 from purvey._values import redaction
-from purvey._values.model import Properties, Value, secret
+from purvey._values.model import Properties, Value
 from purvey._values.paths import MapKey
 from purvey._values.redaction import Redactor, secret_texts, texts
-from purvey._values.walk import has_secret
+from purvey._values.walk import as_properties, has_secret
 
 _DISTINCTIVE = 6
 """A shorter secret, such as a port or `true`, would take pieces out of other resources' messages."""
@@ -46,8 +46,7 @@ class Secrets:
         """
         if not (shape.holds_secrets or self.met or (returned and has_secret(values))):
             return values
-        marked = secrecy.conceal(shape, values)
-        marked = marked if isinstance(marked, dict) else {key: secret(value) for key, value in values.items()}
+        marked = as_properties(secrecy.conceal(shape, values))
         self._note([*secrecy.secrets_in(shape, marked)])
         return marked
 

@@ -18,7 +18,7 @@ from purvey._server import messages
 from purvey._server.status import incomplete, rejection
 from purvey._values import urns, wire
 from purvey._values.model import Properties
-from purvey._values.walk import has_secret, reveal, without_references
+from purvey._values.walk import entries, has_secret, reveal, without_references
 from purvey_proto import provider_pb2 as pb
 
 if TYPE_CHECKING:
@@ -236,8 +236,8 @@ class Servicer:
     def _for_engine(self, values: Properties) -> Properties:
         """`values` without the forms that this engine would mistake for ordinary objects."""
         if not self._takes_secrets and has_secret(values):
-            values = reveal(values)
+            values = entries(reveal(values))
             if not self._warned:
                 self._warned = True
                 self.instance.engine.log(logging.WARNING, _NO_SECRETS, "")
-        return values if self.instance.settings.references else dict(without_references(values))
+        return values if self.instance.settings.references else entries(without_references(values))

@@ -1,13 +1,13 @@
 """The values that travel: JSON data, plus secrets, unknowns, outputs, references, assets and archives."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Final, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
-Value: TypeAlias = Any
-"""None, bool, int, float, str, a list or dict of values, an Asset, an Archive, or one of the classes below."""
-
-Properties: TypeAlias = dict[str, Value]
+if TYPE_CHECKING:
+    from purvey._values.assets import Archive, Asset
 
 MAX_SAFE_INTEGER: Final = 2**53 - 1
 """Numbers travel as doubles. Past this one, a number may already have been rounded."""
@@ -74,6 +74,13 @@ class ResourceValue:
     urn: str
     id: str | Unknown | None = None
     package_version: str = ""
+
+
+Value: TypeAlias = (
+    "bool | int | float | str | list[Value] | dict[str, Value] | Unknown | SecretValue | OutputValue | ResourceValue"
+    " | Asset | Archive | None"
+)
+Properties: TypeAlias = dict[str, Value]
 
 
 def secret(value: Value) -> Value:

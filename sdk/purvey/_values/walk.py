@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from purvey._values.assets import Archive, Asset, digest
-from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value, secret
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
@@ -15,14 +15,31 @@ def unwrap(value: Value) -> Value:
     return value
 
 
+def entries(value: Value) -> Properties:
+    """The entries of an object, without the wrappers at its top. Any other value has none."""
+    inner = unwrap(value)
+    return inner if type(inner) is dict else {}
+
+
+def elements(value: Value) -> list[Value]:
+    """The elements of a list, without the wrappers at its top. Any other value has none."""
+    inner = unwrap(value)
+    return inner if type(inner) is list else []
+
+
+def as_properties(value: Value) -> Properties:
+    """An object as the top level of a message, which cannot be secret as a whole: each entry is instead."""
+    return {key: secret(item) for key, item in entries(value).items()} if type(value) is SecretValue else entries(value)
+
+
 def reveal(value: Value) -> Value:
     """A copy of `value` with no secret or output wrapper at any depth."""
-    kind = type(value)
-    if kind is dict:
+    value = unwrap(value)
+    if type(value) is dict:
         return {key: item if type(item) in _SCALARS else reveal(item) for key, item in value.items()}
-    if kind is list:
+    if type(value) is list:
         return [item if type(item) in _SCALARS else reveal(item) for item in value]
-    return reveal(value.value) if kind is SecretValue or kind is OutputValue else value
+    return value
 
 
 def specials(value: Value) -> Iterator[Value]:
@@ -30,16 +47,15 @@ def specials(value: Value) -> Iterator[Value]:
     pending = [value]
     while pending:
         item = pending.pop()
-        kind = type(item)
-        if kind in _SCALARS:
+        if type(item) in _SCALARS:
             continue
-        if kind is dict:
+        if type(item) is dict:
             pending.extend(item.values())
-        elif kind is list:
+        elif type(item) is list:
             pending.extend(item)
         else:
             yield item
-            if kind is SecretValue or kind is OutputValue:
+            if type(item) is SecretValue or type(item) is OutputValue:
                 pending.append(item.value)
 
 
@@ -71,14 +87,13 @@ def leaves(value: Value) -> Iterator[Value]:
 
 def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
     """A copy of `value` with `change` applied to everything but lists, objects and wrappers."""
-    kind = type(value)
-    if kind is dict:
+    if type(value) is dict:
         return {key: map_leaves(item, change) for key, item in value.items()}
-    if kind is list:
+    if type(value) is list:
         return [map_leaves(item, change) for item in value]
-    if kind is SecretValue:
+    if type(value) is SecretValue:
         return SecretValue(map_leaves(value.value, change))
-    if kind is OutputValue:
+    if type(value) is OutputValue:
         return OutputValue(map_leaves(value.value, change), value.dependencies)
     return change(value)
 
@@ -98,12 +113,13 @@ def child(value: Value, step: str | int) -> Value:
     if value is None:
         return None
     inner = unwrap(value)
+    found: Value
     if inner is UNKNOWN:
         found = UNKNOWN
     elif type(inner) is list:
         found = inner[step] if isinstance(step, int) and step < len(inner) else None
     else:
-        found = inner.get(step) if type(inner) is dict else None
+        found = inner.get(step) if type(inner) is dict and isinstance(step, str) else None
     hide = type(value) is SecretValue and found is not None and type(found) is not SecretValue
     return SecretValue(found) if hide else found
 
@@ -111,20 +127,19 @@ def child(value: Value, step: str | int) -> Value:
 def equal(a: Value, b: Value) -> bool:
     """The engine's equality: null is absent, assets go by hash, secrecy does not count, and unknowns always differ."""
     a, b = unwrap(a), unwrap(b)
-    kind = type(a)
-    if kind is dict:
+    if type(a) is dict:
         return type(b) is dict and all(equal(a.get(key), b.get(key)) for key in a.keys() | b.keys())
-    if kind is list:
+    if type(a) is list:
         return type(b) is list and len(a) == len(b) and all(map(equal, a, b))
-    if kind is Asset or kind is Archive:
-        return kind is type(b) and _same_content(a, b)
-    if kind is not type(b) and ResourceValue in (kind, type(b)):
+    if isinstance(a, Asset | Archive):
+        return isinstance(b, type(a)) and _same_content(a, b)
+    if type(a) is not type(b) and ResourceValue in (type(a), type(b)):
         # An engine without references stored a bare ID, which in a union or an `Any` cannot be told from text.
-        return str in (kind, type(b)) and bool(without_references(a) == without_references(b))
-    if kind is ResourceValue:
+        return str in (type(a), type(b)) and bool(without_references(a) == without_references(b))
+    if type(a) is ResourceValue and type(b) is ResourceValue:
         # Where the type calls for a reference, such an ID has become one with no URN.
         return (a.urn == b.urn or not a.urn or not b.urn) and a.id == b.id and a.id is not UNKNOWN
-    if a is UNKNOWN or (kind is bool) != (type(b) is bool):
+    if a is UNKNOWN or (type(a) is bool) != (type(b) is bool):
         return False
     return bool(a == b or (a != a and b != b))
 

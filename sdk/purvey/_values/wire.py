@@ -102,7 +102,7 @@ def special(entries: Properties) -> Value:
         dependencies = entries.get("dependencies") or []
         if type(dependencies) is not list or not all(type(urn) is str for urn in dependencies):
             raise BadRequest("an output's dependencies are not a list of URNs")
-        return OutputValue(_as_secret(inner) if entries.get("secret") is True else inner, tuple(dependencies))
+        return OutputValue(_as_secret(inner) if entries.get("secret") is True else inner, tuple(map(str, dependencies)))
     if signature == _RESOURCE:
         urn = _text(entries, "urn")
         if urn is None:
@@ -136,11 +136,11 @@ def _content(entries: Properties) -> Value:
             text = ""
         return Asset(text=text, path=path, uri=uri, hash=digest)
     members = entries.get("assets")
-    if members is not None and not (
-        type(members) is dict and all(isinstance(member, Asset | Archive) for member in members.values())
-    ):
+    items = members.items() if type(members) is dict else ()
+    assets = {name: member for name, member in items if isinstance(member, Asset | Archive)}
+    if members is not None and (type(members) is not dict or len(assets) < len(members)):
         raise BadRequest("an archive holds something other than named assets and archives")
-    return Archive(assets=members, path=path, uri=uri, hash=digest)
+    return Archive(assets=None if members is None else assets, path=path, uri=uri, hash=digest)
 
 
 def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
@@ -159,16 +159,15 @@ def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
 
 
 def encode_value(value: Value, into: struct_pb2.Value) -> None:
-    kind = type(value)
-    if kind is str:
+    if type(value) is str:
         into.string_value = value
-    elif kind is dict:
+    elif type(value) is dict:
         encode(value, into.struct_value)
-    elif kind is int or kind is float:
+    elif type(value) is int or type(value) is float:
         into.number_value = value
-    elif kind is bool:
+    elif type(value) is bool:
         into.bool_value = value
-    elif kind is list:
+    elif type(value) is list:
         items = into.list_value
         if not value:
             items.SetInParent()
@@ -190,7 +189,7 @@ def _signed(value: Value) -> Properties:
             return {SIGNATURE_KEY: SECRET_SIGNATURE, "value": inner}
         case OutputValue(inner, dependencies):
             hidden = type(inner) is SecretValue
-            inner = inner.value if hidden else inner
+            inner = inner.value if type(inner) is SecretValue else inner
             entries = {SIGNATURE_KEY: _OUTPUT, "secret": hidden, "dependencies": list(dependencies)}
             return entries if inner is UNKNOWN else {**entries, "value": inner}
         case ResourceValue(urn, id, version):

@@ -9,7 +9,7 @@ from purvey._types.shapes import Shape
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Value
 from purvey._values.paths import Path
-from purvey._values.walk import child, equal, has_unknown, unwrap
+from purvey._values.walk import child, elements, entries, equal, has_unknown, unwrap
 
 _MAX_SHOWN = 300
 
@@ -40,11 +40,11 @@ def broken(shape: Shape, promised: Value, actual: Value, path: Path = (), note: 
     note = f"marked {kept[0]}" if kept else note
     if a is UNKNOWN or equal(a, b):
         return
-    alike = type(a) is type(b) and (type(a) is dict or (type(a) is list and len(a) == len(b)))
+    alike = type(a) is type(b) and (type(a) is dict or (type(a) is list and len(a) == len(elements(b))))
     # The keys inside a secret are secret too.
     if alike and (a is promised or has_unknown(a)):
         shape = narrow(shape, b)
-        for step in sorted({*a, *b}) if type(a) is dict else range(len(a)):
+        for step in sorted({*a, *entries(b)}) if type(a) is dict else range(len(elements(a))):
             yield from broken(part(shape, step), child(promised, step), child(actual, step), (*path, step), note)
     else:
         yield Difference(path, promised, actual, note)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value, secret
-from purvey._values.walk import child, unwrap
+from purvey._values.walk import child, entries
 from purvey.testing._ledger import Entry, Event, Ledger, in_order
 from purvey.testing._plugin import LeftIncomplete, Plugin
 from purvey.testing._results import Action, OperationFailed
@@ -63,7 +63,7 @@ class EngineRun:
         if old is None or old.external:
             return self._create(Event("create", driver.check(goal, {})))
         for pattern in goal.options.get("ignore_changes", ()):
-            goal = replace(goal, inputs=_kept(goal.inputs, old.inputs, paths.parse(pattern)))
+            goal = replace(goal, inputs=entries(_kept(goal.inputs, old.inputs, paths.parse(pattern))))
         plan = driver.diff(old, replace(driver.check(goal, old.inputs), temporary=old.temporary))
         patterns = [paths.parse(pattern) for pattern in goal.options.get("replace_on_changes", ())]
         if forced := [path for path in plan.changes if any(paths.covers(p, paths.parse(path)) for p in patterns)]:
@@ -126,8 +126,8 @@ class EngineRun:
         action: Action = "same" if changes.action == "same" else "update"
         self.record(Event(action, fresh, dict.fromkeys(changes.changes, False)))
 
-    def delete(self, entries: Iterable[Entry]) -> None:
-        for entry in reversed(in_order(entries)):
+    def delete(self, doomed: Iterable[Entry]) -> None:
+        for entry in reversed(in_order(doomed)):
             self._remove(entry)
             self._forget(entry)
 
@@ -145,8 +145,8 @@ class EngineRun:
         """Deletes what has been replaced, and the children that a component no longer declares."""
         top = self.events.get(self.origin)
         origins = {self.origin, *(top.entry.aliases if top else ())} - {""}
-        entries = self.ledger.entries.values()
-        self.delete([entry for entry in entries if entry.origin in origins and entry.urn not in self._claimed])
+        recorded = self.ledger.entries.values()
+        self.delete([entry for entry in recorded if entry.origin in origins and entry.urn not in self._claimed])
         while self.ledger.replaced and not self.preview:
             self._remove(self.ledger.replaced[-1])
             self.ledger.replaced.pop()
@@ -176,6 +176,6 @@ def _kept(new: Value, old: Value, pattern: paths.Path) -> Value:
         return [_kept(item, child(old, n), rest) if step in (n, paths.WILDCARD) else item for n, item in enumerate(new)]
     if type(new) is not dict:
         return new
-    keys = {*new, *(unwrap(old) if type(unwrap(old)) is dict else ())} if step == paths.WILDCARD else [step]
+    keys = {*new, *entries(old)} if step == paths.WILDCARD else {str(step)}
     merged = new | {key: _kept(new.get(key), child(old, key), rest) for key in keys}
     return {key: item for key, item in merged.items() if item is not None}

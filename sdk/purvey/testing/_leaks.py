@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, conceal, public_leaves
 from purvey._types.shapes import Shape
-from purvey._values.model import Properties, SecretValue
+from purvey._values.model import Properties, SecretValue, Value
 from purvey._values.redaction import Redactor, secret_texts, texts
 from purvey._values.walk import leaves, reveal, specials
 from purvey.testing._values import unmarked
@@ -66,9 +66,9 @@ class Leaks:
         return Redactor(form for found in hidden for _, form in _forms(found) if len(form) > 3).mask(text)
 
 
-def _strings(values: Properties) -> set[str]:
+def _strings(values: Value) -> set[str]:
     """A secret number or flag is too likely to turn up by chance."""
-    hidden = [item for item in specials(values) if type(item) is SecretValue]
+    hidden: list[Value] = [item for item in specials(values) if type(item) is SecretValue]
     return secret_texts(values) - {str(leaf) for leaf in leaves(hidden) if type(leaf) in (int, float)}
 
 

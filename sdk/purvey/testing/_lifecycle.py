@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from purvey._api.resource import Resource
 from purvey._codec.dump import Dumper
 from purvey._codec.projection import keep_unreadable, project
-from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry
+from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry_fields
 from purvey._codec.validate import Validator
 from purvey._definitions.model import CustomResource
 from purvey._provider import Provider
@@ -17,7 +17,7 @@ from purvey._types.names import suggestion
 from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import Path
-from purvey._values.walk import has_unknown
+from purvey._values.walk import entries, has_unknown
 from purvey.testing._differences import Difference, at, between, broken, table
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._leaks import Leaks
@@ -178,8 +178,8 @@ class _Life:
             reasons = (f"  {paths.render(problem.path)}: {problem.reason}" for problem in validator.problems)
             self._fail("validators", "the validators refuse their own output", *reasons)
         dumped = Dumper().dump(shape, args)
-        settable = {key: value for key, value in dumped.items() if key in shape.type.settable}
-        return dict(carry(shape, settable, shape, unmarked(inputs)))
+        settable = {key: value for key, value in entries(dumped).items() if key in shape.type.settable}
+        return carry_fields(shape, settable, shape, unmarked(inputs))
 
     def _validators(self, checked: Entry) -> None:
         shape, hint = self._resource.inputs, "Imported and refreshed values pass through again, so they must settle."

@@ -13,7 +13,7 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2, resource_pb2
 
 from purvey._values import wire
-from purvey._values.model import Properties
+from purvey._values.model import UNKNOWN_TEXT, Properties
 from purvey._values.walk import has_secret, reveal
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry
@@ -206,13 +206,13 @@ class FakeMonitor:
 
     def ReadResource(self, request: Any) -> Any:
         goal = self._goal(request, request.name, request.properties, custom=True)
-        if request.id == wire.UNKNOWN_TEXT:
+        if request.id == UNKNOWN_TEXT:
             return resource_pb2.ReadResourceResponse(urn=goal.urn)
         entry = self._run.adopt(replace(goal, id=request.id, external=True))
         return resource_pb2.ReadResourceResponse(urn=entry.urn, properties=struct(entry.outputs))
 
     def ExistsResource(self, request: Any) -> Any:
-        if request.id == wire.UNKNOWN_TEXT:
+        if request.id == UNKNOWN_TEXT:
             return resource_pb2.ExistsResourceResponse(unknown=True)
         goal = self._goal(request, "exists", request.properties, custom=True)
         return resource_pb2.ExistsResourceResponse(exists=self._run.exists(replace(goal, id=request.id)))
@@ -220,10 +220,10 @@ class FakeMonitor:
     def Invoke(self, request: Any) -> Any:
         arguments = wire.decode(request.args)
         if request.tok == "pulumi:pulumi:getResource":
-            entry = self._run.find(arguments["urn"])
+            entry = self._run.find(str(arguments["urn"]))
             if entry is None:
                 raise OperationFailed(f"the harness has no resource {arguments['urn']}")
-            result = {"urn": entry.urn, "id": entry.id, "state": entry.outputs, "provider": entry.provider}
+            result: Properties = {"urn": entry.urn, "id": entry.id, "state": entry.outputs, "provider": entry.provider}
         else:
             result = self._run.invoke(request.tok, arguments)
         return resource_pb2.ResourceInvokeResponse(**{"return": struct(result)})  # type: ignore[arg-type]

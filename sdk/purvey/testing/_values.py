@@ -12,7 +12,7 @@ from purvey._values import model, paths
 from purvey._values.assets import Archive, Asset
 from purvey._values.model import OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import Path
-from purvey._values.walk import map_leaves, reveal, unwrap
+from purvey._values.walk import as_properties, map_values, reveal, steps, unwrap
 from purvey.testing._results import Step
 
 UNKNOWN: Any = model.UNKNOWN
@@ -21,7 +21,7 @@ UNKNOWN: Any = model.UNKNOWN
 _LENIENT = Dumper(lenient=True)
 
 
-def secret(value: object) -> Any:
+def secret(value: Any) -> Any:
     """`value` as a program's secret. It goes anywhere in a dict of inputs, arguments, config or stubbed outputs."""
     return model.secret(value)
 
@@ -33,10 +33,7 @@ def to_properties(shape: Shape, given: object) -> Properties:
     if not (bare is None or isinstance(bare, Mapping) or (record and record.cls in type(bare).__mro__)):
         wanted = f"a {record.name} or a dict" if record else "a dict"
         raise TypeError(f"expected {wanted}, not a {type(bare).__name__}")
-    values = to_wire(shape, {} if bare is None else given)
-    if type(values) is SecretValue:
-        return {key: model.secret(value) for key, value in values.value.items()}
-    return dict(values)
+    return as_properties(to_wire(shape, {} if bare is None else given))
 
 
 def to_wire(shape: Shape, value: Any) -> Value:
@@ -83,7 +80,7 @@ def plain(values: Properties) -> dict[str, Any]:
 
 def hashes_only(values: Properties) -> Properties:
     """As the engine sends stored values: an asset that has a hash has nothing else."""
-    return dict(map_leaves(values, lambda x: type(x)(hash=x.hash) if isinstance(x, Asset | Archive) and x.hash else x))
+    return map_values(values, lambda x: type(x)(hash=x.hash) if isinstance(x, Asset | Archive) and x.hash else x)
 
 
 def secret_paths(values: Properties) -> frozenset[str]:
@@ -101,6 +98,6 @@ def _find(value: Value, wanted: Callable[[Value], bool], path: Path = ()) -> Ite
     inner = unwrap(value)
     if wanted(value):
         yield path
-    elif type(inner) in (dict, list):
-        for step, item in inner.items() if type(inner) is dict else enumerate(inner):
+    else:
+        for step, item in steps(inner):
             yield from _find(item, wanted, (*path, step))

@@ -22,6 +22,7 @@ from purvey._types.shapes import Record
 from purvey._values import urns, wire
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.redaction import MASK, Redactor, secret_texts
+from purvey._values.walk import as_properties
 from purvey_schema.findings import printable
 
 _MAX_LINE = 600
@@ -45,7 +46,7 @@ class Trace:
         values = given.get(_NEW_VALUES.get(method, ""), {})
         shape = _declared(instance.package, method, request)
         hidden = method in _UNMARKED or shape is None
-        values = conceal(shape, values) if shape else values
+        values = as_properties(conceal(shape, values)) if shape else values
         redactor.add(secret_texts(values, *given.values()))
         subject = f"{method} {_subject(request)}".strip()
         facts = [f"id={request.id}"] if getattr(request, "id", "") and method != "Configure" else []

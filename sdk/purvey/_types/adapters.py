@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cached_property
@@ -16,11 +15,9 @@ from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from purvey._types.annotations import annotate, is_union, map_arguments, split
+from purvey._types.building import BUILDING as BUILDING
 from purvey._types.markers import Eventual
 from purvey._types.members import Kind, Member, kind_of, members
-
-BUILDING = threading.RLock()
-"""Held while pydantic builds a validator, which is not safe to do from two threads at once."""
 
 _SETTLED: ContextVar[Mapping[int, Any] | None] = ContextVar("settled", default=None)
 

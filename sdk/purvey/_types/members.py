@@ -26,6 +26,7 @@ from purvey._types.annotations import (
     resolve,
     type_arguments,
 )
+from purvey._types.bindings import bound_names
 from purvey._values.frozen import frozen
 
 _QUALIFIERS = {
@@ -116,7 +117,8 @@ def parameters(function: Any, local: Mapping[str, Any], *, skip: int = 0) -> lis
 
 def function_scope(function: Any, local: Mapping[str, Any]) -> Scope:
     names = getattr(inspect.unwrap(function), "__globals__", {})
-    return Scope(names, {key: value for key, value in local.items() if key not in names})
+    around = {key: value for key, value in local.items() if key not in names}
+    return Scope(names, {**around, **bound_names(inspect.unwrap(function))})
 
 
 def class_scope(cls: type, local: Mapping[str, Any], arguments: Mapping[Any, Any] | None = None) -> Scope:
@@ -124,7 +126,7 @@ def class_scope(cls: type, local: Mapping[str, Any], arguments: Mapping[Any, Any
     inner = {key: value for key, value in vars(cls).items() if isinstance(value, type)}
     inner |= {parameter.__name__: parameter for parameter in getattr(cls, "__type_params__", ())}
     outer = local if "<locals>" in cls.__qualname__ else {}
-    return Scope(names, {**outer, cls.__name__: cls, **inner}, arguments or {})
+    return Scope(names, {**outer, **bound_names(cls), cls.__name__: cls, **inner}, arguments or {})
 
 
 def member(name: str, owner: Any, annotation: Any, default: Any, scope: Scope, omittable: bool = False) -> Member:

@@ -1,0 +1,50 @@
+"""Notes what the names in postponed annotations mean where a member is registered.
+
+The annotations are read later, when a loop may have given those names other values.
+"""
+
+import inspect
+import re
+from collections.abc import Mapping
+from types import FrameType
+from typing import Any, ForwardRef, get_args, get_origin
+from weakref import WeakKeyDictionary
+
+import typing_extensions
+
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_BOUND: WeakKeyDictionary[Any, Mapping[str, Any]] = WeakKeyDictionary()
+
+
+def bound_names(owner: Any) -> Mapping[str, Any]:
+    return _BOUND.get(owner, {}) if isinstance(owner, type) or inspect.isfunction(owner) else {}
+
+
+def bind_names(target: Any, frame: FrameType) -> None:
+    """For `target`, and for the classes and functions that it leads to which `frame` has defined too."""
+    names, module = frame.f_locals, frame.f_globals.get("__name__")
+    inside = "" if names is frame.f_globals else frame.f_code.co_qualname
+    pending = [inspect.unwrap(target)]
+    while pending:
+        owner = pending.pop()
+        if not (isinstance(owner, type) or inspect.isfunction(owner)) or owner.__module__ != module:
+            continue
+        if owner in _BOUND or owner.__qualname__.rpartition(".<locals>.")[0] != inside:
+            continue
+        written = [*typing_extensions.get_annotations(owner, format=typing_extensions.Format.FORWARDREF).values()]
+        if isinstance(owner, type):
+            written += [*vars(owner).get("__orig_bases__", ()), *owner.__bases__]
+            pending += filter(inspect.isfunction, vars(owner).values())
+        bound = {}
+        while written:
+            part = written.pop()
+            if isinstance(part, str | ForwardRef):
+                for name in _NAME.findall(part if isinstance(part, str) else part.__forward_arg__):
+                    # The decorator runs before the target's own name is given to it.
+                    if name not in bound and name in names and name != getattr(target, "__name__", None):
+                        bound[name] = names[name]
+                        written.append(names[name])
+            else:
+                pending.append(get_origin(part) or part)
+                written += get_args(part)
+        _BOUND[owner] = bound

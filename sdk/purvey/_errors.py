@@ -5,10 +5,11 @@ ProviderError           an expected failure: the user sees its message and no tr
   InvalidInputs         every bad input that purvey found in a request
   MissingConfig         required settings that nobody gave
   BadRequest            a request that no engine should send
-DefinitionError         mistakes in a provider's classes and functions
+  DefinitionError       mistakes in a provider's classes and functions
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -54,10 +55,35 @@ class BadRequest(ProviderError):
     pass
 
 
-class DefinitionError(Exception):
-    """A provider's classes or functions cannot be served. `problems` lists every mistake, with its place."""
+class DefinitionError(ProviderError):
+    """A provider's classes or functions cannot be served. `problems` lists every mistake, with its place.
+
+    The message of a long list shows a few of each kind.
+    """
 
     def __init__(self, *problems: str) -> None:
-        count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
-        super().__init__("\n".join([f"{count} in the provider's definitions:", *(f"  - {p}" for p in problems)]))
+        count = "1 problem" if len(problems) == 1 else f"{len(problems):,} problems"
+        lines = (f"  - {problem}" for problem in problems) if len(problems) <= _MOST_SHOWN else _summary(problems)
+        super().__init__("\n".join([f"{count} in the provider's definitions:", *lines]))
         self.problems = problems
+
+
+_MOST_SHOWN = 30
+_EXAMPLES = 3
+
+
+def _summary(problems: Sequence[str]) -> Iterator[str]:
+    """Problems are of one kind if they differ only in their places, tokens, numbers and quoted names."""
+    kinds: dict[str, list[str]] = {}
+    for problem in problems:
+        words = re.sub(r"'[^']*'", "", problem.partition("): ")[2] or problem).split()
+        kinds.setdefault(" ".join(word for word in words if not re.search(r"[\d:/]", word)), []).append(problem)
+    left, room = len(problems), _MOST_SHOWN
+    for alike in kinds.values():
+        if room <= 0:
+            yield f"  ... and {left:,} more of other kinds"
+            break
+        yield from (f"  - {problem}" for problem in alike[:_EXAMPLES])
+        if alike[_EXAMPLES:]:
+            yield f"    ... and {len(alike) - _EXAMPLES:,} more like these"
+        left, room = left - len(alike), room - len(alike[:_EXAMPLES])

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
-from purvey._definitions.model import Metadata, Package
-from purvey._definitions.package import check_validators, read_package
+from purvey._definitions.catalog import Catalog
+from purvey._definitions.model import Metadata
 from purvey._definitions.router import Router
 from purvey._definitions.versions import to_semver
 from purvey._errors import DefinitionError
@@ -74,7 +74,7 @@ class Provider(Router):
             "meta": module_format and {"moduleFormat": module_format},
         }
         self._metadata = Metadata(name, to_semver(version), fields, language or {})
-        self._read: tuple[int, Package] | None = None
+        self._read: tuple[int, Catalog] | None = None
 
     @property
     def name(self) -> str:
@@ -88,8 +88,9 @@ class Provider(Router):
 
     def schema(self) -> dict[str, Any]:
         """The package schema, as JSON data. Raises DefinitionError, listing every mistake in the definitions."""
-        check_validators(self._package())
-        return write_schema(self._package())
+        package = self._package()
+        package.check_validators()
+        return write_schema(package)
 
     def main(self) -> NoReturn:
         """Runs this process as the provider's plugin, until the engine is done with it."""
@@ -98,13 +99,21 @@ class Provider(Router):
         from purvey._server import process
 
         try:
-            package = self._package()
+            package = self._catalog()
+            package.start()
         except DefinitionError as error:
             sys.exit(f"error: {error}")
         process.serve(package, sys.argv[1:])
 
-    def _package(self) -> Package:
-        registrations = list(self._registrations())
-        if self._read is None or self._read[0] != len(registrations):
-            self._read = len(registrations), read_package(self._metadata, registrations)
+    def _catalog(self) -> Catalog:
+        """The definitions as a plugin has them: each is read when a request first names it."""
+        size = self._size()
+        if self._read is None or self._read[0] != size:
+            self._read = size, Catalog(self._metadata, self)
         return self._read[1]
+
+    def _package(self) -> Catalog:
+        """The definitions as an author's tools have them: all read, so that every mistake shows."""
+        catalog = self._catalog()
+        catalog.read_all()
+        return catalog

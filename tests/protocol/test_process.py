@@ -159,10 +159,10 @@ def test_an_ordinary_program_keeps_its_stdout():
     assert subprocess.check_output([sys.executable, "-c", "import purvey; print('hi')", "word"], text=True) == "hi\n"
 
 
-def test_mistakes_in_definitions_end_the_launch_without_a_traceback(tmp_path, engine):
+def test_a_mistake_in_the_config_ends_the_launch_without_a_traceback(tmp_path, engine):
     (tmp_path / "bad.py").write_text(
-        "import purvey\np = purvey.Provider('t')\n@p.function\ndef f(x) -> None: ...\np.main()"
+        "import purvey\np = purvey.Provider('t')\n@p.config\nclass C(purvey.Model): version: str\np.main()"
     )
     done = subprocess.run([sys.executable, tmp_path / "bad.py", engine], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.splitlines()[1] == f"  - f.x ({tmp_path}/bad.py:4): it has no annotation; give it a type"
+    assert done.stderr.splitlines()[1].startswith(f"  - C.version ({tmp_path}/bad.py:4): Pulumi reserves the name")

@@ -63,11 +63,11 @@ class Plugin:
 
     _seeds = itertools.count()
 
-    def __init__(self, provider, resource=None, config=None, references=True):
+    def __init__(self, provider, resource=None, config=None, references=True, module="index"):
         forward_logging()
         self.log = Log()
-        self.servicer = Servicer(Instance(provider._package(), self.log))
-        self.token = f"{provider.name}:index:{resource}"
+        self.servicer = Servicer(Instance(provider._catalog(), self.log))
+        self.token = f"{provider.name}:{module}:{resource}"
         self.urn = f"urn:pulumi:dev::test::{self.token}::it"
         self.provider_urn = f"urn:pulumi:dev::test::pulumi:providers:{provider.name}::default"
         if config is not False:

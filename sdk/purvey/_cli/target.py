@@ -14,7 +14,6 @@ from types import ModuleType
 from typing import Any
 
 from purvey._cli.sources import Refused
-from purvey._definitions.package import check_validators
 from purvey._errors import DefinitionError
 from purvey._provider import INSPECTING, MainCalled, Provider
 from purvey._runtime.tracebacks import describe
@@ -28,7 +27,7 @@ def load_provider(target: str) -> Provider:
     try:
         with _stdout_to_stderr():
             provider = _find(target)
-            check_validators(provider._package())
+            provider._package().check_validators()
             return provider
     except Refused:
         raise

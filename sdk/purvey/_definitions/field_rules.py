@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from purvey._codec.defaults import static_default
 from purvey._codec.dump import DumpError
 from purvey._definitions.name_rules import check_fields
-from purvey._definitions.uses import Use, own_shapes
+from purvey._definitions.uses import Use, levels, own_shapes
 from purvey._types import adapters, sdks
 from purvey._types.markers import AutoName, Computed, DependsOn, Env, Marker, Replace, Role, Unreadable
 from purvey._types.members import Kind
@@ -16,25 +16,43 @@ from purvey._types.source import Problems
 
 
 def check_uses(uses: Sequence[Use], problems: Problems) -> None:
-    roles: dict[RecordType, set[Role]] = defaultdict(set)
     for use in uses:
-        for record in _records(use.shape):
-            roles[record].add(use.role)
-            if record.kind is Kind.BARE and not use.classic:
+        for record in () if use.classic else _records(use.shape):
+            if record.kind is Kind.BARE:
                 problems.add(record.cls, None, "it has only annotations; make it a Model, a dataclass or a TypedDict")
         if use.role is Role.COMPONENT_INPUT and not use.classic and isinstance(use.shape, Record):
-            _check_component_secrets(use.shape.type, set(), problems)
+            _check_component_secrets(use.shape.type, problems)
+    configs = {use.shape.type for use in uses if use.role is Role.CONFIG and isinstance(use.shape, Record)}
+    for record, roles in _roles(uses).items():
+        check_fields(record, problems)
+        for field in record.fields:
+            for message in _field_problems(field, roles, record in configs):
+                problems.add(field.member.owner, field.name, message)
+
+
+def check_unused_markers(uses: Sequence[Use], problems: Problems) -> None:
+    """`uses` are those of the whole package, since a marker is in order if any member has a use for it."""
+    roles = _roles(uses)
     # A marker belongs to the class that declares it, which subclasses may put to other uses.
     declared: dict[object, set[Role]] = defaultdict(set)
     for record, found in roles.items():
         for field in record.fields:
             declared[field.member.owner, field.name] |= found
-    configs = {use.shape.type for use in uses if use.role is Role.CONFIG and isinstance(use.shape, Record)}
     for record, found in roles.items():
-        check_fields(record, problems)
-        for field in record.fields:
-            for message in _field_problems(field, found, declared[field.member.owner, field.name], record in configs):
-                problems.add(field.member.owner, field.name, message)
+        for field in (field for field in record.fields if field.member.owner is record.origin):
+            for marker in (marker for level in levels(field.shape) for marker in level.markers):
+                if declared[field.member.owner, field.name].isdisjoint(marker.roles):
+                    meant = " or ".join(role.value for role in marker.roles)
+                    used = " and ".join(sorted(role.value for role in found))
+                    problems.add(field.member.owner, field.name, f"{marker} is for {meant}, not {used}; remove it")
+
+
+def _roles(uses: Sequence[Use]) -> dict[RecordType, set[Role]]:
+    roles: dict[RecordType, set[Role]] = defaultdict(set)
+    for use in uses:
+        for record in _records(use.shape):
+            roles[record].add(use.role)
+    return roles
 
 
 def _records(shape: Shape) -> Iterator[RecordType]:
@@ -43,26 +61,16 @@ def _records(shape: Shape) -> Iterator[RecordType]:
             yield found.type
 
 
-def _levels(shape: Shape) -> Iterator[Shape]:
-    """A field's shape and its elements, short of the fields of other classes."""
-    yield shape
-    for child in () if isinstance(shape, Record) else shape.children():
-        yield from _levels(child)
-
-
-def _field_problems(field: Field, roles: set[Role], all_roles: set[Role], is_config: bool) -> Iterator[str]:
+def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator[str]:
     shape = field.shape
-    for level in _levels(shape):
+    for level in levels(shape):
         if isinstance(level, ResourceShape) and Role.CONFIG in roles:
             yield "config cannot refer to a resource, since the engine sends it as text; take its ID as a str"
         if isinstance(level, Scalar) and level.cls is bytes and _encodes_bytes(field.record.cls):
             yield "its class's JSON encoding of bytes does not apply to Pulumi's values; use pydantic.Base64Bytes"
         for marker in level.markers:
             applies = roles.intersection(marker.roles)
-            if field.member.owner is field.record.origin and not all_roles.intersection(marker.roles):
-                used = " and ".join(sorted(role.value for role in roles))
-                yield f"{marker} is for {' or '.join(role.value for role in marker.roles)}, not {used}; remove it"
-            elif applies and marker.whole_field and level is not shape:
+            if applies and marker.whole_field and level is not shape:
                 yield f"{marker} applies to a whole field, not to its elements; move it to the outermost Annotated"
             elif applies:
                 yield from _marker_problems(marker, field, is_config)
@@ -71,7 +79,7 @@ def _field_problems(field: Field, roles: set[Role], all_roles: set[Role], is_con
             static_default(field)
     except DumpError as error:
         yield f"its default does not fit its type: {error}"
-    if field.required and isinstance(shape, Record) and _requires(shape.type, field.record, set()):
+    if field.required and isinstance(shape, Record) and _requires(shape.type, field.record):
         yield "it requires a value of its own class, without end; make it optional"
 
 
@@ -103,32 +111,29 @@ def name_limit(field: Field) -> int | None:
     return min(filter(None, limits), default=None)
 
 
-def _requires(record: RecordType, target: RecordType, seen: set[RecordType]) -> bool:
-    if record is target or record in seen:
-        return record is target
-    seen.add(record)
-    return any(
-        f.required and isinstance(f.shape, Record) and _requires(f.shape.type, target, seen) for f in record.fields
-    )
+def _requires(start: RecordType, target: RecordType) -> bool:
+    seen, pending = {start}, [start]
+    while pending and target not in seen:
+        needed = {f.shape.type for f in pending.pop().fields if f.required and isinstance(f.shape, Record)}
+        pending += needed - seen
+        seen |= needed
+    return target in seen
 
 
-def _check_component_secrets(record: RecordType, seen: set[RecordType], problems: Problems) -> None:
-    if record in seen:
-        return
-    seen.add(record)
-    for field in record.fields:
-        pending = [field.shape]
-        while pending:
-            shape = pending.pop()
-            if shape.eventual:
-                continue
-            if shape.secret:
-                message = "a component never holds a secret as a bare value; declare it as Secret[Input[...]]"
-                problems.add(field.member.owner, field.name, message)
-            elif isinstance(shape, Record):
-                _check_component_secrets(shape.type, seen, problems)
-            else:
-                pending.extend(shape.children())
+def _check_component_secrets(record: RecordType, problems: Problems) -> None:
+    seen, pending = {record}, [(field, field.shape) for field in reversed(record.fields)]
+    while pending:
+        field, shape = pending.pop()
+        if shape.eventual:
+            continue
+        if shape.secret:
+            message = "a component never holds a secret as a bare value; declare it as Secret[Input[...]]"
+            problems.add(field.member.owner, field.name, message)
+        elif not isinstance(shape, Record):
+            pending += [(field, child) for child in shape.children()]
+        elif shape.type not in seen:
+            seen.add(shape.type)
+            pending += [(inner, inner.shape) for inner in reversed(shape.type.fields)]
 
 
 def check_depends_on(inputs: Record, outputs: Record, problems: Problems) -> None:

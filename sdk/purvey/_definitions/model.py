@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from enum import Enum
@@ -9,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from purvey._api.resource import Migration
 from purvey._errors import BadRequest
-from purvey._types.names import suggestion
 from purvey._types.shapes import Record, Shape
 from purvey._values.frozen import frozen
 
@@ -113,27 +113,42 @@ class Config:
     methods: Sequence[Function]
 
 
-@frozen()
-class Package:
+Definition: TypeAlias = CustomResource | ComponentResource | Function | Config
+
+
+class Package(ABC):
+    """What the other layers know of a provider's catalog.
+
+    Looking up a key reads that member, and iterating reads them all. Either can raise DefinitionError.
+    """
+
     metadata: Metadata
-    config: Config | None
     clients: Mapping[Any, Client]
+    """It holds at least those that the members read so far need, and grows as more are read."""
     resources: Mapping[str, CustomResource]
     components: Mapping[str, ComponentResource]
     functions: Mapping[str, Function]
     methods: Mapping[str, Function]
     by_class: Mapping[type, CustomResource | ComponentResource]
-    types: TypeTokens
-    modules: frozenset[str]
-    """The top-level Python packages that the definitions come from."""
 
+    @property
+    @abstractmethod
+    def config(self) -> Config | None: ...
+
+    @property
+    @abstractmethod
+    def types(self) -> TypeTokens:
+        """Reads everything."""
+
+    @property
+    @abstractmethod
+    def modules(self) -> frozenset[str]:
+        """The top-level Python packages that the definitions come from."""
+
+    @abstractmethod
     def resource(self, token: str) -> CustomResource:
         """Also by a former token, which is what a stack knows it by until the program has run."""
-        found = self.resources.get(token) or next((r for r in self.resources.values() if token in r.aliases), None)
-        if found is None:
-            raise self.unknown("custom resource", token, self.resources)
-        return found
 
+    @abstractmethod
     def unknown(self, kind: str, token: str, known: Mapping[str, object]) -> BadRequest:
-        package = f"{self.metadata.name} {self.metadata.version}"
-        return BadRequest(f"{package} has no {kind} {token!r}{suggestion(token, known)}")
+        """The error for a token that is not in `known`, which is one of this package's mappings."""

@@ -2,17 +2,45 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import field
 from typing import Any, Literal, TypeVar, overload
 
 from purvey._api.resource import Migration, Resource
+from purvey._errors import DefinitionError
+from purvey._types.bindings import bind_names
 from purvey._values.frozen import frozen
 
 R = TypeVar("R", bound=type[Resource[Any, Any]])
 C = TypeVar("C", bound=type)
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+_BY_NAME = re.compile(r"\w+(\.\w+)*:\w+")
+
+
+@frozen()
+class Placement:
+    """Where something stands among a provider's routers."""
+
+    module: str | None = None
+    """The schema module that the routers around it give."""
+    holds_types: bool = False
+    """Whether nested types go into that module even where `index` has room for them."""
+    routers: tuple[Router, ...] = ()
+    deferred: tuple[str, ...] = ()
+    """The names of those routers around it that are imported at first use."""
+    order: tuple[int, ...] = ()
+    """Sorts members as they were written, whichever was imported first."""
+
+
+@frozen()
+class Inclusion:
+    router: Router | str
+    module: str | None
+    place: str
 
 
 @frozen()
@@ -30,6 +58,7 @@ class Registration:
     config_token: str | None = None
     local: Mapping[str, Any] = field(default_factory=dict)
     """The names around a definition inside a function, which its postponed annotations may use."""
+    placement: Placement = Placement()
 
 
 def given_description(target: Any) -> str | None:
@@ -47,11 +76,18 @@ class Router:
 
     def __init__(self, *, module: str | None = None) -> None:
         self._module = module
-        self._entries: list[Registration | Router] = []
+        self._entries: list[Registration | Inclusion] = []
 
-    def include(self, router: Router) -> None:
-        """Adds everything that `router` has, or is given later."""
-        self._entries.append(router)
+    def include(self, router: Router | str, *, module: str | None = None) -> None:
+        """Adds everything that `router` has, or is given later.
+
+        `module` is the schema module of its members that name none, and of their nested types. A router given as text,
+        as in `include("acme.storage:router", module="storage")`, is imported at the first request for that module.
+        """
+        if not (isinstance(router, Router) or (isinstance(router, str) and _BY_NAME.fullmatch(router))):
+            raise DefinitionError(f"include takes a Router, or its name as in 'acme.storage:router', not {router!r}")
+        caller = sys._getframe(1)
+        self._entries.append(Inclusion(router, module, f"{caller.f_code.co_filename}:{caller.f_lineno}"))
 
     @overload
     def resource(self, cls: R, /) -> R: ...
@@ -155,17 +191,19 @@ class Router:
         caller = sys._getframe(2)
         local = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
 
-        def register(target: Any) -> Any:
+        def register(target: Any, depth: int = 1) -> Any:
             if not callable(target):
                 raise TypeError(f"@{kind} takes its options by keyword, and {target!r} is no class or function")
             if description is not None:
                 target.__purvey_description__ = description
+            bind_names(target, sys._getframe(depth))
             self._entries.append(Registration(kind, target, local=local, **options))
             return target
 
-        return register if target is None else register(target)
+        return register if target is None else register(target, depth=3)
 
-    def _registrations(self, within: tuple[Router, ...] = ()) -> Iterator[Registration]:
-        for entry in self._entries if self not in within else ():
-            for found in entry._registrations((*within, self)) if isinstance(entry, Router) else [entry]:
-                yield found if found.module or not self._module else replace(found, module=self._module)
+    def _size(self, within: tuple[Router, ...] = ()) -> int:
+        """Grows with everything that is added to this router, or to one that it includes as an object."""
+        included = (entry.router for entry in self._entries if isinstance(entry, Inclusion))
+        routers = (router for router in included if isinstance(router, Router) and router not in within)
+        return len(self._entries) + sum(router._size((*within, self)) for router in routers)

@@ -2,13 +2,14 @@
 
 import inspect
 from collections import abc
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, get_args, get_origin
 
 from purvey._api.context import Context
 from purvey._definitions.model import Client, Needs
-from purvey._types.annotations import Scope, Unsupported, describe, evaluate
+from purvey._definitions.router import Registration
+from purvey._types.annotations import Scope, Unsupported, evaluate
 from purvey._types.members import class_scope, function_scope, own_annotations
 from purvey._types.source import Problems
 
@@ -16,34 +17,43 @@ _YIELDING = (abc.Iterator, abc.Iterable, abc.Generator, abc.AsyncIterator, abc.A
 _MANAGERS = (AbstractContextManager, AbstractAsyncContextManager)
 
 
-class Supply:
-    def __init__(self, config: type | None, factories: Sequence[Any], local: Mapping[str, Any], problems: Problems):
-        self._local = local
-        self._problems = problems
-        self._config = config
-        self._factories: dict[Any, Any] = {}
-        for factory in factories:
-            self._add(factory)
-        self.clients = {key: self._client(factory) for key, factory in self._factories.items()}
-        for key, client in self.clients.items():
-            if key in self._behind(client.needs):
-                problems.add(client.function, None, "this client needs itself, directly or through other clients")
+def client_key(entry: Registration, config: type | None = None) -> Any:
+    """The annotation that asks for a client."""
+    factory = entry.target
+    scope = function_scope(factory, entry.local)
+    key = evaluate(own_annotations(inspect.unwrap(factory)).get("return"), scope)
+    if get_origin(key) in _MANAGERS or (_is_generator(factory) and get_origin(key) in _YIELDING):
+        key = evaluate(get_args(key)[0], scope)
+    if key in (None, Any, str, int, float, bool) or key is config:
+        raise Unsupported("clients are told apart by type: annotate its result with a class or a NewType")
+    return key
 
-    def _add(self, factory: Any) -> None:
-        try:
-            written = own_annotations(inspect.unwrap(factory)).get("return")
-            scope = function_scope(factory, self._local)
-            key = evaluate(written, scope)
-            if get_origin(key) in _MANAGERS or (_is_generator(factory) and get_origin(key) in _YIELDING):
-                key = evaluate(get_args(key)[0], scope)
-            if key in (None, Any, str, int, float, bool) or key is self._config:
-                raise Unsupported("clients are told apart by type: annotate its result with a class or a NewType")
-            if key in self._factories:
-                other = self._factories[key].__name__
-                raise Unsupported(f"{other} makes a {describe(key)} too; tell the two apart with typing.NewType")
-            self._factories[key] = factory
-        except Unsupported as error:
-            self._problems.add(factory, None, str(error))
+
+class Supply:
+    """What one `entry` can be given. Each client that it turns out to need is read into `clients`."""
+
+    def __init__(
+        self,
+        offers: Mapping[Any, Registration],
+        entry: Registration,
+        clients: dict[Any, Client],
+        problems: Problems,
+        needed_by: tuple[Registration, ...] = (),
+    ) -> None:
+        self.clients = clients
+        self._offers = offers
+        self._entry = entry
+        self._local = entry.local
+        self._problems = problems
+        self._needed_by = needed_by
+
+    def read_client(self) -> None:
+        """Reads the entry itself, which is a client."""
+        factory, key = self._entry.target, client_key(self._entry)
+        if self._entry in self._needed_by:
+            self._problems.add(factory, None, "this client needs itself, directly or through other clients")
+        elif key not in self.clients:
+            self.clients[key] = self._client(factory)
 
     def _client(self, factory: Any) -> Client:
         needs = self.parameters(factory)
@@ -57,36 +67,45 @@ class Supply:
             factory, needs, is_async or returns is _MANAGERS[1], _is_generator(factory) or returns in _MANAGERS
         )
 
-    def _behind(self, needs: Needs) -> set[Any]:
-        """Every client that it takes to supply `needs`."""
-        found: set[Any] = set()
-        pending = list(needs.values())
-        while pending:
-            key = pending.pop()
-            if key in self.clients and key not in found:
-                found.add(key)
-                pending.extend(self.clients[key].needs.values())
-        return found
-
-    def _supplied(self, annotations: Mapping[str, Any], scope: Scope) -> Iterator[tuple[str, Any]]:
+    def _supplied(self, owner: Any, annotations: Mapping[str, Any], scope: Scope) -> Iterator[tuple[str, Any]]:
         for name, written in annotations.items():
-            with suppress(Unsupported, TypeError):
+            try:
                 key = evaluate(written, scope)
-                if (get_origin(key) or key) is Context:
-                    yield name, Context
-                elif key is not None and (key is self._config or key in self._factories):
-                    yield name, key
+                offer = self._offers.get(key)
+            except (Unsupported, TypeError):
+                continue
+            if (get_origin(key) or key) is Context:
+                yield name, Context
+            elif offer:
+                if not self._within_reach(key, offer):
+                    message = (
+                        f"{offer.target.__name__} is in {offer.placement.deferred[-1]}, which may not be imported yet; "
+                        "register it with the provider, or with a router that is included as an object"
+                    )
+                    self._problems.add(owner, name, message)
+                elif offer.kind == "client":
+                    chain = (*self._needed_by, self._entry)
+                    Supply(self._offers, offer, self.clients, self._problems, chain).read_client()
+                yield name, key
+
+    def _within_reach(self, key: Any, offer: Registration) -> bool:
+        """Whether the offer's router is sure to have been imported, whichever request comes first."""
+        deferred = offer.placement.deferred
+        if not deferred or offer.kind == "config":
+            return not deferred
+        beside_its_class = [name.partition(":")[0] for name in deferred] == [getattr(key, "__module__", None)]
+        return beside_its_class or self._entry.placement.deferred[: len(deferred)] == deferred
 
     def parameters(self, function: Any) -> Needs:
         written = {name: value for name, value in own_annotations(inspect.unwrap(function)).items() if name != "return"}
-        return dict(self._supplied(written, function_scope(function, self._local)))
+        return dict(self._supplied(function, written, function_scope(function, self._local)))
 
     def attributes(self, cls: type) -> Needs:
         return {
             name: key
             for base in reversed(cls.__mro__)
             if base.__module__.partition(".")[0] not in ("purvey", "pulumi")
-            for name, key in self._supplied(own_annotations(base), class_scope(base, self._local))
+            for name, key in self._supplied(base, own_annotations(base), class_scope(base, self._local))
         }
 
     def require_supplied(self, function: Any, needs: Needs, *, skip: int) -> None:

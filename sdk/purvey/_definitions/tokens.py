@@ -1,15 +1,18 @@
 """Gives each object type and enum its token."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from purvey._definitions.router import Registration
-from purvey._definitions.uses import Use, own_shapes
+from purvey._definitions.uses import Use, levels, own_shapes
 from purvey._types import sdks
 from purvey._types.annotations import Unsupported
 from purvey._types.markers import Role
+from purvey._types.names import upper_first, wire_name
 from purvey._types.shapes import Choice, OneOf, Record, Shape
 from purvey._types.source import Problems, place
 
@@ -35,6 +38,10 @@ class NamedType:
 
     shape: Record | Choice
     roles: set[Role] = field(default_factory=set)
+    users: dict[Registration, None] = field(default_factory=dict)
+    """The members whose fields lead to it."""
+    file: str = ""
+    """The Python module that it is written in."""
     token: str = ""
     dependency: sdks.Dependency | None = None
     plain_token: str | None = None
@@ -56,49 +63,85 @@ def is_constant(shape: Shape) -> bool:
 
 
 class TypeTokens:
-    def __init__(self, package: str, uses: Iterable[Use], chosen: Mapping[Shape, Registration], problems: Problems):
+    def __init__(
+        self, package: str, uses: Mapping[Use, Registration], chosen: Mapping[Shape, Registration], problems: Problems
+    ) -> None:
         self._named: dict[Any, NamedType] = {}
-        for use in uses:
-            self._note(use.shape, use.role, use.inline)
-        for shape in chosen:
+        for use, user in uses.items():
+            self._note(use.shape, user, use.role, use.inline)
+        for shape, user in chosen.items():
             if _key(shape) not in self._named:
-                self._note(shape, None, inline=False)
+                self._note(shape, user, None, inline=False)
         self._chosen = {_class(shape): entry for shape, entry in chosen.items()}
+        self._merge_literals()
+        self._places = self._place_all()
         self._taken: dict[str, NamedType] = {}
         # Classes have names of their own, so they choose first.
-        for named in sorted(self._named.values(), key=lambda named: _class(named.shape) is None):
+        for named in sorted(self, key=lambda named: _class(named.shape) is None):
             try:
                 self._assign(package, named)
             except Unsupported as error:
                 problems.add(_class(named.shape) or named.shape.annotation, None, str(error))
 
     def __iter__(self) -> Iterator[NamedType]:
-        return iter(self._named.values())
+        return iter(dict.fromkeys(self._named.values()))
 
     def of(self, shape: Record | Choice) -> NamedType:
         return self._named[_key(shape)]
 
-    def _note(self, top: Shape, role: Role | None, inline: bool) -> None:
+    def _note(self, top: Shape, user: Registration, role: Role | None, inline: bool) -> None:
+        owners: dict[Shape, Any] = {}
         for shape in own_shapes(top):
+            if isinstance(shape, Record):
+                owners |= {level: field.member.owner for field in shape.type.fields for level in levels(field.shape)}
             if isinstance(shape, Record | Choice) and not is_constant(shape) and not (inline and shape is top):
-                self._named.setdefault(_key(shape), NamedType(shape)).roles.update([role] if role else [])
+                file = (_class(shape) or owners.get(shape, user.target)).__module__
+                named = self._named.setdefault(_key(shape), NamedType(shape, file=file))
+                named.roles.update([role] if role else [])
+                named.users[user] = None
+
+    def _merge_literals(self) -> None:
+        """Literals with the same module, name and values are one type."""
+        firsts: dict[object, NamedType] = {}
+        for key, named in self._named.items():
+            if isinstance(named.shape, Choice) and not named.shape.enum:
+                same = *self._first_choice(named), frozenset(named.shape.options)
+                self._named[key] = firsts.setdefault(same, named)
+                self._named[key].roles |= named.roles
+
+    def _place_all(self) -> dict[NamedType, tuple[str, str]]:
+        """The module and name of each type. A class gives up its first choice only if another has the same."""
+        places = {named: self._first_choice(named) for named in self}
+        classes = [named for named in self if _class(named.shape) and not _is_foreign(named.shape)]
+        for move in (_into_its_module, _after_its_member):
+            claims = Counter(":".join(places[named]).lower() for named in classes)
+            for named in classes:
+                if claims[":".join(places[named]).lower()] > 1 and _class(named.shape) not in self._chosen:
+                    places[named] = move(named, *places[named])
+        return places
+
+    def _first_choice(self, named: NamedType) -> tuple[str, str]:
+        shape, cls = named.shape, _class(named.shape)
+        name = shape.type.name if isinstance(shape, Record) else shape.name
+        if entry := self._chosen.get(cls):
+            name = entry.name + name.removeprefix(cls.__name__.partition("[")[0]) if entry.name and cls else name
+            return entry.module or "index", name
+        return _home(named, lambda user: user.placement.module if user.placement.holds_types else None), name
 
     def _assign(self, package: str, named: NamedType) -> None:
         shape, cls = named.shape, _class(named.shape)
         entry = self._chosen.get(cls) or Registration("type")
-        foreign = cls and (sdks.object_token(cls) if isinstance(shape, Record) else sdks.own_token(cls))
+        foreign = _foreign_token(shape)
         if foreign and cls and (dependency := sdks.dependency(cls)):
             owner, module, name = foreign.split(":")
             named.token, named.dependency = f"{owner}:{entry.module or module}:{entry.name or name}", dependency
             return
-        name = shape.type.name if isinstance(shape, Record) else shape.name
-        if entry.name and cls:
-            name = entry.name + name.removeprefix(cls.__name__.partition("[")[0])
+        module, name = self._places[named]
         if cls is None:
             name = re.sub(r"\W", "", name, flags=re.ASCII)
             options = (name + str(number if number > 1 else "") for number in range(1, len(self._named) + 2))
-            name = next(option for option in options if f"{package}:index:{option}".lower() not in self._taken)
-        named.token = self._claim(make_token(package, entry.module, name), named)
+            name = next(option for option in options if f"{package}:{module}:{option}".lower() not in self._taken)
+        named.token = self._claim(make_token(package, module, name), named)
         split = Role.COMPONENT_INPUT in named.roles and named.roles & _EVENTUAL_ROLES
         if split and any(map(_has_plain_part, own_shapes(shape))):
             named.plain_token = self._claim(f"{named.token}Plain", named)
@@ -123,6 +166,39 @@ class TypeTokens:
         return token
 
 
+def nearness(one: str, other: str) -> int:
+    """How many leading parts the names of two Python modules share."""
+    return len(list(takewhile(bool, map(str.__eq__, one.split("."), other.split(".")))))
+
+
+def _home(named: NamedType, module_of: Callable[[Registration], str | None]) -> str:
+    """The module of the members that use it. If they differ, those that are written nearest to it decide."""
+    near = {user: nearness(user.target.__module__, named.file) for user in named.users}
+    nearest = max(near.values())
+    modules = {module_of(user) for user in near if near[user] == nearest}
+    return (modules.pop() if len(modules) == 1 else None) or "index"
+
+
+def _into_its_module(named: NamedType, module: str, name: str) -> tuple[str, str]:
+    return _home(named, lambda user: user.placement.module or user.module), name
+
+
+def _after_its_member(named: NamedType, module: str, name: str) -> tuple[str, str]:
+    """A factory or a loop makes many classes of one name, each for a member that `name=` tells apart."""
+    user = next(iter(named.users))
+    made_together = user.name and user.target.__module__ == named.file
+    return module, upper_first(wire_name(user.name or "")) + name if made_together else name
+
+
+def _foreign_token(shape: Record | Choice) -> str | None:
+    cls = _class(shape)
+    return (sdks.object_token(cls) if isinstance(shape, Record) else sdks.own_token(cls)) if cls else None
+
+
+def _is_foreign(shape: Record | Choice) -> bool:
+    return bool(_foreign_token(shape) and sdks.dependency(_class(shape)))
+
+
 def _has_plain_part(shape: Shape) -> bool:
     """A union's members are never marked `plain` on their own."""
     return not isinstance(shape, OneOf) and any(not part.eventual for part in shape.children())
@@ -136,5 +212,5 @@ def _class(shape: Shape) -> Any:
 
 def _key(shape: Shape) -> Any:
     if isinstance(shape, Choice):
-        return shape.enum or (shape.name, frozenset(shape.options))
+        return shape.enum or shape
     return shape.type if isinstance(shape, Record) else shape

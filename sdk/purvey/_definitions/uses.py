@@ -59,3 +59,10 @@ def own_shapes(shape: Shape) -> Iterator[Shape]:
             yield found
             if found is shape or not (isinstance(found, Record) and sdks.object_token(found.type.cls)):
                 pending.extend(reversed(found.children()))
+
+
+def levels(shape: Shape) -> Iterator[Shape]:
+    """A field's shape and its elements, short of the fields of other classes."""
+    yield shape
+    for child in () if isinstance(shape, Record) else shape.children():
+        yield from levels(child)

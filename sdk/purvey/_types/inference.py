@@ -9,7 +9,7 @@ import enum
 import re
 import uuid
 from collections import abc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args, get_origin
 
@@ -60,22 +60,44 @@ _ADVICE = "use a JSON type, a list, set or dict of one, an enum, a model, a data
 
 
 class Reader:
-    """Reads all the types of one provider, each class once, and notes every problem on the way."""
+    """Reads the types of one member, and notes every problem on the way.
 
-    def __init__(self, tokens: Mapping[type, str], local: Mapping[str, Any], problems: Problems) -> None:
+    `token_of` finds the provider's own resources. `records` holds the classes that have been read, each once.
+    """
+
+    def __init__(
+        self,
+        token_of: Callable[[Any], str | None],
+        local: Mapping[str, Any],
+        problems: Problems,
+        records: dict[Any, RecordType],
+    ) -> None:
         self.local = local
         self.problems = problems
-        self._tokens = tokens
-        self._records: dict[Any, RecordType] = {}
+        self._token_of = token_of
+        self._records = records
+        self._unfilled: collections.deque[tuple[RecordType, Iterable[Member]]] = collections.deque()
 
     def loose(self, origin: Any, name: str, found: Iterable[Member]) -> Record:
         """The shape of parameters or attributes."""
         record = RecordType(dict, Kind.DICT, name, origin)
-        self._fill(record, found)
+        self._unfilled.append((record, found))
+        self._fill_all()
         return loose_record(record, self.local)
 
     def shape(self, annotation: Any, name: str = "") -> Shape:
         """`name` is what to call the type of a Literal inside it."""
+        try:
+            return self._shape(annotation, name)
+        finally:
+            self._fill_all()
+
+    def _fill_all(self) -> None:
+        """Classes wait their turn, since a long chain of them would overflow the stack."""
+        while self._unfilled:
+            self._fill(*self._unfilled.popleft())
+
+    def _shape(self, annotation: Any, name: str) -> Shape:
         bare, metadata = split(annotation)
         name = next((item.name for item in metadata if isinstance(item, Named)), name)
         for item in metadata:
@@ -119,7 +141,7 @@ class Reader:
         if issubclass(origin, enum.Enum):
             return _enum(origin)
         if issubclass(origin, pydantic.SecretStr | pydantic.SecretBytes | pydantic.Secret):
-            return replace(self.shape(_boxed_type(bare), name), secret=True, box=origin)
+            return replace(self._shape(_boxed_type(bare), name), secret=True, box=origin)
         if origin in (Asset, Archive) or sdks.is_pulumi(origin, "Asset") or sdks.is_pulumi(origin, "Archive"):
             archive = origin is Archive or sdks.is_pulumi(origin, "Archive")
             return Content(archive=archive, pulumi=origin not in (Asset, Archive))
@@ -136,7 +158,7 @@ class Reader:
         present = [argument for argument in arguments if split(argument)[0] is not type(None)]
         nullable = len(present) < len(arguments)
         literals = [argument for argument in present if is_literal(argument)]
-        shapes = [self.shape(argument, name) for argument in present if not is_literal(argument)]
+        shapes = [self._shape(argument, name) for argument in present if not is_literal(argument)]
         if literals:
             shapes.insert(0, _literal([value for literal in literals for value in get_args(literal)], name))
         nullable = nullable or any(shape.nullable for shape in shapes)
@@ -152,21 +174,21 @@ class Reader:
 
     def _array(self, container: type, arguments: Sequence[Any], name: str) -> Array:
         fixed = container is tuple and bool(arguments) and arguments[-1] is not ...
-        items = tuple(self.shape(argument, name) for argument in (arguments if fixed else arguments[:1])) or (ANY,)
+        items = tuple(self._shape(argument, name) for argument in (arguments if fixed else arguments[:1])) or (ANY,)
         shape = Array(items=items, container=container, fixed=fixed)
         if shape.unordered and not _hashable(items[0]):
             raise Unsupported(f"a set needs hashable elements, and {describe(arguments[0])} is not; make it frozen")
         return shape
 
     def _map(self, key: Any, value: Any, name: str) -> Map:
-        keys = STRING if key is Any else self.shape(key, f"{name}Key")
+        keys = STRING if key is Any else self._shape(key, f"{name}Key")
         if not isinstance(keys, Primitive | Scalar | Choice) or keys.type not in ("string", "integer") or keys.secret:
             raise Unsupported(f"a map's keys travel as plain strings, which {describe(key)} cannot; use str")
-        return Map(key=keys, value=self.shape(value, name))
+        return Map(key=keys, value=self._shape(value, name))
 
     def _resource(self, cls: Any) -> ResourceShape:
-        if cls in self._tokens:
-            return ResourceShape(cls=cls, token=self._tokens[cls], own=True)
+        if own := self._token_of(cls):
+            return ResourceShape(cls=cls, token=own, own=True)
         if cls is None or getattr(cls, "__module__", None) == "pulumi.resource":
             return ResourceShape(cls=cls, token=None)
         token = sdks.own_token(cls) if isinstance(cls, type) else None
@@ -203,7 +225,7 @@ class Reader:
                 raise Unsupported("this generic type nests itself without end; let it refer to itself unchanged")
             found = members(annotation, self.local)
             record = self._records[annotation] = RecordType(get_origin(annotation) or annotation, kind, name)
-            self._fill(record, found)
+            self._unfilled.append((record, found))
         return self._records[annotation]
 
     def _fill(self, record: RecordType, found: Iterable[Member]) -> None:
@@ -214,7 +236,7 @@ class Reader:
                     raise Unsupported(member.problem)
                 owner = record.name if member.owner is record.origin else type_name(member.owner)
                 stem = re.sub(r"(?<=.)(Args|State|Inputs|Outputs)$", "", owner)
-                shape = self.shape(member.annotation, stem + upper_first(wire_name(member.name)))
+                shape = self._shape(member.annotation, stem + upper_first(wire_name(member.name)))
             except Unsupported as error:
                 # The author cannot mend another package's type, whose schema is not ours to write either.
                 if not sdks.object_token(record.cls):

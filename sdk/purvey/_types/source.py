@@ -32,9 +32,9 @@ class Problems:
         name = getattr(owner, "__qualname__", str(owner)).rpartition("<locals>.")[2]
         self._found[f"{name}{f'.{field}' if field else ''} ({place(owner, field)}): {message}"] = None
 
-    def raise_if_any(self) -> None:
-        if self._found:
-            raise DefinitionError(*self._found)
+    def raise_if_any(self, *earlier: str) -> None:
+        if earlier or self._found:
+            raise DefinitionError(*earlier, *self._found)
 
 
 def place(owner: Any, field: str | None = None) -> str:

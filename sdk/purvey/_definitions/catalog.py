@@ -1,0 +1,182 @@
+"""A provider's definitions, each of which is read when it is first asked for."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from purvey._definitions import field_rules
+from purvey._definitions.directory import Directory
+from purvey._definitions.model import Client, ComponentResource, Config, CustomResource, Function, Metadata, Package
+from purvey._definitions.reading import Reading
+from purvey._definitions.router import Registration, Router
+from purvey._definitions.tokens import TypeTokens
+from purvey._definitions.uses import uses_of
+from purvey._errors import BadRequest, DefinitionError
+from purvey._types.names import suggestion
+from purvey._types.source import Problems
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class _Section(Mapping[K, V], Generic[K, V]):
+    """Looking up a key reads that member alone. Counting or iterating reads the whole package."""
+
+    def __init__(self, read_one: Callable[[K], None], read_all: Callable[[], object]) -> None:
+        self.known: dict[K, V] = {}
+        self._read_one = read_one
+        self._read_all = read_all
+
+    def __getitem__(self, key: K) -> V:
+        if key not in self.known:
+            self._read_one(key)
+        return self.known[key]
+
+    def __iter__(self) -> Iterator[K]:
+        self._read_all()
+        return iter(self.known)
+
+    def __len__(self) -> int:
+        self._read_all()
+        return len(self.known)
+
+
+class Catalog(Package):
+    """Any thread may ask. What has been read is answered without the lock."""
+
+    resources: _Section[str, CustomResource]
+    components: _Section[str, ComponentResource]
+    functions: _Section[str, Function]
+    methods: _Section[str, Function]
+    by_class: _Section[type, CustomResource | ComponentResource]
+    clients: dict[Any, Client]
+
+    def __init__(self, metadata: Metadata, root: Router) -> None:
+        self.metadata = metadata
+        self.resources = _Section(lambda token: self._read_member(token, "resource"), self.read_all)
+        self.components = _Section(lambda token: self._read_member(token, "component"), self.read_all)
+        self.functions = _Section(lambda token: self._read_member(token, "function"), self.read_all)
+        self.methods = _Section(self._read_method, self.read_all)
+        self.by_class = _Section(self._read_class, self.read_all)
+        self.clients = {}
+        self._directory = Directory(metadata.name, root)
+        self._lock = threading.RLock()
+        self._done: set[Registration] = set()
+        self._started = False
+        self._config: Config | None = None
+        self._types: TypeTokens | None = None
+
+    @property
+    def config(self) -> Config | None:
+        if not self._started:
+            self.start()
+        return self._config
+
+    @property
+    def types(self) -> TypeTokens:
+        return self.read_all()
+
+    @property
+    def modules(self) -> frozenset[str]:
+        return self._directory.modules
+
+    def start(self) -> None:
+        """Reads what any request may need: the config, and the clients of the routers that are already imported."""
+        with self._lock:
+            if not self._started:
+                if failures := self._directory.failures():
+                    raise DefinitionError(*failures)
+                self._read(self._suppliers(()))
+                self._started = True
+
+    def read_all(self) -> TypeTokens:
+        """Imports every router and reads every member. Raises DefinitionError, listing every mistake."""
+        if self._types is None:
+            with self._lock:
+                if self._types is None:
+                    self._directory.open_all()
+                    reading = Reading(self.metadata, self._directory, self._directory.entries)
+                    types = reading.as_whole()
+                    reading.problems.raise_if_any(*self._directory.failures())
+                    self._keep(reading)
+                    self._types, self._started = types, True
+        return self._types
+
+    def check_validators(self) -> None:
+        """Raises DefinitionError for what only building the validators shows, which is too slow for a plugin."""
+        problems = Problems()
+        definitions = (*self.by_class.values(), *self.functions.values(), self.config)
+        field_rules.check_validators((use for found in definitions if found for use in uses_of(found)), problems)
+        problems.raise_if_any()
+
+    def resource(self, token: str) -> CustomResource:
+        found = self.resources.get(token)
+        if found is None:
+            with self._lock:
+                present = self._directory.renamed(token)
+            if present is None:
+                raise self.unknown("custom resource", token, self.resources)
+            found = self.resources[present]
+        return found
+
+    def unknown(self, kind: str, token: str, known: Mapping[str, object]) -> BadRequest:
+        """Suggests a name without reading members, whose own mistakes would hide this one."""
+        sections = {id(self.resources): "resource", id(self.components): "component", id(self.functions): "function"}
+        with self._lock:
+            tokens, failures = self._directory.tokens, self._directory.failures()
+            names = [tokens[entry.target] for entry in self._directory.entries if entry.kind == sections.get(id(known))]
+            names += self.methods.known if known is self.methods else ()
+        message = f"{self.metadata.name} {self.metadata.version} has no {kind} {token!r}{suggestion(token, names)}"
+        return BadRequest(message + "".join(f"\nIt may be in {failure}" for failure in failures[:3]))
+
+    def _read_member(self, token: str, *kinds: str) -> None:
+        if self._types is not None:
+            return
+        with self._lock:
+            self.start()
+            claims = self._directory.find(token)
+            if not claims:
+                ours = token.startswith(f"{self.metadata.name}:") and not self._directory.renamed(token)
+                if ours and (failures := self._directory.failures(token)):
+                    raise DefinitionError(*failures)
+            elif any(entry.kind in kinds for entry in claims) and claims[0] not in self._done:
+                self._directory.open_imported()
+                # A client that could not even say what it makes may be one that this member counts on.
+                nearby = self._suppliers(claims[0].placement.deferred)
+                self._read([*claims, *(entry for entry in nearby if entry in self._directory.flaws)])
+
+    def _read_method(self, token: str) -> None:
+        self.start()
+        self._read_member(token.rpartition("/")[0], "resource", "component")
+
+    def _read_class(self, cls: type) -> None:
+        with self._lock:
+            self.start()
+            if token := self._directory.token_of(cls):
+                self._read_member(token, "resource", "component")
+
+    def _suppliers(self, deferred: tuple[str, ...]) -> list[Registration]:
+        found = (entry for entry in self._directory.entries if entry.kind in ("config", "client"))
+        return [entry for entry in found if entry.placement.deferred == deferred]
+
+    def _read(self, entries: Sequence[Registration]) -> None:
+        reading = Reading(self.metadata, self._directory, entries)
+        reading.problems.raise_if_any()
+        self._keep(reading)
+
+    def _keep(self, reading: Reading) -> None:
+        self.clients.update(reading.clients)
+        for found in reading.definitions.values():
+            if isinstance(found, Function):
+                self.functions.known[found.token] = found
+                continue
+            self.methods.known.update((method.token, method) for method in found.methods)
+            if isinstance(found, Config):
+                self._config = found
+                continue
+            self.by_class.known[found.cls] = found
+            if isinstance(found, CustomResource):
+                self.resources.known[found.token] = found
+            else:
+                self.components.known[found.token] = found
+        self._done.update(reading.definitions)

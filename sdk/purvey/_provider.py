@@ -1,9 +1,11 @@
 """`Provider`: a package's name, its definitions and its entry point."""
 
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
+from importlib.machinery import PathFinder
 from typing import Any, NoReturn
 
 from purvey._definitions.catalog import Catalog
@@ -98,6 +100,7 @@ class Provider(Router):
             raise MainCalled(self)
         from purvey._server import process
 
+        _name_the_script()
         try:
             package = self._catalog()
             package.start()
@@ -117,3 +120,13 @@ class Provider(Router):
         catalog = self._catalog()
         catalog.read_all()
         return catalog
+
+
+def _name_the_script() -> None:
+    """Lets a router that is imported later import the running file, which Python would otherwise run a second time."""
+    script = sys.modules["__main__"]
+    file = getattr(script, "__file__", None) or ""
+    name = os.path.splitext(os.path.basename(file))[0]
+    spec = script.__spec__ or PathFinder.find_spec(name)
+    if spec and spec.origin and os.path.realpath(spec.origin) == os.path.realpath(file):
+        sys.modules.setdefault(spec.name, script)

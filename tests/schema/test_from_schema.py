@@ -1,3 +1,7 @@
+import json
+import subprocess
+import sys
+
 import pytest
 
 from purvey_schema.check import check
@@ -97,6 +101,28 @@ def test_a_large_schema_is_split_and_members_in_a_circle_share_a_file(trip):
     assert (result.changes, result.losses) == ([], [])
     assert "big_provider/r39.py" in result.files
     assert [name for name, text in result.files.items() if "class AOwner(" in text and "class BLink(" in text]
+
+
+LOOK_UP = """
+import json, sys
+from big_provider.provider import provider
+catalog = provider._catalog()
+assert catalog.config and catalog.resource("big:s3/bucket7:Bucket7") and catalog.functions["big:ec2/getOne:getOne"]
+print(json.dumps(sorted(name for name in sys.modules if name.startswith("big_provider."))))
+"""
+
+
+def test_a_large_package_imports_only_the_files_that_a_request_needs(trip):
+    document = {"name": "big", "meta": {"moduleFormat": "(.*)(?:/[^/]*)"}, "config": {"variables": {"zone": STRING}}}
+    tagged = {"inputProperties": {"tag": {"$ref": "#/types/big:index:Tag"}}}
+    document["types"] = {"big:index:Tag": record(key=STRING)}
+    document["resources"] = {f"big:s3/bucket{n}:Bucket{n}": tagged for n in range(60)}
+    document["functions"] = {f"big:{at}/get{n}:get{n}": {} for at in ("s3", "ec2") for n in ("One", "Two")}
+    result = trip("by name", document)
+    assert result.unlisted == [] and list(result.schema["types"]) == ["big:index:Tag"]
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", LOOK_UP], cwd=result.folder))
+    files = ["config", "ec2", "ec2.functions", "provider", "s3", "s3.bucket7", "types"]
+    assert loaded == [f"big_provider.{file}" for file in files]
 
 
 def long_names():

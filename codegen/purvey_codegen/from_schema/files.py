@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from purvey_codegen.from_schema.layout import Module, in_order, split
-from purvey_codegen.from_schema.names import GLOBALS, IMPORTS, Namespace, snake
-from purvey_codegen.from_schema.syntax import LINE_LENGTH, Expr, call, lay_out
+from purvey_codegen.from_schema.names import IMPORTS, snake
+from purvey_codegen.from_schema.syntax import LINE_LENGTH, Expr, Text, call, lay_out
 from purvey_codegen.from_schema.text import INDENT, width
 from purvey_codegen.from_schema.unit import Lines, Unit
 
@@ -37,16 +37,34 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
     package, modules = f"{snake(name)}_provider", split(units)
     homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
     files = {"__main__.py": _file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
-    names, routers = Namespace(GLOBALS), {}
+    # In a router that is included by name, a type with no decorator would take the router's module.
+    if any(unit.entry.module != "index" for unit in units if unit.kind not in ("config", "text")):
+        for unit in units:
+            unit.implicit = False
     for home, members in modules.items():
         for depth in range(len(home)):
             files["/".join([package, *home[:depth], "__init__.py"])] = ""
         files[f"{package}/{'/'.join(home)}.py"] = _module(home, members, homes)
-        if any(unit.is_registered for unit in members):
-            routers[f".{'.'.join(home)}"] = names.identifier("_".join(home))
-    local = [_from(path, [f"router as {routers[path]}"]) for path in sorted(routers, key=_natural)]
-    setup += [line for router in routers.values() for line in lay_out(call("provider.include", router))]
+    local = []
+    # A request tries the file that is named after its member, and then the module's others in this order.
+    for home in sorted(modules, key=lambda home: (home[:-1], home[-1] != "functions", home[-1] == "types", home[-1])):
+        path, members = ".".join(home), modules[home]
+        if any(unit.kind == "config" for unit in members):
+            local.append(_from(f".{path}", ["router"]))
+            setup += lay_out(call("provider.include", "router"))
+        elif any(unit.is_registered for unit in members):
+            setup += lay_out(call("provider.include", Text(f"{package}.{path}:router"), module=_schema_module(members)))
     return files | {f"{package}/provider.py": _file(title, _imports(["Provider"], local, postponed=False), [setup])}
+
+
+def _schema_module(units: Sequence[Unit]) -> str:
+    """The module of most of a file's members, or else the one that all their modules lie below."""
+    registered = [unit for unit in units if unit.is_registered]
+    leading = [unit for unit in registered if unit.kind != "type"] or registered
+    counts = Counter("index" if unit.kind == "config" else unit.entry.module for unit in leading)
+    tops = {module.partition("/")[0] for module in counts}
+    above = tops.pop() if len(tops) == 1 else "index"
+    return next((module for module, count in counts.most_common(1) if 2 * count > counts.total()), above)
 
 
 def _module(home: Module, units: Sequence[Unit], homes: Mapping[str, Module]) -> str:
@@ -57,10 +75,7 @@ def _module(home: Module, units: Sequence[Unit], homes: Mapping[str, Module]) ->
             within = len(home) > 1 and home[:-1] == homes[name][:-1]
             borrowed[f".{homes[name][-1]}" if within else "." * len(home) + ".".join(homes[name])].append(name)
     paths = sorted(borrowed, key=lambda path: (not path.startswith(".."), _natural(path)))
-    registered = [unit for unit in units if unit.is_registered]
-    leading = [unit for unit in registered if unit.kind != "type"] or registered
-    counts = Counter("index" if unit.kind == "config" else unit.entry.module for unit in leading)
-    module = next((module for module, count in counts.most_common(1) if 2 * count > counts.total()), "index")
+    registered, module = any(unit.is_registered for unit in units), _schema_module(units)
     setup = [lay_out(call("Router", module=module != "index" and module), before="router = ")] if registered else []
     local = [_from(path, borrowed[path]) for path in paths]
     imports = _imports({*used, "Router"} if registered else used, local, postponed=bool(used))

@@ -71,6 +71,18 @@ def launch(command, env, resources, then_check=None):
     return used
 
 
+def first_check(command, env, module, name, inputs):
+    """From starting the process to the answer to a Check, with no call for the schema, as in a deployment."""
+    request = _check_request(name, inputs, module)
+    with _launched(command, env) as (pid, rpc, started):
+        rpc("Configure")(_CONFIGURE)
+        reply = rpc("Check")(request)
+        used = {"time": time.perf_counter() - started, "CPU": cpu_seconds(pid), "memory": peak_megabytes(pid)}
+    checked = pb.CheckResponse.FromString(reply)
+    assert not checked.failures and _holds(json_format.MessageToDict(checked.inputs), inputs)
+    return used
+
+
 def check(command, env, case, *, calls, in_flight, validates):
     """The cost of one Check, as the mean of `calls` that follow a first one."""
     name, inputs, mistake = case
@@ -89,8 +101,8 @@ def check(command, env, case, *, calls, in_flight, validates):
     return used
 
 
-def _check_request(name, inputs):
-    request = pb.CheckRequest(urn=f"urn:pulumi:dev::test::bench:index:{name}::it", randomSeed=bytes(32))
+def _check_request(name, inputs, module="index"):
+    request = pb.CheckRequest(urn=f"urn:pulumi:dev::test::bench:{module}:{name}::it", randomSeed=bytes(32))
     request.news.update(inputs)
     return request.SerializeToString()
 

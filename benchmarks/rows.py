@@ -81,10 +81,18 @@ def payload(workspace, tiny):
 
 
 def types(workspace, tiny):
-    few = 1 if tiny else 50
-    runs = [partial(calls.launch, workspace.many_types(count), workspace.env, count) for count in (10 * few, few)]
-    title = f"Launch to first GetSchema, {10 * few} and {few} resource types"
-    return Row(title, runs, {"time": GROWTH, "memory": GROWTH}, 3, runs[1:])
+    routers, each = (2, 1) if tiny else (100, 20)
+    case = "m0", "Thing0", {"name": "one", "limits": {"high": 9}}
+    runs = [partial(calls.first_check, workspace.many_types(n, each), workspace.env, *case) for n in (routers, 1)]
+    title = f"Launch, Configure and a first Check, {routers * each:,} types in {routers} routers and {each} types"
+    return Row(title, runs, {"time": 1.15, "CPU": None, "memory": 1.25}, 21, runs)
+
+
+def schema(workspace, tiny):
+    few, each = (1, 1) if tiny else (10, 20)
+    runs = [partial(calls.launch, workspace.many_types(n, each), workspace.env, n * each) for n in (10 * few, few)]
+    title = f"Launch to first GetSchema from source, {10 * few * each:,} and {few * each} resource types"
+    return Row(title, runs, {"time": GROWTH, "memory": GROWTH}, 3, runs)
 
 
 def stack(workspace, tiny):
@@ -95,4 +103,4 @@ def stack(workspace, tiny):
 
 
 AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built, small, large)}
-AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, stack)}
+AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack)}

@@ -9,29 +9,9 @@ import sys
 import tarfile
 from pathlib import Path
 
+from benchmarks import large
+
 SIDES = ("purvey", "peer")
-
-_TYPE = '''
-class Limits{n}(Model):
-    low: int = 0
-    high: int
-
-class Args{n}(Model):
-    name: Annotated[str, Replace()]
-    """What to call it."""
-    limits: Limits{n}
-    tags: dict[str, str] = {{}}
-
-class State{n}(Args{n}):
-    url: str
-
-@provider.resource
-class Thing{n}(Resource[Args{n}, State{n}]):
-    """One of many."""
-
-    def create(self, args: Args{n}) -> tuple[str, State{n}]:
-        return args.name, State{n}(**dict(args), url=args.name)
-'''
 
 
 class Workspace:
@@ -48,13 +28,9 @@ class Workspace:
         """The command that runs a provider from source."""
         return [sys.executable, self.sources / f"{name}.py"]
 
-    def many_types(self, count):
-        """The command for a provider of `count` resource types, each with three models of its own."""
-        head = "from typing import Annotated\nfrom purvey import Model, Provider, Replace, Resource\n"
-        types = "".join(_TYPE.format(n=n) for n in range(count))
-        text = f'{head}provider = Provider("bench")\n{types}\nprovider.main()\n'
-        (self.sources / f"types_{count}.py").write_text(text)
-        return self.source(f"types_{count}")
+    def many_types(self, routers, each):
+        """The command for a provider of `routers` routers with `each` resource types."""
+        return [sys.executable, large.write(self.folder / f"types-{routers}-{each}", routers, each)]
 
     def built(self, side):
         """The command for the resource provider as PyInstaller's folder, which starts sooner than its single file."""

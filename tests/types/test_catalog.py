@@ -3,6 +3,7 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
 
@@ -122,6 +123,15 @@ def test_a_field_may_refer_to_a_resource_of_another_router(shop):
     )
     assert provider._catalog().resource("t:vms:Vm").inputs.type.fields[0].shape.token == "t:disks:Disk"
     assert imported() == ["disks", "vms"]
+
+
+def test_a_class_is_found_even_if_the_router_that_gathers_it_is_not_imported(shop, tmp_path):
+    provider = shop(other=thing("Other"))
+    gathers = HEAD + "from shop.cloud import disks\nrouter.include(disks.router)"
+    write(tmp_path / "shop/cloud", {"__init__.py": "", "disks.py": HEAD + thing("Disk"), "routes.py": gathers})
+    provider.include("shop.cloud.routes:router", module="cloud")
+    assert provider._catalog().by_class[import_module("shop.cloud.disks").Disk].token == "t:cloud:Disk"
+    assert imported() == ["cloud", "cloud.disks", "cloud.routes"]
 
 
 def test_a_method_is_found_through_its_owner(shop):

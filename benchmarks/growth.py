@@ -1,5 +1,6 @@
 """Work whose cost could grow faster than its size. Each case runs in this process, through the test harness."""
 
+import gc
 import logging
 import time
 import uuid
@@ -84,9 +85,12 @@ def life(case, size):
     """The CPU time of a create, a preview and an update that change every element, and a refresh."""
     first, second = ({case: CASES[case](size, run)} for run in (0, 1))
     with Harness(provider) as harness:
+        gc.collect()
+        gc.disable()  # A plugin seldom collects, and this process would do so often.
         started = time.process_time()
         steps = harness.up(Thing, first), harness.preview(Thing, second), harness.up(Thing, second)
         refreshed = harness.refresh(Thing)
         used = time.process_time() - started
+        gc.enable()
     assert [step.action for step in (*steps, refreshed)] == ["create", "update", "update", "same"]
     return {"CPU": used}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import calls, deployments
+from benchmarks import calls, deployments, growth
 from benchmarks.workspace import SIDES
 
 GROWTH = 12
@@ -102,5 +102,22 @@ def stack(workspace, tiny):
     return Row(title, runs, {"CPU": GROWTH, "memory": GROWTH}, 2, [partial(deployments.buckets, workspace, 1)])
 
 
+def _growth(case, size, title):
+    """A row for a create, a preview, an update that changes every element, and a refresh."""
+
+    def row(workspace, tiny):
+        few = min(size, 4) if tiny else size
+        runs = [partial(growth.life, case, count) for count in (10 * few, few)]
+        return Row(title.format(f"{10 * few:,} and {few:,}"), runs, {"CPU": GROWTH}, 5, runs[1:])
+
+    return row
+
+
 AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built, small, large)}
-AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack)}
+AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack)} | {
+    "factories": _growth("generated", 1000, "A list of {} models whose default is a new UUID"),
+    "records": _growth("rows", 300, "A set of {} records"),
+    "networks": _growth("networks", 500, "A set of {} IPv4 networks"),
+    "secret": _growth("password", 100_000, "200 log lines beside a secret of {} characters"),
+    "union": _growth("condition", 6, "`And`, `Or`, `Not` or `str`, nested {} levels deep"),
+}

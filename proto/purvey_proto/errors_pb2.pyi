@@ -18,14 +18,16 @@ class Status(_message.Message):
     def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., details: _Optional[_Iterable[_Union[_any_pb2.Any, _Mapping]]] = ...) -> None: ...
 
 class ErrorResourceInitFailed(_message.Message):
-    __slots__ = ("id", "properties", "reasons")
+    __slots__ = ("id", "properties", "reasons", "refresh_before_update")
     ID_FIELD_NUMBER: _ClassVar[int]
     PROPERTIES_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
+    REFRESH_BEFORE_UPDATE_FIELD_NUMBER: _ClassVar[int]
     id: str
     properties: _struct_pb2.Struct
     reasons: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., reasons: _Optional[_Iterable[str]] = ...) -> None: ...
+    refresh_before_update: bool
+    def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., reasons: _Optional[_Iterable[str]] = ..., refresh_before_update: bool = ...) -> None: ...
 
 class ConfigureErrorMissingKeys(_message.Message):
     __slots__ = ("missingKeys",)

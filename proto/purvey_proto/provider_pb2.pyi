@@ -205,12 +205,14 @@ class CreateRequest(_message.Message):
     def __init__(self, urn: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., timeout: _Optional[float] = ..., preview: bool = ...) -> None: ...
 
 class CreateResponse(_message.Message):
-    __slots__ = ("id", "properties")
+    __slots__ = ("id", "properties", "refresh_before_update")
     ID_FIELD_NUMBER: _ClassVar[int]
     PROPERTIES_FIELD_NUMBER: _ClassVar[int]
+    REFRESH_BEFORE_UPDATE_FIELD_NUMBER: _ClassVar[int]
     id: str
     properties: _struct_pb2.Struct
-    def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    refresh_before_update: bool
+    def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., refresh_before_update: bool = ...) -> None: ...
 
 class ReadRequest(_message.Message):
     __slots__ = ("id", "urn", "properties", "inputs", "timeout")
@@ -227,14 +229,16 @@ class ReadRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., urn: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., timeout: _Optional[float] = ...) -> None: ...
 
 class ReadResponse(_message.Message):
-    __slots__ = ("id", "properties", "inputs")
+    __slots__ = ("id", "properties", "inputs", "refresh_before_update")
     ID_FIELD_NUMBER: _ClassVar[int]
     PROPERTIES_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
+    REFRESH_BEFORE_UPDATE_FIELD_NUMBER: _ClassVar[int]
     id: str
     properties: _struct_pb2.Struct
     inputs: _struct_pb2.Struct
-    def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    refresh_before_update: bool
+    def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., refresh_before_update: bool = ...) -> None: ...
 
 class ListRequest(_message.Message):
     __slots__ = ("token", "query", "limit", "page_size", "continuation_token")
@@ -291,10 +295,12 @@ class UpdateRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., urn: _Optional[str] = ..., olds: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., news: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., timeout: _Optional[float] = ..., ignoreChanges: _Optional[_Iterable[str]] = ..., preview: bool = ..., old_inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
 
 class UpdateResponse(_message.Message):
-    __slots__ = ("properties",)
+    __slots__ = ("properties", "refresh_before_update")
     PROPERTIES_FIELD_NUMBER: _ClassVar[int]
+    REFRESH_BEFORE_UPDATE_FIELD_NUMBER: _ClassVar[int]
     properties: _struct_pb2.Struct
-    def __init__(self, properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    refresh_before_update: bool
+    def __init__(self, properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., refresh_before_update: bool = ...) -> None: ...
 
 class DeleteRequest(_message.Message):
     __slots__ = ("id", "urn", "properties", "timeout", "old_inputs")

@@ -39,7 +39,7 @@ class Leaks:
 
     @contextmanager
     def watching_prints(self) -> Iterator[None]:
-        """The CLI shows what a plugin prints, and nothing masks it."""
+        """A plugin masks what it prints, but only the secrets that it has met, and only in forms that it knows."""
         out, err = _Copy(sys.stdout), _Copy(sys.stderr)
         try:
             with redirect_stdout(out), redirect_stderr(err):

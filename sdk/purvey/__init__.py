@@ -10,21 +10,26 @@ if _launch.by_engine():
     _launch.begin()
 
 if _TYPE_CHECKING:
-    from purvey._api.context import Context
+    from purvey._api.context import Context, current_context
     from purvey._api.method import method
     from purvey._api.model import Model
     from purvey._api.resource import Diff, Migration, Resource
     from purvey._components.component import Component
     from purvey._definitions.router import Router
-    from purvey._errors import DefinitionError, InputError, ProviderError
+    from purvey._errors import DefinitionError, InputError, NotFound, ProviderError, RetryLater
     from purvey._provider import Provider
     from purvey._types.markers import (
         AutoName,
         Compare,
         Computed,
         DependsOn,
+        Enforced,
         Env,
         Input,
+        Key,
+        Private,
+        RecordOnly,
+        Remote,
         Replace,
         ReplaceOnChanges,
         Secret,
@@ -35,13 +40,13 @@ if _TYPE_CHECKING:
     from purvey._values.assets import Archive, Asset
 else:
     _HOMES = {
-        "_api.context": "Context",
+        "_api.context": "Context current_context",
         "_api.method": "method",
         "_api.model": "Model",
         "_api.resource": "Diff Migration Resource",
         "_components.component": "Component",
         "_definitions.router": "Router",
-        "_errors": "DefinitionError InputError ProviderError",
+        "_errors": "DefinitionError InputError NotFound ProviderError RetryLater",
         "_provider": "Provider",
         "_types.references": "Reference",
         "_values.assets": "Archive Asset",
@@ -69,20 +74,28 @@ __all__ = [
     "DefinitionError",
     "DependsOn",
     "Diff",
+    "Enforced",
     "Env",
     "Input",
     "InputError",
+    "Key",
     "Migration",
     "Model",
+    "NotFound",
+    "Private",
     "Provider",
     "ProviderError",
+    "RecordOnly",
     "Reference",
+    "Remote",
     "Replace",
     "ReplaceOnChanges",
     "Resource",
+    "RetryLater",
     "Router",
     "Secret",
     "Stable",
     "Unreadable",
+    "current_context",
     "method",
 ]

@@ -2,6 +2,8 @@
 
 ProviderError           an expected failure: the user sees its message and no traceback
   InputError            one bad input, raised by an author
+  NotFound              an object that does not exist, raised by an author
+  RetryLater            a passing failure, raised by an author
   InvalidInputs         every bad input that purvey found in a request
   MissingConfig         required settings that nobody gave
   BadRequest            a request that no engine should send
@@ -27,6 +29,22 @@ class InputError(ProviderError, ValueError):
         super().__init__(f"{field}: {reason}")
         self.field = field
         self.reason = reason
+
+
+class NotFound(ProviderError):
+    """The object does not exist. From `read` that means that it is gone, and from `delete` that the work is done."""
+
+
+class RetryLater(ProviderError):
+    """Has purvey call the handler or function again, as after `raise RetryLater("rate limited", after=30)`.
+
+    `after` is the seconds to wait. Without it the wait doubles each time. A `create` that has called `checkpoint` is
+    not repeated: `update` goes on from there.
+    """
+
+    def __init__(self, message: str, after: float | None = None) -> None:
+        super().__init__(message)
+        self.after = after
 
 
 class Failure(NamedTuple):

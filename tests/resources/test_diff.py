@@ -63,7 +63,7 @@ class Args(Model):
         ({"spares": [{"label": "a"}]}, {"spares": [{"label": "b"}]}, {"spares": "UPDATE"}),
         ({"spares": [{}]}, {"spares": [{"kind": "hdd"}]}, {"spares": "UPDATE_REPLACE"}),
         ({"network": {"a": [1]}}, {"network": {"a": [1, 2]}}, {"network.a[1]": "ADD_REPLACE"}),
-        ({"extra": {"a": [1], "b": None}}, {"extra": {"a": [True]}}, {"extra.a[0]": "UPDATE"}),
+        ({"extra": {"a": [1], "b": None}}, {"extra": {"a": [True]}}, {"extra.a[0]": "UPDATE", "extra.b": "DELETE"}),
         ({"expires": "2020-01-01T00:00:00Z"}, {"expires": "2020-01-01T01:00:00+01:00"}, None),
         ({"script": asset(text="a", hash="1")}, {"script": asset(path="moved", hash="1")}, None),
         ({"script": asset(hash="1")}, {"script": asset(hash="2")}, {"script": "UPDATE"}),

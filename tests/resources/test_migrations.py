@@ -95,7 +95,7 @@ def test_state_that_is_too_new_or_too_old_is_refused():
     with pytest.raises(Rejection, match="no migration to version 2"):
         upgraded(MIGRATIONS[1:]).delete(old)
     with pytest.raises(Rejection, match="stored by a newer purvey"):
-        serve(Old).delete(old | {"outputs": old["outputs"] | {"__format": 2}})
+        serve(Old).delete(old | {"outputs": old["outputs"] | {"__format": 3}})
 
 
 def test_state_from_a_dynamic_provider_is_version_zero():

@@ -6,6 +6,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
 from typing_extensions import TypeVar
@@ -54,6 +55,8 @@ class Context(Generic[A, S]):
         lookup: Mapping[str, Any] | None = None,
         deadline: float | None = None,
         resuming: bool = False,
+        id_parts: Mapping[str, Any] | None = None,
+        patch: Mapping[str, Any] | None = None,
     ) -> None:
         self.name = name
         self.urn = urn
@@ -63,6 +66,8 @@ class Context(Generic[A, S]):
         self.deadline = deadline
         self.resuming = resuming
         self._changed = changed
+        self._id_parts = id_parts or {}
+        self._patch = patch or {}
         self._interrupted = threading.Event()
 
     @property
@@ -74,10 +79,28 @@ class Context(Generic[A, S]):
         """Whether any of these inputs, by Python name, differs from the recorded one. With no names: any input."""
         return self._changed is None or any(field in self._changed for field in fields or self._changed)
 
-    def checkpoint(self, id: str, state: S | None = None) -> None:
+    @property
+    def changes(self) -> frozenset[str]:
+        """The Python names of the inputs that differ from the recorded ones, which a refresh keeps up to date."""
+        return frozenset(self._changed or ())
+
+    def patch(self) -> dict[str, Any]:
+        """In `update`: the `changes` as a JSON merge patch (RFC 7396), spelt as `to_remote` spells them.
+
+        For example, `{"size": 2, "tags": {"old": None}}` sets the size and removes one tag.
+        """
+        return dict(self._patch)
+
+    @property
+    def id_parts(self) -> Mapping[str, Any]:
+        """The fields that the resource's `id=` names, by Python name, each with its declared type."""
+        return self._id_parts
+
+    def checkpoint(self, id: str | A | S, state: S | None = None) -> None:
         """From here on a failure, a timeout or a first Ctrl-C still records the resource, marked as incomplete.
 
-        Given no state, purvey asks `read` for one when it next needs it.
+        Given no state, purvey asks `read` for one when it next needs it. A resource with an `id=` may pass its state or
+        its inputs in place of the ID.
         """
 
     def status(self, message: str) -> None:
@@ -127,3 +150,14 @@ class Context(Generic[A, S]):
         if end is not None and time.monotonic() >= end:
             raise ProviderError("timed out while waiting")
         return seconds if end is None else min(seconds, end - time.monotonic())
+
+
+RUNNING: ContextVar[Callable[[], Context] | None] = ContextVar("context", default=None)
+
+
+def current_context() -> Context:
+    """The Context of the operation in progress, for clients and helpers: `current_context().status("uploading")`."""
+    running = RUNNING.get()
+    if running is None:
+        raise RuntimeError("current_context() works only while purvey is running a handler, function or component")
+    return running()

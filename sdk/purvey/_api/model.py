@@ -1,7 +1,7 @@
 """`Model`: a pydantic model with purvey's defaults."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, GetCoreSchemaHandler
@@ -19,6 +19,8 @@ class Model(BaseModel):
 
     It accepts `pulumi.Input` and Pulumi's classes in annotations, hides `Secret` fields in its repr and all values
     in its errors, and builds its validator at first use.
+
+    In an API's JSON its fields have their Python names. `class A(Model, remote=to_camel)` chooses another spelling.
     """
 
     model_config = ConfigDict(
@@ -30,6 +32,25 @@ class Model(BaseModel):
     )
 
     __purvey_model__: ClassVar[bool] = True
+    __purvey_remote__: ClassVar[Callable[[str], str]] = str
+
+    def to_remote(self) -> dict[str, Any]:
+        """This model as the API's JSON, with secrets in clear, and with no field that is None or `RecordOnly`."""
+        from purvey._codec import remote
+
+        data: dict[str, Any] = remote.to_remote(remote.shape_of(self.__class__), self)
+        return data
+
+    @classmethod
+    def from_remote(cls, data: Any, /, **extra: Any) -> Self:
+        """The model that the API's JSON describes. Keys that it does not know are ignored.
+
+        `extra` has fields that the JSON lacks, by Python name, as in `WallState.from_remote(reply, org=args.org)`.
+        """
+        from purvey._codec import remote
+
+        instance: Self = remote.from_remote(remote.shape_of(cls), data, extra)
+        return instance
 
     def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
         fields = type(self).model_fields
@@ -37,8 +58,10 @@ class Model(BaseModel):
             hidden = name in fields and value is not None and mentions(fields[name].rebuild_annotation(), Flag.SECRET)
             yield name, _Masked() if hidden else value
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, *, remote: Callable[[str], str] | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        if remote:
+            cls.__purvey_remote__ = staticmethod(remote)
         # Before pydantic copies their fields, the bases get to read their forward references in their own modules.
         for base in cls.__bases__:
             if issubclass(base, Model) and not base.__pydantic_fields_complete__:

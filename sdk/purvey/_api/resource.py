@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 S = TypeVar("S", default=A)
 
+_Listed: TypeAlias = str | tuple[str, str]
 _Convert: TypeAlias = Callable[[dict[str, Any]], dict[str, Any] | None]
 
 
@@ -85,8 +86,8 @@ class Resource(Referable, Generic[A, S]):
         declared: Declared[S] = _bridge.declare(cls, name, opts, inputs)
         return declared
 
-    def create(self, args: A) -> tuple[str, S] | Awaitable[tuple[str, S]]:
-        """Makes the resource, and returns its ID and state."""
+    def create(self, args: A) -> tuple[str, S] | S | Awaitable[tuple[str, S] | S]:
+        """Makes the resource, and returns its ID and state. With an `id=`, it may return the state alone."""
         raise NotImplementedError
 
     def read(self, id: str, state: S | None) -> S | Awaitable[S | None] | None:
@@ -113,6 +114,6 @@ class Resource(Referable, Generic[A, S]):
         """Adjusts the outputs that a preview knows, by Python name. It waits until all inputs are known."""
         raise NotImplementedError
 
-    def list_ids(self) -> Iterable[str] | AsyncIterable[str] | Awaitable[Iterable[str]]:
-        """Gives the ID of every such resource, in a steady order. Parameters with defaults become its filters."""
+    def list_ids(self) -> Iterable[_Listed] | AsyncIterable[_Listed] | Awaitable[Iterable[_Listed]]:
+        """Gives the ID, or the ID and name, of every such resource, in a steady order. Parameters become filters."""
         raise NotImplementedError

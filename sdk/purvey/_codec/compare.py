@@ -9,11 +9,12 @@ from purvey._codec.defaults import static_default
 from purvey._codec.dump import sort_key
 from purvey._codec.likeness import alike, fingerprint, rigid_fingerprint
 from purvey._codec.load import load
+from purvey._codec.pairing import key_values, pair
 from purvey._codec.structure import narrow, part
-from purvey._types.markers import Compare, Computed, Replace, ReplaceOnChanges
+from purvey._types.markers import Compare, Computed, Enforced, Key, RecordOnly, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
 from purvey._values.frozen import frozen
-from purvey._values.model import UNKNOWN, SecretValue, Value
+from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import child, elements, entries, equal, has_unknown, unwrap
 
@@ -25,6 +26,11 @@ class Change:
     replaces: bool = False
     first: bool = False
     """The first value for something that had none on record, as opposed to having been unset."""
+    quiet: bool = False
+    """It is in a RecordOnly input, so no handler hears of it."""
+    enforced: bool = False
+    old: Value = None
+    new: Value = None
 
 
 @frozen()
@@ -38,19 +44,25 @@ class Comparer:
         a, b = unwrap(old), unwrap(new)
         if a is None and b is None:
             return []
+        compare = shape.marker(Compare) if shape.markers else None
         if a is UNKNOWN or b is UNKNOWN:
-            return [_change(path, a, b, may_replace(shape))]
-        if shape.markers and (compare := shape.marker(Compare)) and _known(a, b):
-            if compare.key(load(shape, a)) == compare.key(load(shape, b)):
+            found = [_change(path, a, b, may_replace(shape))]
+        elif compare and not has_unknown([a, b]):
+            if _equivalent(compare, shape, a, b):
                 return []
             found = self._below(shape, a, b, actual, path) or [_change(path, a, b)]
         else:
             found = self._below(shape, a, b, actual, path)
-        if found and shape.markers and _replaces(shape, a, b):
-            found = [replace(change, replaces=True) for change in found]
+        if found and shape.markers:
+            if self.inputs and shape.marker(RecordOnly):
+                found = [replace(change, quiet=True, replaces=False) for change in found]
+            if _replaces(shape, a, b):
+                found = [replace(change, replaces=not change.quiet) for change in found]
+            if shape.marker(Enforced):
+                found = [replace(change, enforced=True) for change in found]
         if found and (type(old) is SecretValue or type(new) is SecretValue):
             # The keys inside a secret are secret too, and the engine cannot look into one anyway.
-            return [_merged(found, path, a, b)]
+            return [_merged(found, path, old, new)]
         return found
 
     def _below(self, shape: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
@@ -64,18 +76,21 @@ class Comparer:
             found = list(self._fields(shape, a, b, actual, path))
         elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
             return self._set(shape.items[0], a, b, actual, path)
+        elif kinds == {list} and isinstance(shape, Array) and shape.marker(Key):
+            found = self._keyed(shape, a, b, actual, path)
         elif kinds == {dict}:
             found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*entries(a), *entries(b)})))
+            found += _null_entries(a, b, path) if self.inputs else []
         elif kinds == {list}:
             found = self._parts(shape, a, b, actual, path, range(max(len(elements(a)), len(elements(b)))))
         else:
             equivalent = equal(a, b) or (
-                isinstance(shape, Scalar) and _known(a, b) and load(shape, a) == load(shape, b)
+                isinstance(shape, Scalar) and None not in (a, b) and load(shape, a) == load(shape, b)
             )
             return [] if equivalent else [_change(path, a, b)]
         # Empty is not absent, and a list that ends in a null is longer than one that does not.
         resized = a is None or b is None or len(elements(a)) != len(elements(b))
-        return found or ([_change(path, a, b)] if resized else [])
+        return [*found, _change(path, a, b)] if resized and all(change.quiet for change in found) else found
 
     def _parts(
         self, shape: Shape, a: Value, b: Value, actual: Value, path: Path, steps: Iterable[str | int]
@@ -88,6 +103,29 @@ class Comparer:
             )
         ]
 
+    def _keyed(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
+        """A change has the element's new index or, if it is removed, its old one."""
+        olds, news, item = elements(a), elements(b), shape.items[0]
+        if any(unwrap(new) is UNKNOWN or has_unknown([v for _, v in key_values(shape, new)]) for new in news):
+            return [_change(path, a, b, may_replace(shape))]
+        origins, states = pair(shape, news, olds), pair(shape, news, elements(actual))
+        found = []
+        for index, new in enumerate(news):
+            old = olds[origins[index]] if index in origins else None
+            state = child(actual, states[index]) if index in states else None
+            found += (
+                self.changes(item, old, new, state, (*path, index))
+                if old is not None
+                else self._whole(item, None, new, (*path, index))
+            )
+        for index in sorted(set(range(len(olds))).difference(origins.values())):
+            found += self._whole(item, olds[index], None, (*path, index))
+        return found
+
+    def _whole(self, item: Shape, old: Value, new: Value, path: Path) -> list[Change]:
+        """An element that comes or goes, as one change."""
+        return [replace(_merged(self.changes(item, old, new, None, path), path, old, new), quiet=False, first=False)]
+
     def _fields(self, shape: Record, a: Value, b: Value, actual: Value, path: Path) -> Iterable[Change]:
         """A key that no field declares is left over from another version, and is no change."""
         olds, news = entries(a), entries(b)
@@ -95,12 +133,14 @@ class Comparer:
             old, new, here = olds.get(key), news.get(key), (*path, key)
             if old is new and old is not UNKNOWN:
                 continue
-            first = False
+            first, found = False, child(actual, key)
             if self.inputs:
                 if field.shape.marker(Computed):
                     if new is None:
                         continue
-                    old = child(actual, key) if old is None else old
+                    old = found if old is None else old
+                if found is not None and _may_catch_up(field, olds, a) and not self.changes(field.shape, found, new):
+                    continue
                 if old is None and a is not None and key not in olds:
                     first = self.is_first(here)
                     old = None if first else static_default(field)
@@ -108,7 +148,7 @@ class Comparer:
                     new = static_default(field)
                 if first and equal(new, static_default(field)):
                     continue
-            for change in self.changes(field.shape, old, new, child(actual, key), here):
+            for change in self.changes(field.shape, old, new, found, here):
                 yield replace(change, first=True) if first else change
 
     def _set(self, item: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
@@ -119,7 +159,7 @@ class Comparer:
         inner = (*path, 0)
 
         def skip(field: Field, place: Path) -> bool:
-            return self.is_first(place)
+            return self.is_first(place) or field.shape.marker(RecordOnly) is not None
 
         def exact(value: Value) -> Hashable:
             return fingerprint(item, value, skip, inner)
@@ -135,7 +175,7 @@ class Comparer:
                     yield from (self.changes(item, old, new, state, inner) for state in states(old) or [None])
 
             for value in values:
-                near = [found for found in tried(value, twins(value)) if all(change.first for change in found)]
+                near = [found for found in tried(value, twins(value)) if all(c.first or c.quiet for c in found)]
                 if near:
                     yield from min(near, key=len)
                 else:
@@ -152,18 +192,44 @@ def same(shape: Shape, a: Value, b: Value) -> bool:
     return not Comparer(inputs=False).changes(shape, a, b)
 
 
-def _known(*values: Value) -> bool:
-    return all(value is not None for value in values) and not has_unknown(list(values))
+def _equivalent(compare: Compare, shape: Shape, a: Value, b: Value) -> bool:
+    try:
+        return bool(compare.key(load(shape, a)) == compare.key(load(shape, b)))
+    except Exception:  # Check refuses such a value if it is new. A stored or remote one has to be correctable.
+        return equal(a, b)
+
+
+def _may_catch_up(field: Field, recorded: Properties, record: Value) -> bool:
+    """Whether writing down the value that the object already has is no change, since the user never chose another.
+
+    A default is recorded as if it had been given, so that counts too, where the alternative is a replacement.
+    """
+    if field.wire not in recorded:
+        return record is not None
+    default = static_default(field)
+    return default is not None and may_replace(field.shape) and equal(recorded[field.wire], default)
+
+
+def _null_entries(a: Value, b: Value, path: Path) -> Iterator[Change]:
+    """A null that comes or goes in a map reaches `update`. It is never worth a replacement: some SDKs drop nulls."""
+    for key in sorted(entries(a).keys() ^ entries(b).keys()) if a is not None and b is not None else ():
+        if unwrap(child(a, key)) is None and unwrap(child(b, key)) is None:
+            yield Change((*path, MapKey(key)), "add" if key in entries(b) else "delete", first=True)
 
 
 def _change(path: Path, a: Value, b: Value, replaces: bool = False) -> Change:
-    return Change(path, "add" if a is None else "delete" if b is None else "update", replaces)
+    return Change(path, "add" if a is None else "delete" if b is None else "update", replaces, old=a, new=b)
 
 
 def _merged(found: list[Change], path: Path, a: Value, b: Value) -> Change:
-    real = [change for change in found if not change.first] or found
-    merged = _change(path, a, b, any(change.replaces for change in real))
-    return replace(merged, first=bool(found) and all(change.first for change in found))
+    heard = [change for change in found if not change.quiet]
+    real = [change for change in heard if not change.first] or heard
+    return replace(
+        _change(path, a, b, any(change.replaces for change in real)),
+        first=bool(heard) and all(change.first for change in heard),
+        quiet=bool(found) and not heard,
+        enforced=any(change.enforced for change in real),
+    )
 
 
 def may_replace(shape: Shape) -> bool:

@@ -63,6 +63,8 @@ class Dumper:
     """Write a field that is None as null, which tells it from a field that the writer did not have yet."""
     lenient: bool = False
     """Write a value that does not fit its shape as plain data, rather than fail."""
+    private: bool = False
+    """Write the `Private` fields too."""
     live: Callable[[Shape, Any, Path], Value] | None = None
     """What to put in place of an Output or a live resource, where there may be any."""
 
@@ -120,7 +122,10 @@ class Dumper:
         for key in value if isinstance(value, Mapping) and not sdks.is_sdk_object(type(value)) else ():
             if key not in known:
                 raise Mismatch(f"{shape.type.name} has no field {key!r}{suggestion(str(key), known)}")
-        dumped = {field.wire: self.field(field, value, path) for field in shape.type.fields}
+        dumped = {
+            field.wire: self.field(field, value, path)
+            for field in (shape.type.fields if self.private else shape.type.public)
+        }
         return dumped if self.keep_nulls else {key: item for key, item in dumped.items() if item is not None}
 
     def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
@@ -141,7 +146,7 @@ class Dumper:
         return str(written)
 
     def _member(self, shape: OneOf, value: Any, path: Path) -> Value:
-        strict = Dumper(self.keep_nulls, live=self.live)
+        strict = dataclasses.replace(self, lenient=False)
         own = [member for member in shape.members if type(value) is _class_of(member)]
         own = own or [member for member in shape.members if isinstance(value, _class_of(member))]
         if own and not isinstance(value, dict) and isinstance(own[0], Record):

@@ -7,7 +7,7 @@ from typing import Any
 from purvey._codec.defaults import static_default
 from purvey._codec.load import load
 from purvey._codec.structure import narrow, part
-from purvey._types.markers import Compare, Computed, Replace, ReplaceOnChanges
+from purvey._types.markers import Compare, Computed, Key, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, Field, Record, Scalar, Shape
 from purvey._values.model import Value
 from purvey._values.paths import Path
@@ -24,13 +24,13 @@ def fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hash
         try:
             return None if has_unknown(value) else _hashable(compare.key(load(shape, value)))
         except Exception:
-            return None
+            return value if isinstance(value, str | int) else None
     shape = narrow(shape, value)
     if type(value) is dict and isinstance(shape, Record):
         return _of_fields(shape, value, skip, path, fingerprint)
     if type(value) is dict or type(value) is list:
         parts = [(step, fingerprint(part(shape, step), item, skip, (*path, step))) for step, item in steps(value)]
-        if isinstance(shape, Array) and shape.unordered:
+        if isinstance(shape, Array) and (shape.unordered or shape.marker(Key)):
             return frozenset(found for _, found in parts)
         return frozenset(entry for entry in parts if entry[1] is not None)
     if not isinstance(value, str | int | float) or value != value:

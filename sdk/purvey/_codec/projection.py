@@ -1,18 +1,21 @@
 """Relates a resource's state to its inputs. Their fields match by name, at every depth."""
 
-from purvey._codec.compare import same
+from collections.abc import Callable
+
+from purvey._codec.pairing import pair
 from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part, tags_agree
-from purvey._types.markers import Computed, Unreadable
+from purvey._types.markers import RecordOnly, Unreadable
 from purvey._types.shapes import Anything, Array, Field, Map, OneOf, Record, Shape
 from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.paths import WILDCARD, Path
-from purvey._values.walk import child, elements, entries, unwrap
+from purvey._values.walk import child, elements, unwrap
 
 
 def readable_twin(field: Field, state: Record) -> Field | None:
     """The state field from which an input can be read back, if there is one."""
     twin = state.type.twin(field)
-    return None if twin is None or field.shape.marker(Unreadable) or twin.shape.marker(Unreadable) else twin
+    unread = field.shape.marker(Unreadable) or field.shape.marker(RecordOnly)
+    return None if twin is None or unread or twin.shape.marker(Unreadable) else twin
 
 
 def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None = None, path: Path = ()) -> Value:
@@ -64,72 +67,57 @@ def project_fields(inputs: Record, state: Record, values: Properties, unread: se
     return projected
 
 
-def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after: Value) -> Value:
-    """The recorded inputs, changed only where the state `after` a read differs from the state `before`."""
-    if same(state, before, after):
-        return recorded
-    if type(recorded) is SecretValue:
-        return secret(refreshed(inputs, state, recorded.value, before, after))
-    given, shape = narrow(inputs, recorded), narrow(state, after)
-    kinds = {type(unwrap(value)) for value in (recorded, before, after)}
-    if shape is narrow(state, before):
-        if kinds == {dict} and isinstance(given, Record) and isinstance(shape, Record):
-            return entries(recorded) | drift(given, shape, entries(recorded), before, after)
-        if kinds == {dict} and isinstance(given, Map | Anything):
-            keys = {key for value in (recorded, before, after) for key in entries(value)}
-            parts = {key: _refreshed_part(given, shape, key, recorded, before, after) for key in sorted(keys)}
-            return {
-                key: item for key, item in parts.items() if item is not None or entries(recorded).get(key, 0) is None
-            }
-        if (
-            kinds == {list}
-            and isinstance(given, Array)
-            and not given.unordered
-            and len(elements(recorded)) == len(elements(before))
-        ):
-            return [
-                _refreshed_part(given, shape, index, recorded, before, after) for index in range(len(elements(after)))
-            ]
-    projected = project(inputs, state, after)
-    # What changed may be no more than an output nested in it.
-    if (projected is None and after is not None) or same(inputs, project(inputs, state, before), projected):
-        return recorded
-    return projected
+def counterparts(inputs: Shape, state: Shape, given: Value, value: Value) -> dict[int, int]:
+    """For the index of each element of a list in the state, that of the input which it stands for, if there is one."""
+    if not isinstance(inputs, Array):
+        return {}
+    implied = [project(inputs.item(n), part(state, n), item) for n, item in enumerate(elements(value))]
+    return pair(inputs, implied, elements(given))
 
 
-def _refreshed_part(inputs: Shape, state: Shape, step: str | int, *values: Value) -> Value:
-    return refreshed(part(inputs, step), part(state, step), *(child(value, step) for value in values))
+def inputs_of(
+    state: Shape, value: Value, inputs: Shape, given: Value
+) -> Callable[[str | int], tuple[str | int, Shape, Value] | None]:
+    """A function from a key or index of a state to that of the input which stands for it, with its shape and value."""
+    state, inputs = narrow(state, value), narrow(inputs, value if given is None else given)
+    places = counterparts(inputs, state, given, value)
+
+    def find(step: str | int) -> tuple[str | int, Shape, Value] | None:
+        place = places.get(step) if isinstance(step, int) else step
+        if isinstance(state, Record) and isinstance(inputs, Record):
+            twin = inputs.type.twin(state.type.by_wire[str(step)]) if step in state.type.by_wire else None
+            place = twin.wire if twin else None
+        return None if place is None else (place, part(inputs, place), child(given, place))
+
+    return find
 
 
-def drift(inputs: Record, state: Record, recorded: Properties, before: Value, after: Value) -> Properties:
-    """The new values of those `recorded` inputs that have changed between two states."""
-    result = {}
-    for key, field in inputs.type.settable.items():
-        twin = readable_twin(field, state)
-        # A state stored before the field existed cannot show drift in it, nor can a choice left to the server drift.
-        if twin is None or twin.wire not in entries(before) or (field.shape.marker(Computed) and key not in recorded):
-            continue
-        old = recorded.get(key)
-        new = refreshed(field.shape, twin.shape, old, child(before, twin.wire), child(after, twin.wire))
-        # A value that vanished stays as a null: a missing key would pass for the default.
-        if new is not old:
-            result[key] = new
-    return result
+def with_record_only(state: Shape, value: Value, inputs: Shape, given: Value) -> Value:
+    """A state in which each field that stands for a RecordOnly input has that input's value."""
+    if RecordOnly not in inputs.markers_below:
+        return value
+    if inputs.marker(RecordOnly):
+        return given if fits(state, given) else value
+    find = inputs_of(state, value, inputs, given)
+    return map_parts(
+        state,
+        value,
+        lambda inner, item, step: with_record_only(inner, item, *found[1:]) if (found := find(step)) else item,
+    )
 
 
 def keep_unreadable(shape: Shape, value: Value, stored: Value) -> Value:
     """A state fresh from `read`, with the `stored` value wherever an Unreadable field is None."""
     if value is None:
         return stored if shape.marker(Unreadable) else None
-    if stored is None or Unreadable not in shape.markers_below:
+    if Unreadable not in shape.markers_below or type(unwrap(stored)) is not type(unwrap(value)):
         return value
+    # Elements may come back in another order.
+    member = narrow(shape, value)
+    places = pair(member, elements(value), elements(stored)) if isinstance(member, Array) else {}
 
     def keep(inner: Shape, item: Value, step: str | int) -> Value:
-        if isinstance(step, int):
-            # Elements may come back in another order, so look for the one that is otherwise the same.
-            for old in (child(stored, index) for index in range(len(elements(stored)))):
-                if same(inner, kept := keep_unreadable(inner, item, old), old):
-                    return kept
-        return keep_unreadable(inner, item, child(stored, step))
+        place = places.get(step) if isinstance(step, int) else step
+        return item if place is None else keep_unreadable(inner, item, child(stored, place))
 
-    return map_parts(shape, value, keep) if type(unwrap(stored)) is type(unwrap(value)) else value
+    return map_parts(shape, value, keep)

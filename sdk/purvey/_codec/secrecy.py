@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from purvey._codec.load import load
+from purvey._codec.pairing import pair
 from purvey._codec.structure import is_container_for, map_parts, narrow, part
-from purvey._types.shapes import ANY, Record, Scalar, Shape
+from purvey._types.markers import Key
+from purvey._types.shapes import ANY, Array, Record, Scalar, Shape
 from purvey._values.assets import Archive, Asset
 from purvey._values.model import OutputValue, Properties, SecretValue, Value, secret
 from purvey._values.paths import MapKey
@@ -40,6 +42,15 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
     """`value` with a part made secret wherever the part of the same name in `source` is."""
     if value is None or type(value) is SecretValue or not has_secret(source):
         return value
+    if isinstance(shape, Array) and shape.marker(Key) and type(value) is list and type(source) is list:
+        places = pair(shape, value, source)
+        # If the server has changed a key, nothing tells which element has the secret.
+        if len(places) in (len(value), len(source)):
+            sources = [source[places[index]] if index in places else None for index in range(len(value))]
+            return [
+                carry(shape.items[0], item, part(source_shape, 0), twin)
+                for item, twin in zip(value, sources, strict=True)
+            ]
     if type(value) is not dict or type(source) is not dict:
         # Lists get reordered, so positions prove nothing: one secret element covers the whole.
         return secret(reveal(value))
@@ -91,10 +102,10 @@ def _decoded(shape: Shape, value: Value) -> str | None:
     return loaded.decode(errors="replace") if isinstance(loaded, bytes) else str(loaded)
 
 
-def whole_lists(value: Value) -> Value:
-    """`value` with each list secret as a whole if anything in it is."""
-    if type(value) is dict:
-        return {key: whole_lists(item) for key, item in value.items()}
+def whole_lists(shape: Shape, value: Value) -> Value:
+    """`value` with each list secret as a whole if anything in it is, unless it has a Key to tell its elements by."""
+    if type(value) is dict or (type(value) is list and shape.marker(Key)):
+        return map_parts(shape, value, lambda inner, item, _: whole_lists(inner, item))
     return secret(reveal(value)) if type(value) in (list, SecretValue) and has_secret(value) else value
 
 

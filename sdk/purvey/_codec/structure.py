@@ -1,11 +1,11 @@
 """Lines a wire value up with its shape: which member of a union it is, and which shape each part has."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 from purvey._codec import leaves
-from purvey._types.markers import AutoName
+from purvey._types.markers import AutoName, Private
 from purvey._types.shapes import (
     ANY,
     Anything,
@@ -22,7 +22,7 @@ from purvey._types.shapes import (
 )
 from purvey._values.model import UNKNOWN, OutputValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import child, elements, entries, unwrap
+from purvey._values.walk import child, elements, entries, steps, unwrap
 
 
 def fits(shape: Shape, value: Value) -> bool:
@@ -66,8 +66,12 @@ def _fits_container(shape: Array | Map | Record, value: Value) -> bool:
 def _has_keys(shape: Record, value: Value) -> bool:
     fields = shape.type.by_wire
     given = {key for key, item in entries(value).items() if item is not None}
-    needed = {key for key, field in fields.items() if field.required and not field.shape.marker(AutoName)}
+    needed = {key for key, field in fields.items() if field.required and not _may_be_missing(field.shape)}
     return needed <= given <= fields.keys()
+
+
+def _may_be_missing(shape: Shape) -> bool:
+    return bool(shape.markers and (shape.marker(AutoName) or shape.marker(Private)))
 
 
 def tags_agree(member: Shape, value: Any, *, by_name: bool = False) -> bool:
@@ -160,6 +164,16 @@ def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | 
         step = str if isinstance(shape, Record) else MapKey
         return {key: change(part(shape, key), item, step(key)) for key, item in value.items()}
     return value
+
+
+def undeclared(shape: Shape, value: Value, path: Path = ()) -> Iterator[Path]:
+    """The places where a record has a value that none of its fields declares."""
+    shape = narrow(shape, value)
+    for step, item in steps(unwrap(value)) if shape.holds_records else ():
+        if isinstance(shape, Record) and isinstance(step, str) and step not in shape.type.by_wire and item is not None:
+            yield (*path, step)
+        else:
+            yield from undeclared(part(shape, step), item, (*path, step))
 
 
 def at(value: Value, path: Path) -> Value:

@@ -5,13 +5,27 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from purvey._codec.defaults import static_default
 from purvey._codec.dump import DumpError
+from purvey._codec.projection import readable_twin
 from purvey._definitions.name_rules import check_fields
 from purvey._definitions.uses import Use, levels, own_shapes
 from purvey._types import adapters, sdks
-from purvey._types.markers import AutoName, Computed, DependsOn, Env, Marker, Replace, Role, Unreadable
+from purvey._types.markers import (
+    AutoName,
+    Computed,
+    DependsOn,
+    Enforced,
+    Env,
+    Key,
+    Marker,
+    Private,
+    RecordOnly,
+    Replace,
+    Role,
+    Unreadable,
+)
 from purvey._types.members import Kind
 from purvey._types.names import suggestion
-from purvey._types.shapes import Field, Primitive, Record, RecordType, ResourceShape, Scalar, Shape
+from purvey._types.shapes import Array, Field, OneOf, Primitive, Record, RecordType, ResourceShape, Scalar, Shape
 from purvey._types.source import Problems
 
 
@@ -68,12 +82,18 @@ def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator
             yield "config cannot refer to a resource, since the engine sends it as text; take its ID as a str"
         if isinstance(level, Scalar) and level.cls is bytes and _encodes_bytes(field.record.cls):
             yield "its class's JSON encoding of bytes does not apply to Pulumi's values; use pydantic.Base64Bytes"
+        if isinstance(level, Array) and level.unordered and Enforced in level.items[0].markers_below:
+            yield "the elements of a set cannot be told apart, so put Enforced() on the set, or use a list with a Key"
         for marker in level.markers:
             applies = roles.intersection(marker.roles)
             if applies and marker.whole_field and level is not shape:
                 yield f"{marker} applies to a whole field, not to its elements; move it to the outermost Annotated"
+            elif applies and isinstance(marker, Key):
+                yield from _key_problems(marker, level)
             elif applies:
                 yield from _marker_problems(marker, field, is_config)
+    if shape.marker(Private) and not roles <= set(Private.roles):
+        yield "a user cannot give a Private field; declare it in a class that only the state uses"
     try:
         if roles - {Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT}:
             static_default(field)
@@ -93,6 +113,10 @@ def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[
         yield f"with {marker} the value may be missing; declare it as `... | None`"
     if isinstance(marker, Computed | AutoName) and field.has_default and field.member.info.default is not None:
         yield f"{marker} says what happens when it is omitted, and so does its default; remove one"
+    if isinstance(marker, RecordOnly) and not shape.markers_below.isdisjoint({Replace, Enforced}):
+        yield "a RecordOnly() input never reaches the server, so it can neither replace nor be enforced"
+    if isinstance(marker, Enforced) and shape.marker(Unreadable):
+        yield "an Unreadable() input cannot be read back, so it cannot be enforced"
     if isinstance(marker, AutoName):
         if not (isinstance(shape, Primitive) and shape.type == "string"):
             yield "AutoName() makes a str; declare the field as one"
@@ -103,6 +127,25 @@ def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[
             yield "Env(...) names one or more variables for a field of the config class itself; move or remove it"
         if Replace in shape.markers_below:
             yield "a value from Env is never stored, so Replace could not see it change; remove one of them"
+
+
+def _key_problems(marker: Key, shape: Shape) -> Iterator[str]:
+    item = shape.items[0] if isinstance(shape, Array) and not (shape.fixed or shape.unordered) else shape
+    members = item.members if isinstance(item, OneOf) else [item]
+    records = [member.type for member in members if isinstance(member, Record) and item is not shape]
+    if len(records) < len(members) or not marker.fields:
+        yield 'Key names fields of the objects in a list, as in Annotated[list[Rule], Key("name")]'
+    for record in records:
+        for name in marker.fields:
+            if (key := record.by_name.get(name)) is None:
+                yield f"Key names {name!r}, which is no field of {record.name}{suggestion(name, record.by_name)}"
+            elif key.member.info.default_factory or key.shape.markers_below & {
+                AutoName,
+                Computed,
+                Unreadable,
+                RecordOnly,
+            }:
+                yield f"Key names {name!r}, but a key has to be given by the user and returned by the server"
 
 
 def name_limit(field: Field) -> int | None:
@@ -144,6 +187,15 @@ def check_depends_on(inputs: Record, outputs: Record, problems: Problems) -> Non
             if name not in known:
                 message = f"DependsOn names {name!r}, which is no field of {inputs.type.name}"
                 problems.add(field.member.owner, field.name, message + (suggestion(name, known) or "; name an input"))
+
+
+def check_enforced(inputs: Record, outputs: Record, problems: Problems) -> None:
+    for field in inputs.type.fields:
+        if Enforced in field.shape.markers_below and readable_twin(field, outputs) is None:
+            message = (
+                f"Enforced() compares it with the state, but {outputs.type.name} has no readable field of its name"
+            )
+            problems.add(field.member.owner, field.name, message)
 
 
 def check_validators(uses: Iterable[Use], problems: Problems) -> None:

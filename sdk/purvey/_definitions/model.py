@@ -9,8 +9,10 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from purvey._api.resource import Migration
+from purvey._definitions.templates import IdTemplate, Template
 from purvey._errors import BadRequest
-from purvey._types.shapes import Record, Shape
+from purvey._types.markers import RecordOnly
+from purvey._types.shapes import Field, Record, Shape
 from purvey._values.frozen import frozen
 
 if TYPE_CHECKING:
@@ -88,6 +90,19 @@ class CustomResource(_ResourceDefinition):
     lookup: Record | None
     filters: Record | None
     """The parameters of `list_ids`."""
+    id: IdTemplate | None
+    lock: Template | None
+    refresh_before_update: bool
+
+    @property
+    def changeable(self) -> set[str]:
+        """The Python names of the inputs of whose changes a handler hears."""
+        return {field.name for field in self.inputs.type.fields if not field.shape.marker(RecordOnly)}
+
+    @property
+    def id_inputs(self) -> list[Field | None]:
+        """For each part of its `id=`, the input that gives it, if any does."""
+        return [self.inputs.type.twin(part) for part in self.id.fields] if self.id else []
 
     @property
     def version(self) -> int:

@@ -73,6 +73,7 @@ class Reading:
         for found in definitions:
             if isinstance(found, CustomResource):
                 field_rules.check_depends_on(found.inputs, found.outputs, problems)
+                field_rules.check_enforced(found.inputs, found.outputs, problems)
             if not isinstance(found, ComponentResource):
                 for function in [found] if isinstance(found, Function) else found.methods:
                     if function.result and function.result.eventual:

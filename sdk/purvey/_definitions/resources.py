@@ -8,6 +8,7 @@ from purvey._definitions.functions import read_methods
 from purvey._definitions.model import CustomResource, Needs
 from purvey._definitions.router import Registration
 from purvey._definitions.supply import Supply
+from purvey._definitions.templates import IdTemplate, Template
 from purvey._types.annotations import Unsupported, describe, resolve, type_arguments
 from purvey._types.inference import Reader
 from purvey._types.members import class_scope, parameters
@@ -60,6 +61,9 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
         migrations=_migrations(entry, reader),
         lookup=lookup,
         filters=filters,
+        id=None if entry.id is None else IdTemplate(entry.id, outputs),
+        lock=None if entry.lock is None else Template("lock", entry.lock, inputs),
+        refresh_before_update=entry.refresh_before_update,
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import field
 from typing import Any, Literal, TypeVar, overload
 
 from purvey._api.resource import Migration, Resource
+from purvey._definitions.options import class_options
 from purvey._errors import DefinitionError
 from purvey._types.bindings import bind_names
 from purvey._values.frozen import frozen
@@ -54,6 +55,9 @@ class Registration:
     delete_before_replace: bool = False
     migrations: Sequence[Migration] = ()
     lookup: Any = None
+    id: str | None = None
+    lock: str | None = None
+    refresh_before_update: bool = False
     member_names: Mapping[str, str] = field(default_factory=dict)
     config_token: str | None = None
     local: Mapping[str, Any] = field(default_factory=dict)
@@ -104,15 +108,22 @@ class Router:
         delete_before_replace: bool = False,
         migrations: Sequence[Migration] = (),
         lookup: Any = None,
+        id: str | None = None,
+        lock: str | None = None,
+        refresh_before_update: bool = False,
     ) -> Callable[[R], R]: ...
     def resource(self, cls: Any = None, /, **options: Any) -> Any:
         """Registers a custom resource, as `<package>:<module>:<name>`.
 
         `aliases` are the tokens it had before, `migrations` upgrade its stored state, and `lookup` is a class of the
-        values that `.get` takes beside the ID.
+        values that `.get` takes beside the ID. With `id="{org}/{name}"` the ID is made of those state fields. With
+        `lock="{org}"`, handlers that come to the same text do not overlap. `refresh_before_update` has Pulumi read the
+        resource before each `up`. Every option but `name` and `module` may be a class attribute instead.
         """
         allowed = ("name", "module", "aliases", "deprecated", "delete_before_replace", "migrations", "lookup")
-        return self._decorator("resource", cls, options, (*allowed, "description"))
+        return self._decorator(
+            "resource", cls, options, (*allowed, "id", "lock", "refresh_before_update", "description")
+        )
 
     @overload
     def component(self, cls: C, /) -> C: ...
@@ -187,17 +198,19 @@ class Router:
     def _decorator(self, kind: Any, target: Any, options: dict[str, Any], allowed: tuple[str, ...]) -> Any:
         for option in options.keys() - allowed:
             raise TypeError(f"@{kind} has no option {option!r}; it has {', '.join(allowed)}")
-        description = options.pop("description", None)
         caller = sys._getframe(2)
         local = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
 
         def register(target: Any, depth: int = 1) -> Any:
             if not callable(target):
                 raise TypeError(f"@{kind} takes its options by keyword, and {target!r} is no class or function")
-            if description is not None:
+            chosen = dict(options)
+            if kind in ("resource", "component") and isinstance(target, type):
+                chosen |= class_options(target, allowed, options)
+            if (description := chosen.pop("description", None)) is not None:
                 target.__purvey_description__ = description
             bind_names(target, sys._getframe(depth))
-            self._entries.append(Registration(kind, target, local=local, **options))
+            self._entries.append(Registration(kind, target, local=local, **chosen))
             return target
 
         return register if target is None else register(target, depth=3)

@@ -91,7 +91,7 @@ class TypeTokens:
 
     def _note(self, top: Shape, user: Registration, role: Role | None, inline: bool) -> None:
         owners: dict[Shape, Any] = {}
-        for shape in own_shapes(top):
+        for shape in own_shapes(top, public=True):
             if isinstance(shape, Record):
                 owners |= {level: field.member.owner for field in shape.type.fields for level in levels(field.shape)}
             if isinstance(shape, Record | Choice) and not is_constant(shape) and not (inline and shape is top):

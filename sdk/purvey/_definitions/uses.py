@@ -5,7 +5,7 @@ from typing import Any
 
 from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Returns
 from purvey._types import sdks
-from purvey._types.markers import Role
+from purvey._types.markers import Private, Role
 from purvey._types.shapes import Record, Shape
 from purvey._values.frozen import frozen
 
@@ -49,8 +49,11 @@ def _function(function: Function, arguments: Role, result: Role) -> Iterator[Use
         yield Use(function.result, result, function.function, function.returns is Returns.OBJECT, is_method=True)
 
 
-def own_shapes(shape: Shape) -> Iterator[Shape]:
-    """`shape` and all below it, in a steady order, without looking inside other packages' types."""
+def own_shapes(shape: Shape, *, public: bool = False) -> Iterator[Shape]:
+    """`shape` and all below it, in a steady order, without looking inside other packages' types.
+
+    With `public`, it leaves out the Private fields.
+    """
     seen, pending = set(), [shape]
     while pending:
         found = pending.pop()
@@ -58,7 +61,7 @@ def own_shapes(shape: Shape) -> Iterator[Shape]:
             seen.add(found)
             yield found
             if found is shape or not (isinstance(found, Record) and sdks.object_token(found.type.cls)):
-                pending.extend(reversed(found.children()))
+                pending.extend(child for child in reversed(found.children()) if not (public and child.marker(Private)))
 
 
 def levels(shape: Shape) -> Iterator[Shape]:

@@ -1,16 +1,20 @@
 """From the values in a request to the instance that an author's code takes."""
 
+from contextlib import suppress
 from typing import Any
 
+from purvey._codec import instances
 from purvey._codec.defaults import Filler
 from purvey._codec.failures import to_failures
+from purvey._codec.load import load, load_fields
 from purvey._codec.references import with_references
-from purvey._codec.validate import Problem, Validator, blamed_path
+from purvey._codec.structure import at, fits, part
+from purvey._codec.validate import MISSING, Problem, Validator, blamed_path
 from purvey._errors import BadRequest, InputError, InvalidInputs
 from purvey._runtime.operation import Operation
-from purvey._types.shapes import Record
+from purvey._types.shapes import Record, Shape
 from purvey._values.model import Properties, Value
-from purvey._values.walk import has_unknown
+from purvey._values.walk import equal, has_unknown
 
 
 def prepared(
@@ -23,21 +27,66 @@ def prepared(
     return operation.secrets.admit(shape, (filler or Filler()).fill_record(shape, values, old))
 
 
-def validated(operation: Operation, shape: Record, values: Properties) -> Any:
+def checked(shape: Record, values: Properties, olds: Properties | None = None) -> tuple[Any, list[Problem]]:
+    """The instance and the problems, less those of a value that is the same in `olds` and has the same problem there.
+
+    So a start time that has since passed, or a limit that a release has tightened, blocks only a change to that input.
+    """
+    validator = Validator()
+    instance = validator.validate(shape, values)
+    if not (validator.problems and olds):
+        return instance, validator.problems
+    earlier = Validator()
+    with suppress(Exception):
+        earlier.validate(shape, olds)
+    broken_before = set(earlier.problems)
+
+    def forgiven(problem: Problem) -> bool:
+        top = problem.path[:1]
+        well_typed = fits(part(shape, top[0]) if top else shape, at(values, top)) and problem.reason != MISSING
+        known = not top or top[0] in shape.type.settable
+        return (
+            problem in broken_before
+            and known
+            and well_typed
+            and equal(at(values, problem.path), at(olds, problem.path))
+        )
+
+    problems = [problem for problem in validator.problems if not forgiven(problem)]
+    return instance if problems or has_unknown(values) else best_effort(shape, values), problems
+
+
+def best_effort(shape: Record, values: Properties) -> Any:
+    """An instance that is validated where that works, so that it compares with others, and otherwise read by type."""
+
+    def read(inner: Shape, value: Value, adapter: Any = None) -> Any:
+        validator = Validator()
+        with suppress(Exception):  # A validator written for today's inputs must not block a delete.
+            instance = validator.validate(inner, value, adapter=adapter)
+            if not validator.problems:
+                return instance
+        if inner is not shape:
+            return load(inner, value)
+        given = ((field, values[key]) for key, field in shape.type.settable.items() if values.get(key) is not None)
+        validated = {field.name: read(field.shape, item, field.adapter) for field, item in given}
+        return instances.build(shape.type, load_fields(shape, values) | validated)
+
+    return read(shape, values)
+
+
+def validated(operation: Operation, shape: Record, values: Properties, olds: Properties | None = None) -> Any:
     """Raises InvalidInputs unless `values` are valid and fully known."""
     if has_unknown(values):
         raise BadRequest("an input is unknown, which only a preview allows")
-    validator = Validator()
-    instance = validator.validate(shape, values)
-    refuse(operation, validator.problems, values)
+    instance, problems = checked(shape, values, olds)
+    refuse(operation, problems, values)
     return instance
 
 
-def if_complete(shape: Record, values: Properties) -> Any:
+def if_complete(shape: Record, values: Properties, olds: Properties | None = None) -> Any:
     """The instance, or None if any value is unknown or invalid."""
-    validator = Validator()
-    instance = None if has_unknown(values) else validator.validate(shape, values)
-    return None if validator.problems else instance
+    instance, problems = (None, []) if has_unknown(values) else checked(shape, values, olds)
+    return None if problems else instance
 
 
 def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:

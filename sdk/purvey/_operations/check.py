@@ -5,8 +5,10 @@ from contextlib import suppress
 from purvey._codec import secrecy
 from purvey._codec.defaults import Filler
 from purvey._codec.dump import DumpError, dump
+from purvey._codec.marker_rules import marker_problems
 from purvey._codec.projection import readable_twin
-from purvey._codec.validate import MISSING, Problem, Validator
+from purvey._codec.structure import at
+from purvey._codec.validate import MISSING, Problem
 from purvey._definitions.model import CustomResource
 from purvey._errors import InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
@@ -26,23 +28,31 @@ from purvey._values.walk import as_properties, entries, equal, has_unknown
 def check(operation: Operation, resource: CustomResource, request: CheckRequest) -> Properties:
     """The user's values plus defaults, and never a validator's result, which would be validated again."""
     olds = open_inputs(resource, request.olds)
-    validator = Validator()
+    shape = resource.inputs
+    problems: list[Problem] = []
 
     def name(field: Field, path: Path) -> Value:
         try:
             return make_name(field, path, urns.parse(operation.urn).name, request.seed, request.autonaming)
         except NoName as reason:
-            validator.problems.append(Problem(path, str(reason)))
+            problems.append(Problem(path, str(reason)))
             return UNKNOWN
 
-    filler = Filler(olds.generated, name)
     news = entries(_migrated_copies(request.news, request.olds, olds.values)) if resource.migrations else request.news
-    values = arguments.prepared(operation, resource.inputs, news, filler, olds.values)
-    args = validator.validate(resource.inputs, values)
-    problems = [problem for problem in validator.problems if not _never_had(resource, problem, olds.values)]
-    arguments.refuse(operation, problems, values)
-    if "check" in resource.handlers and not validator.problems and not has_unknown(values):
-        values = _adjusted(operation, resource, values, args)
+    olds = olds.in_order_of(shape, news)
+    filler = Filler(olds.generated, name)
+    values = arguments.prepared(operation, shape, news, filler, olds.values)
+    args, invalid = arguments.checked(shape, values, olds.values)
+    problems += invalid
+    # A stored value that a marker cannot work with must not block what is not about it.
+    problems += (
+        p for p in marker_problems(shape, values) if not equal(*(at(v, p.path[:1]) for v in (values, olds.values)))
+    )
+    arguments.refuse(
+        operation, [problem for problem in problems if not _never_had(resource, problem, olds.values)], values
+    )
+    if "check" in resource.handlers and not problems and not has_unknown(values):
+        values = _adjusted(operation, resource, values, args, olds.values)
     elif "check" in resource.handlers and olds.values:
         values = _adjusted_as_before(operation, resource, values, olds.values)
     return mark_inputs(resource, values, map(paths.render, filler.generated))
@@ -69,17 +79,18 @@ def _adjusted_as_before(
     unknown = {key: value for key, value in values.items() if has_unknown(value)}
     assumed = arguments.prepared(operation, resource.inputs, values | {key: olds.get(key) for key in unknown})
     with suppress(InvalidInputs):
-        return (
-            _adjusted(operation, resource, assumed, arguments.validated(operation, resource.inputs, assumed)) | unknown
-        )
+        args = arguments.validated(operation, resource.inputs, assumed, olds)
+        return _adjusted(operation, resource, assumed, args, olds) | unknown
     return values
 
 
-def _adjusted(operation: Operation, resource: CustomResource, values: Properties, args: object) -> Properties:
+def _adjusted(
+    operation: Operation, resource: CustomResource, values: Properties, args: object, olds: Properties
+) -> Properties:
     shape = resource.inputs
     before = as_properties(dump(shape, args))
     try:
-        result = Handlers(operation, resource).call("check", args)
+        result = Handlers(operation, resource, inputs=values).call("check", args)
         after = as_properties(dump(shape, args if result is None else result))
     except InputError as error:
         raise arguments.blame(operation, shape, error, values) from None
@@ -87,7 +98,7 @@ def _adjusted(operation: Operation, resource: CustomResource, values: Properties
         raise ProviderError(f"check returned an invalid {shape.type.name}: {error}") from None
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
     known = secrecy.recogniser(operation.secrets.known)
-    edits = backstop(operation, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)
+    edits = backstop(operation, shape, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)
     adjusted: Properties = {key: value for key, value in {**values, **edits}.items() if value is not None}
-    arguments.validated(operation, shape, adjusted)
+    arguments.validated(operation, shape, adjusted, olds)
     return adjusted

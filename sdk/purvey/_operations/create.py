@@ -1,17 +1,18 @@
 """Create."""
 
 from dataclasses import replace
+from typing import Any
 
-from purvey._codec import instances
 from purvey._definitions.model import CustomResource
-from purvey._errors import ProviderError
-from purvey._operations import arguments
-from purvey._operations.handlers import Handlers, as_id
+from purvey._errors import ProviderError, RetryLater
+from purvey._operations import arguments, identity
+from purvey._operations.handlers import Handlers
+from purvey._operations.identity import as_id
 from purvey._operations.incomplete import guard
-from purvey._operations.preview import preview
 from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import open_inputs
+from purvey._operations.verification import verify
 from purvey._runtime.operation import Operation
 
 
@@ -19,28 +20,57 @@ def create(operation: Operation, resource: CustomResource, request: ResourceRequ
     news = open_inputs(resource, request.news)
     news = replace(news, values=arguments.prepared(operation, resource.inputs, news.values))
     if request.preview:
+        from purvey._operations.preview import preview
+
         return Report("", preview(operation, resource, news), news, preview=True)
     args = arguments.validated(operation, resource.inputs, news.values)
-    handlers = Handlers(operation, resource)
+    handlers = Handlers(operation, resource, inputs=news.values, args=args)
     operation.may_cancel = False
     guard(handlers, news)
-    id, state = _id_and_state(handlers, handlers.call("create", args))
-    return Report(id, handlers.dump_state("create", state)[1], news)
+    id, state = operation.retrying(lambda: _attempt(handlers))
+    operation.instance.created[operation.urn] = id
+    outputs = handlers.dump_state("create", state)[1]
+    verify(operation, resource, news.values, outputs)
+    return Report(id, outputs, news)
+
+
+def _attempt(handlers: Handlers) -> tuple[str, Any]:
+    """Once there is a checkpoint the object exists, so `create` is never called again."""
+    if handlers.saved:
+        state = handlers.resume()
+        handlers.saved = identity.of(handlers.resource, state) or handlers.id, state
+        return handlers.saved
+    try:
+        return _id_and_state(handlers, handlers.call_once("create", handlers.args))
+    except RetryLater as reason:
+        written = handlers.resource.handlers
+        if handlers.saved and not ("update" in written and ("read" in written or handlers.saved[1] is not None)):
+            raise ProviderError(
+                f"{reason}; to go on after its checkpoint, the provider needs an `update` handler and a state"
+            ) from None
+        raise
 
 
 def _id_and_state(handlers: Handlers, result: object) -> tuple[str, object]:
     """Any ID in the result counts as a checkpoint: the resource exists, whatever is wrong with the rest."""
+    resource = handlers.resource
     paired = isinstance(result, tuple | list) and len(result) == 2
     first, state = (result[0], result[1]) if isinstance(result, tuple | list) and paired else (result, result)
-    id = as_id(first)
-    if not id and handlers.resource.state_has_id:
-        id = as_id(instances.get(state, handlers.resource.outputs.type.by_name["id"]))
+    if resource.id:
+        id = identity.of(resource, state) or as_id(first) or handlers.id or identity.of(resource, handlers.args)
+    else:
+        id = as_id(first) or identity.of(resource, state)
     if id:
         checkpointed = handlers.saved[1] if handlers.saved and handlers.saved[0] == id else None
         handlers.saved = id, checkpointed if state is None or as_id(state) else state
-    if not paired:
+    if not (paired or resource.id):
         raise ProviderError("create must return the resource's ID and its state, as a pair")
-    if not as_id(first):
+    if not (id if resource.id else as_id(first)):
         fate = "" if handlers.saved else ". The stack cannot record it, so remove by hand anything that create made"
-        raise ProviderError(f"create returned an ID that is empty or not valid text{fate}")
+        what = (
+            f"a state that lacks a part of the ID {resource.id.text}"
+            if resource.id
+            else "an ID that is empty or not valid text"
+        )
+        raise ProviderError(f"create returned {what}{fate}")
     return id, state

@@ -16,7 +16,7 @@ from purvey._operations.reply import Report, sealed
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
-from purvey._types.markers import AutoName, Computed
+from purvey._types.markers import AutoName
 from purvey._types.shapes import Primitive, Record, Shape
 from purvey._values import paths
 from purvey._values.frozen import frozen
@@ -32,7 +32,7 @@ class Plan:
     changes: list[Change]
     """What the resource itself has to undergo."""
     noted: list[Change]
-    """First values that only go on record: acting on them would take a replacement."""
+    """What only goes on record: RecordOnly inputs, and first values that it would take a replacement to act on."""
     rewrite: bool
     """The stored outputs need writing anew, for a migration or a new secret, even if nothing else happens."""
     restart: bool
@@ -48,7 +48,7 @@ class Plan:
     def changed_fields(self, resource: CustomResource) -> set[str]:
         """For an incomplete resource that is every field, since nothing tells how far the last attempt got."""
         if self.stored.incomplete:
-            return set(resource.inputs.type.by_name)
+            return resource.changeable
         fields = resource.inputs.type.by_wire
         return {fields[key].name for change in self.changes if (key := str(change.path[0])) in fields}
 
@@ -62,7 +62,7 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
     stored, news = open_stored(operation, resource, request), open_inputs(resource, request.news)
     news = replace(news, values=operation.secrets.admit(shape, news.values))
     olds = stored.inputs.values
-    actual = project(shape, resource.outputs, stored.outputs) if Computed in shape.markers_below else None
+    actual = project(shape, resource.outputs, stored.outputs) if olds != news.values else None
 
     def is_first(path: Path) -> bool:
         return (
@@ -71,15 +71,17 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
 
     ignored = [paths.parse(text) for text in request.ignore_changes]
     updates = "update" in resource.handlers
+    identifying = {field.wire for field in resource.id_inputs if field}
     changes, noted = [], []
     for change in Comparer(is_first=is_first).changes(shape, olds, news.values, actual):
         if any(paths.covers(pattern, change.path) for pattern in ignored):
             continue
-        if change.first and (change.replaces or not updates):
+        replaces = change.replaces or not updates or change.path[0] in identifying
+        if change.quiet or (change.first and replaces):
             noted.append(replace(change, replaces=False))
         else:
-            changes.append(replace(change, replaces=change.replaces or not updates))
-    if request.inputs is None and (blind := [paths.render(change.path) for change in noted]):
+            changes.append(replace(change, replaces=replaces))
+    if request.inputs is None and (blind := [paths.render(change.path) for change in noted if not change.quiet]):
         operation.warn(
             f"this Pulumi engine sends no recorded inputs and the state lacks {', '.join(blind)}, "
             "so a change there is not applied; upgrade the engine"
@@ -88,8 +90,16 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
     restart = stored.incomplete is not None and (stateless or not updates)
     # Without `update`, or after a failed start, the new object may well be the old one, unless it gets a fresh name.
     delete_first = resource.delete_before_replace or ((restart or not updates) and not _gets_fresh_name(shape, news))
+    delete_first = delete_first or _keeps_id(resource, news, changes)
     rewrite = stored.outdated or (not changes and _exposes_secret(operation, resource, stored, news))
     return Plan(stored, news, changes, noted, rewrite, restart, delete_first)
+
+
+def _keeps_id(resource: CustomResource, news: Inputs, changes: list[Change]) -> bool:
+    """Whether a replacement would get the same ID: every part of it is an input that stays as it is."""
+    moving = {str(change.path[0]) for change in changes} | news.generated
+    given = [field for field in resource.id_inputs if field and field.wire in news.values and field.wire not in moving]
+    return bool(given) and len(given) == len(resource.id_inputs)
 
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
@@ -128,11 +138,11 @@ def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> 
     stored = plan.stored
     if "diff" not in resource.handlers or stored.incomplete in (Incomplete.NO_STATE, Incomplete.SOME_STATE):
         return plan
-    args = if_complete(resource.inputs, plan.news.values)
+    args = if_complete(resource.inputs, plan.news.values, stored.inputs.values)
     found = {paths.render(change.path): change for change in plan.changes}
     replacing = {paths.render(change.path) for change in plan.changes if change.replaces}
     given = Diff(set(found), set(replacing), plan.delete_first)
-    handlers = Handlers(operation, resource, stored, plan.changed_fields(resource))
+    handlers = Handlers(operation, resource, stored, plan.changed_fields(resource), inputs=plan.news.values, args=args)
     result = handlers.call("diff", stored.id, args, handlers.load_state(stored.id, stored.outputs), given)
     result = given if result is None else result
     if not isinstance(result, Diff) or "" in {*result.changes, *result.replaces}:

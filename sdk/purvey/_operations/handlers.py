@@ -1,31 +1,28 @@
 """Calls a custom resource's handlers, and converts the state on the way in and out."""
 
-from collections.abc import Collection
-from pathlib import PurePath
+from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
-from uuid import UUID
 
 from purvey._codec.dump import Dumper, DumpError
 from purvey._codec.load import load
-from purvey._codec.projection import keep_unreadable
-from purvey._codec.validate import Validator
+from purvey._codec.projection import keep_unreadable, with_record_only
 from purvey._definitions.model import CustomResource
-from purvey._errors import ProviderError
+from purvey._errors import NotFound, ProviderError, RetryLater
+from purvey._operations import arguments, identity
+from purvey._operations.identity import as_id
 from purvey._operations.stored import Incomplete, Stored
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
+from purvey._types.markers import Replace
 from purvey._types.members import Kind
 from purvey._values.model import Properties
-from purvey._values.walk import as_properties, entries, reveal
+from purvey._values.walk import as_properties, entries, equal
 
-STATE = Dumper(keep_nulls=True)
+STATE = Dumper(keep_nulls=True, private=True)
 
-
-def as_id(value: object) -> str:
-    """The ID that a handler gave, or "" if it is none. APIs often number their objects."""
-    text = str(value) if isinstance(value, str | int | UUID | PurePath) and not isinstance(value, bool) else ""
-    return text if text.encode(errors="ignore").decode() == text else ""
+_LOCKED = ("create", "read", "update", "delete")
 
 
 class Handlers:
@@ -37,54 +34,97 @@ class Handlers:
         resource: CustomResource,
         stored: Stored | None = None,
         changed: Collection[str] = (),
+        *,
+        id: str = "",
+        inputs: Properties | None = None,
+        args: Any = None,
         **known: Any,
     ) -> None:
+        """`inputs` are the new inputs, and `args` is their instance. `known` goes to the Context."""
         self.operation = operation
         self.resource = resource
-        self._stored = stored
-        self._known = {"changed": changed, **known}
-        self._instance: Any = None
+        self.stored = stored
+        self.id = stored.id if stored else id
+        self.inputs = inputs or {}
+        self.args = args
         self.saved: tuple[str, Any] | None = None
         """The ID and state of the last checkpoint."""
+        self._known = {"changed": changed, **known}
+        self._instance: Any = None
+
+    @cached_property
+    def context(self) -> "_Context":
+        return _Context(self, old_args=self._old_args(), **self._known)
 
     def instance(self) -> Any:
         if self._instance is None:
             resource = self.resource
             # Built now, under the lock, rather than by many handlers at once.
-            if resource.outputs.type.kind is Kind.MODEL:
+            if resource.outputs.type.kind is Kind.MODEL and not resource.outputs.type.cls.__pydantic_complete__:
                 with adapters.BUILDING:
                     resource.outputs.type.cls.model_rebuild(_types_namespace=resource.outputs.local)
-            self.context = _Context(self, old_args=self._old_args(), **self._known)
             instance = resource.cls.__new__(resource.cls)
             vars(instance).update(self.operation.supply(resource.needs, self.context), context=self.context)
             instance.__init__(**self.operation.supply(resource.handlers.get("__init__", {}), self.context))
             self._instance = instance
         return self._instance
 
+    def move_to(self, operation: Operation) -> None:
+        """Lets a later request go on with the same instance."""
+        self.operation = operation
+        self.context.belong_to(operation)
+
     def _old_args(self) -> Any:
-        """Validated where that still works, so that they compare with the new ones, and otherwise by type alone."""
-        if self._stored is None:
-            return None
-        shape, values = self.resource.inputs, self._stored.inputs.values
-        validator = Validator()
-        try:
-            args = validator.validate(shape, values)
-        except Exception:  # A validator written for today's inputs must not block a delete.
-            return load(shape, values)
-        return load(shape, values) if validator.problems else args
+        return self.stored and arguments.best_effort(self.resource.inputs, self.stored.inputs.values)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        handler = getattr(self.instance(), name)
-        return self.operation.call(
-            handler, *args, **kwargs, **self.operation.supply(self.resource.handlers[name], self.context)
+        return self.operation.retrying(lambda: self.call_once(name, *args, **kwargs))
+
+    def call_once(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        operation, handler = self.operation, getattr(self.instance(), name)
+        supplied = operation.supply(self.resource.handlers[name], self.context)
+        with operation.instance.locks.held(self._lock_names() if name in _LOCKED else set(), operation.stop_if_due):
+            try:
+                return operation.call(handler, *args, **kwargs, **supplied)
+            except NotFound:
+                if name not in ("read", "delete"):
+                    raise
+                return None
+
+    def _lock_names(self) -> set[str]:
+        """An update that moves a resource from one lock to another takes both. An import has only its ID to go by."""
+        lock, stored = self.resource.lock, self.stored
+        if lock is None:
+            return set()
+        sources = (self.inputs, stored.inputs.values if stored else {})
+        names = {lock.fill({field.name: values.get(field.wire) for field in lock.fields}) for values in sources}
+        return {name for name in names - {None} or {lock.fill(self.id_parts())} if name is not None}
+
+    def id_parts(self) -> Properties:
+        stored = self.stored
+        return identity.parts(
+            self.resource, self.id, stored.outputs if stored and stored.id == self.id else {}, self.inputs
         )
 
+    def resume(self) -> Any:
+        """Goes on from the last checkpoint, as the next `up` would, and gives the state that `update` returns."""
+        assert self.saved is not None
+        id, (outputs, level) = self.saved[0], self.salvage(self.saved[1])
+        state = None if level is Incomplete.NO_STATE else self.load_state(id, outputs)
+        if level is not Incomplete.WHOLE_STATE and "read" in self.resource.handlers:
+            state = self.call_once("read", id, state)
+            if state is None:
+                raise RetryLater("the new object cannot be read yet")
+        elif state is None and self.stored:
+            state = self.load_state(id, self.stored.outputs)
+        self.context.resume()
+        return self.call_once("update", id, self.args, state)
+
     def load_state(self, id: str, outputs: Properties) -> Any:
-        shape = self.resource.outputs
-        field = shape.type.by_name.get("id")
-        if field and getattr(field.shape, "type", None) == "integer" and id.isdecimal():
-            return load(shape, {**outputs, "id": int(id)})
-        return load(shape, {**outputs, "id": id} if field else outputs)
+        resource = self.resource
+        if self.stored:
+            outputs = entries(with_record_only(resource.outputs, outputs, resource.inputs, self.stored.inputs.values))
+        return load(resource.outputs, identity.with_id(resource, id, outputs))
 
     def dump_state(self, handler: str, state: Any) -> tuple[str, Properties]:
         """The ID that the state holds, if any, and its outputs."""
@@ -93,7 +133,9 @@ class Handlers:
         except DumpError as error:
             raise ProviderError(f"{handler} returned an invalid {self.resource.outputs.type.name}: {error}") from None
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
-        return as_id(reveal(dumped.pop("id"))) if self.resource.state_has_id else "", dumped
+        if self.resource.state_has_id:
+            del dumped["id"]
+        return identity.of(self.resource, state), dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
         """As much of a state as can be written."""
@@ -107,9 +149,8 @@ class Handlers:
         self.operation.secrets.admit(self.resource.outputs, outputs, returned=True)
         if state is not None and len(outputs) == len(fields):
             return outputs, Incomplete.WHOLE_STATE
-        return outputs, Incomplete.SOME_STATE if any(
-            value is not None for value in outputs.values()
-        ) else Incomplete.NO_STATE
+        some = any(value is not None for value in outputs.values())
+        return outputs, Incomplete.SOME_STATE if some else Incomplete.NO_STATE
 
     def read(self, stored: Stored, *, salvage: bool = False) -> tuple[str, Properties] | None:
         """The ID and outputs that `read` finds for a stored resource, or None if it is gone."""
@@ -134,10 +175,40 @@ class _Context(LiveContext):
         super().__init__(handlers.operation, fields=handlers.resource.inputs.type.by_name, **known)
         self._handlers = handlers
 
-    def checkpoint(self, id: str, state: Any = None) -> None:
+    def resume(self) -> None:
+        """Nothing tells how far the last attempt got, so every input counts as changed."""
+        self.resuming, self._changed = True, self._handlers.resource.changeable
+        self.old_args = self._handlers.args if self.old_args is None else self.old_args
+
+    def checkpoint(self, id: Any, state: Any = None) -> None:
+        handlers = self._handlers
+        if handlers.resource.id and not as_id(id):
+            id, state = identity.of(handlers.resource, id), id if state is None else state
         if not as_id(id):
             raise ValueError("checkpoint() needs the resource's ID, as a string that is not empty")
-        self._handlers.saved = as_id(id), state
-        self._handlers.salvage(state)  # From here on its secrets are masked.
+        handlers.saved = as_id(id), state
+        handlers.id = as_id(id)
+        handlers.salvage(state)  # From here on its secrets are masked.
         self._operation.may_cancel = True
         self._operation.cancel_if_due()
+
+    @property
+    def id_parts(self) -> Mapping[str, Any]:
+        fields = self._handlers.resource.outputs.type.by_name
+        return {name: load(fields[name].shape, value) for name, value in self._handlers.id_parts().items()}
+
+    def patch(self) -> dict[str, Any]:
+        from purvey._codec.remote import merge_patch
+
+        handlers = self._handlers
+        if handlers.args is None:
+            return {}
+        shape, olds = handlers.resource.inputs, handlers.stored.inputs.values if handlers.stored else handlers.inputs
+        # An API may refuse a patch that so much as repeats what cannot change.
+        fixed = {
+            field.name
+            for field in shape.type.fields
+            if field.shape.marker(Replace) or field in handlers.resource.id_inputs
+            if equal(olds.get(field.wire), handlers.inputs.get(field.wire))
+        }
+        return merge_patch(shape, self.old_args, handlers.args, self.changes - fixed, whole=self.resuming)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from purvey._operations.handlers import Handlers
 from purvey._operations.reply import Report, outputs_to_send
 from purvey._operations.stored import Incomplete, Inputs, Stored, mark_outputs
+from purvey._runtime.operation import Operation
 from purvey._values import wire
 from purvey._values.model import Properties
 
@@ -13,28 +14,37 @@ MAX_BYTES = 4_000_000
 """The state travels in a gRPC trailer. One that is too large is lost whole, the ID with it."""
 
 
-def guard(handlers: Handlers, inputs: Inputs, stored: Stored | None = None) -> None:
+def guard(handlers: Handlers, inputs: Inputs, engine_id: str | None = None) -> None:
     """From now until the reply has been built, a failure of any kind records the handlers' last checkpoint."""
-    handlers.operation.left_behind = lambda: _record(handlers, inputs, stored)
+    handlers.operation.left_behind = lambda: _record(handlers, inputs, engine_id)
 
 
-def _record(handlers: Handlers, inputs: Inputs, stored: Stored | None) -> tuple[str, Properties] | None:
+def _record(handlers: Handlers, inputs: Inputs, engine_id: str | None) -> tuple[str, Properties] | None:
     if handlers.saved is None:
         return None
-    id, state = stored.id if stored else handlers.saved[0], handlers.saved[1]
-    operation, resource, unread = handlers.operation, handlers.resource, stored.unread if stored else None
+    id, state = handlers.saved
+    operation, resource, stored = handlers.operation, handlers.resource, handlers.stored
+    unread = stored.unread if stored else None
     # Whatever else goes wrong here, the ID has to reach the engine. Failing the new state, the stored one will do.
     for candidate in (state, None):
         with suppress(BaseException):
             saved, level = handlers.salvage(candidate)
             if stored and level is not Incomplete.WHOLE_STATE and stored.incomplete is not Incomplete.NO_STATE:
                 saved, level = stored.outputs | saved, Incomplete.SOME_STATE
-            outputs = outputs_to_send(operation, resource, Report(id, saved, inputs, stored))
+            outputs = outputs_to_send(operation, resource, Report(id, saved, inputs, stored, engine_id=engine_id))
             if dropped := _largest(outputs):
                 operation.warn(f"the state is too large to record after a failure, so it lacks {', '.join(dropped)}")
                 outputs, level = {k: v for k, v in outputs.items() if k not in dropped}, Incomplete.SOME_STATE
-            return id, mark_outputs(resource, outputs, level, unread)
-    return id, mark_outputs(resource, {}, Incomplete.NO_STATE, unread)
+            return engine_id or id, mark_outputs(resource, outputs, level, unread)
+    return engine_id or id, mark_outputs(resource, {}, Incomplete.NO_STATE, unread)
+
+
+def warn_of_unseen(operation: Operation, stored: Stored) -> None:
+    """An API may show a new object only after a while, so a read that misses it proves less than usual."""
+    operation.warn(
+        f"this incomplete resource is leaving the stack, because the provider cannot find {stored.id!r}. If the object "
+        "is only slow to appear, import it or delete it by hand"
+    )
 
 
 def _largest(outputs: Properties) -> Collection[str]:

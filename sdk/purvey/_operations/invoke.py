@@ -27,7 +27,7 @@ def run(
     """With `tainted` the whole result is secret: nothing tells which part of it came from the secret."""
     parameters = arguments.validated(operation, function.arguments, values)
     try:
-        result = operation.call(bound, **parameters, **supplied)
+        result = operation.retrying(lambda: operation.call(bound, **parameters, **supplied))
     except InputError as error:
         raise arguments.blame(operation, function.arguments, error, values) from None
     if function.result is None:
@@ -45,10 +45,10 @@ def run(
         outputs = secrecy.carry_fields(
             function.result, outputs, instance.package.config.shape, instance.settings.values
         )
-    return backstop(operation, outputs, secrecy.recogniser(operation.secrets.known))
+    return backstop(operation, function.result, outputs, secrecy.recogniser(operation.secrets.known))
 
 
 def result_keys(function: Function) -> list[str]:
     if isinstance(function.result, Record):
-        return list(function.result.type.by_wire)
+        return [field.wire for field in function.result.type.public]
     return [] if function.result is None else [function.returns.value]

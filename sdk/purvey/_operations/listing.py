@@ -1,55 +1,103 @@
-"""List: the IDs of existing resources, a page at a time."""
+"""List: the IDs and names of existing resources, a page at a time."""
 
 import inspect
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import AsyncIterable, AsyncIterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from purvey._codec.dump import sort_key
 from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, ProviderError
 from purvey._operations import arguments
-from purvey._operations.handlers import Handlers, as_id
+from purvey._operations.handlers import Handlers
+from purvey._operations.identity import as_id
 from purvey._runtime.operation import Operation
+from purvey._runtime.threads import run_shared
 from purvey._values.model import Properties
+
+_MAX_PAUSED = 16
 
 
 class Page(NamedTuple):
-    ids: list[str]
+    results: list[tuple[str, str]]
+    """Each ID, with its name if it has one."""
     continuation: str
+
+
+class _Listing:
+    """One call of the author's `list_ids`, which is paused between pages."""
+
+    def __init__(self, handlers: Handlers, filters: dict[str, Any]) -> None:
+        self.handlers = handlers
+        source = handlers.call_once("list_ids", **filters)
+        self._items = aiter(source) if isinstance(source, AsyncIterable) else iter(source)
+        self.ahead: list[Any] = []
+        """What has been taken from it, but not sent."""
+
+    def take(self, count: int | None) -> list[Any]:
+        ahead, self.ahead = self.ahead, []
+        more = None if count is None else count - len(ahead)
+        taking = _take_async if isinstance(self._items, AsyncIterator) else _take
+        return ahead + list(self.handlers.operation.call(taking, self._items, more))
+
+    def close(self) -> None:
+        if inspect.isasyncgen(self._items):
+            run_shared(self._items.aclose())
+        elif inspect.isgenerator(self._items):
+            self._items.close()
 
 
 def list_ids(
     operation: Operation, resource: CustomResource, query: Properties, limit: int, page_size: int, continuation: str
 ) -> Page:
-    """The continuation is the number of IDs already sent, so that any process can serve the next page."""
+    """The continuation is the number of IDs already sent.
+
+    The process that sent them goes on from where it stopped. Any other can serve the next page by skipping that many.
+    """
     if resource.filters is None:
         raise ProviderError(f"{resource.token} cannot be listed")
     if continuation and not (continuation.isascii() and continuation.isdecimal() and len(continuation) < 18):
         raise BadRequest("the continuation token is not one that this provider gave out")
     filters = arguments.validated(operation, resource.filters, arguments.prepared(operation, resource.filters, query))
-    start = int(continuation or 0)
+    start, paused, subject = int(continuation or 0), operation.instance.listings, (resource.token, sort_key(query))
     paged = page_size > 0 and not 0 < limit <= page_size
-    count = page_size if paged else limit if limit > 0 else None
     # One more than the page holds shows whether there is a next one.
-    stop = None if count is None else start + count + paged
-    source = Handlers(operation, resource).call("list_ids", **filters)
-    found = operation.call(_take_async if isinstance(source, AsyncIterable) else _take, source, stop)
-    ids = [as_id(item) for item in found[start:]]
-    if not all(ids):
+    count = page_size + 1 if paged else limit if limit > 0 else None
+
+    def fetch() -> tuple[_Listing, list[Any]]:
+        if listing := paused.pop((subject, start), None):
+            listing.handlers.move_to(operation)
+        else:
+            listing = _Listing(Handlers(operation, resource), filters)
+            listing.take(start)
+        return listing, listing.take(count)
+
+    listing, found = operation.retrying(fetch)
+    if paged and len(found) > page_size:
+        listing.ahead.append(found.pop())
+        paused[subject, start + page_size] = listing
+        if not start:
+            operation.instance.close_later(listing.close)
+        for stale in list(paused)[:-_MAX_PAUSED]:
+            paused.pop(stale, None)
+    else:
+        listing.close()
+    return Page([_result(item) for item in found], str(start + page_size) if listing.ahead else "")
+
+
+def _result(item: Any) -> tuple[str, str]:
+    id, name = item if isinstance(item, tuple) and len(item) == 2 else (item, "")
+    if not as_id(id):
         raise ProviderError("list_ids gave an ID that is empty or not a string")
-    return Page(ids[:count], str(start + page_size) if paged and len(ids) > page_size else "")
+    return as_id(id), as_id(name)
 
 
-def _take(source: Iterable[Any], stop: int | None) -> list[Any]:
-    return list(islice(source, stop))
+def _take(source: Any, count: int | None) -> list[Any]:
+    return list(islice(source, count))
 
 
-async def _take_async(source: AsyncIterable[Any], stop: int | None) -> list[Any]:
-    found = []
-    async for item in source:
+async def _take_async(source: AsyncIterator[Any], count: int | None) -> list[Any]:
+    found: list[Any] = []
+    while len(found) != count and (item := await anext(source, found)) is not found:
         found.append(item)
-        if len(found) == stop:
-            break
-    if inspect.isasyncgen(source):
-        await source.aclose()
     return found

@@ -1,16 +1,20 @@
 """Runs a resource's migrations, and puts the secrets back afterwards."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from purvey._codec.dump import dump
 from purvey._codec.load import load
 from purvey._codec.secrecy import carry, public_leaves, whole_lists
+from purvey._codec.structure import narrow, part
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._types.shapes import ANY
+from purvey._types.shapes import ANY, Record, Shape
+from purvey._values import paths
 from purvey._values.model import Properties, Value, secret
+from purvey._values.paths import Path
 from purvey._values.redaction import secret_texts, texts
-from purvey._values.walk import has_secret, map_values
+from purvey._values.walk import child, entries, has_secret, map_values, steps, unwrap
 
 
 def migrate(resource: CustomResource, part: Literal["state", "inputs"], values: Properties, version: int) -> Properties:
@@ -29,6 +33,30 @@ def migrate(resource: CustomResource, part: Literal["state", "inputs"], values: 
     return values
 
 
+def refuse_losses(resource: CustomResource, before: Properties, after: Properties) -> None:
+    """Fails if a migration has removed a required output, or written one under a name that no field has.
+
+    A required output that is only new may be missing: the next read or update supplies it.
+    """
+    if lost := [paths.render(path) for path in _losses(resource.outputs, before, after, ())]:
+        raise ProviderError(
+            f"the migration of {resource.token}'s state to version {resource.version} leaves out the required "
+            f"{', '.join(lost)}; the stack is unchanged, and the provider's migration needs mending"
+        )
+
+
+def _losses(shape: Shape, before: Value, after: Value, path: Path) -> Iterator[Path]:
+    shape = narrow(shape, after)
+    if isinstance(shape, Record) and type(unwrap(after)) is dict:
+        misspelt = entries(after).keys() - entries(before).keys() - shape.type.by_wire.keys()
+        for key, field in shape.type.by_wire.items():
+            missing = field.required and child(after, key) is None and (path or field.name != "id")
+            if missing and (misspelt or child(before, key) is not None):
+                yield (*path, key)
+    for step, item in steps(unwrap(after)):
+        yield from _losses(part(shape, step), child(before, step), item, (*path, step))
+
+
 def _with_secrets(before: Properties, after: Properties) -> Properties:
     """Secret afterwards is what stayed in a secret's place, holds one's text, or may have been made from one."""
     if not has_secret(before):
@@ -44,4 +72,4 @@ def _with_secrets(before: Properties, after: Properties) -> Properties:
         return leaf
 
     marked = map_values(after, mark)
-    return {key: whole_lists(carry(ANY, value, ANY, before.get(key))) for key, value in marked.items()}
+    return {key: whole_lists(ANY, carry(ANY, value, ANY, before.get(key))) for key, value in marked.items()}

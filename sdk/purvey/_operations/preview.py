@@ -16,7 +16,7 @@ from purvey._operations.handlers import STATE, Handlers
 from purvey._operations.stored import Inputs
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
-from purvey._types.markers import Compare, DependsOn, Stable
+from purvey._types.markers import Compare, DependsOn, Key, Stable
 from purvey._types.members import Kind
 from purvey._types.names import suggestion
 from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scalar, Shape
@@ -29,7 +29,7 @@ from purvey._values.walk import child, has_unknown, reveal
 
 def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
     """`plan` is None for a create."""
-    args = if_complete(resource.inputs, news.values)
+    args = if_complete(resource.inputs, news.values, plan.stored.inputs.values if plan else None)
     # What an incomplete resource stored is about to change in ways that its inputs do not tell.
     stored = plan.stored.outputs if plan and not plan.stored.incomplete else None
     changes = [*plan.changes, *plan.noted, *plan.waived] if plan else []
@@ -38,7 +38,7 @@ def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: 
     if resource.state_has_id:
         del outputs["id"]
     if "preview" in resource.handlers and args is not None:
-        outputs = _adjusted(operation, resource, plan, args, outputs)
+        outputs = _adjusted(operation, resource, news, plan, args, outputs)
     return outputs
 
 
@@ -96,7 +96,7 @@ class _Forecast:
         )
         if not echoed or altered or inputs.marker(Compare):
             return UNKNOWN
-        if isinstance(inputs, Map) or (isinstance(inputs, Array) and not inputs.unordered):
+        if isinstance(inputs, Map) or (isinstance(inputs, Array) and not (inputs.unordered or inputs.marker(Key))):
             if isinstance(inputs, Map) and isinstance(inputs.key, Scalar):
                 return UNKNOWN  # Its keys may come back spelt otherwise.
             entries = stored if type(stored) is dict else {}
@@ -109,7 +109,7 @@ class _Forecast:
             )
         if has_unknown(new):
             return new if isinstance(inputs, Anything) and inputs is not ANY else UNKNOWN
-        # A set's elements have no paths, so one that the server could fill in or respell spoils the whole.
+        # In a set or keyed list no element has a fixed place, so one that the server could alter spoils the whole.
         if any(isinstance(below, Record) or below.marker(Compare) for below in inputs.descendants()):
             return UNKNOWN
         return reveal(STATE.dump(inputs, load(inputs, new)))
@@ -155,12 +155,18 @@ def _inherits(field: Field, twin: Field) -> bool:
 
 
 def _adjusted(
-    operation: Operation, resource: CustomResource, plan: Plan | None, args: Any, outputs: Properties
+    operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None, args: Any, outputs: Properties
 ) -> Properties:
     fields = {name: field for name, field in resource.outputs.type.by_name.items() if name != "id"}
     known = {name: load(f.shape, outputs[f.wire]) for name, f in fields.items() if not has_unknown(outputs[f.wire])}
     handlers = Handlers(
-        operation, resource, plan.stored if plan else None, plan.changed_fields(resource) if plan else (), preview=True
+        operation,
+        resource,
+        plan.stored if plan else None,
+        plan.changed_fields(resource) if plan else (),
+        inputs=news.values,
+        args=args,
+        preview=True,
     )
     given = dict(known)
     result = handlers.call("preview", args, given)

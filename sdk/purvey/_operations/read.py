@@ -1,18 +1,22 @@
 """Read, which serves refresh, import and `.get`. No field of the request says which it is."""
 
+from typing import Any
+
 from purvey._codec.compare import may_replace
 from purvey._codec.defaults import has_factories, static_default
+from purvey._codec.drift import drift
 from purvey._codec.load import load
-from purvey._codec.projection import drift, project_fields
+from purvey._codec.projection import project_fields
 from purvey._codec.structure import at
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.handlers import Handlers
+from purvey._operations.incomplete import warn_of_unseen
 from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import VERSION, Incomplete, Inputs, Stored, open_stored
 from purvey._runtime.operation import Operation
-from purvey._types.shapes import ANY
+from purvey._types.shapes import ANY, Record
 from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import WILDCARD, Path
@@ -20,44 +24,71 @@ from purvey._values.walk import equal
 
 
 def read(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
-    # purvey's own outputs always have the version mark. An import sends nothing, and `.get` the same values twice.
-    if VERSION in request.outputs or not equal(request.outputs, request.inputs or {}):
-        return _refresh(operation, resource, request)
-    return _adopt(operation, resource, request)
+    return (_refresh if _is_refresh(resource, request) else _adopt)(operation, resource, request)
+
+
+def _is_refresh(resource: CustomResource, request: ResourceRequest) -> bool:
+    """purvey's own outputs always have the version mark. An import sends nothing, and `.get` the same values twice.
+
+    So does the refresh of a state from another framework that equals its inputs. That one has all that is required.
+    """
+    given = request.outputs
+    if VERSION in given or not equal(given, request.inputs or {}):
+        return True
+    if not given or (resource.lookup and given.keys() <= resource.lookup.type.by_wire.keys()):
+        return False
+    fields = (*resource.inputs.type.fields, *resource.outputs.type.fields)
+    return all(field.wire in given for field in fields if field.required and field.name != "id")
 
 
 def _refresh(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
     stored = open_stored(operation, resource, request)
     id, outputs, recorded, incomplete = stored.id, stored.outputs, stored.inputs.values, stored.incomplete
     if "read" in resource.handlers:
-        found = Handlers(operation, resource, stored).read(stored)
+        lookup = {} if VERSION in request.outputs else _lookup(resource, outputs)
+        found = Handlers(operation, resource, stored, lookup=lookup).read(stored)
         if found is None:
+            if incomplete:
+                warn_of_unseen(operation, stored)
             return None
         id, outputs = found
         incomplete = incomplete and Incomplete.WHOLE_STATE
     # An incomplete resource is still on its way to its inputs, which is not drift.
     drifted = {} if incomplete else drift(resource.inputs, resource.outputs, recorded, stored.outputs, outputs)
     # A generated value that has drifted is made anew, or the drift would hold still with it.
-    places = {text: paths.parse(text) for text in stored.inputs.generated}
+    lined_up = stored.inputs.in_order_of(resource.inputs, recorded | drifted)
+    places = {text: paths.parse(text) for text in lined_up.generated}
     moved = {
-        text for text, path in places.items() if path[0] in drifted and not equal(at(recorded, path), at(drifted, path))
+        t
+        for t, path in places.items()
+        if path[0] in drifted and not equal(at(lined_up.values, path), at(drifted, path))
     }
-    inputs = Inputs(recorded, stored.inputs.generated - moved)
-    return Report(id, outputs, inputs, stored, drifted, incomplete, stored.unread)
+    return Report(id, outputs, Inputs(recorded, lined_up.generated - moved), stored, drifted, incomplete, stored.unread)
+
+
+def _owner(resource: CustomResource, key: str) -> Record | None:
+    """The class that declares a value which a `.get` passed."""
+    records = (resource.lookup, resource.outputs, resource.inputs)
+    return next((record for record in records if record and key in record.type.by_wire), None)
+
+
+def _lookup(resource: CustomResource, given: Properties) -> dict[str, Any]:
+    fields = {key: owner.type.by_wire[key] for key in given if (owner := _owner(resource, key))}
+    return {
+        fields[key].name if key in fields else key: load(fields[key].shape if key in fields else ANY, value)
+        for key, value in given.items()
+    }
 
 
 def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
     if "read" not in resource.handlers:
         raise ProviderError(f"{resource.token} cannot be imported or looked up: the provider has no way to read one")
-    given: Properties = {}
-    lookup = {}
+    given = dict(request.outputs)
     for key, value in request.outputs.items():
-        records = (record for record in (resource.lookup, resource.outputs, resource.inputs) if record)
-        owner = next((record for record in records if key in record.type.by_wire), None)
-        given |= operation.secrets.admit(owner, {key: value}) if owner else {key: value}
-        field = owner.type.by_wire[key] if owner else None
-        lookup[field.name if field else key] = load(field.shape if field else ANY, value)
-    handlers = Handlers(operation, resource, lookup=lookup)
+        if owner := _owner(resource, key):
+            given |= operation.secrets.admit(owner, {key: value})
+    handlers = Handlers(operation, resource, id=request.id, lookup=_lookup(resource, given))
+    handlers.id_parts()  # Refuses an ID of the wrong form.
     state = handlers.call("read", request.id, None)
     if state is None:
         return None
@@ -69,7 +100,8 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
     # A value that a factory would have made has to hold still if the program leaves it out.
     inputs = Inputs(values, frozenset({WILDCARD} if has_factories(resource.inputs) else ()))
     # What a `.get` passed as a secret stays one, as if it had been stored so.
-    passed = Stored(request.id, Inputs(given), given) if given else None
+    state_given = {key: value for key, value in given.items() if key in resource.outputs.type.by_wire}
+    passed = Stored(request.id, Inputs(given), state_given) if given else None
     return Report(id or request.id, outputs, inputs, passed, values | _unset(resource, values, unread), unread=unread)
 
 

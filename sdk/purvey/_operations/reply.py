@@ -4,18 +4,21 @@ from collections.abc import Collection
 from dataclasses import field
 
 from purvey._codec import secrecy
-from purvey._codec.structure import map_parts, part
+from purvey._codec.private import public_part
+from purvey._codec.projection import with_record_only
+from purvey._codec.structure import at, map_parts, part, undeclared
 from purvey._definitions.model import CustomResource
 from purvey._operations.stored import Incomplete, Inputs, Stored, mark_inputs, mark_outputs
 from purvey._runtime.operation import Operation
 from purvey._types.markers import DependsOn
 from purvey._types.shapes import Shape
+from purvey._values import paths
 from purvey._values.assets import Archive, Asset, has_content
 from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, Properties, Value, secret
 from purvey._values.paths import MapKey, Path
 from purvey._values.redaction import Redactor, texts
-from purvey._values.walk import has_secret, map_values, specials
+from purvey._values.walk import entries, has_secret, map_values, specials
 
 
 @frozen()
@@ -32,14 +35,22 @@ class Report:
     incomplete: Incomplete | None = None
     unread: Collection[Path] | None = None
     preview: bool = False
+    engine_id: str | None = None
+    """For an update, the ID that the engine has."""
 
 
 def outputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
-    outputs = report.outputs
+    outputs = entries(with_record_only(resource.outputs, report.outputs, resource.inputs, report.inputs.values))
+    if report.stored:
+        outputs = _with_undeclared(operation, resource, outputs, report.stored.outputs, warn=not report.preview)
     if resource.outputs.may_hold_assets:
         outputs = _with_contents(outputs, report.inputs.values, preview=report.preview)
     outputs = sealed(operation, resource, report, outputs, warn=not report.preview)
-    return mark_outputs(resource, outputs, report.incomplete, report.unread)
+    # The engine takes no new ID from an update, so until a refresh purvey keeps it.
+    renamed = report.id if report.engine_id not in (None, report.id) else None
+    if report.preview:
+        outputs = entries(public_part(resource.outputs, outputs))
+    return mark_outputs(resource, outputs, report.incomplete, report.unread, renamed)
 
 
 def inputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
@@ -67,7 +78,7 @@ def sealed(
         hidden = {found.name for found in resource.inputs.type.fields if has_secret(inputs.get(found.wire))}
         outputs = {key: _derived(part(shape, key), value, hidden) for key, value in outputs.items()}
     known = _known(operation, resource, report)
-    outputs = backstop(operation, outputs, known, warn=warn)
+    outputs = backstop(operation, shape, outputs, known, warn=warn)
     if warn and not report.stored and known.finds(report.id):
         operation.warn("the resource's ID contains a secret, and Pulumi stores and shows IDs in clear")
     return outputs
@@ -95,18 +106,33 @@ def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
     return map_parts(shape, value, lambda inner, item, _: _derived(inner, item, secret_inputs))
 
 
-def backstop(operation: Operation, values: Properties, known: Redactor, *, warn: bool = True) -> Properties:
+def backstop(
+    operation: Operation, shape: Shape, values: Properties, known: Redactor, *, warn: bool = True
+) -> Properties:
     """`values` with those secret that quote a `known` secret, and with lists secret as a whole."""
     result = {}
     for key, value in values.items():
-        result[key] = value = secrecy.whole_lists(value)
+        result[key] = value = secrecy.whole_lists(part(shape, key), value)
         if known and (marked := secrecy.mark_quotations(value, known)) != value:
-            result[key] = secrecy.whole_lists(marked)
+            result[key] = secrecy.whole_lists(part(shape, key), marked)
             if warn:
                 operation.warn(
                     f"the output {key!r} contains a secret, so it is stored as one; declare it as Secret[...]"
                 )
     return result
+
+
+def _with_undeclared(
+    operation: Operation, resource: CustomResource, outputs: Properties, stored: Properties, *, warn: bool
+) -> Properties:
+    """A stored output that no field declares may be the only copy, so it stays until a migration removes it.
+
+    One inside another output cannot stay, since nothing tells what became of the object around it.
+    """
+    found = [path for path in undeclared(resource.outputs, stored) if path != ("id",)]
+    if warn and (lost := [paths.render(path) for path in found if path[1:] and at(outputs, path) is None]):
+        operation.warn(f"the provider no longer declares {', '.join(lost)}, so the stack no longer has it")
+    return {str(path[0]): at(stored, path) for path in found if not path[1:]} | outputs
 
 
 def _with_contents(outputs: Properties, inputs: Properties, *, preview: bool) -> Properties:

@@ -1,26 +1,31 @@
-"""Format 1: what purvey keeps in a stack beside a resource's own values. `docs/stored-format.md` describes it."""
+"""What purvey keeps in a stack beside a resource's own values. `docs/stored-format.md` describes it."""
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 
+from purvey._codec.pairing import align, moved
+from purvey._codec.private import joined, private_part, public_part
 from purvey._codec.projection import project_fields
 from purvey._codec.references import with_references
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.migrations import migrate
+from purvey._operations.migrations import migrate, refuse_losses
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.operation import Operation
+from purvey._types.shapes import Record
 from purvey._values import paths
 from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, Properties, Value, secret
 from purvey._values.paths import WILDCARD, Path
-from purvey._values.walk import has_secret, has_unknown, reveal
+from purvey._values.walk import entries, equal, has_secret, has_unknown, reveal
 
 FORMAT = "__format"
 VERSION = "__version"
 INCOMPLETE = "__incomplete"
 UNREAD = "__unread"
 GENERATED = "__generated"
+PRIVATE = "__private"
+RENAMED = "__id"
 _DYNAMIC_PROVIDER = "__provider"
 
 
@@ -38,12 +43,22 @@ class Inputs:
     generated: frozenset[str] = frozenset()
     """The paths of the values that purvey made up. The wildcard stands for wherever it could have."""
 
+    def in_order_of(self, shape: Record, other: Properties) -> "Inputs":
+        """The same inputs, with the elements of each keyed list where `other` has them."""
+        moves: dict[Path, int] = {}
+        values = entries(align(shape, self.values, other, moves=moves))
+        follow = (
+            text if text == WILDCARD else paths.render(moved(paths.parse(text), moves)) for text in self.generated
+        )
+        return Inputs(values, frozenset(follow)) if moves else self
+
 
 @frozen()
 class Stored:
     """A resource as the stack has it, brought to today's state version."""
 
     id: str
+    """The object's ID, which an update may have changed since the engine last recorded it."""
     inputs: Inputs
     outputs: Properties
     incomplete: Incomplete | None = None
@@ -72,9 +87,13 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
         raise ProviderError(f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know")
-    outputs = _unmarked(marked)
+    outputs = entries(joined(_unmarked(marked), marked.get(PRIVATE)))
+    # A field that has become Private since, or ceased to be, has to move.
+    outdated = version != resource.version or not equal(private_part(resource.outputs, outputs), marked.get(PRIVATE))
     if level != Incomplete.NO_STATE:
-        outputs = migrate(resource, "state", outputs, version)
+        before, outputs = outputs, migrate(resource, "state", outputs, version)
+        if level is None and version != resource.version:
+            refuse_losses(resource, before, outputs)
     outputs = with_references(resource.outputs, outputs)
     implied: set[Path] = set()
     unread = {paths.parse(text) for text in _texts(marked[UNREAD])} if UNREAD in marked else None
@@ -87,7 +106,12 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     # What has been declared secret since it was stored is masked too. Diff has to see that it is not marked yet.
     operation.secrets.admit(resource.outputs, outputs)
     return Stored(
-        request.id, inputs, outputs, Incomplete(str(level)) if level else None, unread, version != resource.version
+        str(marked.get(RENAMED) or request.id),
+        inputs,
+        outputs,
+        Incomplete(str(level)) if level else None,
+        unread,
+        outdated,
     )
 
 
@@ -106,8 +130,14 @@ def mark_outputs(
     values: Properties,
     incomplete: Incomplete | None = None,
     unread: Collection[Path] | None = None,
+    renamed: str | None = None,
 ) -> Properties:
-    marks: Properties = {VERSION: resource.version}
+    """Only a resource that needs format 2 is marked with it, so that an earlier release can still open the others."""
+    newer = {PRIVATE: private_part(resource.outputs, values), RENAMED: renamed}
+    marks: Properties = {key: value for key, value in newer.items() if value is not None}
+    if marks:
+        values, marks[FORMAT] = entries(public_part(resource.outputs, values)), 2
+    marks[VERSION] = resource.version
     if incomplete:
         marks[INCOMPLETE] = incomplete.value
     if unread is not None:
@@ -125,7 +155,7 @@ def _texts(mark: Value) -> list[str]:
 
 
 def _version(resource: CustomResource, marked: Properties) -> int:
-    if reveal(marked.get(FORMAT, 1)) != 1:
+    if reveal(marked.get(FORMAT, 1)) not in (1, 2):
         raise ProviderError("this resource was stored by a newer purvey than this provider has; upgrade the provider")
     version = reveal(marked.get(VERSION, 0 if _DYNAMIC_PROVIDER in marked and 1 in resource.migrations else 1))
     if type(version) is not int or version > resource.version:

@@ -15,9 +15,11 @@ class LiveContext(Context[Any, Any]):
         """`fields` are the Python names of the inputs."""
         name = urns.parse(operation.urn).name if operation.urn else ""
         super().__init__(**{"changed": (), **known}, name=name, urn=operation.urn, deadline=operation.deadline)
-        self._operation = operation
-        self._interrupted = operation.interrupted
         self._fields = fields
+        self.belong_to(operation)
+
+    def belong_to(self, operation: Operation) -> None:
+        self._operation, self._interrupted, operation.context = operation, operation.interrupted, self
 
     def changed(self, *fields: str) -> bool:
         for field in fields:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
 from purvey._runtime.clients import Clients
+from purvey._runtime.locks import Locks
 from purvey._runtime.secrets import Memory
 from purvey._runtime.threads import WORKERS
 from purvey._values.frozen import frozen
@@ -52,6 +53,11 @@ class Instance:
         self.engine = engine
         self.settings = Settings()
         self.memory = Memory()
+        self.locks = Locks()
+        self.created: dict[str, str] = {}
+        """By URN, the ID of each resource that was created in this run."""
+        self.listings: dict[Any, Any] = {}
+        """The lists whose next page has yet to be asked for."""
         self.providers_of: dict[str, Mapping[str, str]] = {}
         """By URN, the explicit providers of the components with methods that were constructed here."""
         self._fakes = fakes or {}
@@ -108,5 +114,6 @@ class Instance:
             if only_if_idle and self._running:
                 return
             closers, self._closers, self._clients = self._closers, [], None
+            self.listings.clear()
         if closers:
             futures.wait([WORKERS.submit(close) for close in closers], _CLOSE_SECONDS)

@@ -6,6 +6,7 @@ import asyncio
 import contextvars
 import inspect
 import logging
+import random
 import threading
 import time
 from collections import deque
@@ -14,9 +15,9 @@ from concurrent import futures
 from typing import Any, TypeVar
 
 from purvey import _bridge
-from purvey._api.context import Context
+from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
-from purvey._errors import ProviderError
+from purvey._errors import ProviderError, RetryLater
 from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
@@ -26,6 +27,10 @@ from purvey._values.model import Properties
 T = TypeVar("T")
 
 _LOOK_AGAIN_SECONDS = 0.05
+_SHORTEST_PAUSE, _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5, 30.0
+
+RETRY_SECONDS = 20 * 60
+"""How long to go on after RetryLater, for an operation with no custom timeout."""
 
 CURRENT: contextvars.ContextVar[Operation | None] = contextvars.ContextVar("operation", default=None)
 
@@ -45,6 +50,8 @@ class Operation:
         self.deadline = time.monotonic() + timeout if timeout > 0 else None
         self.interrupted = threading.Event()
         self.secrets = Secrets(instance.memory, instance.settings.secrets)
+        self.context: Context | None = None
+        """The one that the author's code was last given."""
         self.running = False
         self.may_cancel = True
         """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
@@ -54,7 +61,7 @@ class Operation:
 
     # Not a `@contextmanager`, which assigns to the exception passing through it and so fails on a frozen one.
     def __enter__(self) -> None:
-        self._token = CURRENT.set(self)
+        self._tokens = CURRENT.set(self), RUNNING.set(self._context)
         self.running = True
         _running[self] = None
         self.instance.started(self)
@@ -64,7 +71,13 @@ class Operation:
         _last.append(self)
         del _running[self]
         self.running = False
-        CURRENT.reset(self._token)
+        CURRENT.reset(self._tokens[0])
+        RUNNING.reset(self._tokens[1])
+
+    def _context(self) -> Context:
+        from purvey._runtime.context import LiveContext
+
+        return self.context or LiveContext(self)
 
     def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
         self.instance.engine.log(level, self.secrets.mask(message), self.urn, ephemeral=ephemeral)
@@ -87,11 +100,30 @@ class Operation:
     def _stopped(self) -> ProviderError:
         return ProviderError("interrupted" if self.interrupted.is_set() else "timed out")
 
+    def stop_if_due(self) -> None:
+        if self._due:
+            raise self._stopped()
+
+    def retrying(self, attempt: Callable[[], T]) -> T:
+        """Calls `attempt` until it does not raise RetryLater, the user interrupts, or time runs out."""
+        end, pause = self.deadline or time.monotonic() + RETRY_SECONDS, _FIRST_PAUSE
+        while True:
+            try:
+                return attempt()
+            except RetryLater as signal:
+                reason = str(signal)
+                wait = random.uniform(pause / 2, pause) if signal.after is None else max(signal.after, _SHORTEST_PAUSE)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            if time.monotonic() + wait >= end:
+                raise ProviderError(f"timed out while waiting to try again: {reason}")
+            self.log(logging.INFO, f"{reason}; trying again in {wait:.1f} s", ephemeral=True)
+            if self.interrupted.wait(wait):
+                raise ProviderError(f"interrupted while waiting to try again: {reason}")
+
     def wait(self, outcome: futures.Future[T]) -> T:
         """The result of work that is going on elsewhere. Raises ProviderError at an interrupt or the timeout."""
         while not outcome.done():
-            if self._due:
-                raise self._stopped()
+            self.stop_if_due()
             futures.wait([outcome], _LOOK_AGAIN_SECONDS)
         return outcome.result()
 

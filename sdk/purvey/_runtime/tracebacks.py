@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator
 from types import FrameType
 
-from purvey._errors import ProviderError
+from purvey._errors import NotFound, ProviderError
 
 _PLUMBING = frozenset({"purvey", "pulumi", "grpc", *sys.stdlib_module_names})
 _MAX_FRAMES = 12
@@ -18,6 +18,8 @@ def describe(error: BaseException) -> str:
     while len(chain) > 1 and _raised_in(chain[0]) == "pulumi" and chain[0].__cause__ is chain[1]:
         del chain[0]
     error = chain[0]
+    if isinstance(error, NotFound):
+        return f"{str(error) or 'not found'}; if it was deleted outside Pulumi, run `pulumi refresh` and try again"
     if isinstance(error, ProviderError) or _is_run_error(error):
         return str(error) or type(error).__name__
     if isinstance(error, BaseExceptionGroup):

@@ -84,13 +84,15 @@ def _declared(definition: CustomResource | ComponentResource, inputs: Json, outp
 
 
 def _resource(resource: CustomResource, writer: TypeWriter) -> Json:
-    state = [field for field in resource.outputs.type.fields if field.name != "id"]
+    state = [field for field in resource.outputs.type.public if field.name != "id"]
     outputs = writer.fields(state, Role.OUTPUT)
     for field in state:
         twin = resource.inputs.type.twin(field)
         if twin and is_secret(twin.shape):
             outputs["properties"][field.wire]["secret"] = True
     written = _declared(resource, writer.fields(resource.inputs.type.fields, Role.INPUT), outputs)
+    for field in filter(None, resource.id_inputs):
+        written["inputProperties"][field.wire]["willReplaceOnChanges"] = True
     for key, extra in (("stateInputs", resource.lookup), ("listInputs", resource.filters)):
         if extra:
             written[key] = {"type": "object"} | compact(writer.fields(extra.type.fields, Role.METHOD_ARGUMENT))

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from purvey._codec.defaults import static_default
 from purvey._definitions.tokens import NamedType, TypeTokens, is_constant
 from purvey._schema import docstrings
-from purvey._types.markers import AutoName, Env, Replace, ReplaceOnChanges, Role
+from purvey._types.markers import AutoName, Env, Private, Replace, ReplaceOnChanges, Role
 from purvey._types.names import upper_first
 from purvey._types.sdks import Dependency
 from purvey._types.shapes import (
@@ -59,10 +59,10 @@ class TypeWriter:
         return [json.loads(entry) for entry in sorted(dependency.entry for dependency in self._dependencies)]
 
     def properties(self, fields: Iterable[Field], role: Role) -> Json:
-        return {field.wire: self._property(field, role) for field in fields}
+        return {field.wire: self._property(field, role) for field in fields if not field.shape.marker(Private)}
 
     def fields(self, fields: Iterable[Field], role: Role) -> Json:
-        fields = [field for field in fields if role in _OUTPUTS or not field.member.derived]
+        fields = [f for f in fields if (role in _OUTPUTS or not f.member.derived) and not f.shape.marker(Private)]
         return {"properties": self.properties(fields, role), **compact({"required": required(fields, role)})}
 
     def _property(self, field: Field, role: Role) -> Json:

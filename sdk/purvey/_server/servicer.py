@@ -60,7 +60,10 @@ class Servicer:
                 return getattr(self, method)(operation, request)
             except BaseException as error:
                 if left := operation.left_behind():
-                    raise incomplete(error, operation.secrets.mask, left[0], self._for_engine(left[1])) from None
+                    refresh = self._resource(operation).refresh_before_update
+                    raise incomplete(
+                        error, operation.secrets.mask, left[0], self._for_engine(left[1]), refresh
+                    ) from None
                 subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
                 raise rejection(error, operation.secrets.mask, subject=subject) from None
 
@@ -161,6 +164,7 @@ class Servicer:
         resource = self._resource(operation)
         if report := run(operation, resource, request):
             self._encode(reply.outputs_to_send(operation, resource, report), response.properties)
+            response.refresh_before_update = resource.refresh_before_update
             if not isinstance(response, pb.UpdateResponse):
                 response.id = report.id
             if isinstance(response, pb.ReadResponse):
@@ -182,7 +186,7 @@ class Servicer:
         page = listing.list_ids(
             operation, resource, query, request.limit, request.page_size, request.continuation_token
         )
-        responses = [pb.ListResponse(result=pb.ListResponse.Result(id=id)) for id in page.ids]
+        responses = [pb.ListResponse(result=pb.ListResponse.Result(id=id, name=name)) for id, name in page.results]
         if page.continuation:
             responses.append(pb.ListResponse(continuation={"continuation_token": page.continuation}))
         return responses

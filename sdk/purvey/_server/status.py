@@ -34,10 +34,12 @@ class Rejection(Exception):
         return (("grpc-status-details-bin", status.SerializeToString()),)
 
 
-def incomplete(error: BaseException, mask: Callable[[str], str], id: str, outputs: Properties) -> Rejection:
+def incomplete(
+    error: BaseException, mask: Callable[[str], str], id: str, outputs: Properties, refresh_first: bool
+) -> Rejection:
     """A failure that leaves a resource behind, which the engine records with these outputs."""
     message = _message(error, mask)
-    detail = errors_pb2.ErrorResourceInitFailed(id=id, reasons=[message])
+    detail = errors_pb2.ErrorResourceInitFailed(id=id, reasons=[message], refresh_before_update=refresh_first)
     wire.encode(outputs, detail.properties)
     return Rejection(grpc.StatusCode.UNKNOWN, message, detail)
 

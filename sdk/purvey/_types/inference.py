@@ -45,6 +45,11 @@ from purvey._values.assets import Archive, Asset
 
 _PRIMITIVES: dict[Any, JsonType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _TEXTS = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, bytes)
+_CONSTRAINED = {
+    **dict.fromkeys(("FutureDatetime", "PastDatetime", "AwareDatetime", "NaiveDatetime"), datetime.datetime),
+    **dict.fromkeys(("FutureDate", "PastDate"), datetime.date),
+}
+"""pydantic's classes that are a type and a constraint in one. Stored values are read by the type alone."""
 _ARRAYS: dict[Any, type] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence), list),
     **dict.fromkeys((set, abc.MutableSet), set),
@@ -203,6 +208,8 @@ class Reader:
     def _scalar(self, cls: Any, metadata: Sequence[Any]) -> Scalar:
         writers = (*_ENCODINGS, pydantic.PlainSerializer, pydantic.WrapSerializer)  # pydantic imports them when named.
         encoding = tuple(item for item in metadata if isinstance(item, writers))
+        if getattr(cls, "__module__", None) == "pydantic.types":
+            cls = _CONSTRAINED.get(cls.__name__, cls)
         if cls in _TEXTS and not encoding:
             return Scalar(type="string", cls=cls)
         written: Any

@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
+from purvey._errors import BadRequest
+from purvey._values import paths
+
 T = TypeVar("T")
 
 
@@ -68,7 +71,10 @@ class ReplaceOnChanges(Marker):
 
 
 class Compare(Marker):
-    """Two values of this input are the same when `key` gives equal results, as in `Compare(str.lower)`."""
+    """Two values of this input are the same when `key` gives equal results, as in `Compare(str.lower)`.
+
+    `key` is asked about None too. A value for which it raises differs from every other one.
+    """
 
     whole_field = False
 
@@ -117,6 +123,51 @@ class Unreadable(Marker):
     """This field cannot be read back, like a password: None from `read` keeps the recorded value."""
 
     roles = (Role.INPUT, Role.OUTPUT)
+
+
+class Key(Marker):
+    """The elements of this list are matched by these fields, so their order is no change.
+
+    For example, `rules: Annotated[list[Rule], Key("name")]`. Two elements with the same key are an input error.
+    """
+
+    roles = (Role.INPUT, Role.OUTPUT)
+    whole_field = False
+
+    def __init__(self, *fields: str) -> None:
+        self.fields = _names("Key", fields)
+
+
+class Enforced(Marker):
+    """A create or update fails if the state that it returns differs from this input. The next `up` tries again."""
+
+
+class RecordOnly(Marker):
+    """This input only steers handlers, like `force_delete`. A change is recorded with no handler called.
+
+    It never replaces the resource, is never drift, and is left out of `to_remote`.
+    """
+
+
+class Private(Marker):
+    """Handlers get this state field back, but it is in no schema, diff or program. An ETag is the usual case."""
+
+    roles = (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT)
+
+
+class Remote(Marker):
+    """The field's place in the API's JSON, as in `Remote("ownedBy.login")`. Write `["a.b"]` for a key with a dot."""
+
+    roles = tuple(Role)
+
+    def __init__(self, path: str) -> None:
+        try:
+            steps = paths.parse(path)
+        except BadRequest:
+            steps = ()
+        if not steps or not all(isinstance(step, str) for step in steps):
+            raise TypeError(f'Remote takes the keys of objects, joined by dots, as in Remote("a.b"), and not {path!r}')
+        self.steps = tuple(map(str, steps))
 
 
 class Env(Marker):

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from purvey._types import adapters
 from purvey._types.annotations import annotate
-from purvey._types.markers import Marker
+from purvey._types.markers import Marker, Private
 from purvey._types.members import Kind, Member
 from purvey._types.sdks import Dependency
 from purvey._values.frozen import frozen
@@ -258,6 +258,10 @@ class RecordType:
     def settable(self) -> dict[str, Field]:
         """By wire name, the fields that a caller can give."""
         return {field.wire: field for field in self.fields if not field.member.derived}
+
+    @cached_property
+    def public(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.fields if not field.shape.marker(Private))
 
     @cached_property
     def follows_purvey(self) -> bool | None:

@@ -14,6 +14,8 @@ from pydantic_core import CoreSchema, core_schema
 from purvey._errors import ProviderError
 
 EMPTY_HASH = hashlib.sha256().hexdigest()
+EMPTY_ARCHIVE_HASH = hashlib.sha256(bytes(1024)).hexdigest()
+"""The engine hashes an archive as a tar stream, which ends in two empty blocks."""
 
 
 @dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)

@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 from google.protobuf import struct_pb2
 
 from purvey._errors import BadRequest
-from purvey._values.assets import EMPTY_HASH, Archive, Asset
+from purvey._values.assets import EMPTY_ARCHIVE_HASH, EMPTY_HASH, Archive, Asset
 from purvey._values.model import (
     MAX_DEPTH,
     MAX_SAFE_INTEGER,
@@ -140,7 +140,9 @@ def _content(entries: Properties) -> Value:
     assets = {name: member for name, member in items if isinstance(member, Asset | Archive)}
     if members is not None and (type(members) is not dict or len(assets) < len(members)):
         raise BadRequest("an archive holds something other than named assets and archives")
-    return Archive(assets=None if members is None else assets, path=path, uri=uri, hash=digest)
+    # The engine sends an archive of which it has only the hash as one with no members.
+    reduced = members is None or (not assets and digest not in (None, EMPTY_ARCHIVE_HASH))
+    return Archive(assets=None if reduced else assets, path=path, uri=uri, hash=digest)
 
 
 def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:

@@ -60,6 +60,11 @@ class EngineRun:
         """Brings a custom resource, or a component that registers itself, to its inputs."""
         goal, driver = replace(goal, origin=self.origin), self._driver(goal)
         old = self._claim(goal)
+        if old and not old.external and driver is self.plugin and self.plugin.refreshes_first(old):
+            old = driver.read(old)
+            if not self.preview:
+                self.ledger.entries.pop(goal.urn)
+                self.ledger.entries |= {goal.urn: old} if old else {}
         if old is None or old.external:
             return self._create(Event("create", driver.check(goal, {})))
         for pattern in goal.options.get("ignore_changes", ()):

@@ -125,6 +125,9 @@ class Plugin:
         request = pb.ConfigureRequest(urn=urn, id=id, args=checked, acceptSecrets=True, acceptResources=True)
         self.send("Configure", request, "config")
 
+    def refreshes_first(self, old: Entry) -> bool:
+        return self.package.resource(old.type).refresh_before_update
+
     def check(self, goal: Entry, olds: Properties) -> Entry:
         request = pb.CheckRequest(olds=struct(olds), news=struct(goal.inputs), randomSeed=os.urandom(32))
         return replace(goal, inputs=wire.decode(self._about("Check", goal, request).inputs))

@@ -60,6 +60,7 @@ class Sandbox:
             raise ValueError("the harness is closed, so nothing would delete what it made")
         journal = self.plugin.journal
         journal.lines = []
+        self.plugin.instance.created.clear()  # The engine starts a new process for each run.
         try:
             yield EngineRun(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin)
         except OperationFailed as cause:

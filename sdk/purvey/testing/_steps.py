@@ -4,9 +4,13 @@ from collections.abc import Collection
 from typing import Any
 
 from purvey._codec.load import load, load_fields
+from purvey._codec.private import joined
 from purvey._definitions.model import CustomResource, Function, Returns
+from purvey._operations.identity import with_id
+from purvey._operations.stored import PRIVATE, RENAMED
 from purvey._values import urns
 from purvey._values.model import UNKNOWN, Properties
+from purvey._values.walk import entries
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry
 from purvey.testing._results import Reply, Step
@@ -75,6 +79,6 @@ def _state(run: EngineRun, entry: Entry) -> Any:
         return plain(entry.outputs)
     if not isinstance(own, CustomResource):
         return load_fields(own.outputs, entry.outputs)
-    numbered = own.state_has_id and getattr(own.outputs.type.by_name["id"].shape, "type", None) == "integer"
-    id = int(entry.id) if numbered and entry.id.isdecimal() else entry.id or UNKNOWN
-    return load(own.outputs, {**entry.outputs, "id": id})
+    outputs = entries(joined(entry.outputs, entry.outputs.get(PRIVATE)))
+    id = str(outputs.get(RENAMED) or entry.id)
+    return load(own.outputs, with_id(own, id, outputs) if id else outputs | {"id": UNKNOWN})

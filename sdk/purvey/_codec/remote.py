@@ -1,0 +1,158 @@
+"""Converts between an author's classes and the JSON of the API that they describe."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+
+from purvey._codec import instances
+from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.load import load_fields
+from purvey._codec.structure import fits, narrow, part
+from purvey._errors import ProviderError
+from purvey._types import adapters
+from purvey._types.inference import Reader
+from purvey._types.markers import Computed, RecordOnly, Remote
+from purvey._types.shapes import Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
+from purvey._types.source import Problems
+from purvey._values.assets import Archive, Asset
+from purvey._values.model import ResourceValue, Value
+from purvey._values.walk import entries, equal, reveal
+
+_WHOLE = Dumper(private=True)
+_ABSENT = object()
+
+
+@cache
+def shape_of(cls: type) -> Record:
+    """The shape of a class on its own. A provider reports any mistakes in it, when it reads the class for itself."""
+    shape = Reader(lambda resource: None, {}, Problems(), {}).shape(cls)
+    assert isinstance(shape, Record)
+    return shape
+
+
+@cache
+def _place(field: Field) -> tuple[str, ...]:
+    if marker := field.shape.marker(Remote):
+        return marker.steps
+    return (getattr(field.record.cls, "__purvey_remote__", str)(field.name),)
+
+
+def _put(into: dict[str, Any], field: Field, value: Any) -> None:
+    *parents, last = _place(field)
+    for step in parents:
+        into = into.setdefault(step, {})
+    both = isinstance(value, dict) and isinstance(into.get(last), dict)
+    into[last] = into[last] | value if both else value
+
+
+def to_remote(shape: Shape, instance: Any) -> Any:
+    return _outward(shape, reveal(_WHOLE.dump(shape, instance)))
+
+
+def _outward(shape: Shape, value: Value) -> Any:
+    shape = narrow(shape, value)
+    if isinstance(shape, Record) and type(value) is dict:
+        data: dict[str, Any] = {}
+        for key, field in shape.type.by_wire.items():
+            if value.get(key) is not None and not field.shape.marker(RecordOnly):
+                _put(data, field, _outward(field.shape, value[key]))
+        return data
+    if type(value) is dict:
+        return {key: _outward(part(shape, key), item) for key, item in value.items()}
+    if type(value) is list:
+        return [_outward(part(shape, index), item) for index, item in enumerate(value)]
+    if isinstance(value, Asset | Archive):
+        raise ProviderError("an asset or archive has no JSON form; leave it out, and send its content yourself")
+    return value.id or value.urn if type(value) is ResourceValue else value
+
+
+def merge_patch(shape: Record, old: Any, new: Any, names: Collection[str], *, whole: bool) -> dict[str, Any]:
+    """What turns the fields `names` of `old` into those of `new`. With `whole`, it repeats the parts that are equal."""
+    lenient = Dumper(lenient=True)
+    before, after = (entries(reveal(lenient.dump(shape, instance))) for instance in (old, new))
+    fields = [field for field in shape.type.fields if field.name in names]
+    return _patch_fields(fields, before, after, whole)
+
+
+def _patch_fields(
+    fields: Collection[Field], old: Mapping[str, Value], new: Mapping[str, Value], whole: bool
+) -> dict[str, Any]:
+    patch: dict[str, Any] = {}
+    for field in fields:
+        before, after = old.get(field.wire), new.get(field.wire)
+        # Leaving a value to the server does not clear it.
+        untouched = after is None and (before is None or field.shape.marker(Computed))
+        if not (untouched or field.shape.marker(RecordOnly)):
+            _put(patch, field, _patch(field.shape, before, after, whole))
+    return patch
+
+
+def _patch(shape: Shape, old: Value, new: Value, whole: bool) -> Any:
+    member = narrow(shape, new)
+    if type(old) is not dict or type(new) is not dict:
+        return _outward(shape, new)
+    if member is not narrow(shape, old):
+        return dict.fromkeys(_outward(shape, old)) | _outward(shape, new)
+    keys = [key for key in old | new if whole or not equal(old.get(key), new.get(key))]
+    if isinstance(member, Record):
+        return _patch_fields([member.type.by_wire[key] for key in keys if key in member.type.by_wire], old, new, whole)
+    return {key: _patch(part(member, key), old.get(key), new.get(key), whole) for key in keys}
+
+
+def from_remote(shape: Record, data: Any, extra: Mapping[str, Any]) -> Any:
+    name = shape.type.name
+    if not isinstance(data, Mapping):
+        raise ProviderError(f"{name}.from_remote takes a JSON object, and the API gave a {type(data).__name__}")
+    for unknown in extra.keys() - shape.type.by_name.keys():
+        raise TypeError(f"{name} has no field {unknown!r}")
+    try:
+        return adapters.run(shape.adapter, _inward(shape, data, "name") | dict(extra))
+    except ValidationError:
+        # The server's word stands even where it breaks a rule for inputs, so long as the types are right.
+        instance = instances.build(shape.type, load_fields(shape, _inward(shape, data, "wire")) | dict(extra))
+    try:
+        _WHOLE.dump(shape, instance)
+    except DumpError as error:
+        raise ProviderError(f"the API's JSON is not a valid {name}: {error}") from None
+    return instance
+
+
+def _found(data: Any, field: Field) -> Any:
+    for step in _place(field):
+        data = data.get(step, _ABSENT) if isinstance(data, Mapping) else None if data is None else _ABSENT
+    return data
+
+
+def _inward(shape: Shape, data: Any, naming: str) -> Any:
+    """`data` without the keys that no field wants, and with the others under each field's `name` or `wire`."""
+    if isinstance(shape, OneOf) and isinstance(data, Mapping | list):
+        members = [member for member in shape.members if _could_be(member, data)]
+        if len(members) > 1:
+            tried = [(member, _inward(member, data, "wire")) for member in members]
+            members = [max(tried, key=lambda entry: (fits(*entry), len(entry[1])))[0]]
+        return _inward(members[0], data, naming) if members else data
+    if isinstance(shape, Record) and isinstance(data, Mapping):
+        values = {}
+        for field in shape.type.settable.values():
+            item = _ABSENT if field.shape.marker(RecordOnly) else _found(data, field)
+            if item is not None and item is not _ABSENT:
+                values[getattr(field, naming)] = _inward(field.shape, item, naming)
+            elif field.shape.nullable and (item is None or not field.has_default):
+                values[getattr(field, naming)] = None
+        return values
+    if isinstance(shape, Map) and isinstance(data, Mapping):
+        return {key: _inward(shape.value, item, naming) for key, item in data.items()}
+    if isinstance(shape, Array) and isinstance(data, list):
+        return [_inward(shape.item(index), item, naming) for index, item in enumerate(data)]
+    # APIs often number what is text to Pulumi, above all IDs.
+    return str(data) if type(data) is int and isinstance(shape, Primitive) and shape.type == "string" else data
+
+
+def _could_be(member: Shape, data: Any) -> bool:
+    if not isinstance(member, Record):
+        return isinstance(member, Array if isinstance(data, list) else Map)
+    tags = ((field.shape, _found(data, field)) for field in member.type.fields)
+    agree = all(tag in inner.options for inner, tag in tags if isinstance(inner, Choice) and type(tag) is str)
+    return isinstance(data, Mapping) and agree

@@ -1,0 +1,81 @@
+"""Decides what to store of the state that an update returned, where it differs from the stored one unasked."""
+
+from collections.abc import Collection
+
+from purvey._codec.compare import Comparer, same
+from purvey._codec.drift import refreshed, shows_drift
+from purvey._codec.pairing import align, pair
+from purvey._codec.projection import inputs_of
+from purvey._codec.structure import fits, map_parts, narrow
+from purvey._types.markers import Key
+from purvey._types.shapes import ANY, Array, Record, Shape
+from purvey._values.model import Value
+from purvey._values.paths import Path
+from purvey._values.walk import child, elements, entries, equal, unwrap
+
+
+class DriftKeeper:
+    """Keeps the stored value wherever an input that the update was not about has drifted.
+
+    Drift is the difference between the stored state and the next read. Storing the drifted value would hide it.
+    """
+
+    def __init__(self, changed: Collection[Path]) -> None:
+        self.kept: list[Path] = []
+        """The inputs that have drifted."""
+        self._changed = set(changed)
+        self._above = {path[:length] for path in changed for length in range(len(path))} | {()}
+
+    def keep(self, state: Shape, new: Value, stored: Value, inputs: Shape, given: Value, path: Path = ()) -> Value:
+        if path in self._changed or equal(new, stored):
+            return new
+        if path not in self._above:
+            if not Comparer().changes(inputs, refreshed(inputs, state, given, stored, new), given):
+                return new
+            self.kept.append(path)
+            return stored
+        state, inputs = narrow(state, new), narrow(inputs, given)
+        if type(unwrap(new)) is not type(unwrap(stored)) or (isinstance(inputs, Array) and not inputs.marker(Key)):
+            return new
+        counterpart, stored = inputs_of(state, new, inputs, given), _in_order_of(state, stored, new)
+
+        def visit(inner: Shape, item: Value, step: str | int) -> Value:
+            found = counterpart(step)
+            if found is None or not _comparable(inputs, state, found[0], given, stored):
+                return item
+            place, shape, value = found
+            return self.keep(inner, item, child(stored, step), shape, value, (*path, place))
+
+        return map_parts(state, new, visit)
+
+
+def _in_order_of(state: Shape, stored: Value, new: Value) -> Value:
+    return align(state, stored, new, guess=True) if isinstance(state, Array) else stored
+
+
+def _comparable(inputs: Shape, state: Shape, step: str | int, given: Value, stored: Value) -> bool:
+    if isinstance(inputs, Record) and isinstance(state, Record):
+        return shows_drift(inputs.type.by_wire[str(step)], state, entries(given), stored) is not None
+    return True
+
+
+def steady(state: Shape, inputs: Shape, new: Value, stored: Value) -> Value:
+    """`new`, but in the stored spelling and order wherever the two mean the same, which is what the preview showed."""
+    if stored is None or equal(new, stored):
+        return new
+    if isinstance(state, Record) and isinstance(inputs, Record):
+        twins = {field.wire: inputs.type.twin(field) for field in state.type.fields}
+        shapes = {key: twin.shape for key, twin in twins.items() if twin}
+        return map_parts(
+            state, new, lambda s, item, key: steady(s, shapes.get(str(key), ANY), item, child(stored, key))
+        )
+    if isinstance(state, Array) and inputs.marker(Key) and type(new) is list:
+        places = pair(state, elements(stored), new)
+        if len(places) == len(new) == len(elements(stored)):
+            ordered = (new[places[index]] for index in range(len(new)))
+            return [
+                steady(state.item(n), inputs.children()[0], item, child(stored, n)) for n, item in enumerate(ordered)
+            ]
+    # The input may have a Compare that the state's field lacks.
+    alike = inputs is not ANY and fits(inputs, new) and fits(inputs, stored)
+    return stored if same(inputs if alike else state, stored, new) else new

@@ -1,0 +1,59 @@
+"""A resource's ID: how a state gives one, and what one tells of the state."""
+
+from contextlib import suppress
+from pathlib import PurePath
+from uuid import UUID
+
+from purvey._codec.dump import Dumper, DumpError
+from purvey._definitions.model import CustomResource
+from purvey._errors import ProviderError
+from purvey._values.model import Properties
+from purvey._values.walk import reveal
+
+
+def as_id(value: object) -> str:
+    """The ID that a handler gave, or "" if it is none. APIs often number their objects."""
+    text = str(value) if isinstance(value, str | int | UUID | PurePath) and not isinstance(value, bool) else ""
+    return text if text.encode(errors="ignore").decode() == text else ""
+
+
+def of(resource: CustomResource, state: object) -> str:
+    """The ID that a state, or an instance of the inputs, has by the resource's `id=` or its `id` field. Else ""."""
+    fields = resource.id.fields if resource.id else [f for f in resource.outputs.type.fields if f.name == "id"]
+    with suppress(DumpError):
+        values = {field.name: reveal(Dumper(lenient=True).field(field, state)) for field in fields}
+        return as_id(resource.id.fill(values) if resource.id else values.get("id"))
+    return ""
+
+
+def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Properties) -> Properties:
+    """The values of the fields that `id=` names, by Python name. Before there is an ID, the inputs give some.
+
+    The stored outputs come first, since the resource may have been made before its provider had the template.
+    """
+    template = resource.id
+    if template is None:
+        return {}
+    if not id:
+        given = zip(template.fields, resource.id_inputs, strict=True)
+        return {part.name: inputs[field.wire] for part, field in given if field and field.wire in inputs}
+    known = {part.name: outputs[part.wire] for part in template.fields if outputs.get(part.wire) is not None}
+    missing = {part.name for part in template.fields} - known.keys()
+    try:
+        return (template.parse(id) if missing else {}) | known
+    except ProviderError:
+        if missing == {"id"} and known:
+            return known | {"id": _typed(resource, id)}
+        raise
+
+
+def with_id(resource: CustomResource, id: str, outputs: Properties) -> Properties:
+    """The outputs with a value for the state's `id` field, which a stack does not keep among them."""
+    if not resource.state_has_id:
+        return outputs
+    return outputs | {"id": parts(resource, id, outputs, {}).get("id") if resource.id else _typed(resource, id)}
+
+
+def _typed(resource: CustomResource, id: str) -> str | int:
+    numbered = getattr(resource.outputs.type.by_name["id"].shape, "type", None) == "integer"
+    return int(id) if numbered and id.isdecimal() else id

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from purvey._api.resource import Resource
 from purvey._codec.dump import Dumper
-from purvey._codec.projection import keep_unreadable, project
+from purvey._codec.projection import keep_unreadable, project, with_record_only
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry_fields
 from purvey._codec.validate import Validator
 from purvey._definitions.model import CustomResource
@@ -210,7 +210,8 @@ class _Life:
 
     def _same_state(self, check: str, made: Entry, read: Entry) -> None:
         shape = self._resource.outputs
-        found = between(shape, made.outputs, keep_unreadable(shape, read.outputs, made.outputs))
+        outputs = with_record_only(shape, read.outputs, self._resource.inputs, made.inputs)
+        found = between(shape, made.outputs, keep_unreadable(shape, outputs, made.outputs))
         found = [difference for difference in found if difference.path[0] not in self._volatile]
         found += [Difference(("id",), made.id, read.id)] if made.id != read.id else []
         if found:

@@ -70,6 +70,12 @@ def test_the_apis_own_id_can_be_a_part_also_of_a_resource_from_before_the_templa
     assert seen == [7, 7] and not plugin.diff(stored, {"zone": "south"}).deleteBeforeReplace
 
 
+def test_a_stored_id_with_the_right_parts_keeps_its_spelling():
+    plugin = echoing("{org}/{number}")
+    stored = plugin.create({"org": "a b"}) | {"id": "a%20b/1"}
+    assert plugin.refresh(stored)["id"] == "a%20b/1" and "__id" not in plugin.update(stored, {"org": "a b"})["outputs"]
+
+
 def test_a_create_that_returns_no_state_is_recorded_under_the_id_of_its_inputs():
     assert echoing("{org}/{number}", create=lambda self, args: None).fail_create({})[0]["id"] == "acme/1"
 

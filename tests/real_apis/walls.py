@@ -94,7 +94,7 @@ class Wall(Resource[WallArgs, WallState]):
         self.api.send("DELETE", state.org, state.name)
 
     def list_ids(self, org: str):
-        return [(f"{org}/{wall['name']}", wall["name"].title()) for wall in self.api.send("GET", org)]
+        return [({"org": org, "name": wall["name"]}, wall["name"].title()) for wall in self.api.send("GET", org)]
 
 
 @provider.resource

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 S = TypeVar("S", default=A)
 
-_Listed: TypeAlias = str | tuple[str, str]
 _Convert: TypeAlias = Callable[[dict[str, Any]], dict[str, Any] | None]
 
 
@@ -114,6 +113,9 @@ class Resource(Referable, Generic[A, S]):
         """Adjusts the outputs that a preview knows, by Python name. It waits until all inputs are known."""
         raise NotImplementedError
 
-    def list_ids(self) -> Iterable[_Listed] | AsyncIterable[_Listed] | Awaitable[Iterable[_Listed]]:
-        """Gives the ID, or the ID and name, of every such resource, in a steady order. Parameters become filters."""
+    def list_ids(self) -> Iterable[object] | AsyncIterable[object] | Awaitable[Iterable[object]]:
+        """Gives the ID, or the ID and name, of every such resource, in a steady order. Parameters become filters.
+
+        With an `id=`, a state or a dict of the ID's parts may stand for the ID.
+        """
         raise NotImplementedError

@@ -135,7 +135,7 @@ class Handlers:
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
         if self.resource.state_has_id:
             del dumped["id"]
-        return identity.of(self.resource, state), dumped
+        return identity.of(self.resource, state, self.stored.id if self.stored else ""), dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
         """As much of a state as can be written."""
@@ -183,7 +183,7 @@ class _Context(LiveContext):
     def checkpoint(self, id: Any, state: Any = None) -> None:
         handlers = self._handlers
         if handlers.resource.id and not as_id(id):
-            id, state = identity.of(handlers.resource, id), id if state is None else state
+            id, state = identity.of(handlers.resource, id, handlers.id), id if state is None else state
         if not as_id(id):
             raise ValueError("checkpoint() needs the resource's ID, as a string that is not empty")
         handlers.saved = as_id(id), state

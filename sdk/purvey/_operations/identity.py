@@ -17,11 +17,17 @@ def as_id(value: object) -> str:
     return text if text.encode(errors="ignore").decode() == text else ""
 
 
-def of(resource: CustomResource, state: object) -> str:
-    """The ID that a state, or an instance of the inputs, has by the resource's `id=` or its `id` field. Else ""."""
+def of(resource: CustomResource, state: object, known: str = "") -> str:
+    """The ID that a state, or an instance of the inputs, has by the resource's `id=` or its `id` field. Else "".
+
+    An ID that is `known` already stays as it is spelt, if it has the same parts.
+    """
     fields = resource.id.fields if resource.id else [f for f in resource.outputs.type.fields if f.name == "id"]
     with suppress(DumpError):
         values = {field.name: reveal(Dumper(lenient=True).field(field, state)) for field in fields}
+        with suppress(ProviderError):
+            if known and resource.id and resource.id.parse(known) == values:
+                return known
         return as_id(resource.id.fill(values) if resource.id else values.get("id"))
     return ""
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from purvey._codec.dump import sort_key
 from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, ProviderError
-from purvey._operations import arguments
+from purvey._operations import arguments, identity
 from purvey._operations.handlers import Handlers
 from purvey._operations.identity import as_id
 from purvey._runtime.operation import Operation
@@ -82,11 +82,13 @@ def list_ids(
             paused.pop(stale, None)
     else:
         listing.close()
-    return Page([_result(item) for item in found], str(start + page_size) if listing.ahead else "")
+    return Page([_result(resource, item) for item in found], str(start + page_size) if listing.ahead else "")
 
 
-def _result(item: Any) -> tuple[str, str]:
+def _result(resource: CustomResource, item: Any) -> tuple[str, str]:
     id, name = item if isinstance(item, tuple) and len(item) == 2 else (item, "")
+    if resource.id and not as_id(id):
+        id = identity.of(resource, id)
     if not as_id(id):
         raise ProviderError("list_ids gave an ID that is empty or not a string")
     return as_id(id), as_id(name)

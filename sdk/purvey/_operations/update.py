@@ -55,7 +55,7 @@ def _run(operation: Operation, resource: CustomResource, plan: Plan, engine_id: 
 
     state = operation.retrying(attempt)
     # The resource has changed by now, so even an invalid state goes on record.
-    id = identity.of(resource, state) or handlers.id
+    id = identity.of(resource, state, stored.id) or handlers.id
     handlers.saved = id, state
     if id != stored.id:
         operation.warn(f"the ID has changed to {id!r}; Pulumi goes on showing {engine_id!r} until the next refresh")

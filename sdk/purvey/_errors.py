@@ -12,6 +12,8 @@ ProviderError           an expected failure: the user sees its message and no tr
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
 from typing import NamedTuple
 
 
@@ -38,13 +40,17 @@ class NotFound(ProviderError):
 class RetryLater(ProviderError):
     """Has purvey call the handler or function again, as after `raise RetryLater("rate limited", after=30)`.
 
-    `after` is the seconds to wait. Without it the wait doubles each time. A `create` that has called `checkpoint` is
-    not repeated: `update` goes on from there.
+    `after` is the seconds to wait, and may be the text of a Retry-After header. Without a number there, the wait
+    doubles each time. A `create` that has called `checkpoint` is not repeated: `update` goes on from there.
     """
 
-    def __init__(self, message: str, after: float | None = None) -> None:
+    def __init__(self, message: str, after: float | timedelta | str | None = None) -> None:
         super().__init__(message)
-        self.after = after
+        self.after: float | None = None
+        with suppress(ValueError):
+            self.after = (
+                after.total_seconds() if isinstance(after, timedelta) else float("" if after is None else after)
+            )
 
 
 class Failure(NamedTuple):

@@ -1,6 +1,6 @@
 """Finds the differences between two values of a shape."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal
@@ -75,7 +75,7 @@ class Comparer:
         if kinds == {dict} and isinstance(shape, Record):
             found = list(self._fields(shape, a, b, actual, path))
         elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
-            return self._set(shape.items[0], a, b, actual, path)
+            return self._set(shape, a, b, actual, path)
         elif kinds == {list} and isinstance(shape, Array) and shape.marker(Key):
             found = self._keyed(shape, a, b, actual, path)
         elif kinds == {dict}:
@@ -151,12 +151,12 @@ class Comparer:
             for change in self.changes(field.shape, old, new, found, here):
                 yield replace(change, first=True) if first else change
 
-    def _set(self, item: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
+    def _set(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
         """An element may have been spelt differently, or edited, so each is judged by its closest counterpart."""
         olds, news = ({sort_key(value): value for value in elements(values)} for values in (a, b))
         gone = [value for key, value in olds.items() if key not in news]
         come = [value for key, value in news.items() if key not in olds or has_unknown(value)]
-        inner = (*path, 0)
+        item, inner = shape.items[0], (*path, 0)
 
         def skip(field: Field, place: Path) -> bool:
             return self.is_first(place) or field.shape.marker(RecordOnly) is not None
@@ -164,7 +164,7 @@ class Comparer:
         def exact(value: Value) -> Hashable:
             return fingerprint(item, value, skip, inner)
 
-        def verdicts(values: list[Value], others: Collection[Value], *, forward: bool) -> Iterator[Change]:
+        def verdicts(values: list[Value], others: list[Value], *, forward: bool) -> Iterator[Change]:
             states = alike(elements(actual), exact)
             twins = alike(others, exact)
             relatives = alike(others, lambda value: rigid_fingerprint(item, value, skip, inner))
@@ -174,16 +174,21 @@ class Comparer:
                     old, new = (other, value) if forward else (value, other)
                     yield from (self.changes(item, old, new, state, inner) for state in states(old) or [None])
 
-            for value in values:
+            likeliest = pair(shape, values, others) if may_replace(item) else {}
+            for index, value in enumerate(values):
                 near = [found for found in tried(value, twins(value)) if all(c.first or c.quiet for c in found)]
                 if near:
                     yield from min(near, key=len)
                 else:
-                    edits = tried(value, chain([None], relatives(value)))
-                    yield Change(path, "update", all(any(change.replaces for change in edit) for edit in edits))
+                    guess = [others[likeliest[index]]] if index in likeliest else []
+                    edits = tried(value, chain([None], guess, relatives(value)))
+                    replaces = all(any(change.replaces for change in edit) for edit in edits)
+                    yield Change(path, "update", replaces)
+                    if replaces:  # Nothing can change the verdict now.
+                        return
 
-        found = [*verdicts(come, olds.values(), forward=True)] if come else []
-        found += verdicts(gone, news.values(), forward=False) if gone else []
+        found = [*verdicts(come, [*olds.values()], forward=True)] if come else []
+        found += verdicts(gone, [*news.values()], forward=False) if gone else []
         return [_merged(found, path, a, b)] if found or a is None or b is None else []
 
 

@@ -20,7 +20,7 @@ from purvey._codec.structure import tags_agree
 from purvey._errors import ProviderError
 from purvey._types import sdks
 from purvey._types.annotations import mentions
-from purvey._types.markers import AutoName, Flag, is_eventual
+from purvey._types.markers import AutoName, Flag, RecordOnly, is_eventual
 from purvey._types.members import Kind, kind_of, members
 from purvey._types.names import suggestion
 from purvey._types.references import Reference
@@ -130,7 +130,8 @@ class Dumper:
 
     def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
         value = instances.get(instance, field)
-        if value is None and not field.required:
+        # purvey itself gives a state's RecordOnly field its value.
+        if value is None and (not field.required or (self.private and field.shape.marker(RecordOnly))):
             return None
         if value is None and not self.lenient and type(field.shape) is not Anything:
             # Only `.new` writes inputs, and there the name is still to be made.

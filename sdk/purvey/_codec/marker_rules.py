@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from purvey._codec.defaults import static_default
 from purvey._codec.load import load
 from purvey._codec.pairing import key_of, key_values
 from purvey._codec.structure import fits, narrow, part
@@ -10,7 +11,7 @@ from purvey._types.markers import Compare, Key
 from purvey._types.shapes import Record, Shape
 from purvey._values.model import Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import elements, has_unknown, steps, unwrap
+from purvey._values.walk import elements, equal, has_unknown, steps, unwrap
 
 
 def marker_problems(shape: Shape, value: Value, path: Path = ()) -> Iterator[Problem]:
@@ -32,5 +33,8 @@ def marker_problems(shape: Shape, value: Value, path: Path = ()) -> Iterator[Pro
             if known and (first := seen.setdefault(key_of(member, element), index)) != index:
                 yield Problem((*path, index), f"it has the same {' and '.join(key.fields)} as element {first}")
     for step, item in steps(value):
+        field = member.type.by_wire.get(str(step)) if isinstance(member, Record) else None
+        if field and field.has_default and equal(item, static_default(field)):
+            continue
         declared = isinstance(step, int) or isinstance(member, Record)
         yield from marker_problems(part(member, step), item, (*path, step if declared else MapKey(step)))

@@ -7,7 +7,7 @@ from functools import partial
 from purvey._codec.defaults import static_default
 from purvey._codec.likeness import fingerprint
 from purvey._codec.structure import map_parts, narrow
-from purvey._types.markers import Key, RecordOnly, Unreadable
+from purvey._types.markers import Enforced, Key, RecordOnly, Unreadable
 from purvey._types.shapes import Array, Field, Record, Shape
 from purvey._values.model import SecretValue, Value
 from purvey._values.paths import Path
@@ -90,6 +90,7 @@ def align(
     None stands in for a missing element, and those with no counterpart come last. With `guess`, lists with no key are
     aligned too. `moves` collects the new index of each element, by its old path.
     """
+    guess = guess and not shape.marker(Enforced)  # There the order is enforced too.
     if not (guess or Key in shape.markers_below):
         return value
     if type(value) is SecretValue:

@@ -1,6 +1,6 @@
 """Converts between an author's classes and the JSON of the API that they describe."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,11 +14,11 @@ from purvey._errors import ProviderError
 from purvey._types import adapters
 from purvey._types.inference import Reader
 from purvey._types.markers import Computed, RecordOnly, Remote
-from purvey._types.shapes import Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
+from purvey._types.shapes import ANY, Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
 from purvey._types.source import Problems
 from purvey._values.assets import Archive, Asset
 from purvey._values.model import ResourceValue, Value
-from purvey._values.walk import entries, equal, reveal
+from purvey._values.walk import child, entries, equal, reveal
 
 _WHOLE = Dumper(private=True)
 _ABSENT = object()
@@ -68,37 +68,39 @@ def _outward(shape: Shape, value: Value) -> Any:
     return value.id or value.urn if type(value) is ResourceValue else value
 
 
-def merge_patch(shape: Record, old: Any, new: Any, names: Collection[str], *, whole: bool) -> dict[str, Any]:
-    """What turns the fields `names` of `old` into those of `new`. With `whole`, it repeats the parts that are equal."""
-    lenient = Dumper(lenient=True)
-    before, after = (entries(reveal(lenient.dump(shape, instance))) for instance in (old, new))
-    fields = [field for field in shape.type.fields if field.name in names]
-    return _patch_fields(fields, before, after, whole)
-
-
-def _patch_fields(
-    fields: Collection[Field], old: Mapping[str, Value], new: Mapping[str, Value], whole: bool
+def merge_patch(
+    shape: Record, olds: Sequence[Value], new: Value, names: Collection[str], *, whole: bool
 ) -> dict[str, Any]:
+    """What turns the fields `names` into those of `new`, whichever of `olds` the server has.
+
+    With `whole`, it repeats the parts that are equal.
+    """
+    fields = [field for field in shape.type.fields if field.name in names]
+    return _patch_fields(fields, [*map(reveal, olds)], reveal(new), whole)
+
+
+def _patch_fields(fields: Collection[Field], olds: Sequence[Value], new: Value, whole: bool) -> dict[str, Any]:
     patch: dict[str, Any] = {}
     for field in fields:
-        before, after = old.get(field.wire), new.get(field.wire)
+        before, after = [child(old, field.wire) for old in olds], child(new, field.wire)
         # Leaving a value to the server does not clear it.
-        untouched = after is None and (before is None or field.shape.marker(Computed))
+        untouched = after is None and (field.shape.marker(Computed) or all(old is None for old in before))
         if not (untouched or field.shape.marker(RecordOnly)):
             _put(patch, field, _patch(field.shape, before, after, whole))
     return patch
 
 
-def _patch(shape: Shape, old: Value, new: Value, whole: bool) -> Any:
-    member = narrow(shape, new)
-    if type(old) is not dict or type(new) is not dict:
+def _patch(shape: Shape, olds: Sequence[Value], new: Value, whole: bool) -> Any:
+    if type(new) is not dict or not any(type(old) is dict for old in olds):
         return _outward(shape, new)
-    if member is not narrow(shape, old):
-        return dict.fromkeys(_outward(shape, old)) | _outward(shape, new)
-    keys = [key for key in old | new if whole or not equal(old.get(key), new.get(key))]
+    member = narrow(shape, new)
+    if any(type(old) is dict and narrow(shape, old) is not member for old in olds):
+        return _patch(ANY, [_outward(shape, old) for old in olds], _outward(shape, new), whole)
+    keys = dict.fromkeys(key for side in (*olds, new) for key in entries(side))
+    changed = [key for key in keys if whole or not all(equal(child(old, key), new.get(key)) for old in olds)]
     if isinstance(member, Record):
-        return _patch_fields([member.type.by_wire[key] for key in keys if key in member.type.by_wire], old, new, whole)
-    return {key: _patch(part(member, key), old.get(key), new.get(key), whole) for key in keys}
+        return _patch_fields([field for field in member.type.fields if field.wire in changed], olds, new, whole)
+    return {key: _patch(part(member, key), [child(old, key) for old in olds], new.get(key), whole) for key in changed}
 
 
 def from_remote(shape: Record, data: Any, extra: Mapping[str, Any]) -> Any:

@@ -1,16 +1,18 @@
 """Decides what to store of the state that an update returned, where it differs from the stored one unasked."""
 
+from collections import Counter
 from collections.abc import Collection
+from itertools import takewhile
 
-from purvey._codec.compare import Comparer, same
+from purvey._codec.compare import Change, Comparer, same
 from purvey._codec.drift import refreshed, shows_drift
 from purvey._codec.pairing import align, pair
 from purvey._codec.projection import inputs_of
-from purvey._codec.structure import fits, map_parts, narrow
+from purvey._codec.structure import fits, map_parts, narrow, part
 from purvey._types.markers import Key
 from purvey._types.shapes import ANY, Array, Record, Shape
 from purvey._values.model import Value
-from purvey._values.paths import Path
+from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import child, elements, entries, equal, unwrap
 
 
@@ -20,11 +22,17 @@ class DriftKeeper:
     Drift is the difference between the stored state and the next read. Storing the drifted value would hide it.
     """
 
-    def __init__(self, changed: Collection[Path]) -> None:
+    def __init__(self, changes: Collection[Change], ignored: Collection[Path]) -> None:
         self.kept: list[Path] = []
         """The inputs that have drifted."""
-        self._changed = set(changed)
-        self._above = {path[:length] for path in changed for length in range(len(path))} | {()}
+        touched = [
+            *(change.path for change in changes),
+            *(tuple(takewhile(lambda step: step != WILDCARD, path)) for path in ignored),
+        ]
+        # The index of an element that is removed now belongs to another.
+        removed = Counter(c.path for c in changes if c.kind == "delete" and isinstance(c.path[-1], int))
+        self._changed = set(Counter(touched) - removed)
+        self._above = {path[:length] for path in touched for length in range(len(path))} | {()}
 
     def keep(self, state: Shape, new: Value, stored: Value, inputs: Shape, given: Value, path: Path = ()) -> Value:
         if path in self._changed or equal(new, stored):
@@ -46,7 +54,10 @@ class DriftKeeper:
             place, shape, value = found
             return self.keep(inner, item, child(stored, step), shape, value, (*path, place))
 
-        return map_parts(state, new, visit)
+        vanished = entries(stored).keys() - entries(new).keys() if not isinstance(state, Record) else set()
+        kept = {key: item for key in sorted(vanished) if (item := visit(part(state, key), None, key)) is not None}
+        result = map_parts(state, new, visit)
+        return result | kept if type(result) is dict else result
 
 
 def _in_order_of(state: Shape, stored: Value, new: Value) -> Value:

@@ -178,3 +178,10 @@ def undeclared(shape: Shape, value: Value, path: Path = ()) -> Iterator[Path]:
 
 def at(value: Value, path: Path) -> Value:
     return reduce(child, path, value)
+
+
+def without(value: Value, path: Path) -> Value:
+    """A copy of `value` with None at `path`."""
+    if not path:
+        return None
+    return map_parts(ANY, value, lambda _, item, step: without(item, path[1:]) if step == path[0] else item)

@@ -1,7 +1,9 @@
 """Reads a custom resource's class."""
 
 import inspect
-from typing import Any
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from purvey._api.resource import A, FromDynamic, Migration, Resource, S
 from purvey._definitions.functions import read_methods
@@ -13,6 +15,8 @@ from purvey._types.annotations import Unsupported, describe, resolve, type_argum
 from purvey._types.inference import Reader
 from purvey._types.members import class_scope, parameters
 from purvey._types.shapes import Record
+
+T = TypeVar("T", bound=Template)
 
 _HANDLERS = {
     "__init__": (),
@@ -61,10 +65,22 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
         migrations=_migrations(entry, reader),
         lookup=lookup,
         filters=filters,
-        id=None if entry.id is None else IdTemplate(entry.id, outputs),
-        lock=None if entry.lock is None else Template("lock", entry.lock, inputs),
+        id=_template(entry, "id", lambda text: IdTemplate(text, outputs)),
+        lock=_template(entry, "lock", lambda text: Template("lock", text, inputs)),
         refresh_before_update=entry.refresh_before_update,
     )
+
+
+def _template(entry: Registration, option: str, read: Callable[[str], T]) -> T | None:
+    text = getattr(entry, option)
+    try:
+        return None if text is None else read(text)
+    except Unsupported as error:
+        if text is not getattr(entry.target, option, None):
+            raise
+        # The class may have had an attribute of this name for a purpose of its own.
+        warnings.warn(f"{entry.target.__name__}.{option} is not used as the {option}= option: {error}", stacklevel=1)
+        return None
 
 
 def read_record(annotation: Any, reader: Reader) -> Record:

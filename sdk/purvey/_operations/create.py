@@ -30,7 +30,7 @@ def create(operation: Operation, resource: CustomResource, request: ResourceRequ
     id, state = operation.retrying(lambda: _attempt(handlers))
     operation.instance.created[operation.urn] = id
     outputs = handlers.dump_state("create", state)[1]
-    verify(operation, resource, news.values, outputs)
+    verify(handlers, outputs)
     return Report(id, outputs, news)
 
 

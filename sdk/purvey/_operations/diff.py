@@ -4,25 +4,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from purvey._api.resource import Diff
+from purvey._codec import instances
 from purvey._codec.compare import Change, Comparer
+from purvey._codec.dump import dump
 from purvey._codec.projection import project
 from purvey._codec.secrecy import carry_fields, public_leaves
 from purvey._codec.structure import narrow, part
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.arguments import if_complete
+from purvey._operations.arguments import best_effort, if_complete
 from purvey._operations.handlers import Handlers
 from purvey._operations.reply import Report, sealed
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName
-from purvey._types.shapes import Primitive, Record, Shape
+from purvey._types.shapes import Field, Primitive, Record, Shape
 from purvey._values import paths
 from purvey._values.frozen import frozen
 from purvey._values.model import SecretValue, Value, secret
 from purvey._values.paths import Path
-from purvey._values.walk import child, has_secret
+from purvey._values.walk import child, equal, has_secret, has_unknown
 
 
 @frozen()
@@ -38,6 +40,8 @@ class Plan:
     restart: bool
     """It is incomplete, and only a replacement can finish it."""
     delete_first: bool
+    ignored: Sequence[Path]
+    """The patterns of the `ignoreChanges` option."""
     waived: Sequence[Change] = ()
     """Differences that the `diff` handler discarded. An update for another reason still gets the new values."""
 
@@ -90,16 +94,33 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
     restart = stored.incomplete is not None and (stateless or not updates)
     # Without `update`, or after a failed start, the new object may well be the old one, unless it gets a fresh name.
     delete_first = resource.delete_before_replace or ((restart or not updates) and not _gets_fresh_name(shape, news))
-    delete_first = delete_first or _keeps_id(resource, news, changes)
+    delete_first = delete_first or _keeps_id(resource, stored, news, changes)
     rewrite = stored.outdated or (not changes and _exposes_secret(operation, resource, stored, news))
-    return Plan(stored, news, changes, noted, rewrite, restart, delete_first)
+    return Plan(stored, news, changes, noted, rewrite, restart, delete_first, ignored)
 
 
-def _keeps_id(resource: CustomResource, news: Inputs, changes: list[Change]) -> bool:
-    """Whether a replacement would get the same ID: every part of it is an input that stays as it is."""
-    moving = {str(change.path[0]) for change in changes} | news.generated
-    given = [field for field in resource.id_inputs if field and field.wire in news.values and field.wire not in moving]
-    return bool(given) and len(given) == len(resource.id_inputs)
+def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: list[Change]) -> bool:
+    """Whether a replacement would get the same ID: every part of it is an input that comes to the same value.
+
+    A part that is left to the server counts as the same, since the server is likely to choose as it did before.
+    """
+    fields = [field for field in resource.id_inputs if field]
+    if not fields or len(fields) < len(resource.id_inputs):
+        return False
+    changed = {change.path[0] for change in changes}
+
+    def stays(field: Field) -> bool:
+        value, info = news.values.get(field.wire), field.member.info
+        if field.wire in news.generated:
+            made = None if field.shape.marker(AutoName) else info.get_default(call_default_factory=True)
+            return made is not None and equal(dump(field.shape, made), value)
+        if field.wire not in changed or has_unknown(value):
+            return field.wire not in changed
+        known = {key: item for key, item in news.values.items() if not has_unknown(item)}
+        before, after = (best_effort(resource.inputs, values) for values in (stored.inputs.values, known))
+        return bool(instances.get(before, field) == instances.get(after, field))
+
+    return all(map(stays, fields))
 
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:

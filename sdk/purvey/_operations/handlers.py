@@ -6,7 +6,7 @@ from typing import Any
 
 from purvey._codec.dump import Dumper, DumpError
 from purvey._codec.load import load
-from purvey._codec.projection import keep_unreadable, with_record_only
+from purvey._codec.projection import keep_unreadable, project_fields, with_record_only
 from purvey._definitions.model import CustomResource
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._operations import arguments, identity
@@ -112,9 +112,9 @@ class Handlers:
         id, (outputs, level) = self.saved[0], self.salvage(self.saved[1])
         state = None if level is Incomplete.NO_STATE else self.load_state(id, outputs)
         if level is not Incomplete.WHOLE_STATE and "read" in self.resource.handlers:
-            state = self.call_once("read", id, state)
-            if state is None:
+            if (found := self.call_once("read", id, state)) is None:
                 raise RetryLater("the new object cannot be read yet")
+            state = self.load_state(id, self.salvage(found)[0])
         elif state is None and self.stored:
             state = self.load_state(id, self.stored.outputs)
         self.context.resume()
@@ -122,8 +122,8 @@ class Handlers:
 
     def load_state(self, id: str, outputs: Properties) -> Any:
         resource = self.resource
-        if self.stored:
-            outputs = entries(with_record_only(resource.outputs, outputs, resource.inputs, self.stored.inputs.values))
+        inputs = self.stored.inputs.values if self.stored else self.inputs
+        outputs = entries(with_record_only(resource.outputs, outputs, resource.inputs, inputs))
         return load(resource.outputs, identity.with_id(resource, id, outputs))
 
     def dump_state(self, handler: str, state: Any) -> tuple[str, Properties]:
@@ -211,4 +211,9 @@ class _Context(LiveContext):
             if field.shape.marker(Replace) or field in handlers.resource.id_inputs
             if equal(olds.get(field.wire), handlers.inputs.get(field.wire))
         }
-        return merge_patch(shape, self.old_args, handlers.args, self.changes - fixed, whole=self.resuming)
+        # The server has the old inputs as validated, or as a refresh found them, or with part of a failed update.
+        dump = Dumper(lenient=True).dump
+        sides = [dump(shape, self.old_args), olds]
+        if handlers.stored and handlers.stored.incomplete:
+            sides.append(project_fields(shape, handlers.resource.outputs, handlers.stored.outputs, set()))
+        return merge_patch(shape, sides, dump(shape, handlers.args), self.changes - fixed, whole=self.resuming)

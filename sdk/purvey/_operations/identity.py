@@ -8,7 +8,7 @@ from purvey._codec.dump import Dumper, DumpError
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._values.model import Properties
-from purvey._values.walk import reveal
+from purvey._values.walk import equal, reveal
 
 
 def as_id(value: object) -> str:
@@ -45,12 +45,17 @@ def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Proper
         return {part.name: inputs[field.wire] for part, field in given if field and field.wire in inputs}
     known = {part.name: outputs[part.wire] for part in template.fields if outputs.get(part.wire) is not None}
     missing = {part.name for part in template.fields} - known.keys()
+    if not missing:
+        return known
+    # Only the API's own `id` is in no output. An ID of an earlier form is that and nothing else.
+    earlier = known | {"id": _typed(resource, id)} if missing == {"id"} and known else None
     try:
-        return (template.parse(id) if missing else {}) | known
+        parsed = template.parse(id)
     except ProviderError:
-        if missing == {"id"} and known:
-            return known | {"id": _typed(resource, id)}
+        if earlier:
+            return earlier
         raise
+    return earlier if earlier and not equal(parsed | known, parsed) else parsed | known
 
 
 def with_id(resource: CustomResource, id: str, outputs: Properties) -> Properties:

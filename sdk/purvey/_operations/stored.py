@@ -7,6 +7,7 @@ from purvey._codec.pairing import align, moved
 from purvey._codec.private import joined, private_part, public_part
 from purvey._codec.projection import project_fields
 from purvey._codec.references import with_references
+from purvey._codec.structure import at, undeclared, without
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate, refuse_losses
@@ -95,6 +96,10 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
         if level is None and version != resource.version:
             refuse_losses(resource, before, outputs)
     outputs = with_references(resource.outputs, outputs)
+    # Kept like other undeclared outputs, these would come into view.
+    for path in [path for path in undeclared(resource.outputs, outputs) if at(marked.get(PRIVATE), path) is not None]:
+        operation.warn(f"the provider no longer declares the private {paths.render(path)}, so the stack drops it")
+        outputs = entries(without(outputs, path))
     implied: set[Path] = set()
     unread = {paths.parse(text) for text in _texts(marked[UNREAD])} if UNREAD in marked else None
     if request.inputs is None or (unread and version != resource.version):

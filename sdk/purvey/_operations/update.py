@@ -7,6 +7,7 @@ from purvey._errors import ProviderError
 from purvey._operations import arguments, diff, identity
 from purvey._operations.diff import Plan
 from purvey._operations.handlers import Handlers
+from purvey._operations.identity import as_id
 from purvey._operations.incomplete import guard
 from purvey._operations.preview import preview
 from purvey._operations.reply import Report
@@ -55,19 +56,38 @@ def _run(operation: Operation, resource: CustomResource, plan: Plan, engine_id: 
 
     state = operation.retrying(attempt)
     # The resource has changed by now, so even an invalid state goes on record.
-    id = identity.of(resource, state, stored.id) or handlers.id
+    id = _new_id(handlers, plan, state)
     handlers.saved = id, state
-    if id != stored.id:
-        operation.warn(f"the ID has changed to {id!r}; Pulumi goes on showing {engine_id!r} until the next refresh")
     outputs = handlers.dump_state("update", state)[1]
-    verify(operation, resource, inputs, outputs, current, plan.changes)
-    if not stored.incomplete:
-        keeper = DriftKeeper([change.path for change in (*plan.changes, *plan.noted, *plan.waived)])
+    verify(handlers, outputs, current, plan)
+    if not stored.incomplete and id == stored.id:
+        keeper = DriftKeeper([*plan.changes, *plan.noted, *plan.waived], plan.ignored)
         outputs = entries(keeper.keep(resource.outputs, outputs, current, resource.inputs, inputs))
         if keeper.kept:
             names = ", ".join(map(paths.render, keeper.kept))
             operation.warn(f"{names} has changed outside Pulumi; run `pulumi refresh` and `pulumi up` to set it back")
     return id, entries(steady(resource.outputs, resource.inputs, outputs, current))
+
+
+def _new_id(handlers: Handlers, plan: Plan, state: object) -> str:
+    """Some providers keep the API's own ID in the state's `id`, beside another for Pulumi. That one must not change.
+
+    So a new ID is followed only if a template or a checkpoint gives it, or a changed input explains it.
+    """
+    old, found = plan.stored.id, identity.of(handlers.resource, state, plan.stored.id)
+    edits = ((as_id(unwrap(change.old)), as_id(unwrap(change.new))) for change in plan.changes)
+    explained = any(before and after and before in old and after in found for before, after in edits)
+    id = found if found and (handlers.resource.id or explained) else handlers.id
+    if id != old:
+        handlers.operation.warn(
+            f"the ID has changed to {id!r}; Pulumi goes on showing the old one until the next refresh"
+        )
+    elif found not in ("", old):
+        handlers.operation.warn(
+            f"update returned a state with the ID {found!r}, but the resource keeps the ID {old!r}. If the object has "
+            "moved, the provider has to call checkpoint() with its new ID"
+        )
+    return id
 
 
 def _noted(resource: CustomResource, plan: Plan, outputs: Properties) -> Properties:

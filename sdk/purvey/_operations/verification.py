@@ -1,78 +1,80 @@
 """Holds the state that a create or update returned against the inputs that it was given."""
 
 import json
-from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.defaults import static_default
+from purvey._codec.dump import Dumper
 from purvey._codec.pairing import align
 from purvey._codec.projection import project_fields
 from purvey._codec.structure import at
-from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._runtime.operation import Operation
+from purvey._operations.handlers import Handlers
 from purvey._values import paths
 from purvey._values.model import Properties, Value
-from purvey._values.paths import Path
+from purvey._values.paths import MapKey, Path
 from purvey._values.redaction import MASK
-from purvey._values.walk import equal, has_secret, reveal
+from purvey._values.walk import entries, equal, has_secret, reveal
+
+if TYPE_CHECKING:
+    from purvey._operations.diff import Plan
 
 
 def verify(
-    operation: Operation,
-    resource: CustomResource,
-    inputs: Properties,
-    outputs: Properties,
-    before: Properties | None = None,
-    changes: Sequence[Change] = (),
+    handlers: Handlers, outputs: Properties, before: Properties | None = None, plan: "Plan | None" = None
 ) -> None:
     """Fails for an Enforced input that the state lacks, and warns of any other write that had no effect.
 
-    An update gives the state `before` it, and the `changes` that it was to make.
+    An update gives the state `before` it, and its `plan`.
     """
-    shape = resource.inputs
+    shape, state, inputs = handlers.resource.inputs, handlers.resource.outputs, handlers.inputs
     unread: set[Path] = set()
-    actual = project_fields(shape, resource.outputs, outputs, unread)
+    actual = project_fields(shape, state, outputs, unread)
     if actual == inputs:
         return
+    # What the server was sent is what the validators made of the inputs.
+    wanted = entries(Dumper(lenient=True).dump(shape, handlers.args)) if shape.may_rewrite else inputs
+    excused = [*unread, *(plan.ignored if plan else ())]
     comparer = Comparer(is_first=lambda path: any(paths.covers(pattern, path) for pattern in unread))
 
-    def differences(state: Value) -> list[Change]:
-        return [change for change in comparer.changes(shape, state, inputs) if not (change.first or change.quiet)]
+    def differences(found: Value) -> list[Change]:
+        changes = (change for change in comparer.changes(shape, found, wanted) if not (change.first or change.quiet))
+        return [change for change in changes if not any(paths.covers(pattern, change.path) for pattern in excused)]
 
-    found = differences(actual)
-    if broken := [change for change in found if change.enforced]:
-        raise ProviderError("; ".join(map(_describe, broken)))
-    if not found:
+    if not (differing := differences(actual)):
         return
-    if before is None:
-        earlier: Properties = {key: static_default(field) for key, field in shape.type.settable.items()}
-        written: set[Path] = {(key,) for key in inputs}
+    now = align(shape, actual, wanted, guess=True)
+    astray = differences(now)
+    asked = {change.path for change in plan.changes} if plan else set()
+    # An input that was never given is the server's to fill in.
+    if broken := [change for change in astray if change.enforced and (change.new is not None or change.path in asked)]:
+        hidden = {key for values in (inputs, actual) for key, value in values.items() if has_secret(value)}
+        raise ProviderError("; ".join(_describe(change, change.path[0] in hidden) for change in broken))
+
+    # The server may have respelt a value or sorted a list, so only what is just as it was counts as ignored.
+    if before is None or plan is None:
+        defaults = {key: static_default(field) for key, field in shape.type.settable.items()}
+        keys = {str(change.path[0]) for change in differing} & inputs.keys()
+        ignored: set[Path] = {(key,) for key in keys if equal(actual.get(key), defaults[key])}
     else:
-        earlier = project_fields(shape, resource.outputs, before, set())
-        written = {_outside_lists(change.path) for change in changes}
-
-    def unmoved() -> Iterator[Path]:
-        """The server may have respelt a value or sorted a list, so only what is just as it was counts."""
-        for path in (_outside_lists(change.path) for change in found):
-            if equal(at(actual, path), at(earlier, path)) and (before is not None or len(path) == 1):
-                yield path
-        if before is not None:
-            now, then = (align(shape, state, inputs, guess=True) for state in (actual, earlier))
-            asked = {change.path for change in changes}
-            yield from (
-                c.path for c in differences(now) if c.path in asked and equal(at(now, c.path), at(then, c.path))
-            )
-
-    related = {path[: n + 1] for path in written for n in range(len(path))}
-    ignored = {path for path in unmoved() if path in related or any(path[:n] in written for n in range(len(path)))}
-    if names := sorted(
-        paths.render(path) for path in ignored if not any(path[:n] in ignored for n in range(len(path)))
-    ):
-        operation.warn(
-            f"the write of {', '.join(names)} had no effect: the state that the provider returned does not have the "
-            "new value, and Pulumi will not try again"
+        earlier = project_fields(shape, state, before, set())
+        then = align(shape, earlier, wanted, guess=True)
+        lacking = {path[: n + 1] for path in (change.path for change in differing) for n in range(len(path))}
+        ignored = {
+            path
+            for path in map(_outside_lists, asked)
+            if path in lacking and equal(at(actual, path), at(earlier, path))
+        }
+        elements = (
+            change.path for change in astray if change.path in asked and _outside_lists(change.path) not in ignored
+        )
+        ignored.update(path for path in elements if equal(at(now, path), at(then, path)))
+    if ignored:
+        handlers.operation.warn(
+            f"the write of {', '.join(sorted(map(paths.render, ignored)))} had no effect: the state that the provider "
+            "returned does not have the new value, and Pulumi will not try again"
         )
 
 
@@ -80,7 +82,8 @@ def _outside_lists(path: Path) -> Path:
     return tuple(takewhile(lambda step: isinstance(step, str), path))
 
 
-def _describe(change: Change) -> str:
-    hidden = has_secret([change.old, change.new])
+def _describe(change: Change, hidden: bool) -> str:
+    """With `hidden`, the input holds a secret somewhere, and the server may have moved it to any part."""
     actual, wanted = (MASK if hidden else json.dumps(reveal(v), default=repr) for v in (change.old, change.new))
-    return f"{paths.render(change.path)} should be {wanted}, but the server has {actual}"
+    path = tuple(takewhile(lambda step: not (hidden and type(step) is MapKey), change.path))
+    return f"{paths.render(path)} should be {wanted}, but the server has {actual}"

@@ -20,8 +20,8 @@ class Memory:
     def __init__(self) -> None:
         self.distinctive = Redactor(shortest=_DISTINCTIVE)
         """These are masked in every operation's messages."""
-        self.everything = Redactor()
-        """These are masked in text that belongs to no running operation."""
+        self.everything = Redactor(shortest_line=3)
+        """These are masked in text that belongs to no running operation, and that may come a line at a time."""
 
 
 class Secrets:

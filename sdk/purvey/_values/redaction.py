@@ -40,17 +40,21 @@ def secret_texts(*values: Value) -> set[str]:
 class Redactor:
     """A set of secrets, and the means to find them in text. The search costs the same however many there are.
 
-    A secret is found as it is, stripped, quoted or percent-encoded. With `by_line`, so is each of its longer lines.
+    A secret is found as it is, stripped, quoted or percent-encoded. So is each of its lines that has `shortest_line`
+    characters or more.
     """
 
-    def __init__(self, known: Iterable[str] = (), *, by_line: bool = True, shortest: int = 1) -> None:
+    def __init__(
+        self, known: Iterable[str] = (), *, by_line: bool = True, shortest_line: int = 8, shortest: int = 1
+    ) -> None:
         self._lock = threading.Lock()
-        self._by_line = by_line
+        self._shortest_line = shortest_line if by_line else 0
         self._shortest = shortest
         self._known: set[str] = set()
         self._unspelt: list[str] = []
         """Spellings are worked out only once there is text to search."""
         self._by_head: dict[str, set[str]] = {}
+        self._lengths: dict[str, set[int]] = {}
         self._short: set[str] = set()
         self.add(known)
 
@@ -74,14 +78,27 @@ class Redactor:
                 self._index(self._unspelt.pop())
             few = len(self._by_head) <= _FEW
             heads = self._by_head if few else {text[start : start + _HEAD] for start in range(len(text))}
-            forms = [form for head in heads for form in self._by_head.get(head, ())]
+            forms = [form for head in heads if head in self._by_head for form in self._candidates(head, text)]
             return [form for form in (*forms, *self._short) if form in text]
 
+    def _candidates(self, head: str, text: str) -> Iterable[str]:
+        """Many secrets start alike, as a service's tokens do, but they have few lengths."""
+        forms = self._by_head[head]
+        if len(forms) <= _FEW:
+            return forms
+        starts = [found.start() for found in re.finditer(f"(?={re.escape(head)})", text)]
+        return forms.intersection(text[start : start + length] for start in starts for length in self._lengths[head])
+
     def _index(self, text: str) -> None:
-        lines = [line for line in map(str.strip, text.splitlines()) if len(line) >= 8] if self._by_line else []
+        lines = (
+            [line for line in map(str.strip, text.splitlines()) if len(line) >= self._shortest_line]
+            if self._shortest_line
+            else []
+        )
         for form in {*_spellings(text), *_spellings(text.strip()), *lines}:
             if len(form) >= self._shortest:
                 (self._short if len(form) < _HEAD else self._by_head.setdefault(form[:_HEAD], set())).add(form)
+                self._lengths.setdefault(form[:_HEAD], set()).add(len(form))
 
     def mask(self, text: str) -> str:
         return mask(text, self)

@@ -118,7 +118,7 @@ class Dumper:
     def _record(self, shape: Record, value: Any, path: Path) -> Properties:
         known = shape.type.by_name
         if self.lenient and isinstance(value, Mapping):
-            value = {field.name: value.get(field.name, value.get(field.wire)) for field in shape.type.fields}
+            value = {f.name: value[key] for f in shape.type.fields for key in (f.wire, f.name) if key in value}
         for key in value if isinstance(value, Mapping) and not sdks.is_sdk_object(type(value)) else ():
             if key not in known:
                 raise Mismatch(f"{shape.type.name} has no field {key!r}{suggestion(str(key), known)}")

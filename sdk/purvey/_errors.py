@@ -16,6 +16,8 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
+NO_THREADS = "the provider cannot start another thread; lower --parallel, or raise the limit on threads or memory"
+
 
 class ProviderError(Exception):
     """An expected failure. The user sees its message on one line, with no traceback."""
@@ -64,8 +66,10 @@ class Failure(NamedTuple):
 
 
 class InvalidInputs(ProviderError):
-    def __init__(self, failures: Sequence[Failure]) -> None:
-        super().__init__("invalid inputs: " + "; ".join(map(str, failures)))
+    def __init__(self, failures: Sequence[Failure], summary: str = "") -> None:
+        """`summary` is the author's own headline for them."""
+        super().__init__(f"{summary or 'invalid inputs'}: " + "; ".join(map(str, failures)))
+        self.summary = summary
         self.failures = failures
 
 

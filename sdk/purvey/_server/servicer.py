@@ -223,6 +223,8 @@ class Servicer:
             outcome = call(operation, messages.call_request(request, operation.secrets.learn))
             messages.add_outcome(outcome, getattr(response, "return"), response.returnDependencies)
         except InvalidInputs as error:
+            if error.summary:  # A reply has no place for one, and SDKs show only its first failure.
+                raise
             messages.add_failures(error.failures, response)
         return response
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import grpc
 from google.protobuf.message import Message
 
-from purvey._errors import BadRequest, InvalidInputs, MissingConfig
+from purvey._errors import BadRequest, InvalidInputs, MissingConfig, ProviderError
 from purvey._runtime.tracebacks import describe
 from purvey._values import wire
 from purvey._values.model import Properties
@@ -51,11 +51,15 @@ def rejection(error: BaseException, mask: Callable[[str], str], *, subject: str 
         for name, description in error.descriptions.items():
             missing.missingKeys.add(name=name, description=description)
         return Rejection(grpc.StatusCode.INVALID_ARGUMENT, _message(error, mask), missing)
-    if isinstance(error, InvalidInputs) and subject:
+    if isinstance(error, InvalidInputs) and (subject or error.summary):
         properties = errors_pb2.InputPropertiesError()
+        message = error.summary or f"{subject} has invalid inputs"
         for failure in error.failures:
-            properties.errors.add(property_path=failure.path, reason=failure.reason)
-        return Rejection(grpc.StatusCode.INVALID_ARGUMENT, f"{subject} has invalid inputs", properties)
+            if failure.path:
+                properties.errors.add(property_path=failure.path, reason=failure.reason)
+            else:  # It has no path that the engine may look up, so it is listed in the message.
+                message += f"\n\t\t- {failure.reason}"
+        return Rejection(grpc.StatusCode.INVALID_ARGUMENT, _message(ProviderError(message), mask), properties)
     code = (
         grpc.StatusCode.INVALID_ARGUMENT if isinstance(error, BadRequest | InvalidInputs) else grpc.StatusCode.UNKNOWN
     )

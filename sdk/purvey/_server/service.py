@@ -12,6 +12,7 @@ from google.protobuf import message_factory
 from purvey._definitions.model import Package
 from purvey._runtime.instance import Instance
 from purvey._runtime.threads import WORKERS
+from purvey._server.admission import Admission
 from purvey._server.engine import EngineLog
 from purvey._server.parsing import parse
 from purvey._server.servicer import Servicer
@@ -59,7 +60,8 @@ class Service:
         self._lock = threading.Lock()
         self._latest = Servicer(Instance(package, EngineLog(engine_address, verbose=verbose)))
         self._by_peer: dict[str, Servicer] = {"": self._latest}
-        self._server = grpc.server(WORKERS, handlers=[self._handlers()], options=_OPTIONS)
+        self._admission = Admission()
+        self._server = grpc.server(self._admission, handlers=[self._handlers()], options=_OPTIONS)
 
     def start(self, port: int = 0) -> int:
         port = self._server.add_insecure_port(f"127.0.0.1:{port}")
@@ -76,6 +78,7 @@ class Service:
         for instance in instances:
             instance.close()
         self._server.stop(0)
+        self._admission.shutdown(wait=False)
 
     def send_spans(self) -> None:
         if self._tracing:
@@ -97,6 +100,7 @@ class Service:
 
     def _receive(self, method: str, request_class: Any, data: bytes, context: grpc.ServicerContext) -> Any:
         try:
+            self._admission.check(method)
             request = parse(request_class, data)
             if self._tracing is None:
                 return self._answer(method, request, context)

@@ -9,20 +9,24 @@ F = TypeVar("F", bound=Callable[..., Any])
 class MethodOptions(NamedTuple):
     name: str | None
     deprecated: str | None
+    plain: bool
 
 
 @overload
 def method(function: F, /) -> F: ...
 @overload
-def method(*, name: str | None = None, deprecated: str | None = None) -> Callable[[F], F]: ...
-def method(function: Any = None, /, *, name: str | None = None, deprecated: str | None = None) -> Any:
+def method(*, name: str | None = None, deprecated: str | None = None, plain: bool = False) -> Callable[[F], F]: ...
+def method(
+    function: Any = None, /, *, name: str | None = None, deprecated: str | None = None, plain: bool = False
+) -> Any:
     """Lets programs call this method of a component, a custom resource or the config class.
 
-    `name` is its name in the schema, and defaults to the Python name in camelCase.
+    `name` is its name in the schema, and defaults to the Python name in camelCase. With `plain`, a component's
+    method that returns a model gives its caller the object itself, and not an Output of it.
     """
 
     def mark(function: Any) -> Any:
-        function.__purvey_method__ = MethodOptions(name, deprecated)
+        function.__purvey_method__ = MethodOptions(name, deprecated, plain)
         return function
 
     return mark if function is None else mark(function)

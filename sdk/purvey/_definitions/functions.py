@@ -17,7 +17,7 @@ Owner = Literal["none", "component", "resource", "provider"]
 
 
 def read_function(
-    function: Any, token: str, of: Owner, reader: Reader, supply: Supply, deprecated: str | None, **about: str
+    function: Any, token: str, of: Owner, reader: Reader, supply: Supply, deprecated: str | None, **about: Any
 ) -> Function:
     name = "".join(upper_first(word) for word in token.rpartition(":")[2].split("/"))
     needs = supply.parameters(function)
@@ -40,8 +40,18 @@ def read_methods(cls: type, token: str, owner: Owner, reader: Reader, supply: Su
             reader.problems.add(cls, attribute, "a method is called on a resource, so it must take `self`")
             continue
         name = options.name or wire_name(attribute)
-        about = {"name": name, "attribute": attribute, "owner": token}
-        yield read_function(function, f"{token}/{name}", owner, reader, supply, options.deprecated, **about)
+        about = {"name": name, "attribute": attribute, "owner": token, "plain": options.plain}
+        method = read_function(function, f"{token}/{name}", owner, reader, supply, options.deprecated, **about)
+        if method.plain and not (owner == "component" and _may_be_plain(method.result)):
+            message = "plain=True is for a component's method that returns a model with no Input, Output or Secret"
+            reader.problems.add(cls, attribute, message)
+        yield method
+
+
+def _may_be_plain(result: Shape | None) -> bool:
+    if not isinstance(result, Record) or result.nullable:
+        return False
+    return not any(shape.eventual or shape.secret for shape in result.descendants())
 
 
 def _result(function: Any, reader: Reader, name: str) -> Shape | None:

@@ -59,6 +59,8 @@ class Function:
     owner: str = ""
     receives: tuple[str, ...] = ()
     """Which of `id` and `state` a custom resource's method takes."""
+    plain: bool = False
+    """Whether generated SDKs hand over its object result as it is."""
 
 
 @frozen()

@@ -133,7 +133,7 @@ def _outputs(function: Function, writer: TypeWriter) -> Any:
             entry["secret"] = True
         if result.nullable:
             written.pop("required", None)
-        head = compact({"description": docstrings.of_class(result.type.cls), "type": "object"})
+        head = compact({"description": docstrings.of_class(result.type.cls), "type": "object", "plain": function.plain})
         # An object with no properties would be read as a map of strings.
         return written["properties"] and head | written
     value = writer.reference(result, Role.RESULT)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Discriminator, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 
+from purvey import _bridge
 from purvey._types import adapters
 from purvey._types.annotations import Unsupported, mentions, module_names, resolve
 from purvey._types.markers import Eventual, Flag, Instead
@@ -76,6 +77,14 @@ class Model(BaseModel):
         return handler(source)
 
     if not TYPE_CHECKING:
+
+        def __init__(self, /, **data: Any) -> None:
+            if initialise := _bridge.MODEL_INITIALISER.get():
+                initialise(self, data, super().__init__)
+            else:
+                super().__init__(**data)
+
+        __init__.__pydantic_base_init__ = True  # Or validation would go through it for every nested model.
 
         @classmethod
         def model_rebuild(

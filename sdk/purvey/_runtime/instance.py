@@ -60,7 +60,7 @@ class Instance:
         """The lists whose next page has yet to be asked for."""
         self.providers_of: dict[str, Mapping[str, str]] = {}
         """By URN, the explicit providers of the components with methods that were constructed here."""
-        self._fakes = fakes or {}
+        self.fakes = fakes or {}
         self._lock = threading.Lock()
         self._running: set[Operation] = set()
         self._closers: list[Callable[[], None]] = []
@@ -78,7 +78,7 @@ class Instance:
     def clients(self) -> Clients:
         with self._lock:
             if self._clients is None:
-                self._clients = Clients(self.package.clients, self._fakes)
+                self._clients = Clients(self.package.clients, self.fakes)
                 self._closers.append(self._clients.close)
             return self._clients
 

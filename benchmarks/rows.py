@@ -27,7 +27,7 @@ def parallel(workspace, tiny):
     count, children, seconds = (2, 2, 0.1) if tiny else (20, 10, 1)
     runs = _groups(workspace, count=count, children=children, seconds=seconds, flags=["--parallel", "256"])
     title = f"`up --parallel 256`, {count} components of {children} children that take {seconds} s"
-    return Row(title, runs, {"time": 0.2}, 2, _groups(workspace, count=1, children=1, seconds=0))
+    return Row(title, runs, {"time": 0.15}, 2, _groups(workspace, count=1, children=1, seconds=0))
 
 
 def construct(workspace, tiny):

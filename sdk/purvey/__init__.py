@@ -15,6 +15,8 @@ if _TYPE_CHECKING:
     from purvey._api.model import Model
     from purvey._api.resource import Diff, Migration, Resource
     from purvey._components.component import Component
+    from purvey._components.lifting import lift
+    from purvey._components.outgoing import to_input
     from purvey._definitions.router import Router
     from purvey._errors import DefinitionError, InputError, NotFound, ProviderError, RetryLater
     from purvey._provider import Provider
@@ -45,6 +47,8 @@ else:
         "_api.model": "Model",
         "_api.resource": "Diff Migration Resource",
         "_components.component": "Component",
+        "_components.lifting": "lift",
+        "_components.outgoing": "to_input",
         "_definitions.router": "Router",
         "_errors": "DefinitionError InputError NotFound ProviderError RetryLater",
         "_provider": "Provider",
@@ -97,5 +101,7 @@ __all__ = [
     "Stable",
     "Unreadable",
     "current_context",
+    "lift",
     "method",
+    "to_input",
 ]

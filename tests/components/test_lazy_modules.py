@@ -19,6 +19,8 @@ storage = lazy_import("sdk.storage")
     "storage/outputs.py": "",
 }
 
+PREPARE = "from purvey._components import internals\ninternals.prepare()"
+
 RACE = """
 from concurrent.futures import ThreadPoolExecutor
 
@@ -38,7 +40,7 @@ def run(tmp_path):
     (tmp_path / "helper.py").write_text("import sdk\nBucket = sdk.storage.Bucket")
 
     def run(code):
-        command = [sys.executable, "-c", f"import purvey._components.session, sdk\n{code}"]
+        command = [sys.executable, "-c", f"{PREPARE}\nimport sdk\n{code}"]
         return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=60).strip()
 
     return run

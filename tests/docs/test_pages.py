@@ -56,6 +56,7 @@ def test_the_public_names():
         *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
         *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
         *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
+        *("lift", "to_input"),
     }
     assert set(purvey.testing.__all__) == {
         *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),

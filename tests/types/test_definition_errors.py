@@ -198,13 +198,15 @@ def test_bad_classes_and_signatures():
 
     @provider.component
     class Box(Component[Args]):
-        api: Api
         context: Output[str]
         wrong: Input[str]
         size: Output[int]
 
         @method(name="size")
         def get_size(self) -> Output[int]: ...
+
+        @method(plain=True)
+        def secrets(self) -> Args: ...
 
     @provider.function(name="box")
     def loose(first, *rest: Any): ...
@@ -227,7 +229,7 @@ def test_bad_classes_and_signatures():
         "nothing supplies it",
         "number them 2, 3 and so on",
         "Secret[Input[...]]",
-        "an async client does not work",
+        "plain=True is for a component's method that returns a model with no Input",
         "call it `context_`",
         "not as Input[...]",
         "no `construct` method",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, overload
 
 from typing_extensions import TypeVar
 
@@ -16,7 +16,7 @@ from purvey._types.references import Referable
 if TYPE_CHECKING:
     from pulumi import ResourceOptions
 
-    from purvey._components.handles import Declared
+    from purvey._components.handles import Handle, OpenHandle
 
 A = TypeVar("A")
 S = TypeVar("S", default=A)
@@ -79,11 +79,19 @@ class Resource(Referable, Generic[A, S]):
         """The operation in progress."""
         return Context()
 
+    @overload
     @classmethod
-    def new(cls, name: str, /, *, opts: ResourceOptions | None = None, **inputs: Any) -> Declared[S]:
-        """Declares one of these inside a component or its methods. Inputs have their Python names."""
-        declared: Declared[S] = _bridge.declare(cls, name, opts, inputs)
-        return declared
+    def new(cls, name: str, args: A, /, *, opts: ResourceOptions | None = None) -> Handle[Self, S]: ...
+    @overload
+    @classmethod
+    def new(cls, name: str, /, *, opts: ResourceOptions | None = None, **inputs: Any) -> OpenHandle[Self, S]: ...
+    @classmethod
+    def new(cls, name: str, args: Any = None, /, *, opts: ResourceOptions | None = None, **inputs: Any) -> Any:
+        """Declares one of these inside a component or its methods.
+
+        Give the inputs as one object, which type checkers check, or as keywords with their Python names.
+        """
+        return _bridge.declare(cls, name, args, opts, inputs)
 
     def create(self, args: A) -> tuple[str, S] | S | Awaitable[tuple[str, S] | S]:
         """Makes the resource, and returns its ID and state. With an `id=`, it may return the state alone."""

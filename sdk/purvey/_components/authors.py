@@ -1,62 +1,92 @@
-"""Calls a component's own code."""
+"""Calls a component's own code, and words what goes wrong in it."""
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import pulumi
 from google.protobuf import struct_pb2
 
-from purvey._codec.failures import to_failures
-from purvey._codec.validate import Problem, blamed_path
-from purvey._components import internals
+from purvey._codec.structure import at
+from purvey._components import internals, lifting
 from purvey._components.session import Session
-from purvey._errors import InputError, InvalidInputs, ProviderError
+from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError
+from purvey._operations import arguments
+from purvey._operations.requests import Deployment, Outcome
 from purvey._runtime import tracing
+from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record
-from purvey._values.model import Properties
+from purvey._values import paths
+from purvey._values.model import UNKNOWN, Properties, ResourceValue
+from purvey._values.walk import specials
 
-T = TypeVar("T")
 
-
-async def run_author(
-    session: Session,
+def serve(
+    operation: Operation,
+    deployment: Deployment,
     shape: Record,
     given: Properties,
-    code: Callable[[], Any],
-    publish: Callable[[Any], dict[str, Any]],
-) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
-    """Runs `code`, waits for all that it declares, and serializes what `publish` makes of its result.
-
-    An input that it refuses is reported like any invalid one.
-    """
-
-    async def run() -> Any:
-        result = code()
-        return await result if inspect.iscoroutine(result) else result
-
-    async def finish(work: Awaitable[T]) -> T:
-        task = asyncio.ensure_future(work)
-        await internals.drain(task, check)
-        return task.result()
-
-    def check() -> None:
-        if session.operation.interrupted.is_set():
-            raise ProviderError("interrupted")
-
+    body: Callable[[Session], Coroutine[Any, Any, Outcome]],
+) -> Outcome:
+    """Runs a Construct or a Call. An input in `given` that the author's code refuses is reported as invalid."""
+    summary = ""
     try:
-        with tracing.handler(code):
-            # Outputs are read only once all is quiet, since an `apply` may assign one.
-            result = await finish(run())
-            return await finish(internals.serialize(publish(result)))
+        return Session(operation, deployment).run(body)
+    except InvalidInputs as error:
+        raise _printable(error, given) from None
     except InputError as error:
         blamed = [error]
     except pulumi.InputPropertyError as error:
         blamed = [InputError(error.property_path, error.reason)]
     except pulumi.InputPropertiesError as error:
         blamed = [InputError(found["property_path"], found["reason"]) for found in error.errors or ()]
-        blamed.insert(0, InputError("", error.message))
-    problems = [Problem(blamed_path(shape, error), error.reason) for error in blamed]
-    values = session.operation.secrets.admit(shape, given)
-    raise InvalidInputs(to_failures(problems, values, session.operation.secrets.mask))
+        summary = error.message
+    except ValueError as error:
+        if said := internals.refused_value(error):
+            advice = "another package's SDK takes only dicts, lists and scalars, so pass purvey.to_input(value) instead"
+            raise ProviderError(f"{said}; {advice}") from None
+        raise
+    values = arguments.concealed(operation, shape, given)
+    failures = [_failure(operation, shape, values, error) for error in blamed]
+    raise _printable(InvalidInputs(failures, operation.secrets.mask(summary)), given)
+
+
+def _failure(operation: Operation, shape: Record, values: Properties, error: InputError) -> Failure:
+    """The field stays as the author spelt it, unless it is an input's Python name or its value must not be shown."""
+    try:
+        [failure] = arguments.blame(operation, shape, error, values).failures
+    except BadRequest:  # It is no property path.
+        return Failure("", operation.secrets.mask(str(error)))
+    as_spelt = failure.path and error.field not in shape.type.by_name
+    return Failure(error.field, failure.reason) if as_spelt else failure
+
+
+def _printable(error: InvalidInputs, given: Properties) -> InvalidInputs:
+    """The engine prints the value that a failure names, and panics if that holds an unknown or a resource."""
+
+    def safe(failure: Failure) -> Failure:
+        value = at(given, paths.parse(failure.path))
+        panics = any(item is UNKNOWN or type(item) is ResourceValue for item in specials(value))
+        return Failure("", str(failure)) if panics else failure
+
+    return InvalidInputs(list(map(safe, error.failures)), error.summary)
+
+
+async def run_author(
+    session: Session, code: Callable[[], Any], publish: Callable[[Any], dict[str, Any]]
+) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
+    """Runs `code`, waits for all that it declares, and serializes what `publish` makes of its result."""
+    lifting.allow()
+    with tracing.handler(code):
+        try:
+            result = code()
+            result = await result if inspect.iscoroutine(result) else result
+            # Outputs are read only once all is done, since an `apply` may assign one.
+            await session.work.finished()
+            serialized = await internals.serialize(publish(result))
+            await session.work.finished()
+            return serialized
+        except asyncio.CancelledError as cancelled:
+            vars(cancelled).update(span_label=type(session.work.failure or cancelled).__name__)
+            raise

@@ -2,27 +2,31 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import pulumi
+from pulumi.runtime.proto import resource_pb2
 
 from purvey._codec.structure import part
-from purvey._components import handles, session
-from purvey._components.monitor import Registered
+from purvey._components import handles, internals, lifting, session
+from purvey._components.handles import Registered
+from purvey._components.monitor import Send, intercepting, sources
 from purvey._components.outgoing import passed
 from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._types.names import suggestion
 from purvey._types.shapes import Array, Record, Shape
-from purvey._values import paths
+from purvey._values import paths, wire
 
 
-def declare(cls: type, name: str, opts: pulumi.ResourceOptions | None, inputs: dict[str, Any]) -> Any:
-    current = session.current(f"{cls.__name__}.new()")
+def declare(cls: type, name: str, args: Any, opts: pulumi.ResourceOptions | None, inputs: dict[str, Any]) -> Any:
+    """The inputs are either `args`, an instance of the class's input type, or the keywords in `inputs`."""
+    current, callee = session.current(f"{cls.__name__}.new()"), f"{cls.__name__}.new({name!r})"
     definition = current.package.by_class.get(cls)
     if definition is None:
         raise TypeError(f"{cls.__name__} is not registered with the provider {current.package.metadata.name}")
-    props = passed(definition.inputs, inputs, f"{cls.__name__}.new({name!r})")
+    if args is not None and inputs:
+        raise TypeError(f"{callee} takes its inputs as one {definition.inputs.type.name} or as keywords, not as both")
+    props = passed(definition.inputs, inputs if args is None else lifting.as_written(args), callee)
 
     opts = copy.copy(opts) if opts else pulumi.ResourceOptions()
     # Generated SDKs turn a resource's former tokens into aliases, and so must we.
@@ -36,28 +40,44 @@ def declare(cls: type, name: str, opts: pulumi.ResourceOptions | None, inputs: d
     if current.package.metadata.name not in providers and not (parent and parent.get_provider(definition.token)):
         opts.providers = providers  # `provider` may have held one of another package, for a component's children.
         # Where this process does not know the component's providers, the engine does.
-        opts.provider = current.own_provider() if current.monitor.providers is not None else None
-        opts.version = opts.version or (None if opts.provider else current.own_version)
+        itself = current.itself
+        opts.provider = internals.provider(itself.reference) if itself.reference and current.knows_providers else None
+        opts.version = opts.version or (None if opts.provider else itself.version)
 
-    handle = handles.blank(definition)
-    current.monitor.expected.add((definition.token, name))
-    if isinstance(definition, CustomResource):
-        pulumi.CustomResource.__init__(handle, definition.token, name, props, opts)
-    else:
-        pulumi.ComponentResource.__init__(handle, definition.token, name, props, opts, remote=True)
+    handle, replies = handles.blank_handle(definition), []
+
+    def read_reply(request: Any, send: Send) -> Any:
+        response = send(request)
+        if (request.type, request.name) == (definition.token, name):  # A transformation may declare others.
+            replies.append(_registered(current, definition, response))
+            # Pulumi's reader would fail on an empty asset, and look up every reference.
+            response.object.Clear()
+        return response
+
+    custom = isinstance(definition, CustomResource)
+    with intercepting("RegisterResource", read_reply):
+        if custom:
+            pulumi.CustomResource.__init__(handle, definition.token, name, props, opts)
+        else:
+            pulumi.ComponentResource.__init__(handle, definition.token, name, props, opts, remote=True)
     # The runtime has put an Output under each input's wire name. Ours are typed, and go by Python names.
-    for key in props.keys() - {"id", "urn"}:
+    for key in props.keys() - ({"id", "urn"} if custom else {"urn"}):
         vars(handle).pop(key, None)
 
     async def fetch() -> Registered:
         urn = await handle.urn.future()
-        found = current.monitor.registered.get(urn)
-        if found is None:  # It was looked up through the `id` or `urn` option.
-            return await handles.recorded(current, urn, definition)
-        return replace(found, settled=found.settled and handles.is_settled(current, definition, found.values))
+        # With the `id` or `urn` option it was looked up, and not registered.
+        return replies[0] if replies else await handles.recorded(current, urn, definition)
 
     handles.attach(handle, definition, handles.Source(current, fetch, handle))
     return handle
+
+
+def _registered(current: session.Session, definition: CustomResource | ComponentResource, response: Any) -> Registered:
+    values = wire.decode(response.object)
+    made = response.result == resource_pb2.Result.SUCCESS and not response.unknown
+    settled = made and handles.is_settled(current, definition, values)
+    return Registered(values, sources(response.propertyDependencies), settled)
 
 
 def _named_providers(opts: pulumi.ResourceOptions) -> dict[str, pulumi.ProviderResource]:

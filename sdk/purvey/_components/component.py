@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
-from typing import Any, Generic, NoReturn, Self
+from typing import Any, Generic, NoReturn, Self, overload
 
 import pulumi
 from typing_extensions import TypeVar
@@ -28,10 +28,19 @@ class Component(pulumi.ComponentResource, Referable, Generic[A]):
         name = type(self).__name__
         raise TypeError(f"a {name} is not made by calling its class; inside another component, use {name}.new(...)")
 
+    @overload
     @classmethod
-    def new(cls, name: str, /, *, opts: pulumi.ResourceOptions | None = None, **inputs: Any) -> Self:
-        """Declares one of these inside another component or its methods. Inputs have their Python names."""
-        declared: Self = _bridge.declare(cls, name, opts, inputs)
+    def new(cls, name: str, args: A, /, *, opts: pulumi.ResourceOptions | None = None) -> Self: ...
+    @overload
+    @classmethod
+    def new(cls, name: str, /, *, opts: pulumi.ResourceOptions | None = None, **inputs: Any) -> Self: ...
+    @classmethod
+    def new(cls, name: str, args: Any = None, /, *, opts: pulumi.ResourceOptions | None = None, **inputs: Any) -> Self:
+        """Declares one of these inside another component or its methods.
+
+        Give the inputs as one object, which type checkers check, or as keywords with their Python names.
+        """
+        declared: Self = _bridge.declare(cls, name, args, opts, inputs)
         return declared
 
     def construct(self, args: A) -> Awaitable[None] | None:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import pulumi
 
 from purvey._codec.leaves import as_reference
 from purvey._codec.load import load
 from purvey._components import internals
+from purvey._components.connection import without_thread
 from purvey._components.internals import Resolved
-from purvey._components.monitor import Registered
+from purvey._components.kinds import blank, kind_of
+from purvey._components.monitor import in_order
 from purvey._components.outgoing import passed, stand_in
-from purvey._components.session import HOME, Session
+from purvey._components.providers import HOME
+from purvey._components.session import Session
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
 from purvey._errors import InvalidInputs, ProviderError
 from purvey._types.names import suggestion
@@ -24,14 +27,24 @@ from purvey._values import urns
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, Value
 from purvey._values.walk import has_secret, specials
 
+R = TypeVar("R")
 S = TypeVar("S")
+
+
+class Registered(NamedTuple):
+    """What the engine has for one of the provider's own resources."""
+
+    values: Properties
+    dependencies: Mapping[str, list[str]]
+    settled: bool
+    """False if the engine skipped or failed it, so that it has no outputs to give."""
 
 
 def _resolved(
     session: Session, shape: Shape, value: Value, resources: list[pulumi.Resource], sources: Iterable[str]
 ) -> Resolved:
     known = not any(item is UNKNOWN for item in specials(value))
-    loaded = load(shape, value, resolver(session)) if known else None
+    loaded = load(shape, in_order(value), resolver(session)) if known else None
     return Resolved(loaded, known, has_secret(value), [*resources, *map(internals.dependency, sources)])
 
 
@@ -57,10 +70,15 @@ class Source:
         return self.output(field.shape, [field], lambda values: values[field.wire])
 
 
-class Declared(pulumi.CustomResource, Generic[S]):
-    """One of the provider's own custom resources. Each field of its state is an attribute, as an Output."""
+class Handle(pulumi.CustomResource, Generic[R, S]):
+    """One of the provider's own custom resources, of class `R` and with state `S`, as a type checker can know it."""
 
     _purvey: tuple[CustomResource, Source]
+
+    if TYPE_CHECKING:
+
+        def __await__(self) -> Generator[Any, None, R]:
+            """Makes it an `Input[R]` to a type checker, since it may stand wherever an `R` is declared."""
 
     @property
     def outputs(self) -> pulumi.Output[S]:
@@ -71,6 +89,10 @@ class Declared(pulumi.CustomResource, Generic[S]):
             whole: pulumi.Output[S] = source.output(resource.outputs, fields, dict)
             return whole
         return self.id.apply(lambda id: source.output(resource.outputs, fields, lambda values: {**values, "id": id}))
+
+
+class OpenHandle(Handle[R, S]):
+    """A Handle that also has each field of its state as an attribute, and its methods."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or "_purvey" not in vars(self):
@@ -85,14 +107,8 @@ class Declared(pulumi.CustomResource, Generic[S]):
         return vars(self).setdefault(name, source.field(fields[name]))
 
 
-@functools.cache
-def _blank_class(cls: type) -> type:
-    """A subclass with no annotations: the runtime evaluates those of each resource's class, and may fail to."""
-    return type(cls.__name__, (cls,), {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
-
-
-def blank(definition: CustomResource | ComponentResource) -> Any:
-    return object.__new__(_blank_class(Declared if isinstance(definition, CustomResource) else definition.cls))
+def blank_handle(definition: CustomResource | ComponentResource) -> Any:
+    return blank(OpenHandle if isinstance(definition, CustomResource) else definition.cls)
 
 
 def attach(handle: Any, definition: CustomResource | ComponentResource, source: Source) -> None:
@@ -109,16 +125,18 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
     session, names = source.session, [field.name for field in method.arguments.type.fields]
 
     async def send(arguments: dict[str, Any]) -> Resolved:
-        request = await internals.call_request(method.token, handle, arguments)
-        if not request.provider and isinstance(handle, pulumi.ComponentResource):
+        provider, version = await internals.route(handle)
+        struct, needs = await internals.serialize({"__self__": handle, **arguments}, keep_outputs=True)
+        if not provider and isinstance(handle, pulumi.ComponentResource):
             # The engine would start the default provider, which may be disabled or lack its config.
-            request.provider = (await source.fetch()).values.get(HOME, "")
+            provider = str((await source.fetch()).values.get(HOME, ""))
         try:
-            values, depends, _ = await asyncio.to_thread(session.monitor.connection.call, request)
+            values, depends, _ = await without_thread(
+                session.monitor.call, method.token, struct, needs, provider, version
+            )
         except InvalidInputs as error:  # They are not the inputs of the request that is being served.
             raise ProviderError(f"{method.token}: {error}") from None
         sources = {urn for found in depends.values() for urn in found}
-        session.operation.secrets.learn(values)
         value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
         # With its provider not configured yet, the engine answers a preview's call with nothing.
         pending = session.preview and not values and method.result is not None and not method.result.nullable
@@ -157,29 +175,25 @@ def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> A
         if shape.dependency:
             return shape.cls(parts.name, opts=pulumi.ResourceOptions(urn=reference.urn))
         return internals.from_installed_sdk(reference.urn, reference.package_version) or stand_in(reference)
-    handle = internals.existing(blank(own), reference.urn)
+    handle = internals.existing(blank_handle(own), reference.urn, version=session.itself.version)
     if isinstance(own, CustomResource):
         vars(handle)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[handle])
-    internals.route_calls(handle, session.own_version)
     attach(handle, own, Source(session, lambda: recorded(session, reference.urn, own), handle))
     return handle
 
 
 async def recorded(session: Session, urn: str, definition: CustomResource | ComponentResource) -> Registered:
     """The outputs that the engine has for a resource."""
-    found = await asyncio.to_thread(session.monitor.connection.get_resource, urn)
-    state = found.get("state") or {}
-    session.operation.secrets.learn(state)
-    if isinstance(definition, ComponentResource) and definition.classic:
-        # It registers its outputs itself, commonly by their Python names.
-        state = {
-            field.wire: state[field.name] for field in definition.outputs.type.fields if field.name in state
-        } | state
+    state = await without_thread(session.monitor.state_of, urn)
+    if isinstance(definition, ComponentResource):
+        state = kind_of(definition).recorded(state)
     constructed = urn in session.operation.instance.providers_of
-    return Registered(state, settled=constructed or is_settled(session, definition, state))
+    return Registered(state, {}, constructed or is_settled(session, definition, state))
 
 
 def is_settled(session: Session, definition: CustomResource | ComponentResource, outputs: Properties) -> bool:
     """Whether an output that is missing is None. In a preview, a provider that is not configured yet gives none."""
-    required = {field.wire for field in definition.outputs.type.fields if field.required and field.name != "id"}
+    required = {field.wire for field in definition.outputs.type.fields if field.required}
+    if isinstance(definition, CustomResource):
+        required.discard("id")
     return not session.preview or (bool(outputs) and required <= outputs.keys())

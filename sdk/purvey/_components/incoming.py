@@ -15,6 +15,7 @@ from purvey._codec.structure import narrow, part
 from purvey._codec.validate import Problem, Validator
 from purvey._components import internals
 from purvey._components.handles import resolver
+from purvey._components.monitor import in_order
 from purvey._components.session import Session
 from purvey._operations import arguments
 from purvey._types import adapters
@@ -26,17 +27,17 @@ from purvey._values.walk import dependencies, has_secret, has_unknown, specials,
 
 
 def incoming(
-    session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, classic: bool = False
+    session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, loose: bool = False
 ) -> Any:
-    """`classic` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
-    values = arguments.prepared(session.operation, shape, given)
+    """`loose` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
+    values = arguments.prepared(session.operation, shape, in_order(given))
     for key, urns in depends.items():
         # Output values are the finer source. An engine without them has only this list.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
             values[key] = OutputValue(values[key], tuple(urns))
-    validator = Validator(resolver(session), omit_absent=classic)
+    validator = Validator(resolver(session), omit_absent=loose)
     instance = validator.validate(shape, values)
-    wrapper = _Wrapper(classic, shape.may_rewrite)
+    wrapper = _Wrapper(session, loose, shape.may_rewrite)
     wrapped = wrapper.fields(shape, values, instance, (), False)
     arguments.refuse(session.operation, validator.problems + wrapper.problems, values)
     return wrapped
@@ -51,23 +52,24 @@ def _is_marked(value: Value) -> bool:
 
 
 class _Wrapper:
-    def __init__(self, classic: bool, rewritten: bool) -> None:
+    def __init__(self, session: Session, loose: bool, rewritten: bool) -> None:
         self.problems: list[Problem] = []
-        self._classic = classic
+        self._session = session
+        self._loose = loose
         self._rewritten = rewritten
 
     def wrap(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
         """`sheltered` says that some level above is an Input."""
         if not _is_marked(value) or (type(value) is ResourceValue and instance is not UNKNOWN):
             return instance
-        eventual = shape.eventual or self._classic
+        eventual = shape.eventual or self._loose
         if type(value) in (dict, list):
             try:
                 return self._parts(narrow(shape, value), value, instance, path, sheltered or eventual)
             except _Lift:
                 pass
         if eventual:
-            return _output(shape, value, instance)
+            return self._output(shape, value, instance)
         if sheltered:
             raise _Lift
         if type(value) is OutputValue and type(value.value) is not SecretValue and value.value is not UNKNOWN:
@@ -103,15 +105,24 @@ class _Wrapper:
         items = list(instance.values() if isinstance(instance, dict) else instance)
         if not self._in_step(shape, value, instance):
             # Nothing tells which element came from which, so each gets the marks of all.
-            if not (part(shape, 0).eventual or self._classic):
+            if not (part(shape, 0).eventual or self._loose):
                 raise _Lift
-            wrapped = [_output(shape, value, item, known=item is not UNKNOWN) for item in items]
+            wrapped = [self._output(shape, value, item, known=item is not UNKNOWN) for item in items]
         else:
             pairs = zip(steps, items, strict=True)
             wrapped = [
                 self.wrap(part(shape, step), value[step], item, (*path, step), sheltered) for step, item in pairs
             ]
         return dict(zip(instance, wrapped, strict=True)) if keyed else type(instance)(wrapped)
+
+    def _output(self, shape: Shape, value: Value, instance: Any, known: bool | None = None) -> Any:
+        if known is None:
+            by_id = any(isinstance(below, ResourceShape) and below.by_reference for below in shape.descendants())
+            known = not (has_unknown(value) if by_id else any(item is UNKNOWN for item in specials(value)))
+        if type(value.value if type(value) is OutputValue else value) is SecretValue:
+            self._session.hide(instance)  # As validation has made it, which may read otherwise than what was sent.
+        resources = map(internals.dependency, dependencies(value))
+        return internals.output(instance, known=known, secret=has_secret(value), resources=resources)
 
     def _in_step(self, shape: Shape, value: Value, instance: Any) -> bool:
         """Whether validation has left every element in its place."""
@@ -150,11 +161,3 @@ def _depending(value: Value, on: OutputValue) -> Value:
     if type(value) is OutputValue:
         return OutputValue(value.value, value.dependencies + on.dependencies)
     return value if value is None else OutputValue(value, on.dependencies)
-
-
-def _output(shape: Shape, value: Value, instance: Any, known: bool | None = None) -> Any:
-    if known is None:
-        by_id = any(isinstance(below, ResourceShape) and below.by_reference for below in shape.descendants())
-        known = not (has_unknown(value) if by_id else any(item is UNKNOWN for item in specials(value)))
-    resources = map(internals.dependency, dependencies(value))
-    return internals.output(instance, known=known, secret=has_secret(value), resources=resources)

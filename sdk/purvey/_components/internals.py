@@ -1,36 +1,130 @@
-"""Every use of the `pulumi` package's private names."""
+"""Every use of the `pulumi` package's private names.
+
+Importing this module touches none of them. `prepare` checks that they all exist, before a component needs the first.
+"""
 
 import asyncio
 import functools
+import importlib.metadata
+import pkgutil
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from types import ModuleType
+from contextlib import suppress
+from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
-from pulumi import _types, _utils
-from pulumi.output import _OutputData
-from pulumi.resource import DependencyProviderResource, DependencyResource
-from pulumi.runtime import config, resource_hooks, rpc, settings
-from pulumi.runtime import resource as registration
-from pulumi.runtime._callbacks import _CallbackServicer
-from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.resource import _create_provider_ref
 
-from purvey._components.waiting import Waiter
+from purvey._components import lazy_modules, nesting
+from purvey._errors import ProviderError
 from purvey._operations.requests import Deployment
-from purvey._runtime.secrets import Secrets
 from purvey._values import urns
-from purvey._values.model import SecretValue
 
 R = TypeVar("R", bound=pulumi.Resource)
 
-_LOOK_AGAIN_SECONDS = 0.1
+OLDEST, NEWEST = "3.260", "3.272"
+"""The releases of `pulumi` that the tests run on."""
+
+NAMES = (
+    "Output._from_data",
+    "Output._from_input_shallow",
+    "ResourceOptions._copy",
+    "_utils._INTROSPECTION_ATTRS",
+    "_utils._LazyModule",
+    "output._OutputData",
+    "resource.DependencyProviderResource",
+    "resource.DependencyResource",
+    "runtime._callbacks._CallbackServicer._servicers",
+    "runtime.invoke.InvokeResult",
+    "runtime.resource._create_provider_ref",
+    "runtime.resource_hooks.StubErrorHook",
+    "runtime.resource_hooks.StubResourceHook",
+    "runtime.rpc._expand_dependencies",
+    "runtime.rpc.get_resource_module",
+    "runtime.rpc.get_resource_package",
+    "runtime.rpc.serialize_properties",
+    "runtime.settings.SETTINGS",
+    "runtime.settings.Settings.outputs",
+    "runtime.settings.Settings.rpc_manager",
+    "runtime.settings._load_monitor_feature_support",
+    "runtime.settings._shutdown_callbacks",
+    "runtime.settings.set_root_resource",
+)
+"""Below `pulumi`."""
+
+ATTRIBUTES = (
+    "_aliases",
+    "_name",
+    "_plugin_download_url",
+    "_protect",
+    "_provider",
+    "_providers",
+    "_remote",
+    "_transformations",
+    "_type",
+    "_version",
+)
+"""Of a resource."""
 
 
-def start(deployment: Deployment, monitor: Any, engine: Any) -> None:
+@functools.cache
+def _private(name: str) -> Any:
+    """One of NAMES. Raises AttributeError if this release lacks it."""
+    return pkgutil.resolve_name(f"pulumi.{name}")
+
+
+@functools.cache
+def _missing() -> str | None:
+    for name in NAMES:
+        try:
+            _private(name)
+        except (AttributeError, ImportError):
+            return name
+    declared = {name for cls in pulumi.ComponentResource.__mro__[:-1] for name in cls.__annotations__}
+    return next((f"Resource.{name}" for name in ATTRIBUTES if name not in declared), None)
+
+
+def prepare() -> None:
+    """Makes the runtime fit for components, or raises ProviderError if this release of `pulumi` cannot be."""
+    if name := _missing():
+        raise ProviderError(
+            f"components do not work with pulumi {_release()}, which has no pulumi.{name}; "
+            f"install a release from {OLDEST} to {NEWEST}, or a newer purvey"
+        )
+    _patch()
+
+
+def _release() -> str:
+    with suppress(importlib.metadata.PackageNotFoundError):  # A built plugin may carry no metadata.
+        return importlib.metadata.version("pulumi")
+    return str(getattr(getattr(pulumi, "_version", None), "version", "of an unknown release"))
+
+
+_usual_from_input = pulumi.Output.from_input
+
+
+@functools.cache
+def _patch() -> None:
+    """The two changes that purvey makes to `pulumi`. Each mends a wrong result."""
+    lazy, harmless = _private("_utils._LazyModule"), _private("_utils._INTROSPECTION_ATTRS")
+
+    def get(module: ModuleType, name: str) -> Any:
+        if name in harmless:
+            return ModuleType.__getattribute__(module, name)
+        lazy_modules.load(module, lazy)
+        return getattr(module, name)
+
+    @functools.wraps(_usual_from_input)
+    def from_input(val: Any) -> Any:
+        return nesting.gathered(val) or _usual_from_input(val)
+
+    lazy.__getattribute__ = get
+    pulumi.Output.from_input = staticmethod(from_input)  # type: ignore[method-assign]
+
+
+async def start(deployment: Deployment, monitor: Any, engine: Any) -> None:
     """Gives the current context a runtime of its own."""
-    runtime = settings.Settings(
+    settings = pulumi.runtime.Settings(
         project=deployment.project,
         stack=deployment.stack,
         monitor=monitor,
@@ -39,46 +133,75 @@ def start(deployment: Deployment, monitor: Any, engine: Any) -> None:
         dry_run=deployment.preview,
         organization=deployment.organization or "organization",
     )
-    settings.configure(runtime)
-    config.set_all_config(dict(deployment.config), list(deployment.secret_keys))
+    pulumi.runtime.configure(settings)
+    pulumi.runtime.set_all_config(dict(deployment.config), list(deployment.secret_keys))
+    # Until this has run, the runtime writes secrets in clear.
+    await _private("runtime.settings._load_monitor_feature_support")()
 
 
-async def load_features() -> None:
-    """Until this has run, the runtime writes secrets in clear."""
-    await settings._load_monitor_feature_support()
+def is_runtime_work(coroutine: Any) -> bool:
+    """Whether a coroutine is a registration, an Output or another part of the runtime, and not the author's own."""
+    frame = getattr(coroutine, "cr_frame", None)
+    return frame is not None and frame.f_globals.get("__name__", "").startswith(("pulumi.", __name__))
 
 
-def output(value: Any, *, known: bool = True, secret: bool = False, resources: Iterable[pulumi.Resource] = ()) -> Any:
-    data: asyncio.Future[_OutputData[Any]] = asyncio.Future()
-    data.set_result(_OutputData(set(resources), value if known else None, known, secret))
-    return pulumi.Output._from_data(data)
+def is_monitor_call(function: Any) -> bool:
+    """Whether the runtime hands `function` to a thread. Each such function does nothing but call the monitor once."""
+    return getattr(function, "__module__", None) == "pulumi.runtime._context"
+
+
+def failure() -> BaseException | None:
+    """The exception of a registration, or of an Output that nothing recovers from."""
+    settings = _private("runtime.settings.SETTINGS")
+    failed = (output.exception() for output in list(settings.outputs) if output.done() and not output.cancelled())
+    errors = (error for error in (settings.rpc_manager.unhandled_exception, *failed) if error is not None)
+    # Older releases fail the Outputs of a child that the engine has already reported, under --continue-on-error.
+    return next((error for error in errors if type(error).__name__ != "ResourceRegistrationFailed"), None)
+
+
+def secret_in(coroutine: Any, result: Any) -> Any:
+    """The value, if a task's result is that of a secret Output. `Output.all` only gathers parts, some public."""
+    if type(result) not in (_private("output._OutputData"), _private("runtime.invoke.InvokeResult")):
+        return None
+    return result.value if result.is_secret and not coroutine.__qualname__.startswith("Output.all.") else None
+
+
+def refused_value(error: BaseException) -> str | None:
+    """What the runtime said, if `error` is its refusal of a class that it cannot send."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return str(error) if type(error) is ValueError and str(error).startswith("unexpected input of type") else None
 
 
 class Resolved(NamedTuple):
     value: Any
-    known: bool
-    secret: bool
-    resources: Iterable[pulumi.Resource]
+    known: bool = True
+    secret: bool = False
+    resources: Iterable[pulumi.Resource] = ()
+
+
+def _data(value: Any, known: bool, secret: bool, resources: Iterable[pulumi.Resource]) -> Any:
+    return _private("output._OutputData")(set(resources), value if known else None, known, secret)
+
+
+def output(value: Any, *, known: bool = True, secret: bool = False, resources: Iterable[pulumi.Resource] = ()) -> Any:
+    data: asyncio.Future[Any] = asyncio.Future()
+    data.set_result(_data(value, known, secret, resources))
+    return _private("Output._from_data")(data)
 
 
 def later(make: Awaitable[Resolved]) -> Any:
     """An Output of what `make` gives."""
 
-    async def data() -> _OutputData[Any]:
-        value, known, secret, resources = await make
-        return _OutputData(set(resources), value, known, secret)
+    async def data() -> Any:
+        return _data(*await make)
 
-    return pulumi.Output._from_data(data())
-
-
-def learn_secret(redactor: Secrets, result: Any) -> None:
-    """Notes a task's result if it is the text of a secret Output. A secret collection may hold public parts."""
-    if type(result) is _OutputData and result.is_secret and type(result.value) is str:
-        redactor.learn(SecretValue(result.value))
+    return _private("Output._from_data")(data())
 
 
-def as_output(value: Any) -> pulumi.Output[Any]:
-    return pulumi.Output._from_input_shallow(value)
+def as_output(value: Any) -> Any:
+    """Unlike `Output.from_input`, it leaves the Outputs inside the value as they are."""
+    return _private("Output._from_input_shallow")(value)
 
 
 def _describe(resource: R, urn: str) -> R:
@@ -90,60 +213,53 @@ def _describe(resource: R, urn: str) -> R:
 
 
 def dependency(urn: str) -> pulumi.Resource:
-    return _describe(DependencyResource(urn), urn)
+    resource: pulumi.Resource = _private("resource.DependencyResource")(urn)
+    return _describe(resource, urn)
 
 
 def provider(reference: str) -> pulumi.ProviderResource:
     """From `<urn>::<id>`."""
     urn = reference.rpartition("::")[0] or reference
     urns.parse(urn)  # Refuses a bad one by name, before Pulumi's class fails on it with a bare ValueError.
-    return _describe(DependencyProviderResource(reference), urn)
-
-
-def existing(resource: R, urn: str, providers: Mapping[str, pulumi.ProviderResource] | None = None) -> R:
-    """Makes a bare instance stand for a resource that is registered already."""
-    pulumi.Resource.__init__(resource, "", "", False, dependency=True)
-    # A remote component counts as a dependency by its own URN, not by the children that this process happens to know.
-    vars(resource).update(urn=output(urn, resources=[resource]), _providers=providers or {}, _remote=True)
+    resource: pulumi.ProviderResource = _private("resource.DependencyProviderResource")(reference)
     return _describe(resource, urn)
 
 
-def route_calls(resource: pulumi.Resource, version: str | None) -> None:
-    vars(resource).update(_version=version)
+def existing(
+    resource: R, urn: str, providers: Mapping[str, pulumi.ProviderResource] | None = None, version: str | None = None
+) -> R:
+    """Makes a bare instance stand for a resource that is registered already. `version` routes calls on it."""
+    pulumi.Resource.__init__(resource, "", "", False, dependency=True)
+    _describe(resource, urn)
+    # A remote component counts as a dependency by its own URN, not by the children that this process happens to know.
+    known = {"urn": output(urn, resources=[resource]), "_providers": providers or {}, "_version": version}
+    vars(resource).update(known, _remote=True)
+    return resource
 
 
-async def call_request(token: str, resource: pulumi.Resource, arguments: Mapping[str, Any]) -> Any:
-    """The request that the runtime's `call` would send. Its reading of the reply loses references and types."""
+async def route(resource: pulumi.Resource) -> tuple[str, str]:
+    """The provider reference and the version that a call on `resource` names. Either may be empty."""
     await resource.urn.future()
-    request = resource_pb2.ResourceCallRequest(tok=token, version=resource._version or "")
-    if resource._provider:
-        request.provider = await _create_provider_ref(resource._provider)
-    struct, sources = await serialize({"__self__": resource, **arguments}, keep_outputs=True)
-    request.args.CopyFrom(struct)
-    for key, found in sources.items():
-        request.argDependencies[key].urns.extend(found)
-    return request
+    reference = (
+        await _private("runtime.resource._create_provider_ref")(resource._provider) if resource._provider else ""
+    )
+    return reference, resource._version or ""
 
 
 def hooks(names: Mapping[str, Sequence[str]]) -> pulumi.ResourceHookBinding:
+    """The caller's hooks, which are registered already and known here by name alone."""
+    error, usual = _private("runtime.resource_hooks.StubErrorHook"), _private("runtime.resource_hooks.StubResourceHook")
     stubs: dict[str, Any] = {
-        kind: [
-            (resource_hooks.StubErrorHook if kind == "on_error" else resource_hooks.StubResourceHook)(name)
-            for name in bound
-        ]
-        for kind, bound in names.items()
+        kind: list(map(error if kind == "on_error" else usual, bound)) for kind, bound in names.items()
     }
     return pulumi.ResourceHookBinding(**stubs)
 
 
-class _Root:
-    def __init__(self, transformations: list[pulumi.ResourceTransformation]) -> None:
-        self._transformations = transformations
-
-
 def forbid(fail: Callable[[Any], None]) -> None:
-    root: Any = _Root([fail])
-    settings.set_root_resource(root)
+    """Has `fail` called for any resource declared in the current context, where this release of `pulumi` allows."""
+    if not _missing():
+        _patch()
+        _private("runtime.settings.set_root_resource")(SimpleNamespace(_transformations=[fail]))
 
 
 def make_default_parent(component: pulumi.Resource) -> None:
@@ -157,14 +273,16 @@ def make_default_parent(component: pulumi.Resource) -> None:
         return args.opts.parent is None and args.opts.urn is None
 
     def copy(args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
-        return pulumi.ResourceTransformationResult(args.props, args.opts._copy()) if orphan(args) else None
+        if not orphan(args):
+            return None
+        return pulumi.ResourceTransformationResult(args.props, _private("ResourceOptions._copy")(args.opts))
 
     def adopt(args: pulumi.ResourceTransformationArgs) -> None:
         if orphan(args):
             args.opts.parent = component
 
     component._transformations = [copy, adopt]
-    settings.set_root_resource(component)
+    _private("runtime.settings.set_root_resource")(component)
 
 
 async def serialize(
@@ -172,76 +290,29 @@ async def serialize(
 ) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
     """Values that may hold Outputs, as a Struct and the URNs that each depends on."""
     resources: dict[str, list[pulumi.Resource]] = {}
-    struct = await rpc.serialize_properties(
+    struct = await _private("runtime.rpc.serialize_properties")(
         values, resources, keep_output_values=keep_outputs, exclude_resource_refs_from_deps=keep_outputs
     )
-    return struct, {key: sorted(await rpc._expand_dependencies(set(found), None)) for key, found in resources.items()}
+    expand = _private("runtime.rpc._expand_dependencies")
+    return struct, {key: sorted(await expand(set(found), None)) for key, found in resources.items()}
 
 
-def from_installed_sdk(urn: str, version: str) -> pulumi.Resource | None:
-    """The resource, as the class that an imported SDK has registered for its type."""
+def from_installed_sdk(urn: str, version: str) -> Any:
+    """The resource, as the class that an imported SDK has registered for its type, or None."""
     parts = urns.parse(urn)
     package, module, name = [*parts.type.split(":"), "", ""][:3]
     if (package, module) == ("pulumi", "providers"):
-        providers = rpc.get_resource_package(name, version)
+        providers = _private("runtime.rpc.get_resource_package")(name, version)
         return providers.construct_provider(parts.name, parts.type, urn) if providers else None
-    resources = rpc.get_resource_module(package, module, version)
+    resources = _private("runtime.rpc.get_resource_module")(package, module, version)
     return resources.construct(parts.name, parts.type, urn) if resources else None
-
-
-async def drain(work: asyncio.Future[Any], check: Callable[[], None]) -> None:
-    """Waits for `work` and every registration and Output. Unlike the runtime's wait, it raises a failure at once.
-
-    `check` is called now and then, and may raise too.
-    """
-    manager, outputs = settings.SETTINGS.rpc_manager, settings.SETTINGS.outputs
-    calls: list[Any] = manager.rpcs
-    quiet, waiter = 0, Waiter()
-    # A registration joins the list a turn of the loop after it is declared, and an apply starts a turn after its input.
-    while quiet < 3:
-        await asyncio.sleep(0)
-        check()
-        for future in [work, *outputs, *calls]:
-            if future.done():
-                future.result()
-        calls[:] = [call for call in calls if not call.done()]
-        pending = [future for future in (work, *outputs, *calls) if not future.done()]
-        quiet = 0 if pending else quiet + 1
-        if pending:
-            await waiter.wait(pending, _LOOK_AGAIN_SECONDS)
 
 
 def serves_callbacks() -> bool:
     """Whether the author's code has registered a transform or hook, which the engine will call later."""
-    loop = asyncio.get_running_loop()
-    return any(servicer._loop is loop for servicer in list(_CallbackServicer._servicers))
+    servicers = list(_private("runtime._callbacks._CallbackServicer._servicers"))
+    return any(servicer._loop is asyncio.get_running_loop() for servicer in servicers)
 
 
 async def stop_callbacks() -> None:
-    await settings._shutdown_callbacks()
-
-
-def load_lazy_modules_with(load: Callable[[ModuleType, type[ModuleType]], None]) -> None:
-    """`load` gets a module that is wanted, and the class that it has for as long as it is not loaded."""
-
-    def get(module: ModuleType, name: str) -> Any:
-        if name in _utils._INTROSPECTION_ATTRS:
-            return ModuleType.__getattribute__(module, name)
-        load(module, _utils._LazyModule)
-        return getattr(module, name)
-
-    _utils._LazyModule.__getattribute__ = get  # type: ignore[method-assign]
-
-
-def remember_resource_types() -> None:
-    """The runtime evaluates a class's annotations again for each of its instances."""
-    _types.resource_types = functools.lru_cache(maxsize=1024)(_types.resource_types)
-
-
-def capture_stacks_with(capture: Callable[[], Any]) -> None:
-    registration._get_stack_trace = capture
-
-
-def create_urns_with(create: Callable[..., Any]) -> None:
-    """`create` gets the runtime's own function first, and then its arguments."""
-    registration.create_urn = functools.partial(create, registration.create_urn)
+    await _private("runtime.settings._shutdown_callbacks")()

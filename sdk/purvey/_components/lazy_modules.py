@@ -11,8 +11,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from purvey._components import internals
-
 _IMPORTS = import_module("importlib._bootstrap")
 _claiming = threading.Lock()
 
@@ -32,7 +30,8 @@ def _importing_part_of(package: str) -> bool:
     )
 
 
-def _load(module: ModuleType, lazy: type[ModuleType]) -> None:
+def load(module: ModuleType, lazy: type[ModuleType]) -> None:
+    """`lazy` is the class that the module has for as long as it is not loaded."""
     with _claiming:
         if type(module) is not lazy:
             return
@@ -44,9 +43,7 @@ def _load(module: ModuleType, lazy: type[ModuleType]) -> None:
         vars(module)["__spec__"].loader.exec_module(module)
         vars(module).update(assigned)
     finally:
-        module.__class__ = ModuleType
+        # An SDK's `config` module gives itself a class, whose properties are the settings.
+        if type(module) is _Loading:
+            module.__class__ = ModuleType  # type: ignore[assignment]
         lock.release()
-
-
-def make_thread_safe() -> None:
-    internals.load_lazy_modules_with(_load)

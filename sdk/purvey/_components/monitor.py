@@ -1,180 +1,125 @@
-"""The connection to the engine's resource monitor."""
+"""One request's calls to the resource monitor: those of Pulumi's runtime, and purvey's own."""
 
-import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
-from pulumi.runtime.proto import resource_pb2, resource_pb2_grpc
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime.proto import resource_pb2
 
-from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
+from purvey._components.connection import Connection
+from purvey._errors import Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import Outcome
-from purvey._runtime.secrets import Secrets
 from purvey._values import wire
-from purvey._values.model import Properties
+from purvey._values.model import OutputValue, Properties, SecretValue, Value
+from purvey._values.redaction import Redactor
 
-_GET_RESOURCE = "pulumi:pulumi:getResource"
-_OPTIONS = (("grpc.max_receive_message_length", 400 * 1024 * 1024), ("grpc.enable_http_proxy", 0))
-_SECRET = wire.SECRET_SIGNATURE.encode()
+Send: TypeAlias = Callable[[Any], Any]
+Interceptor: TypeAlias = Callable[[Any, Send], Any]
+"""Takes a request and the means to send it on, and gives the reply. What it does before sending may be done twice."""
 
+_INTERCEPTORS: ContextVar[tuple[tuple[str, Interceptor], ...]] = ContextVar("interceptors", default=())
 
-class Connection:
-    """One channel for all the requests in flight to a monitor. The last to finish closes it."""
-
-    _lock = threading.Lock()
-    _open: dict[str, "Connection"] = {}  # noqa: RUF012 - shared on purpose.
-
-    def __init__(self, address: str) -> None:
-        self._address = address
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
-        self._users = 0
-        self.stub: Any = resource_pb2_grpc.ResourceMonitorStub(self._channel)
-
-    @classmethod
-    def acquire(cls, address: str) -> "Connection":
-        if not address:
-            raise BadRequest("the request names no resource monitor")
-        with cls._lock:
-            if address not in cls._open:
-                cls._open[address] = cls(address)
-            cls._open[address]._users += 1
-            return cls._open[address]
-
-    def release(self) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users:
-                return
-            del self._open[self._address]
-        self._channel.close()
-
-    @cached_property
-    def info(self) -> Any:
-        """The deployment's details, or None from an engine too old to give them."""
-        try:
-            return self.stub.GetDeploymentInfo(Empty())
-        except grpc.RpcError as error:
-            if error.code() is grpc.StatusCode.UNIMPLEMENTED:
-                return None
-            raise ProviderError(f"cannot reach the engine's resource monitor: {error.details()}") from None
-
-    def get_resource(self, urn: str) -> Properties:
-        """The `id` and `state` that the engine has for a resource of this run."""
-        request = resource_pb2.ResourceInvokeRequest(tok=_GET_RESOURCE, acceptResources=True)
-        wire.encode({"urn": urn}, request.args)
-        try:
-            response = self.stub.Invoke(request)
-        except grpc.RpcError as error:
-            raise ProviderError(f"cannot look up {urn}: {error.details()}") from None
-        if response.failures:
-            raise ProviderError(f"cannot look up {urn}: {response.failures[0].reason}")
-        return wire.decode(getattr(response, "return"))
-
-    def call(self, request: Any) -> Outcome:
-        """Calls a method. Raises InvalidInputs if it refuses its arguments."""
-        try:
-            response = self.stub.Call(request)
-        except grpc.RpcError as error:
-            raise ProviderError(error.details()) from None
-        if response.failures:
-            raise InvalidInputs([Failure(failure.property, failure.reason) for failure in response.failures])
-        sources = {key: list(entry.urns) for key, entry in response.returnDependencies.items()}
-        return Outcome(wire.decode(getattr(response, "return")), sources)
+_VALUES = {"RegisterResource": "object", "ReadResource": "properties", "Invoke": "return", "Call": "return"}
+"""The field of each reply that may hold secrets."""
+_SECRET = wire.SECRET_SIGNATURE.encode(), b"secret"
+"""An Output's value is marked by a key, and any other by a signature."""
 
 
-@dataclass(frozen=True)
-class Registered:
-    """The engine's reply for one of the provider's own resources."""
+def intercept(method: str, interceptor: Interceptor) -> None:
+    """From here on, the calls that this context leads to go through `interceptor`, those of its `apply`s too."""
+    _INTERCEPTORS.set((*_INTERCEPTORS.get(), (method, interceptor)))
 
-    values: Properties
-    dependencies: Mapping[str, list[str]] = field(default_factory=dict)
-    settled: bool = True
-    """False if the engine skipped or failed it, so that it has no outputs to give."""
+
+@contextmanager
+def intercepting(method: str, interceptor: Interceptor) -> Iterator[None]:
+    """`intercept` for what is declared inside the block alone."""
+    before = _INTERCEPTORS.get()
+    intercept(method, interceptor)
+    try:
+        yield
+    finally:
+        _INTERCEPTORS.set(before)
+
+
+def in_order(value: Value) -> Any:
+    """`value` with the keys of every map sorted. protobuf gives them in another order in each process."""
+    match value:
+        case dict():
+            return {key: in_order(value[key]) for key in sorted(value)}
+        case list():
+            return [in_order(item) for item in value]
+        case SecretValue(inner):
+            return SecretValue(in_order(inner))
+        case OutputValue(inner, dependencies):
+            return OutputValue(in_order(inner), dependencies)
+    return value
+
+
+def sources(dependencies: Any) -> dict[str, list[str]]:
+    """A message's map from each property to the URNs that it depends on."""
+    return {key: list(entry.urns) for key, entry in dependencies.items()}
 
 
 class Monitor:
-    """One request's view of the monitor. It stands in for the stub that Pulumi's runtime calls."""
+    """It also stands in for the stub that Pulumi's runtime calls. Its methods block, except in `without_thread`."""
 
-    def __init__(self, connection: Connection, redactor: Secrets) -> None:
+    def __init__(self, connection: Connection, secrets: Redactor) -> None:
         self.connection = connection
-        self._redactor = redactor
-        self.owner = ""
-        """The URN of the component whose providers apply to invokes and lookups."""
-        self.providers: Mapping[str, str] | None = {}
-        """None if this process does not know them."""
-        self.expected: set[tuple[str, str]] = set()
-        """The types and names declared through `.new`, whose outputs purvey reads itself."""
-        self.registered: dict[str, Registered] = {}
-        self.held: dict[str, Any] | None = None
-        """While this is a dict, the outputs that the author's code registers are kept here by URN, and not sent."""
+        self._secrets = secrets
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.connection.stub, name)
+    def __getattr__(self, method: str) -> Send:
+        if not method[0].isupper():
+            raise AttributeError(method)
+        send: Send = functools.partial(self._send, method)
+        for intercepted, interceptor in _INTERCEPTORS.get():
+            if intercepted == method:
+                send = functools.partial(interceptor, send=send)  # type: ignore[call-arg]
+        return send
+
+    def _send(self, method: str, request: Any) -> Any:
+        """Every reply passes here, so this is the one place that learns the secrets in them."""
+        response = self.connection.send(method, request)
+        if method in _VALUES:
+            struct = getattr(response, _VALUES[method])
+            data = struct.SerializeToString()
+            if any(mark in data for mark in _SECRET):
+                self._secrets.learn(wire.decode(struct))
+        return response
 
     def GetDeploymentInfo(self, request: Empty) -> Any:
-        return self.connection.info or self.connection.stub.GetDeploymentInfo(request)
+        return self.connection.info or self._send("GetDeploymentInfo", request)
 
-    def RegisterResource(self, request: Any) -> Any:
-        response = self.connection.stub.RegisterResource(request)
-        if (request.type, request.name) in self.expected:
-            values = wire.decode(response.object)
-            dependencies = {key: list(entry.urns) for key, entry in response.propertyDependencies.items()}
-            settled = response.result == resource_pb2.Result.SUCCESS and not response.unknown
-            self.registered[response.urn] = Registered(values, dependencies, settled)
-            self._redactor.learn(values)
-            # Pulumi's reader would fail on an empty asset, and look up every reference.
-            response.object.Clear()
-        else:
-            self._learn(response.object)
-        return response
+    def state_of(self, urn: str) -> Properties:
+        """The outputs that the engine has for a resource of this run."""
+        request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:getResource", acceptResources=True)
+        wire.encode({"urn": urn}, request.args)
+        response = self._ask("Invoke", request, f"cannot look up {urn}: ")
+        if response.failures:
+            raise ProviderError(f"cannot look up {urn}: {response.failures[0].reason}")
+        state = wire.decode(getattr(response, "return")).get("state")
+        return state if type(state) is dict else {}
 
-    def RegisterResourceOutputs(self, request: Any) -> Any:
-        if self.held is None:
-            return self.connection.stub.RegisterResourceOutputs(request)
-        self.held[request.urn] = request.outputs
-        return Empty()
+    def call(self, token: str, arguments: Struct, depends: Any, provider: str, version: str = "") -> Outcome:
+        """Calls a method. Raises InvalidInputs if it refuses its arguments."""
+        request = resource_pb2.ResourceCallRequest(tok=token, args=arguments, provider=provider, version=version)
+        for key, urns in depends.items():
+            request.argDependencies[key].urns.extend(urns)
+        response = self._ask("Call", request, "")
+        if response.failures:
+            raise InvalidInputs([Failure(failure.property, failure.reason) for failure in response.failures])
+        return Outcome(wire.decode(getattr(response, "return")), sources(response.returnDependencies))
 
-    def Invoke(self, request: Any) -> Any:
-        if self.owner and not request.provider and not request.tok.startswith("pulumi:"):
-            info = self.connection.info
-            by_parent = info and resource_pb2.RESOURCE_MONITOR_FEATURE_INVOKE_PARENT in info.supportedFeatures
-            if self.providers is None and by_parent:
-                request.parent = self.owner
-            else:
-                request.provider = self._provider(request.tok, f"invoke {request.tok}")
-        response = self.connection.stub.Invoke(request)
-        self._learn(getattr(response, "return"))
-        return response
+    def register_outputs(self, urn: str, outputs: Struct) -> None:
+        request = resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=outputs)
+        self._ask("RegisterResourceOutputs", request, "the engine refused its outputs: ")
 
-    def Call(self, request: Any) -> Any:
-        response = self.connection.stub.Call(request)
-        self._learn(getattr(response, "return"))
-        return response
-
-    def ReadResource(self, request: Any) -> Any:
-        response = self.connection.stub.ReadResource(self._with_provider(request))
-        self._learn(response.properties)
-        return response
-
-    def ExistsResource(self, request: Any) -> Any:
-        return self.connection.stub.ExistsResource(self._with_provider(request))
-
-    def _with_provider(self, request: Any) -> Any:
-        if self.owner and not request.provider and not request.type.startswith("pulumi:"):
-            request.provider = self._provider(request.type, f"look up a {request.type}")
-        return request
-
-    def _provider(self, token: str, action: str) -> str:
-        if self.providers is None:
-            raise ProviderError(
-                f"cannot tell which provider should {action}: another process constructed this component, and the "
-                "engine would fall back on the default one. Name the provider in the call's options"
-            )
-        return self.providers.get(token.partition(":")[0], "")
-
-    def _learn(self, struct: Any) -> None:
-        if _SECRET in struct.SerializeToString():
-            self._redactor.learn(wire.decode(struct))
+    def _ask(self, method: str, request: Any, lead: str) -> Any:
+        try:
+            return self._send(method, request)
+        except grpc.RpcError as error:
+            raise ProviderError(f"{lead}{error.details()}") from None

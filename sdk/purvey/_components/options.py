@@ -1,24 +1,27 @@
 """A Construct request's options, as those of the component."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pulumi
 
 from purvey._components import internals
 from purvey._components.outgoing import native
+from purvey._components.providers import as_resources
 from purvey._operations.requests import Options
 
 
-def providers_of(references: Mapping[str, str] | None) -> dict[str, pulumi.ProviderResource]:
-    return {package: internals.provider(reference) for package, reference in (references or {}).items()}
-
-
-def resource_options(options: Options, providers: Mapping[str, str]) -> pulumi.ResourceOptions:
+def resource_options(
+    options: Options, providers: Mapping[str, str], former_tokens: Sequence[str] = ()
+) -> pulumi.ResourceOptions:
+    aliases = [
+        *options.aliases,
+        *(alias for token in former_tokens if (alias := {"type_": token}) not in options.aliases),
+    ]
     return pulumi.ResourceOptions(
         parent=internals.dependency(options.parent) if options.parent else None,
         depends_on=[internals.dependency(urn) for urn in options.depends_on],
-        providers=providers_of(providers),
-        aliases=[alias if isinstance(alias, str) else pulumi.Alias(**alias) for alias in options.aliases],
+        providers=as_resources(providers),
+        aliases=[alias if isinstance(alias, str) else pulumi.Alias(**alias) for alias in aliases],
         protect=options.protect,
         retain_on_delete=options.retain_on_delete,
         delete_before_replace=options.delete_before_replace,

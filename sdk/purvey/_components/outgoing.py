@@ -5,10 +5,11 @@ from typing import Any
 import pulumi
 
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.leaves import to_pulumi_content
+from purvey._codec.leaves import expected, to_pulumi_content
+from purvey._codec.structure import fits
 from purvey._components import internals
 from purvey._errors import ProviderError
-from purvey._types.shapes import Shape
+from purvey._types.shapes import ANY, ResourceShape, Shape
 from purvey._values import urns
 from purvey._values.assets import Archive, Asset, has_content
 from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
@@ -22,6 +23,8 @@ def outgoing(
 
     def live(inner: Shape, item: Any, place: Path) -> Any:
         if isinstance(item, pulumi.Resource):
+            if not (lenient or _is_of(inner, item)):
+                raise DumpError(place, f"expected {expected(inner)}, got a {_type_of(item) or 'resource'}")
             return item
         relaxed = lenient or lenient_later
         return internals.as_output(item).apply(lambda found: outgoing(inner, found, what, lenient=relaxed, path=place))
@@ -32,7 +35,31 @@ def outgoing(
         raise ProviderError(f"{what}: {error}") from None
 
 
-def passed(shape: Shape, given: dict[str, Any], callee: str) -> dict[str, Any]:
+def _type_of(resource: pulumi.Resource) -> str | None:
+    """Pulumi's runtime gives no type to a resource that it knows only as a dependency."""
+    return getattr(resource, "pulumi_resource_type", None)
+
+
+def _is_of(shape: Shape, resource: pulumi.Resource) -> bool:
+    if isinstance(shape, ResourceShape) and shape.token and isinstance(resource, shape.cls):
+        return True
+    type = _type_of(resource)
+    return fits(shape, ResourceValue(f"urn:pulumi:stack::project::{type}::name" if type else ""))
+
+
+def to_input(value: Any) -> Any:
+    """`value` as another package's SDK takes it: dicts with Python names, lists and scalars.
+
+    Models, dataclasses, enums and parsed values such as an `IPv4Network` are converted at any depth. An Output stays an
+    Output, of its converted value, and a field declared as `Secret` becomes a secret one.
+    """
+    try:
+        return outgoing(ANY, value, "to_input")
+    except ProviderError as error:
+        raise TypeError(str(error)) from None
+
+
+def passed(shape: Shape, given: Any, callee: str) -> dict[str, Any]:
     """The arguments of `.new` or of a method. What Outputs resolve to is left for the callee to check."""
     try:
         arguments: dict[str, Any] = outgoing(shape, given, callee, lenient_later=True)

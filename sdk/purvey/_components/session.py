@@ -2,83 +2,138 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextvars
-import functools
 import json
-import logging
-import re
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
-import grpc
 import pulumi
-from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 
-from purvey._components import internals, lazy_modules, shortcuts
-from purvey._components.monitor import Connection, Monitor
-from purvey._components.origins import Origins
+from purvey._codec.dump import DumpError, dump
+from purvey._components import internals, nesting, providers
+from purvey._components.clients import OwnClients
+from purvey._components.connection import Connection
+from purvey._components.engine import Engine
+from purvey._components.loop import Loop
+from purvey._components.monitor import Monitor
+from purvey._components.work import Work
 from purvey._errors import ProviderError
 from purvey._operations.requests import Deployment
 from purvey._runtime.operation import Operation
-from purvey._runtime.threads import new_loop
-from purvey._values import urns
-from purvey._values.model import UNKNOWN_TEXT, secret
+from purvey._types.shapes import ANY
+from purvey._values.model import Value, secret
 
 T = TypeVar("T")
 
-HOME = "__constructedBy"
-"""Among the registered outputs of a component with methods: the explicit provider that constructed it."""
-
 _CURRENT: contextvars.ContextVar[Session | None] = contextvars.ContextVar("session", default=None)
-
-_DEFAULT_PROVIDER = re.compile(r"default(_\d.*)?")
-_LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
-
-lazy_modules.make_thread_safe()
-shortcuts.install()
 
 
 class Session:
-    def __init__(self, operation: Operation, monitor: Monitor, preview: bool) -> None:
+    def __init__(self, operation: Operation, deployment: Deployment) -> None:
+        internals.prepare()
         self.operation = operation
         self.package = operation.instance.package
-        self.monitor = monitor
-        self.preview = preview
+        self.preview = deployment.preview
+        self.itself = providers.Itself(operation.instance)
+        self.clients = OwnClients(operation)
         self.owner: pulumi.Resource | None = None
+        """The parent of whatever names none."""
+        self.knows_providers = True
+        """False for a method of a component that another process constructed."""
         self.live: dict[str, Any] = {}
         """The resources that references have been turned into, by URN."""
+        self.monitor = Monitor(Connection.acquire(deployment.monitor), operation.secrets)
+        self._deployment = deployment
+        self._context = contextvars.copy_context()
+        self._loop = Loop()
+        # Every failure that matters is reported once, by `work`. asyncio's own report would quote values.
+        self._loop.set_exception_handler(lambda loop, details: None)
+        self.work = Work(self._loop, self.hide)
 
-    def own(self, component: pulumi.Resource, urn: str, providers: Mapping[str, str] | None) -> None:
+    def own(self, component: pulumi.Resource, urn: str, references: Mapping[str, str] | None) -> None:
         """Makes `component` the parent, and its providers the providers, of whatever names none."""
-        self.owner, self.monitor.owner, self.monitor.providers = component, urn, providers
-        self.operation.urn = urn
+        self.owner, self.knows_providers, self.operation.urn = component, references is not None, urn
         internals.make_default_parent(component)
+        providers.inherit(urn, references, self.monitor.connection.info)
 
-    def own_provider(self) -> pulumi.ProviderResource | None:
-        """This very provider instance, if the engine has said which it is."""
-        reference = self.own_reference
-        return internals.provider(reference) if reference else None
+    def hide(self, value: Any) -> None:
+        """Has every part of a Python value masked in this request's errors and logs."""
+        parts: list[Value] = []
+        for leaf in nesting.leaves(value):
+            if type(leaf) in (int, float):
+                # A number comes back from the engine as a float, and code prints it as either.
+                parts += [str(leaf), str(leaf).removesuffix(".0")]
+            elif not isinstance(leaf, pulumi.Output | pulumi.Resource):
+                with suppress(DumpError):
+                    parts.append(dump(ANY, leaf))
+        self.operation.secrets.learn(secret(parts))
 
-    @property
-    def own_reference(self) -> str | None:
-        settings = self.operation.instance.settings
-        return f"{settings.urn}::{settings.id or UNKNOWN_TEXT}" if settings.urn else None
+    def run(self, body: Callable[[Session], Coroutine[Any, Any, T]]) -> T:
+        """Runs `body` on the calling thread. Whatever it leaves unfinished is cancelled."""
 
-    @property
-    def explicit_reference(self) -> str | None:
-        """`own_reference`, unless this is a default provider."""
-        urn = self.operation.instance.settings.urn
-        return self.own_reference if urn and not _DEFAULT_PROVIDER.fullmatch(urns.parse(urn).name) else None
+        async def main() -> tuple[T, bool]:
+            _CURRENT.set(self)
+            await internals.start(self._whole_deployment(), self.monitor, Engine(self.operation))
+            result = await self.work.supervise(body(self), self.operation.interrupted.is_set)
+            return result, internals.serves_callbacks()
 
-    @property
-    def own_version(self) -> str | None:
-        """The version option that leads back to this process, if it is a default provider."""
-        urn = self.operation.instance.settings.urn
-        return None if urn and urns.parse(urn).name == "default" else self.package.metadata.version
+        try:
+            result, lingers = self._loop.run_until_complete(self._loop.create_task(main(), context=self._context))
+            if lingers:
+                self._keep_running()
+        except BaseException:
+            self._close()
+            self.work.restore_tracebacks()
+            raise
+        if not lingers:
+            self._close()
+        return result
+
+    def _whole_deployment(self) -> Deployment:
+        whole, info = self._deployment, self.monitor.connection.info
+        if info:  # The engine leaves these two out of a Call.
+            whole = replace(whole, organization=info.organization, secret_keys=info.configSecretKeys)
+        for text in (whole.config[key] for key in whole.secret_keys if key in whole.config):
+            self.hide(text)
+            # A structured setting arrives as JSON text, and its parts are what code prints.
+            with suppress(ValueError, RecursionError):
+                self.hide(json.loads(text))
+        return whole
+
+    def _close(self) -> None:
+        async def close() -> None:
+            await internals.stop_callbacks()
+            await self.work.abandon()
+            await self.clients.close()
+            await self.work.cancel_the_rest()
+
+        try:
+            with suppress(SystemExit):
+                self._loop.run_until_complete(self._loop.create_task(close(), context=self._context))
+        finally:
+            self._loop.close()
+            self.monitor.connection.release()
+
+    def _keep_running(self) -> None:
+        """The engine calls a child's transforms and hooks until the run ends, and they are served from this loop."""
+
+        def serve() -> None:
+            try:
+                self._loop.run_forever()
+            finally:
+                self._close()
+
+        def stop() -> None:
+            with suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self._loop.stop)
+            thread.join()
+
+        thread = threading.Thread(target=serve, name="purvey-callbacks", daemon=True)
+        thread.start()
+        self.operation.instance.close_later(stop)
 
 
 def current(action: str) -> Session:
@@ -94,104 +149,3 @@ def _refuse(action: str) -> NoReturn:
 
 def forbid_resources() -> None:
     internals.forbid(lambda args: _refuse(f"declaring a {args.type_}"))
-
-
-def run(operation: Operation, deployment: Deployment, body: Callable[[Session], Awaitable[T]]) -> T:
-    """Runs `body` on the calling thread. Whatever it leaves unfinished is cancelled."""
-    connection = Connection.acquire(deployment.monitor)
-    loop, context = new_loop(), contextvars.copy_context()
-    origins = Origins(loop, functools.partial(internals.learn_secret, operation.secrets))
-    # Every failure that matters is reported once, by `drain`. asyncio's own report would quote values.
-    loop.set_exception_handler(lambda loop, details: None)
-
-    async def main() -> tuple[T, bool]:
-        # The engine leaves these two out of a Call.
-        info = connection.info
-        whole = (
-            replace(deployment, organization=info.organization, secret_keys=info.configSecretKeys)
-            if info
-            else deployment
-        )
-        operation.secrets.learn(secret([_parts(whole.config[key]) for key in whole.secret_keys if key in whole.config]))
-        session = Session(operation, Monitor(connection, operation.secrets), deployment.preview)
-        _CURRENT.set(session)
-        internals.start(whole, session.monitor, _Engine(operation))
-        await internals.load_features()
-        return await body(session), internals.serves_callbacks()
-
-    linger = False
-    try:
-        result, linger = loop.run_until_complete(loop.create_task(main(), context=context))
-        return result
-    finally:
-        if linger:
-            _keep_running(operation, loop, origins, connection)
-        else:
-            _close(loop, origins, connection)
-            origins.restore()
-
-
-def _parts(text: str) -> list[Any]:
-    """A structured setting arrives as JSON text, and its parts are what code prints."""
-    with suppress(ValueError, RecursionError):
-        return [text, json.loads(text)]
-    return [text]
-
-
-def _close(loop: asyncio.AbstractEventLoop, origins: Origins, connection: Connection) -> None:
-    async def finish() -> None:
-        await internals.stop_callbacks()
-        others = origins.unfinished - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        if others:
-            await asyncio.wait(others, timeout=1)
-
-    try:
-        with suppress(SystemExit):
-            loop.run_until_complete(finish())
-    finally:
-        loop.close()
-        connection.release()
-
-
-def _keep_running(
-    operation: Operation, loop: asyncio.AbstractEventLoop, origins: Origins, connection: Connection
-) -> None:
-    """The engine calls a child's transforms and hooks until the run ends, and they are served from this loop."""
-
-    def serve() -> None:
-        try:
-            loop.run_forever()
-        finally:
-            _close(loop, origins, connection)
-
-    def stop() -> None:
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(loop.stop)
-
-    threading.Thread(target=serve, name="purvey-callbacks", daemon=True).start()
-    operation.instance.close_later(stop)
-
-
-class _Engine:
-    """Stands in for the engine's stub, so that `pulumi.log` is masked and its debug chatter costs no round trips."""
-
-    def __init__(self, operation: Operation) -> None:
-        self._operation = operation
-
-    def Log(self, request: Any) -> None:
-        operation, level = self._operation, _LEVELS.get(request.severity, logging.DEBUG)
-        if level > logging.DEBUG or operation.instance.engine.verbose:
-            message = operation.secrets.mask(request.message)
-            operation.instance.engine.log(level, message, request.urn or operation.urn, ephemeral=request.ephemeral)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-
-        def call(request: Any) -> Any:
-            with grpc.insecure_channel(self._operation.instance.engine.address or "") as channel:
-                return getattr(engine_pb2_grpc.EngineStub(channel), name)(request)
-
-        return call

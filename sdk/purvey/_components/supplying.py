@@ -31,8 +31,8 @@ class ComponentContext(LiveContext):
         return secret
 
 
-def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:
-    supplied = session.operation.supply(needs, context)
+async def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:
+    supplied = await session.clients.supply(needs, context)
     config, settings = session.package.config, session.operation.instance.settings
     for name, key in needs.items():
         if config and key is config.cls:

@@ -1,8 +1,9 @@
 """Reads a component's class: one of ours, or an ordinary `pulumi.ComponentResource`."""
 
 import inspect
+import re
 from collections.abc import Iterator
-from typing import Any, ClassVar, get_args, get_origin
+from typing import Any, get_args
 
 from pydantic_core import PydanticUndefined
 
@@ -34,11 +35,7 @@ def read_component(entry: Registration, token: str, reader: Reader, supply: Supp
         _check_class(cls, base, reader)
         takes_args = args is not type(None) or "args" in inspect.signature(cls.construct).parameters
         handlers["construct"] = read_handler(cls, "construct", ("args",) if takes_args else (), reader, supply)
-        supply.refuse_async(cls.construct, handlers["construct"])
     methods = list(read_methods(cls, token, "component", reader, supply))
-    supply.refuse_async(cls, needs)
-    for method in methods:
-        supply.refuse_async(method.function, method.needs)
     return ComponentResource(
         token=token,
         cls=cls,
@@ -69,22 +66,32 @@ def _check_class(cls: Any, base: Any, reader: Reader) -> None:
         reader.problems.add(cls, "__init__", "purvey makes the instance and never calls this; use `construct`")
 
 
-def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator[Member]:
-    """Our components publish their `Output[...]` attributes. Pulumi's host publishes every public one."""
-    arguments = type_arguments(cls, reader.local)
-    owners = {
+def _public_attributes(cls: type, needs: Needs) -> dict[str, type]:
+    """The annotated attributes that purvey does not supply, each with the class that declares it."""
+    return {
         name: base
         for base in reversed(cls.__mro__)
         if base.__module__.partition(".")[0] not in ("purvey", "pulumi")
-        for name in own_annotations(base)
-        if not name.startswith("_") and name not in needs
+        for name, written in own_annotations(base).items()
+        if not name.startswith("_") and name not in needs and not re.search(r"\bClassVar\b", str(written))
     }
-    for name, owner in owners.items():
+
+
+def unpublished(definition: ComponentResource) -> list[str]:
+    """The public attributes that look like outputs, but are not annotated as such."""
+    outputs = definition.outputs.type.by_name
+    return [name for name in _public_attributes(definition.cls, definition.needs) if name not in outputs]
+
+
+def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator[Member]:
+    """Our components publish their `Output[...]` attributes. Pulumi's host publishes every public one."""
+    arguments = type_arguments(cls, reader.local)
+    for name, owner in _public_attributes(cls, needs).items():
         default = None if vars(owner).get(name, ...) is None else PydanticUndefined
         scope = class_scope(owner, reader.local, arguments.get(owner))
         found = member(name, owner, own_annotations(owner)[name], default, scope)
         marks = _marks(found.annotation)
-        if Eventual.OUTPUT in marks or found.problem or (classic and get_origin(found.annotation) is not ClassVar):
+        if Eventual.OUTPUT in marks or found.problem or classic:
             yield found
         elif marks:
             reader.problems.add(owner, name, "an output is declared as Output[...], not as Input[...]")
@@ -92,5 +99,5 @@ def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator
 
 def _marks(annotation: Any) -> set[Eventual]:
     bare, metadata = split(annotation)
-    below = [mark for choice in get_args(bare) for mark in _marks(choice)] if get_origin(bare) is not ClassVar else []
+    below = [mark for choice in get_args(bare) for mark in _marks(choice)]
     return {item for item in metadata if isinstance(item, Eventual)}.union(below)

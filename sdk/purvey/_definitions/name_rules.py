@@ -15,9 +15,9 @@ ENGINE_CONFIG_KEYS = frozenset({"version", "pluginDownloadURL", "pluginChecksums
 
 _RESERVED = {
     Role.INPUT: {"id", "urn"},
-    Role.COMPONENT_INPUT: {"id", "urn"},
+    Role.COMPONENT_INPUT: {"urn"},
     Role.OUTPUT: {"id", "urn"},
-    Role.COMPONENT_OUTPUT: {"id", "urn"},
+    Role.COMPONENT_OUTPUT: {"urn"},
     Role.CONFIG: ENGINE_CONFIG_KEYS,
     Role.ARGUMENT: {"opts"},
 }

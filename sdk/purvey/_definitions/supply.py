@@ -115,16 +115,6 @@ class Supply:
             if name not in needs and parameter.default is parameter.empty and not variadic:
                 self._problems.add(function, name, "nothing supplies it; annotate it with the config class or a client")
 
-    def refuse_async(self, owner: Any, needs: Needs) -> None:
-        for name, key in needs.items():
-            if key in self.clients and self.clients[key].is_async:
-                self._problems.add(
-                    owner,
-                    name,
-                    "a component runs on an event loop of its own, where an async client does not work; "
-                    "use a sync client, or move the work into a resource or function",
-                )
-
 
 def _is_generator(factory: Any) -> bool:
     inner = inspect.unwrap(factory)

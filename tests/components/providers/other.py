@@ -58,6 +58,22 @@ class Part(Resource[ThingArgs]):
         return self.context.name, args
 
 
+@provider.type(module="deep")
+class Window(Model):
+    first_port: int
+    label: str
+
+
+class GateArgs(Model):
+    window: Window
+
+
+@provider.resource(module="deep")
+class Gate(Resource[GateArgs]):
+    def create(self, args: GateArgs) -> tuple[str, GateArgs]:
+        return self.context.name, args
+
+
 @provider.function
 def where(config: Config) -> Place:
     return Place(region=config.region)

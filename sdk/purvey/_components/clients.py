@@ -1,0 +1,75 @@
+"""The async clients of one request. Such a client works only on the loop that made it, so each request has its own."""
+
+import asyncio
+import inspect
+import logging
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from purvey._api.context import Context
+from purvey._definitions.model import Client, Needs
+from purvey._runtime import tracing
+from purvey._runtime.operation import Operation
+
+_log = logging.getLogger("purvey")
+
+
+class OwnClients:
+    def __init__(self, operation: Operation) -> None:
+        self._operation = operation
+        self._made: dict[Any, Any] = {}
+        self._holders: list[tuple[asyncio.Task[None], asyncio.Event]] = []
+
+    async def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
+        """Like the operation's `supply`, which still gives the config, the sync clients and a test's fakes."""
+        instance, supplied = self._operation.instance, {}
+        for name, key in needs.items():
+            client = instance.package.clients.get(key)
+            if client and client.is_async and key not in instance.fakes:
+                if key not in self._made:
+                    self._made[key] = await self._open(client, await self.supply(client.needs))
+                supplied[name] = self._made[key]
+            else:
+                supplied |= self._operation.supply({name: key}, context)
+        return supplied
+
+    async def _open(self, client: Client, supplied: dict[str, Any]) -> Any:
+        """One task both opens and closes the client, as task groups and cancel scopes inside it require."""
+        opened: asyncio.Future[Any] = asyncio.Future()
+        release = asyncio.Event()
+
+        async def hold() -> None:
+            async with AsyncExitStack() as stack:
+                with tracing.handler(client.function):
+                    opened.set_result(await _enter(client, client.function(**supplied), stack))
+                await release.wait()
+
+        holder = asyncio.create_task(hold())
+        await asyncio.wait([opened, holder], return_when=asyncio.FIRST_COMPLETED)
+        if not opened.done():
+            await holder
+        self._holders.append((holder, release))
+        return opened.result()
+
+    async def close(self) -> None:
+        """Closes them in the reverse order of their making. A failure stops none of the others."""
+        for holder, release in reversed(self._holders):
+            release.set()
+            try:
+                await holder
+            except Exception:
+                _log.warning("a client failed to close", exc_info=True)
+
+
+async def _enter(client: Client, made: Any, stack: AsyncExitStack) -> Any:
+    if client.yields:
+        return await stack.enter_async_context(
+            asynccontextmanager(lambda: made)() if inspect.isasyncgen(made) else made
+        )
+    opened = await made
+    close = getattr(opened, "aclose", None) or getattr(opened, "close", None)
+    if inspect.iscoroutinefunction(close):
+        stack.push_async_callback(close)
+    elif callable(close):
+        stack.callback(close)
+    return opened

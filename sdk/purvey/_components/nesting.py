@@ -1,0 +1,81 @@
+"""Reaches the Outputs and other values inside an author's collections, models and dataclasses."""
+
+import dataclasses
+import functools
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import pulumi
+from pydantic import BaseModel
+
+from purvey._codec import instances
+from purvey._types.annotations import Unsupported, mentions
+from purvey._types.markers import Eventual
+from purvey._types.members import members
+
+_COLLECTIONS = (list, tuple, set, frozenset, deque)
+
+
+@functools.lru_cache(maxsize=1024)
+def _fields(cls: type) -> tuple[str, ...]:
+    """The fields of a model or dataclass, but for those declared as `Output[...]`, which are meant to hold one."""
+    if issubclass(cls, BaseModel):
+        names = list(cls.model_fields)
+    elif dataclasses.is_dataclass(cls):
+        names = [field.name for field in dataclasses.fields(cls)]
+    else:
+        return ()
+    kept = set()
+    with suppress(Unsupported):
+        kept = {member.name for member in members(cls, {}) if mentions(member.annotation, Eventual.OUTPUT)}
+    return tuple(name for name in names if name not in kept)
+
+
+def _parts(value: Any) -> dict[str, Any]:
+    stored = getattr(value, "__dict__", {})  # Going around the attribute keeps a deprecated field from warning.
+    names = _fields(value.__class__)
+    return {name: stored[name] if name in stored else getattr(value, name, None) for name in names}
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Everything in `value` that has no parts."""
+    pending, seen = [value], set()
+    while pending:
+        item = pending.pop()
+        if not (isinstance(item, (Mapping, *_COLLECTIONS)) or _fields(item.__class__)):
+            yield item
+        elif id(item) not in seen:
+            seen.add(id(item))
+            parts = _parts(item) or item
+            pending.extend(parts.values() if isinstance(parts, Mapping) else parts)
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any], _above: tuple[int, ...] = ()) -> Any:
+    """A copy of `value` with `change` applied to everything that has no parts. It runs no validator."""
+    if id(value) in _above:
+        return value
+    inner = functools.partial(map_leaves, change=change, _above=(*_above, id(value)))
+    if type(value) is dict:
+        return {key: inner(item) for key, item in value.items()}
+    if type(value) in _COLLECTIONS:
+        return type(value)(map(inner, value))
+    if _fields(value.__class__):
+        return instances.replaced(value, {name: inner(item) for name, item in _parts(value).items()})
+    return change(value)
+
+
+def gathered(value: Any) -> pulumi.Output[Any] | None:
+    """One Output of a model, dataclass or set that holds Outputs. `Output.from_input` itself looks inside none."""
+    if not (type(value) in (set, frozenset, deque) or _fields(value.__class__)):
+        return None
+    outputs = [leaf for leaf in leaves(value) if isinstance(leaf, pulumi.Output)]
+    if not outputs:
+        return None
+
+    def fill(results: list[Any]) -> Any:
+        by_id = dict(zip(map(id, outputs), results, strict=True))
+        return map_leaves(value, lambda leaf: by_id.get(id(leaf), leaf))
+
+    return pulumi.Output.all(*outputs).apply(fill)

@@ -1,0 +1,71 @@
+"""Which provider serves what a component declares."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+from pulumi.runtime.proto import resource_pb2
+
+from purvey._components import internals
+from purvey._components.monitor import Send, intercept
+from purvey._errors import ProviderError
+from purvey._runtime.instance import Instance
+from purvey._values import urns
+from purvey._values.wire import UNKNOWN_TEXT
+
+HOME = "__constructedBy"
+"""Among the registered outputs of a component with methods: the explicit provider that constructed it."""
+
+_DEFAULT = re.compile(r"default(_\d.*)?")
+
+
+class Itself:
+    """The ways to name this very provider instance."""
+
+    def __init__(self, instance: Instance) -> None:
+        settings = instance.settings
+        name = urns.parse(settings.urn).name if settings.urn else ""
+        self.reference = f"{settings.urn}::{settings.id or UNKNOWN_TEXT}" if settings.urn else None
+        """None if the engine has not said which instance this is."""
+        self.explicit = None if _DEFAULT.fullmatch(name) else self.reference
+        """The reference, unless this is a default provider."""
+        self.version = None if name == "default" else instance.package.metadata.version
+        """The version option that leads back to this process, if it is a default provider."""
+
+
+def as_resources(references: Mapping[str, str] | None) -> dict[str, pulumi.ProviderResource]:
+    return {package: internals.provider(reference) for package, reference in (references or {}).items()}
+
+
+def inherit(owner: str, providers: Mapping[str, str] | None, info: Any) -> None:
+    """Has invokes and lookups that name no provider use those of the component `owner`, as its children do.
+
+    `providers` is None if this process does not know them. `info` holds the engine's features.
+    """
+    by_parent = info and resource_pb2.RESOURCE_MONITOR_FEATURE_INVOKE_PARENT in info.supportedFeatures
+
+    def provider_for(token: str, action: str) -> str:
+        if providers is None:
+            raise ProviderError(
+                f"cannot tell which provider should {action} {token}: another process constructed this component, and "
+                "the engine would fall back on the default one. Name the provider in the call's options"
+            )
+        return providers.get(token.partition(":")[0], "")
+
+    def invoke(request: Any, send: Send) -> Any:
+        if not request.provider and not request.tok.startswith("pulumi:"):
+            if providers is None and by_parent:
+                request.parent = owner
+            else:
+                request.provider = provider_for(request.tok, "invoke")
+        return send(request)
+
+    def look_up(request: Any, send: Send) -> Any:
+        if not request.provider and not request.type.startswith("pulumi:"):
+            request.provider = provider_for(request.type, "look up a")
+        return send(request)
+
+    intercept("Invoke", invoke)
+    intercept("ReadResource", look_up)
+    intercept("ExistsResource", look_up)

@@ -1,0 +1,111 @@
+"""Knows when a request's work is done, and when it has failed.
+
+Each registration and each Output is a task of Pulumi's runtime, which is counted at the moment that it is made. Only a
+task can make another, so once the count is zero, nothing more is to come.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from types import TracebackType
+from typing import Any, TypeVar
+
+from purvey._components import internals
+from purvey._errors import ProviderError
+
+T = TypeVar("T")
+
+_INTERRUPT_SECONDS = 0.1
+"""How long an interrupt may go unnoticed."""
+_CLEAN_UP_SECONDS = 1.0
+
+
+class Work:
+    def __init__(self, loop: asyncio.AbstractEventLoop, hide: Callable[[Any], None]) -> None:
+        """`hide` gets the value of each secret Output, before any of the author's code does."""
+        self._hide = hide
+        self._tasks: set[asyncio.Task[Any]] = set()
+        """`asyncio.all_tasks` would search the tasks of every loop in the process."""
+        self._awaited: set[asyncio.Task[Any]] = set()
+        """Those of the runtime. One that the author starts and leaves running is cancelled at the end."""
+        self._body: asyncio.Task[Any] | None = None
+        self.failure: BaseException | None = None
+        self._idle, self._news = asyncio.Event(), asyncio.Event()
+        self._origins: dict[int, tuple[BaseException, TracebackType | None]] = {}
+        factory: Any = self._start
+        loop.set_task_factory(factory)
+
+    def _start(self, loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, Any], **options: Any) -> Any:
+        task = asyncio.Task(self._watch(coroutine), loop=loop, **options)
+        self._tasks.add(task)
+        if internals.is_runtime_work(coroutine):
+            self._awaited.add(task)
+
+        def done(_: object) -> None:
+            # A task that is cancelled before it starts would leave a warning that it was never awaited.
+            coroutine.close()
+            self._tasks.discard(task)
+            self._awaited.discard(task)
+            if not self._awaited:
+                self._idle.set()
+
+        task.add_done_callback(done)
+        return task
+
+    async def _watch(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            result = await coroutine
+        except Exception as error:
+            self._origins.setdefault(id(error), (error, error.__traceback__))
+            self._news.set()
+            raise
+        if (value := internals.secret_in(coroutine, result)) is not None:
+            self._hide(value)
+        return result
+
+    async def finished(self) -> None:
+        """Waits for every registration and Output so far, and for all that they lead to."""
+        while self._awaited:
+            self._idle.clear()
+            await self._idle.wait()
+        self._raise_failure()
+
+    async def supervise(self, body: Coroutine[Any, Any, T], interrupted: Callable[[], bool]) -> T:
+        """The result of `body`. The first failure anywhere is raised at once, whatever else is still pending."""
+        loop = asyncio.get_running_loop()
+        task = loop.create_task(body)
+        self._body = task
+        task.add_done_callback(lambda _: self._news.set())
+        while not task.done():
+            if interrupted():
+                self.failure = ProviderError("interrupted")
+            self._raise_failure()
+            self._news.clear()
+            timer = loop.call_later(_INTERRUPT_SECONDS, self._news.set)
+            await self._news.wait()
+            timer.cancel()
+        return task.result()
+
+    def _raise_failure(self) -> None:
+        if self._origins and self.failure is None:
+            self.failure = internals.failure()
+        if self.failure is not None:
+            raise self.failure
+
+    async def abandon(self) -> None:
+        """Cancels the body and the runtime's tasks, if a failure has left any."""
+        await _cancel(self._tasks & {self._body, *self._awaited})
+
+    async def cancel_the_rest(self) -> None:
+        await _cancel(self._tasks - {asyncio.current_task()})
+
+    def restore_tracebacks(self) -> None:
+        """Each awaiter of a failed Output rewrites its exception's traceback, and the author's line would be lost."""
+        for error, traceback in self._origins.values():
+            error.__traceback__ = traceback
+
+
+async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        await asyncio.wait(tasks, timeout=_CLEAN_UP_SECONDS)

@@ -1,4 +1,4 @@
-"""Authors' code passes both type checkers as it stands, and both refuse a handler with the wrong signature."""
+"""Authors' code passes both type checkers as it stands, and both refuse a wrong handler or a misspelt child."""
 
 import ast
 import json
@@ -13,8 +13,10 @@ import pytest
 
 import purvey
 import purvey.testing
+from tests.docs.pages import python_blocks
 from tests.samples.support import SAMPLES, load
 from tests.support import sdks
+from tests.support.engine_tools import ROOT
 
 SOURCES = sorted(SAMPLES.rglob("*.py"))
 MISTAKES = Path(__file__).with_name("typing_mistakes.py")
@@ -22,18 +24,24 @@ MISTAKES = Path(__file__).with_name("typing_mistakes.py")
 
 @pytest.fixture(scope="module")
 def roots(tmp_path_factory):
-    """A folder for each sample and one for the mistakes, side by side and away from this project's own settings."""
+    """A folder for each sample, one for the mistakes and one for the manual, away from this project's own settings."""
     folder = tmp_path_factory.mktemp("typing")
     shutil.copytree(SAMPLES, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     (folder / "mistakes").mkdir()
     shutil.copy(MISTAKES, folder / "mistakes")
+    (folder / "manual").mkdir()
+    for page in ("components", "moving-from-component-host"):
+        code = "\n\n".join(python_blocks(ROOT / f"docs/{page}.md"))
+        (folder / "manual" / f"{page.replace('-', '_')}.py").write_text(code)
     return [path for path in sorted(folder.iterdir()) if path.is_dir()]
 
 
 @pytest.fixture(scope="module")
 def sdk(gensdk, tmp_path_factory):
-    """What the consumer program in Python imports."""
-    return sdks.install_python(gensdk, tmp_path_factory.mktemp("sdk"), load("postgres").schema())
+    """What the consumer program in Python and the platform sample import."""
+    folder = tmp_path_factory.mktemp("sdk")
+    sdks.install_python(gensdk, folder, load("files").schema())
+    return sdks.install_python(gensdk, folder, load("postgres").schema())
 
 
 def output(*command, **options):

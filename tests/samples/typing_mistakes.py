@@ -3,7 +3,9 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from purvey import Component, Diff, Model, Provider, Resource
+from pulumi import Output, ResourceOptions
+
+from purvey import Component, Diff, Input, Model, Provider, Resource, lift
 
 provider = Provider("mistakes")
 
@@ -69,3 +71,44 @@ class Parameters(Resource[Args, State]):
 class Whole(Component[Args]):
     def construct(self, args: State) -> None:  # wrong: not the inputs
         raise NotImplementedError
+
+
+class PartArgs(Model):
+    title: Input[str]
+    count: Input[int] = 1
+    note: Input[str] | None = None
+    source: Right | None = None
+
+
+@provider.component
+class Part(Component[PartArgs]):
+    size: Output[int]
+    label: Output[str]
+    child: Output[Right]
+
+    def construct(self, args: PartArgs) -> None:
+        child = Right.new("child", Args(path=lift(args.title)), opts=ResourceOptions(protect=True))
+        Right.new("later", Args(path=lift(child.id)), opts=ResourceOptions(depends_on=[child]))
+        Right.new("optional", Args(path=lift(args.note or "none")))
+        self.size = child.outputs.apply(lambda state: state.size)
+        self.label = Output.from_input("a plain value")
+        self.child = Output.from_input(child)
+        part = Part.new("part", PartArgs(title=child.id, source=lift(child)))
+        self.size = part.size
+        self.size = Right.new("keywords", path=args.title).size
+
+        Right.new("a", Args(path="a", pth="b"))  # wrong: a misspelt input
+        Right.new("b", Args())  # wrong: a missing input
+        Right.new("c", Args(path=3))  # wrong: a mistyped input
+        Right.new("d", Args(path=lift(args.count)))  # wrong: a mistyped Output
+        Right.new("e", Args(path=args.title))  # wrong: an Input that is not lifted
+        Right.new("f", State(size=1))  # wrong: another class
+        Right.new("g", Args(path="a"), path="b")  # wrong: both forms
+        Right.new("h", Args(path=lift(args.note)))  # wrong: it may be None
+        Part.new("i", PartArgs(title="a", cuont=2))  # wrong: a component's misspelt input
+        Part.new("j", PartArgs(title=self.size))  # wrong: a component's mistyped input
+        Part.new("k", Args(path="a"))  # wrong: not the component's inputs
+        child.outputs.apply(lambda state: state.sise)  # wrong: a misspelt field of the state
+        print(child.sise)  # wrong: a misspelt output
+        print(part.sise)  # wrong: a component's misspelt output
+        self.label = part.size  # wrong: a mistyped output

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import functools
 import json
 import threading
 from collections.abc import Callable, Coroutine, Mapping
@@ -76,8 +77,11 @@ class Session:
 
         async def main() -> tuple[T, bool]:
             _CURRENT.set(self)
+            self.operation.on_interrupt = functools.partial(self._from_any_thread, self.work.interrupt)
+            if self.operation.interrupted.is_set():
+                self.work.interrupt()
             await internals.start(self._whole_deployment(), self.monitor, Engine(self.operation))
-            result = await self.work.supervise(body(self), self.operation.interrupted.is_set)
+            result = await self.work.supervise(body(self))
             return result, internals.serves_callbacks()
 
         try:
@@ -91,6 +95,10 @@ class Session:
         if not lingers:
             self._close()
         return result
+
+    def _from_any_thread(self, action: Callable[[], None]) -> None:
+        with suppress(RuntimeError):  # The loop is closed, and there is nothing left to do.
+            self._loop.call_soon_threadsafe(action)
 
     def _whole_deployment(self) -> Deployment:
         whole, info = self._deployment, self.monitor.connection.info
@@ -114,6 +122,7 @@ class Session:
             with suppress(SystemExit):
                 self._loop.run_until_complete(self._loop.create_task(close(), context=self._context))
         finally:
+            self.operation.on_interrupt = lambda: None  # The last operation is kept, and must not keep all this.
             self._loop.close()
             self.monitor.connection.release()
 
@@ -127,8 +136,7 @@ class Session:
                 self._close()
 
         def stop() -> None:
-            with suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self._loop.stop)
+            self._from_any_thread(self._loop.stop)
             thread.join()
 
         thread = threading.Thread(target=serve, name="purvey-callbacks", daemon=True)

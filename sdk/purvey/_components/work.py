@@ -14,8 +14,6 @@ from purvey._errors import ProviderError
 
 T = TypeVar("T")
 
-_INTERRUPT_SECONDS = 0.1
-"""How long an interrupt may go unnoticed."""
 _CLEAN_UP_SECONDS = 1.0
 
 
@@ -47,6 +45,9 @@ class Work:
             self._awaited.discard(task)
             if not self._awaited:
                 self._idle.set()
+            # After an exception, the end of any task may pass it on to an Output that nothing recovers from.
+            if self._origins or task is self._body:
+                self._news.set()
 
         task.add_done_callback(done)
         return task
@@ -56,7 +57,6 @@ class Work:
             result = await coroutine
         except Exception as error:
             self._origins.setdefault(id(error), (error, error.__traceback__))
-            self._news.set()
             raise
         if (value := internals.secret_in(coroutine, result)) is not None:
             self._hide(value)
@@ -69,21 +69,20 @@ class Work:
             await self._idle.wait()
         self._raise_failure()
 
-    async def supervise(self, body: Coroutine[Any, Any, T], interrupted: Callable[[], bool]) -> T:
+    async def supervise(self, body: Coroutine[Any, Any, T]) -> T:
         """The result of `body`. The first failure anywhere is raised at once, whatever else is still pending."""
-        loop = asyncio.get_running_loop()
-        task = loop.create_task(body)
+        task = asyncio.create_task(body)
         self._body = task
-        task.add_done_callback(lambda _: self._news.set())
         while not task.done():
-            if interrupted():
-                self.failure = ProviderError("interrupted")
             self._raise_failure()
             self._news.clear()
-            timer = loop.call_later(_INTERRUPT_SECONDS, self._news.set)
             await self._news.wait()
-            timer.cancel()
         return task.result()
+
+    def interrupt(self) -> None:
+        if self.failure is None:
+            self.failure = ProviderError("interrupted")
+        self._news.set()
 
     def _raise_failure(self) -> None:
         if self._origins and self.failure is None:

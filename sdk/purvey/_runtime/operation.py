@@ -52,6 +52,7 @@ class Operation:
         self.secrets = Secrets(instance.memory, instance.settings.secrets)
         self.context: Context | None = None
         """The one that the author's code was last given."""
+        self.on_interrupt: Callable[[], None] = lambda: None
         self.running = False
         self.may_cancel = True
         """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
@@ -87,6 +88,7 @@ class Operation:
 
     def interrupt(self) -> None:
         self.interrupted.set()
+        self.on_interrupt()
         self.cancel_if_due()
 
     def cancel_if_due(self) -> None:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import pulumi
 from google.protobuf import struct_pb2
 
-from purvey._components import lazy_modules, nesting
+from purvey._components import lazy_modules, nesting, shortcuts
 from purvey._errors import ProviderError
 from purvey._operations.requests import Deployment
 from purvey._values import urns
@@ -28,6 +28,7 @@ OLDEST, NEWEST = "3.260", "3.272"
 NAMES = (
     "Output._from_data",
     "Output._from_input_shallow",
+    "Output.from_input",
     "ResourceOptions._copy",
     "_utils._INTROSPECTION_ATTRS",
     "_utils._LazyModule",
@@ -37,6 +38,8 @@ NAMES = (
     "runtime._callbacks._CallbackServicer._servicers",
     "runtime.invoke.InvokeResult",
     "runtime.resource._create_provider_ref",
+    "runtime.resource._get_stack_trace",
+    "runtime.resource.create_urn",
     "runtime.resource_hooks.StubErrorHook",
     "runtime.resource_hooks.StubResourceHook",
     "runtime.rpc._expand_dependencies",
@@ -100,12 +103,10 @@ def _release() -> str:
     return str(getattr(getattr(pulumi, "_version", None), "version", "of an unknown release"))
 
 
-_usual_from_input = pulumi.Output.from_input
-
-
 @functools.cache
 def _patch() -> None:
-    """The two changes that purvey makes to `pulumi`. Each mends a wrong result."""
+    """Every change that purvey makes to `pulumi`: two that mend wrong results, and the two shortcuts."""
+    usual_from_input, usual_urn = _private("Output.from_input"), _private("runtime.resource.create_urn")
     lazy, harmless = _private("_utils._LazyModule"), _private("_utils._INTROSPECTION_ATTRS")
 
     def get(module: ModuleType, name: str) -> Any:
@@ -114,10 +115,15 @@ def _patch() -> None:
         lazy_modules.load(module, lazy)
         return getattr(module, name)
 
-    @functools.wraps(_usual_from_input)
+    @functools.wraps(usual_from_input)
     def from_input(val: Any) -> Any:
-        return nesting.gathered(val) or _usual_from_input(val)
+        return nesting.gathered(val) or usual_from_input(val)
 
+    def create_urn(name: Any, type_: Any, parent: Any = None, *more: Any, **named: Any) -> Any:
+        urn = shortcuts.child_urn(name, type_, parent)
+        return output(urn) if urn else usual_urn(name, type_, parent, *more, **named)
+
+    vars(pulumi.runtime.resource).update(create_urn=create_urn, _get_stack_trace=shortcuts.stack_trace)
     lazy.__getattribute__ = get
     pulumi.Output.from_input = staticmethod(from_input)  # type: ignore[method-assign]
 

@@ -73,10 +73,29 @@ def test_the_schema_differs_only_as_documented(moved):
     ]
 
 
-def test_an_integer_is_a_float_only_under_pulumis_host(kit_stack):
+def test_whole_numbers_and_dataclasses_arrive_as_the_manual_says(kit_stack):
     stack = kit_stack()
     stack.install("classic", SOURCE)
-    stack.yaml({"counter": {"type": "classic:Counter", "properties": {"count": 3}}})
-    for host, text in (("pulumi", "3.0"), ("purvey", "3")):
+    counter = {"type": "classic:Counter", "properties": {"count": 3, "extra": {"size": 3}}}
+    stack.yaml({"counter": counter, "label": {"type": "classic:Label", "properties": {"text": "t"}}})
+    floats = '3.0 {"size": 3.0}'
+    for host, expected in (("pulumi", [floats, floats, "dict"]), ("purvey", ['3 {"size": 3}', floats, "LabelArgs"])):
         stack.env["CLASSIC_HOST"] = host
-        assert stack.preview().planned("counter-text")["value"] == text
+        plan = stack.preview()
+        assert [plan.planned(name)["value"] for name in ("counter-text", "counter-cured", "label-class")] == expected
+
+
+def test_a_class_rewritten_as_a_component_keeps_its_resources_with_the_manuals_cures(kit_stack):
+    stack = kit_stack()
+    stack.install("classic", SOURCE)
+    site = {"type": "classic:Site", "properties": {"title": "t"}, "options": {"providers": ["${east}"]}}
+    stack.yaml({"east": RESOURCES["east"], "site": site})
+    stack.env["CLASSIC_HOST"] = "pulumi"
+    stack.up()
+
+    stack.env["CLASSIC_HOST"] = "rewritten"
+    plan = stack.preview()
+    assert {name for step, name in plan.steps if step == "delete"} >= {"site", "page", "place", "stray"}
+    stack.env["CLASSIC_HOST"] = "cured"
+    assert stack.up().changes == {"usual": "create"}
+    assert stack.stored()["place"]["inputs"] == {"value": "default-region"}

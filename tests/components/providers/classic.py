@@ -1,8 +1,10 @@
 """Components as they are written for Pulumi's own host. `CLASSIC_HOST` chooses who serves them."""
 
+import dataclasses
+import json
 import os
 from enum import Enum
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import pulumi
 import pulumi_other as other
@@ -58,22 +60,69 @@ class App(pulumi.ComponentResource):
 
 class CounterArgs(TypedDict):
     count: int
+    extra: dict[str, Any]
 
 
 class Counter(pulumi.ComponentResource):
     def __init__(self, name: str, args: CounterArgs, opts: pulumi.ResourceOptions | None = None):
         super().__init__("classic:index:Counter", name, None, opts)
-        other.Thing(f"{name}-text", value=str(args["count"]), opts=pulumi.ResourceOptions(parent=self))
+        inside, cured = pulumi.ResourceOptions(parent=self), json.loads(json.dumps(args["extra"]), parse_int=float)
+        other.Thing(f"{name}-text", value=f"{args['count']} {json.dumps(args['extra'])}", opts=inside)
+        other.Thing(f"{name}-cured", value=f"{float(args['count'])} {json.dumps(cured)}", opts=inside)
+
+
+@dataclasses.dataclass
+class LabelArgs:
+    text: str
+
+
+class Label(pulumi.ComponentResource):
+    def __init__(self, name: str, args: LabelArgs, opts: pulumi.ResourceOptions | None = None):
+        super().__init__("classic:index:Label", name, None, opts)
+        other.Thing(f"{name}-class", value=type(args).__name__, opts=pulumi.ResourceOptions(parent=self))
+
+
+class SiteArgs(TypedDict):
+    title: pulumi.Input[str]
+
+
+class Site(pulumi.ComponentResource):
+    """It registers under a token of its own, and its invoke and one of its children name no parent."""
+
+    def __init__(self, name: str, args: SiteArgs, opts: pulumi.ResourceOptions | None = None):
+        super().__init__("classic:web:Site", name, None, opts)
+        other.Thing("page", value=args["title"], opts=pulumi.ResourceOptions(parent=self))
+        other.Thing("place", value=other.where().region, opts=pulumi.ResourceOptions(parent=self))
+        other.Thing("stray", value="stray")
+
+
+def rewrite(provider, cured):
+    """Site as a Component, with or without the cures that the manual gives."""
+    from purvey import Component
+
+    @provider.component(name="Site", aliases=["classic:web:Site"] if cured else [])
+    class Rewritten(Component[SiteArgs]):
+        def construct(self, args: SiteArgs) -> None:
+            usual = other.Provider("usual") if cured else None
+            aliases = [pulumi.Alias(parent=pulumi.ROOT_STACK_RESOURCE)] if cured else []
+            other.Thing("page", value=args["title"])
+            other.Thing("place", value=other.where(opts=pulumi.InvokeOptions(provider=usual)).region)
+            other.Thing("stray", value="stray", opts=pulumi.ResourceOptions(aliases=aliases, provider=usual))
 
 
 if os.environ["CLASSIC_HOST"] == "pulumi":
     from pulumi.provider.experimental import component_provider_host
 
-    component_provider_host([App, Counter], name="classic", version="0.1.0")
+    component_provider_host([App, Counter, Label, Site], name="classic", version="0.1.0")
 else:
     from purvey import Provider
 
     provider = Provider("classic", version="0.1.0")
     provider.component(App)
     provider.component(Counter)
+    provider.component(Label)
+    if os.environ["CLASSIC_HOST"] == "purvey":
+        provider.component(Site)
+    else:
+        rewrite(provider, cured=os.environ["CLASSIC_HOST"] == "cured")
     provider.main()

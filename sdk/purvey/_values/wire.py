@@ -87,7 +87,8 @@ def decode_value(value: struct_pb2.Value, learn: Learner, levels: int = MAX_DEPT
     levels -= 1
     if fields is None:
         return [decode_value(item, learn, levels, marks) for item in value.list_value.values]
-    return {key: decode_value(fields[key], learn, levels, marks) for key in fields}
+    # protobuf gives the keys in another order in each process, and so would a list that is built from the map.
+    return {key: decode_value(fields[key], learn, levels, marks) for key in sorted(fields)}
 
 
 def special(entries: Properties) -> Value:

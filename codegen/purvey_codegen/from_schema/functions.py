@@ -108,7 +108,7 @@ def _result(unit: Unit, place: Place, function: Function, stem: str) -> Expr:
     plan.losses.unsupported(at, outputs, "language", *(() if outputs.properties else ["description"]))
     if returned is None:
         if outputs.plain:
-            lose("no longer plain: purvey marks only a single value that a component's method returns")
+            lose("no longer plain: a component's method can ask for that with @method(plain=True)")
         if not outputs.properties:
             return "None"
         fields = read_fields(plan, groups_of(place, function)[1], style)

@@ -12,6 +12,8 @@ provider = Provider("mistakes")
 
 class Args(Model):
     path: str
+    note: str | None = None
+    names: list[str] = []
 
 
 class State(Model):
@@ -77,6 +79,7 @@ class PartArgs(Model):
     title: Input[str]
     count: Input[int] = 1
     note: Input[str] | None = None
+    names: Input[list[str]] = []
     source: Right | None = None
 
 
@@ -90,17 +93,21 @@ class Part(Component[PartArgs]):
         child = Right.new("child", Args(path=lift(args.title)), opts=ResourceOptions(protect=True))
         Right.new("later", Args(path=lift(child.id)), opts=ResourceOptions(depends_on=[child]))
         Right.new("optional", Args(path=lift(args.note or "none")))
+        Right.new("derived", Args(path=lift(child.id.apply(lambda id: id.upper()))))
         self.size = child.outputs.apply(lambda state: state.size)
         self.label = Output.from_input("a plain value")
         self.child = Output.from_input(child)
         part = Part.new("part", PartArgs(title=child.id, source=lift(child)))
         self.size = part.size
-        self.size = Right.new("keywords", path=args.title).size
+        print(Right.new("keywords", path=args.title).size)
+        Right.new("more", Args(path=lift("plain"), note=lift(args.note), names=lift(args.names)))
+        Right.new("each", Args(path="a", note=lift(self.label), names=[lift(args.title), lift(self.label)]))
 
         Right.new("a", Args(path="a", pth="b"))  # wrong: a misspelt input
         Right.new("b", Args())  # wrong: a missing input
         Right.new("c", Args(path=3))  # wrong: a mistyped input
         Right.new("d", Args(path=lift(args.count)))  # wrong: a mistyped Output
+        Right.new("d", Args(path=lift(self.size)))  # wrong: a mistyped output of its own
         Right.new("e", Args(path=args.title))  # wrong: an Input that is not lifted
         Right.new("f", State(size=1))  # wrong: another class
         Right.new("g", Args(path="a"), path="b")  # wrong: both forms

@@ -47,7 +47,7 @@ def serve(
             advice = "another package's SDK takes only dicts, lists and scalars, so pass purvey.to_input(value) instead"
             raise ProviderError(f"{said}; {advice}") from None
         raise
-    values = arguments.concealed(operation, shape, given)
+    values = operation.secrets.admit(shape, given)
     failures = [_failure(operation, shape, values, error) for error in blamed]
     raise _printable(InvalidInputs(failures, operation.secrets.mask(summary)), given)
 

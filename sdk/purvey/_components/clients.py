@@ -13,6 +13,8 @@ from purvey._runtime.operation import Operation
 
 _log = logging.getLogger("purvey")
 
+_CLOSE_SECONDS = 3.0
+
 
 class OwnClients:
     def __init__(self, operation: Operation) -> None:
@@ -56,7 +58,7 @@ class OwnClients:
         for holder, release in reversed(self._holders):
             release.set()
             try:
-                await holder
+                await asyncio.wait_for(holder, _CLOSE_SECONDS)
             except Exception:
                 _log.warning("a client failed to close", exc_info=True)
 

@@ -15,7 +15,6 @@ from purvey._components import internals
 from purvey._components.connection import without_thread
 from purvey._components.internals import Resolved
 from purvey._components.kinds import blank, kind_of
-from purvey._components.monitor import in_order
 from purvey._components.outgoing import passed, stand_in
 from purvey._components.providers import HOME
 from purvey._components.session import Session
@@ -44,7 +43,7 @@ def _resolved(
     session: Session, shape: Shape, value: Value, resources: list[pulumi.Resource], sources: Iterable[str]
 ) -> Resolved:
     known = not any(item is UNKNOWN for item in specials(value))
-    loaded = load(shape, in_order(value), resolver(session)) if known else None
+    loaded = load(shape, value, resolver(session)) if known else None
     return Resolved(loaded, known, has_secret(value), [*resources, *map(internals.dependency, sources)])
 
 

@@ -15,7 +15,6 @@ from purvey._codec.structure import narrow, part
 from purvey._codec.validate import Problem, Validator
 from purvey._components import internals
 from purvey._components.handles import resolver
-from purvey._components.monitor import in_order
 from purvey._components.session import Session
 from purvey._operations import arguments
 from purvey._types import adapters
@@ -30,7 +29,7 @@ def incoming(
     session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, loose: bool = False
 ) -> Any:
     """`loose` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
-    values = arguments.prepared(session.operation, shape, in_order(given))
+    values = arguments.prepared(session.operation, shape, given)
     for key, urns in depends.items():
         # Output values are the finer source. An engine without them has only this list.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
@@ -93,7 +92,7 @@ class _Wrapper:
                 changes[field.name] = self.wrap(field.shape, given, inner, (*path, key), sheltered)
         return instances.replaced(instance, changes) if changes and instance is not UNKNOWN else instance
 
-    def _parts(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
+    def _parts(self, shape: Shape, value: Any, instance: Any, path: Path, sheltered: bool) -> Any:
         if isinstance(shape, Record) and type(value) is dict and (instance is not UNKNOWN or not sheltered):
             return self.fields(shape, value, instance, path, sheltered)
         if instance is UNKNOWN and isinstance(shape, Array | Map) and not sheltered and not has_unknown(value):
@@ -124,14 +123,15 @@ class _Wrapper:
         resources = map(internals.dependency, dependencies(value))
         return internals.output(instance, known=known, secret=has_secret(value), resources=resources)
 
-    def _in_step(self, shape: Shape, value: Value, instance: Any) -> bool:
+    def _in_step(self, shape: Shape, value: list[Value] | Properties, instance: Any) -> bool:
         """Whether validation has left every element in its place."""
         if len(instance) != len(value) or (isinstance(shape, Array) and shape.unordered):
             return False
         if not self._rewritten or has_unknown(value):
             return True
         dumped = _dumped(shape, instance)
-        return same(shape, value, dumped) and (type(value) is list or list(unwrap(dumped)) == list(value))
+        keys = unwrap(dumped)
+        return same(shape, value, dumped) and (not isinstance(keys, dict) or list(keys) == list(value))
 
 
 def _dumped(shape: Shape, instance: Any) -> Value:

@@ -1,15 +1,18 @@
 """`lift`, and the models that are on their way to `.new`."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import pulumi
 from pydantic import BaseModel
+from pydantic_core import PydanticUndefined
 
 from purvey import _bridge
+from purvey._codec import instances
 from purvey._components import internals, nesting
 from purvey._types.markers import is_eventual
+from purvey._types.names import suggestion
 
 T = TypeVar("T")
 
@@ -38,9 +41,15 @@ class _Models:
         if id(value) not in self._made:
             return value
         _, given, made = self._made[id(value)]
-        names = {info.alias or name: name for name, info in type(made).model_fields.items()}
-        changed = {name: item for name, item in vars(value).items() if [item] != [vars(made).get(name, item)]}
-        return self.as_written({names.get(key, key): item for key, item in given.items()} | changed)
+        fields = type(made).model_fields
+        names = {info.alias or name: name for name, info in fields.items()}
+        written = {name: None if info.default is PydanticUndefined else info.default for name, info in fields.items()}
+        for key, item in given.items():
+            if names.get(key, key) not in fields:
+                raise TypeError(f"{type(made).__name__} has no field {key!r}{suggestion(key, fields)}")
+            written[names.get(key, key)] = item
+        written |= {name: item for name, item in vars(value).items() if [item] != [vars(made).get(name)]}
+        return instances.replaced(value, self.as_written(written))
 
 
 def _containers_copied(value: Any) -> Any:
@@ -60,22 +69,28 @@ def allow() -> None:
     _bridge.MODEL_INITIALISER.set(models.initialise)
 
 
-def lift(value: "pulumi.Input[T]") -> T:
+@overload
+def lift(value: pulumi.Output[T]) -> T: ...
+@overload
+def lift(value: Awaitable[T]) -> T: ...
+@overload
+def lift(value: "pulumi.Input[T]") -> T: ...
+def lift(value: Any) -> Any:
     """Lets an Output stand where a model declares a plain value, in a model that is on its way to `.new`.
 
     To a type checker it turns an `Input[T]` into a `T`: `File.new("page", FileArgs(content=lift(args.title)))`.
     """
-    lifted: Any = internals.as_output(value) if is_eventual(value) else value
+    lifted = internals.as_output(value) if is_eventual(value) else value
     if models := _MODELS.get():
         models.lifted.update(leaf for leaf in nesting.leaves(lifted) if isinstance(leaf, pulumi.Output))
-    return lifted  # type: ignore[no-any-return]
+    return lifted
 
 
 def as_written(args: Any) -> Any:
-    """`args` with each `Model` as the keywords that it was made from, and whatever was assigned to it since.
+    """`args` with each `Model` holding what it was given, and whatever was assigned to it since.
 
-    The child validates its inputs and fills in defaults itself. Done here too, a validator that adds a prefix would
-    add it twice, and a default factory would give a new value on every run.
+    The child validates its inputs and runs default factories itself. Done here too, a validator that adds a prefix
+    would add it twice, and a default factory would give a new value on every run.
     """
     models = _MODELS.get()
     return models.as_written(args) if models else args

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeAlias
 
@@ -12,11 +12,11 @@ from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime.proto import resource_pb2
 
 from purvey._components.connection import Connection
-from purvey._errors import Failure, InvalidInputs, ProviderError
+from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import Outcome
+from purvey._runtime.secrets import Secrets
 from purvey._values import wire
-from purvey._values.model import OutputValue, Properties, SecretValue, Value
-from purvey._values.redaction import Redactor
+from purvey._values.model import Properties
 
 Send: TypeAlias = Callable[[Any], Any]
 Interceptor: TypeAlias = Callable[[Any, Send], Any]
@@ -46,20 +46,6 @@ def intercepting(method: str, interceptor: Interceptor) -> Iterator[None]:
         _INTERCEPTORS.set(before)
 
 
-def in_order(value: Value) -> Any:
-    """`value` with the keys of every map sorted. protobuf gives them in another order in each process."""
-    match value:
-        case dict():
-            return {key: in_order(value[key]) for key in sorted(value)}
-        case list():
-            return [in_order(item) for item in value]
-        case SecretValue(inner):
-            return SecretValue(in_order(inner))
-        case OutputValue(inner, dependencies):
-            return OutputValue(in_order(inner), dependencies)
-    return value
-
-
 def sources(dependencies: Any) -> dict[str, list[str]]:
     """A message's map from each property to the URNs that it depends on."""
     return {key: list(entry.urns) for key, entry in dependencies.items()}
@@ -68,7 +54,7 @@ def sources(dependencies: Any) -> dict[str, list[str]]:
 class Monitor:
     """It also stands in for the stub that Pulumi's runtime calls. Its methods block, except in `without_thread`."""
 
-    def __init__(self, connection: Connection, secrets: Redactor) -> None:
+    def __init__(self, connection: Connection, secrets: Secrets) -> None:
         self.connection = connection
         self._secrets = secrets
 
@@ -88,7 +74,8 @@ class Monitor:
             struct = getattr(response, _VALUES[method])
             data = struct.SerializeToString()
             if any(mark in data for mark in _SECRET):
-                self._secrets.learn(wire.decode(struct))
+                with suppress(BadRequest):  # The runtime may read what purvey cannot.
+                    wire.decode(struct, self._secrets.learn)
         return response
 
     def GetDeploymentInfo(self, request: Empty) -> Any:

@@ -4,7 +4,7 @@ import functools
 
 from purvey._codec.validate import Validator
 from purvey._components.connection import Connection
-from purvey._components.monitor import Monitor, in_order
+from purvey._components.monitor import Monitor
 from purvey._definitions.model import Function
 from purvey._operations import arguments, invoke
 from purvey._operations.handlers import Handlers
@@ -19,20 +19,21 @@ from purvey._values.walk import has_secret, has_unknown
 def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: CallRequest) -> Outcome:
     """It takes plain values, like a function, so it waits until all are known."""
     package, preview = operation.instance.package, request.deployment.preview
-    values = arguments.prepared(operation, method.arguments, in_order(request.arguments))
+    values = arguments.prepared(operation, method.arguments, request.arguments)
     resource = package.resources.get(method.owner)
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
         state = _state(operation, request.deployment.monitor, receiver.urn)
     tainted = has_secret(values) or ("state" in method.receives and has_secret(state))
 
+    result: Properties
     if has_unknown(values) or has_unknown(state) or (resource and receiver.id is UNKNOWN):
         validator = Validator()
         validator.validate(method.arguments, values)
         arguments.refuse(operation, validator.problems, values)
         result = dict.fromkeys(invoke.result_keys(method), secret(UNKNOWN) if tainted else UNKNOWN)
     elif resource:
-        stored = open_stored(resource, ResourceRequest(str(receiver.id), {}, state))
+        stored = open_stored(operation, resource, ResourceRequest(str(receiver.id), {}, state))
         handlers = Handlers(operation, resource, preview=preview)
         bound = getattr(handlers.instance(), method.attribute)
         own = {"id": stored.id, "state": handlers.load_state(stored.id, stored.outputs)}
@@ -48,7 +49,6 @@ def call_plain(operation: Operation, method: Function, receiver: ResourceValue, 
 def _state(operation: Operation, address: str, urn: str) -> Properties:
     connection = Connection.acquire(address)
     try:
-        state: Properties = in_order(Monitor(connection, operation.secrets).state_of(urn))
-        return state
+        return Monitor(connection, operation.secrets).state_of(urn)
     finally:
         connection.release()

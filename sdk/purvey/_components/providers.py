@@ -12,7 +12,7 @@ from purvey._components.monitor import Send, intercept
 from purvey._errors import ProviderError
 from purvey._runtime.instance import Instance
 from purvey._values import urns
-from purvey._values.wire import UNKNOWN_TEXT
+from purvey._values.model import UNKNOWN_TEXT
 
 HOME = "__constructedBy"
 """Among the registered outputs of a component with methods: the explicit provider that constructed it."""

@@ -182,6 +182,8 @@ class Dumper:
         if kind_of(type(value)) not in (None, Kind.BARE):
             fields = _untyped_fields(value.__class__)
             return {key: self.dump(shape, getattr(value, name), (*path, key)) for name, key, shape in fields}
+        if type(value).__module__ == "ipaddress":  # pydantic 2.12 writes only some of these unless it is told the type.
+            return str(value)
         try:
             return self.dump(ANY, pydantic_core.to_jsonable_python(value), path)
         except ValueError:

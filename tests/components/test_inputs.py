@@ -12,6 +12,7 @@ from purvey import Component, Input, Model, Provider
 from purvey._server.status import Rejection
 from tests.components.old_monitor import OldMonitor, urn
 from tests.support.plugin import UNKNOWN, Plugin, data, output, secret
+from tests.support.sdks import MARKS_UNKNOWN_SECRETS
 
 provider = Provider("odd", version="1.0.0")
 
@@ -88,7 +89,7 @@ HIDDEN, SOURCE = output(value="a-secret", secret=True), urn("odd:index:Source", 
         ("point", {"x": UNKNOWN, "tag": "t"}, UNKNOWN),
         ("short", UNKNOWN, UNKNOWN),
         ("anything", {"a": [HIDDEN, 1]}, secret({"a": ["a-secret", 1]})),
-        ("anything", {"a": UNKNOWN, "b": HIDDEN}, secret(UNKNOWN)),
+        ("anything", {"a": UNKNOWN, "b": HIDDEN}, secret(UNKNOWN) if MARKS_UNKNOWN_SECRETS else UNKNOWN),
         ("names", output(value=["a"], dependencies=[SOURCE]), ["a"]),
     ],
 )

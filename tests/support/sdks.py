@@ -1,11 +1,17 @@
 """Generates and installs consumer SDKs with Pulumi's own generators."""
 
+import importlib.metadata
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+from packaging.version import Version
+
 BIN = Path(sys.executable).parent
+
+MARKS_UNKNOWN_SECRETS = Version(importlib.metadata.version("pulumi")) >= Version("3.261")
+"""An older runtime sends a secret that is not known yet as a plain unknown."""
 
 
 def run(*command, **options):

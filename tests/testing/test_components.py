@@ -9,6 +9,7 @@ from pulumi import Output, ResourceOptions
 
 from purvey import Component, Input, Model, ProviderError, method
 from purvey.testing import UNKNOWN, OperationFailed, secret
+from tests.support.sdks import MARKS_UNKNOWN_SECRETS
 from tests.testing.cloud import Cloud, Database, provider_of
 
 BUCKET, ZONES, SIGN = "aws:s3/bucket:Bucket", "aws:index/getZones:getZones", "aws:s3/bucket:Bucket/sign"
@@ -98,7 +99,8 @@ def test_a_preview_makes_nothing_and_passes_on_unknowns_and_secrets(harness_of, 
     harness = harness_of()
     store = harness.preview(Store, {"size": secret(UNKNOWN), "replicas": 1})
     assert (store.action, store.unknowns, store.child("test-main").provider) == ("create", {"host"}, None)
-    assert "size" in store.child("test-main").secrets & store.child("test-main").unknowns
+    assert "size" in store.child("test-main").unknowns
+    assert ("size" in store.child("test-main").secrets) == MARKS_UNKNOWN_SECRETS
     cache = harness.call(Store.add_cache, {"size": 2}, on=store, preview=True)
     assert cache.value is UNKNOWN and cache.child("test-cache").inputs["tags"] == {"source": UNKNOWN}
     assert cloud.objects == {}

@@ -19,6 +19,7 @@ from purvey._components import lazy_modules, nesting, shortcuts
 from purvey._errors import ProviderError
 from purvey._operations.requests import Deployment
 from purvey._values import urns
+from purvey._values.model import UNKNOWN_TEXT
 
 R = TypeVar("R", bound=pulumi.Resource)
 
@@ -161,8 +162,12 @@ def failure() -> BaseException | None:
     settings = _private("runtime.settings.SETTINGS")
     failed = (output.exception() for output in list(settings.outputs) if output.done() and not output.cancelled())
     errors = (error for error in (settings.rpc_manager.unhandled_exception, *failed) if error is not None)
-    # Older releases fail the Outputs of a child that the engine has already reported, under --continue-on-error.
-    return next((error for error in errors if type(error).__name__ != "ResourceRegistrationFailed"), None)
+    return next((error for error in errors if not _is_reported(error)), None)
+
+
+def _is_reported(error: BaseException) -> bool:
+    """Under --continue-on-error, older releases fail the Outputs of a failed child, where newer ones are unknown."""
+    return type(error).__name__ == "ResourceRegistrationFailed"
 
 
 def secret_in(coroutine: Any, result: Any) -> Any:
@@ -296,10 +301,16 @@ async def serialize(
 ) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
     """Values that may hold Outputs, as a Struct and the URNs that each depends on."""
     resources: dict[str, list[pulumi.Resource]] = {}
-    struct = await _private("runtime.rpc.serialize_properties")(
-        values, resources, keep_output_values=keep_outputs, exclude_resource_refs_from_deps=keep_outputs
-    )
-    expand = _private("runtime.rpc._expand_dependencies")
+    write, expand = _private("runtime.rpc.serialize_properties"), _private("runtime.rpc._expand_dependencies")
+    struct = struct_pb2.Struct()
+    options = {"keep_output_values": keep_outputs, "exclude_resource_refs_from_deps": keep_outputs}
+    for key, value in values.items():
+        try:
+            struct.MergeFrom(await write({key: value}, resources, **options))
+        except Exception as error:
+            if not _is_reported(error):
+                raise
+            struct[key] = UNKNOWN_TEXT
     return struct, {key: sorted(await expand(set(found), None)) for key, found in resources.items()}
 
 

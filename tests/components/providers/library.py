@@ -149,7 +149,7 @@ class Margin(Model):
 
 
 class PageArgs(Model):
-    slug: Annotated[str, AfterValidator("pre-{}".format)]
+    slug: Annotated[str, AfterValidator(lambda slug: f"pre-{slug}")]
     text: Annotated[str, Field(min_length=2)]
     margin: Margin | None = None
     tags: dict[str, str] = {}

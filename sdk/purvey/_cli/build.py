@@ -13,6 +13,7 @@ from purvey._cli.shipping import archives, files, freezing, source, trial
 from purvey._cli.shipping.project import Project, load_project
 from purvey._cli.sources import Refused
 from purvey._cli.target import schema_of
+from purvey._server import recordings
 
 _LISTED = 20
 
@@ -89,7 +90,7 @@ def _executable_plugin(project: Project, chosen: Sequence[Path], work: Path) -> 
     bundle = freezing.freeze(project, chosen, work)
     _say("Starting the plugin and comparing its schema")
     trial.check(bundle.executable, json.loads(text), prose=False)
-    bundle.schema_file.write_text(text)
+    recordings.record(project.provider._package(), text, bundle.recordings)
     trial.check(bundle.executable, json.loads(text), prose=True)
     return bundle.folder
 

@@ -1,4 +1,9 @@
-"""The life of a plugin process, from its arguments to its exit."""
+"""The life of a plugin process, from its arguments to its exit.
+
+A built plugin listens before it has loaded the provider, so this module imports neither pydantic nor protobuf.
+"""
+
+from __future__ import annotations
 
 import atexit
 import os
@@ -10,15 +15,22 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from purvey._definitions.model import Package
-from purvey._runtime import logs
 from purvey._server import launch, streams
-from purvey._server.service import Observer, Service
+from purvey._server.recordings import Recordings
+from purvey._server.service import Service
+
+if TYPE_CHECKING:
+    from purvey._definitions.model import Package
+    from purvey._server.dispatch import Observer
 
 _GRACE_SECONDS = 1.5
 """With the time for closing clients, this stays under the five seconds after which the engine sends SIGKILL."""
+
+_built: list[_Process] = []
+"""The process that `run_built` has begun, for `serve` to go on with."""
 
 
 class Arguments(NamedTuple):
@@ -43,42 +55,111 @@ def serve(
     observer: Observer | None = None,
 ) -> NoReturn:
     """`started` is told the port. Without it the port goes to stdout, and the standard streams are taken over."""
-    arguments = parse_arguments(argv)
-    # A queue, since a signal handler may not take a lock.
-    stop: queue.SimpleQueue[object] = queue.SimpleQueue()
-    _catch_signals(stop)
-    logs.forward_logging(verbose=arguments.verbose)
-    service = Service(package, arguments.engine, verbose=arguments.verbose, observer=observer)
+    from purvey._runtime import logs
+    from purvey._server.dispatch import Dispatcher
+
+    process = _built[0] if _built else _Process(argv, Recordings())
+    engine, verbose = process.arguments
+    process.catch_signals()
+    logs.forward_logging(verbose=verbose)
+    _in_forked_child(logs.to_stderr)  # It cannot use its parent's gRPC channel.
     if started is None:
-        own = streams.taken()
-        started, own.mask, service.flush_output = own.announce, logs.mask_anywhere, own.flush
-        if arguments.engine:
-            watching = stop, own.stdin, os.getppid()
-            threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
+        streams.taken().mask = logs.mask_anywhere
+    dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
     launch.settle()
-    started(service.start(port))
-    while stop.empty():
-        # Waking up lets the handler run for a signal that the kernel gave to another thread.
-        with suppress(queue.Empty):
-            stop.put(stop.get(timeout=0.2))
-    service.stop(_GRACE_SECONDS)
-    _exit(service)
+    process.service.provide(dispatcher)
+    if not process.listening:
+        process.listen(started, port)
+    process.wait()
+    process.exit()
 
 
-def _catch_signals(stop: queue.SimpleQueue[object]) -> None:
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    names = [name for name in ("SIGINT", "SIGTERM", "SIGBREAK") if on_main_thread and hasattr(signal, name)]
-    numbers = [getattr(signal, name) for name in names]
-    usual = {number: signal.signal(number, lambda caught, _: stop.put(caught)) for number in numbers}
+def run_built(load: Callable[[], object], recordings: Path) -> None:
+    """Listens first, if an engine is waiting. Then runs `load`, the author's code, which ends in `serve`."""
+    process = _Process(sys.argv[1:], Recordings(recordings))
+    _built.append(process)
+    if process.arguments.engine:
+        process.catch_signals()
+        process.listen()
+        threading.Thread(target=process.exit_if_stopped_early, name="purvey-stop", daemon=True).start()
+    pid = os.getpid()
+    try:
+        load()
+    except BaseException as error:
+        if not process.listening or os.getpid() != pid:
+            raise
+        from purvey._server.load_failure import LoadFailure
 
-    def in_forked_child() -> None:
-        """A worker of `multiprocessing` has to die of SIGTERM, and cannot use its parent's gRPC channel for logs."""
-        while usual:
-            signal.signal(*usual.popitem())
-        logs.to_stderr()
+        process.service.fail(LoadFailure(error, process.arguments.engine).refuse)
+        process.wait()
+        process.exit()
 
+
+class _Process:
+    def __init__(self, argv: Sequence[str], recordings: Recordings) -> None:
+        self.arguments = parse_arguments(argv)
+        self.service = Service(recordings)
+        self.listening = False
+        # A queue, since a signal handler may not take a lock. Whoever takes from it puts back.
+        self._stop: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._exiting = threading.Lock()
+        self._usual_handlers: dict[int, Any] = {}
+        _in_forked_child(self._release_signals)
+
+    def catch_signals(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number in (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGBREAK")):
+                if number and (usual := signal.signal(number, self._caught)) != self._caught:
+                    self._usual_handlers[number] = usual
+
+    def _caught(self, number: int, frame: object) -> None:
+        self._stop.put(number)
+
+    def _release_signals(self) -> None:
+        """A worker of `multiprocessing` has to die of SIGTERM."""
+        while self._usual_handlers:
+            signal.signal(*self._usual_handlers.popitem())
+
+    def listen(self, started: Callable[[int], None] | None = None, port: int = 0) -> None:
+        if started is None:
+            own = streams.taken()
+            started, self.service.flush_output = own.announce, own.flush
+            if self.arguments.engine:
+                watching = self._stop, own.stdin, os.getppid()
+                threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
+        started(self.service.start(port))
+        self.listening = True
+
+    def wait(self) -> None:
+        """Returns at a signal, or when the engine has gone."""
+        while self._stop.empty():
+            # Waking up lets the handler run for a signal that the kernel gave to another thread.
+            with suppress(queue.Empty):
+                self._stop.put(self._stop.get(timeout=0.2))
+
+    def exit_if_stopped_early(self) -> None:
+        """An engine that only wanted the schema does not wait for the rest of the loading."""
+        self._stop.put(self._stop.get())
+        if self.service.dispatcher is None:
+            self.exit()
+
+    def exit(self) -> NoReturn:
+        """Runs the exit handlers, but waits for no thread that the author's code left running."""
+        self._exiting.acquire()
+        self.service.stop(_GRACE_SECONDS)
+        threading.Timer(_GRACE_SECONDS, os._exit, [0]).start()
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        if self.service.dispatcher:
+            self.service.dispatcher.send_spans()
+        os._exit(0)
+
+
+def _in_forked_child(hook: Callable[[], None]) -> None:
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=in_forked_child)
+        os.register_at_fork(after_in_child=hook)
 
 
 def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> None:
@@ -90,14 +171,3 @@ def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> N
         while os.getppid() == parent:
             time.sleep(1)
     stop.put(None)
-
-
-def _exit(service: Service) -> NoReturn:
-    """Runs the exit handlers, but waits for no thread that the author's code left running."""
-    threading.Timer(_GRACE_SECONDS, os._exit, [0]).start()
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError):
-            stream.flush()
-    service.send_spans()
-    os._exit(0)

@@ -15,6 +15,8 @@ MAX_SAFE_INTEGER: Final = 2**53 - 1
 MAX_DEPTH: Final = 100
 """In lists and objects. Secrets and outputs are counted apart, so that marking a value never makes it unreadable."""
 
+MAX_MESSAGE_BYTES: Final = 400 * 1024 * 1024
+
 SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
 """An object with this key stands for a secret, an output, a reference, an asset or an archive."""
 

@@ -22,10 +22,9 @@ from purvey._values.model import (
     SecretValue,
     Value,
 )
+from purvey._values.model import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 
 Learner: TypeAlias = Callable[[Value], None]
-
-MAX_MESSAGE_BYTES: Final = 400 * 1024 * 1024
 
 MAX_INPUT_DEPTH: Final = 64
 """For a resource's new inputs. The margin is for defaults and state, which must not fail once the resource exists."""

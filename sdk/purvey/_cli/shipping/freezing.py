@@ -50,8 +50,8 @@ _NEVER = ("purvey._cli", "purvey.testing", "purvey_codegen", "_distutils_hack", 
 class Bundle(NamedTuple):
     folder: Path
     executable: Path
-    schema_file: Path
-    """Where the plugin looks for a finished schema. Until there is one, it derives its own."""
+    recordings: Path
+    """Where the plugin looks for finished replies. Until they are there, it derives its own schema."""
 
 
 def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
@@ -89,7 +89,7 @@ def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
         home / "provider", ddir="", force=True, quiet=2, invalidation_mode=PycInvalidationMode.CHECKED_HASH
     )
     executable = f"pulumi-resource-{name}{'.exe' if sys.platform == 'win32' else ''}"
-    return Bundle(work / "plugin", work / "plugin" / executable, home / "schema.json")
+    return Bundle(work / "plugin", work / "plugin" / executable, home / "replies")
 
 
 def _analysis(project: Project, chosen: Sequence[Path], sources: Path, hooks: Path) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """The program that a built plugin starts as. PyInstaller freezes this file; nothing imports it."""
 
-import json
 import os
 import sys
+from functools import partial
 from importlib import import_module, util
 from pathlib import Path
 
@@ -25,12 +25,18 @@ def main() -> None:
     from purvey._server import launch
 
     launch.begin()
-    from purvey import Provider
-    from purvey._server.service import Service
+    from purvey._server import process
 
     home = Path(vars(sys)["_MEIPASS"], "purvey-plugin")
-    if (home / "schema.json").exists():
-        Service.schema_file = home / "schema.json"
+    process.run_built(partial(load, home), home / "replies")
+
+
+def load(home: Path) -> None:
+    """Runs the author's code, which does not return."""
+    import json
+
+    from purvey import Provider
+
     entry = json.loads((home / "entry.json").read_bytes())
     sys.path.insert(0, str(home / "provider"))
     if not entry.endswith(".py"):

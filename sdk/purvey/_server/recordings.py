@@ -1,0 +1,46 @@
+"""The replies that a built plugin carries, so that it can give them before it has loaded the provider."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from purvey._definitions.model import Package
+
+
+def record(package: Package, schema: str, folder: Path) -> None:
+    """Writes each reply, as it goes over the wire, to a file named after its call."""
+    from google.protobuf.empty_pb2 import Empty
+
+    from purvey._runtime.instance import Instance
+    from purvey._server.engine import EngineLog
+    from purvey._server.servicer import Servicer
+    from purvey_proto import provider_pb2 as pb
+
+    servicer = Servicer(Instance(package, EngineLog(None)))
+    replies = {
+        "Handshake": servicer.handle("Handshake", pb.ProviderHandshakeRequest()),
+        "GetPluginInfo": servicer.handle("GetPluginInfo", Empty()),
+        "GetSchema": pb.GetSchemaResponse(schema=schema),
+        "Cancel": Empty(),
+    }
+    folder.mkdir()
+    for method, reply in replies.items():
+        (folder / method).write_bytes(reply.SerializeToString())
+
+
+class Recordings:
+    def __init__(self, folder: Path | None = None) -> None:
+        self._files = {file.name: file for file in folder.iterdir()} if folder and folder.exists() else {}
+
+    def reply(self, method: str, data: bytes, *, loaded: bool) -> bytes | None:
+        """None if the provider itself has to answer this call."""
+        if method == "Parameterize":  # From here on the plugin is another package, of another version.
+            self._files = {name: file for name, file in self._files.items() if name == "Cancel"}
+        file = self._files.get(method)
+        # A schema request with any field set asks for another format, or for a sub-package. The plain one is answered
+        # from here even after loading, since the plugin lacks the source of its dependencies' descriptions.
+        if file is None or (bool(data) if method == "GetSchema" else loaded):
+            return None
+        return file.read_bytes()

@@ -1,5 +1,6 @@
-"""Measures `pulumi up` of a new stack, with the real CLI and checkpoints off."""
+"""Measures `pulumi up` and `pulumi preview` of a new stack, with the real CLI and checkpoints off."""
 
+import re
 import shlex
 import tempfile
 import threading
@@ -45,11 +46,37 @@ def buckets(workspace, count):
     return used
 
 
+def previews(workspace, command, count):
+    """Sets up a YAML program of `count` new buckets, and gives the function that times a whole preview of it."""
+    stack = _stack(workspace, "pulumi", "pulumi-language-yaml")
+    plugin = stack.install("bench", command[0])
+    plugin.unlink()
+    plugin.symlink_to(command[0])
+    names = [f"bucket-{n}" for n in range(count)]
+    inputs = {"region": "north", "size": 1}
+    stack.yaml({name: {"type": "bench:index:Bucket", "properties": {"name": name, **inputs}} for name in names})
+    stack.cli("stack", "ls")  # The first command also creates the stack.
+
+    def run():
+        started = time.perf_counter()
+        shown = stack.cli("preview")
+        elapsed = time.perf_counter() - started
+        assert set(re.findall(r"\+ +bench:index:Bucket (\S+) create", shown)) == set(names), shown
+        return {"time": elapsed}
+
+    return run
+
+
+def _stack(workspace, *programs):
+    stack = Stack(tempfile.mkdtemp(dir=workspace.folder), list(map(engine_tools.find, programs)))
+    stack.env = workspace.env | {key: value for key, value in stack.env.items() if not key.startswith("PYTHON")}
+    stack.env["PULUMI_SKIP_CHECKPOINTS"] = "true"
+    return stack
+
+
 def _up(workspace, command, program, flags):
     """The command's time, the CPU and memory of the `bench` plugin from its start to its end, and what was stored."""
-    with closing(Stack(tempfile.mkdtemp(dir=workspace.folder), [engine_tools.find("pulumi")])) as stack:
-        stack.env = workspace.env | {key: value for key, value in stack.env.items() if not key.startswith("PYTHON")}
-        stack.env["PULUMI_SKIP_CHECKPOINTS"] = "true"
+    with closing(_stack(workspace, "pulumi")) as stack:
         pids = stack.folder / "pids"
         pids.touch()
         stack.install("children", workspace.sources / "children.py")

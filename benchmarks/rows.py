@@ -44,13 +44,23 @@ def _launches(workspace, commands):
 
 def launch(workspace, tiny):
     runs = _launches(workspace, [workspace.source(f"resources_{side}") for side in SIDES])
-    limits = {"time": 0.9, "memory": 1.0, "time with a first Check": None}
+    limits = {"time": 0.9, "memory": 1.0, "time with a first Check": 1.0}
     return Row("Launch to first GetSchema, from source", runs, limits, 21, runs)
 
 
 def built(workspace, tiny):
     runs = _launches(workspace, map(workspace.built, SIDES))
-    return Row("Launch to first GetSchema, built", runs, {"time": 0.9, "time with a first Check": None}, 21, runs)
+    return Row("Launch to first GetSchema, built", runs, {"time": 0.6, "time with a first Check": None}, 21, runs)
+
+
+def _preview(count, rounds):
+    def row(workspace, tiny):
+        size = min(count, 2) if tiny else count
+        runs = [deployments.previews(workspace, workspace.built(side), size) for side in SIDES]
+        title = f"A whole `pulumi preview` of {size} new resource{'s' * (size > 1)}, built"
+        return Row(title, runs, {"time": 0.9}, rounds, runs)
+
+    return row
 
 
 def _check(workspace, side, case, count, in_flight=1):
@@ -64,13 +74,13 @@ def _check_warm_up(workspace):
 
 def small(workspace, tiny):
     runs = [_check(workspace, side, calls.bucket(), 300 if tiny else 3000, 32) for side in SIDES]
-    return Row("Check of a small resource, 32 in flight", runs, {"CPU": 0.8}, 5, _check_warm_up(workspace))
+    return Row("Check of a small resource, 32 in flight", runs, {"CPU": 0.9}, 5, _check_warm_up(workspace))
 
 
 def large(workspace, tiny):
     rules = 20 if tiny else 2000
     runs = [_check(workspace, side, calls.firewall(rules), 8) for side in SIDES]
-    return Row(f"Check of {rules:,} nested rules", runs, {"time": 0.4}, 5, _check_warm_up(workspace))
+    return Row(f"Check of {rules:,} nested rules", runs, {"time": 0.3}, 5, _check_warm_up(workspace))
 
 
 def payload(workspace, tiny):
@@ -113,7 +123,10 @@ def _growth(case, size, title):
     return row
 
 
-AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built, small, large)}
+AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built, small, large)} | {
+    "preview": _preview(1, 9),
+    "preview200": _preview(200, 5),
+}
 AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack)} | {
     "factories": _growth("generated", 1000, "A list of {} models whose default is a new UUID"),
     "records": _growth("rows", 300, "A set of {} records"),

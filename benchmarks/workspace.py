@@ -23,6 +23,7 @@ class Workspace:
         # Both sides run from cached bytecode, as an installed package does, whatever this environment holds.
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(("PULUMI_", "PYTHON"))}
         self.env["PYTHONPYCACHEPREFIX"] = str(self.folder / "bytecode")
+        self._built = {}
 
     def source(self, name):
         """The command that runs a provider from source."""
@@ -34,6 +35,11 @@ class Workspace:
 
     def built(self, side):
         """The command for the resource provider as PyInstaller's folder, which starts sooner than its single file."""
+        if side not in self._built:
+            self._built[side] = self._build(side)
+        return self._built[side]
+
+    def _build(self, side):
         work = self.folder / f"built-{side}"
         work.mkdir()
         file = shutil.copy(self.sources / f"resources_{side}.py", work)

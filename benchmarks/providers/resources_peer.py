@@ -11,10 +11,13 @@ class Echo(provider.Provider):
         return provider.GetSchemaResponse(Path(__file__).with_name("schema.json").read_text())
 
     async def configure(self, request):
-        return provider.ConfigureResponse(accept_secrets=True, accept_resources=True)
+        return provider.ConfigureResponse(accept_secrets=True, accept_resources=True, supports_preview=True)
 
     async def check(self, request):
         return provider.CheckResponse(request.new_inputs)
+
+    async def create(self, request):
+        return provider.CreateResponse("" if request.preview else request.name, request.properties)
 
 
 if __name__ == "__main__":

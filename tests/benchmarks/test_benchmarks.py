@@ -11,20 +11,31 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks 
 
 ROWS = [*rows.AGAINST_PEER, *rows.AGAINST_A_TENTH]
 ON_ENGINE = ("parallel", "construct", "stack")
+BUILT = ("built", "preview", "preview200")
+"""These run together, since they share two builds."""
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.engine] * (n in ON_ENGINE)) for n in ROWS])
+def check_report(names, capsys):
+    main([*names, "--tiny"])
+    _, _, *results = capsys.readouterr().out.strip().splitlines()
+    table = [[cell.strip() for cell in result.strip("|").split("|")] for result in results]
+    assert {cells[0] for cells in table} == {f"`{name}`" for name in names}
+    assert all(len(cells) == 7 and float(cells[4]) >= 0 for cells in table)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.engine] * (n in ON_ENGINE)) for n in ROWS if n not in BUILT]
+)
 def test_row_runs_and_reports(name, request, capsys):
     if name in ON_ENGINE:
         request.getfixturevalue("pulumi_bin")
-    if name == "built":
-        request.getfixturevalue("shared_python")
-    main([name, "--tiny"])
-    _, _, *results = capsys.readouterr().out.strip().splitlines()
-    assert results
-    for result in results:
-        cells = [cell.strip() for cell in result.strip("|").split("|")]
-        assert len(cells) == 7 and cells[0] == f"`{name}`" and float(cells[4]) >= 0
+    check_report([name], capsys)
+
+
+@pytest.mark.engine
+@pytest.mark.usefixtures("pulumi_bin", "shared_python")
+def test_the_rows_of_built_plugins_run_and_report(capsys):
+    check_report(BUILT, capsys)
 
 
 def test_sides_take_turns_at_going_first():

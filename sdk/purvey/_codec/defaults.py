@@ -58,9 +58,16 @@ class Filler:
         if type(value) is OutputValue:
             return OutputValue(self.fill(shape, value.value, old, path), value.dependencies)
         if type(shape) is Array and type(value) is list:
-            return [self.fill(shape.item(i), item, child(old, i), (*path, i)) for i, item in enumerate(value)]
+            return self._fill_array(shape, value, old, path)
         if type(shape) is OneOf:
             return self.fill(narrow(shape, value), value, old, path)
+        return self._fill_parts(shape, value, old, path)
+
+    # These two stand apart because a closure would slow down every call of `fill`.
+    def _fill_array(self, shape: Array, value: list[Value], old: Value, path: Path) -> Value:
+        return [self.fill(shape.item(i), item, child(old, i), (*path, i)) for i, item in enumerate(value)]
+
+    def _fill_parts(self, shape: Shape, value: Value, old: Value, path: Path) -> Value:
         return map_parts(shape, value, lambda part, item, step: self.fill(part, item, child(old, step), (*path, step)))
 
     def fill_record(self, shape: Record, value: Properties, old: Value = None, path: Path = ()) -> Properties:

@@ -83,8 +83,6 @@ class Validator:
             raise _Pending
         if value is None and shape.nullable:
             return None
-        if type(shape) is Primitive:
-            return leaves.read_primitive(shape, value)
         if type(shape) is Record and type(value) is dict:
             outer, follows = self._followed, shape.type.follows_purvey
             self._followed = outer if follows is None else follows
@@ -92,17 +90,15 @@ class Validator:
                 return self._raw_record(shape, value)
             finally:
                 self._followed = outer
+        if type(shape) is Primitive:
+            return leaves.read_primitive(shape, value)
         if type(shape) is Choice:
             return leaves.read_choice(shape, value)
         if type(shape) is Array and type(value) is list and is_container_for(shape, value):
-            if shape.fixed:
-                return [self._raw(inner, item) for inner, item in zip(shape.items, value, strict=True)]
-            inner = shape.items[0]
-            return [item if type(item) is inner.verbatim else self._raw(inner, item) for item in value]
+            return self._raw_array(shape, value)
         match shape:
             case Map() if type(value) is dict:
-                key = shape.key
-                return {self._raw(key, leaves.read_key(key, k)): self._raw(shape.value, v) for k, v in value.items()}
+                return self._raw_map(shape, value)
             case Scalar():
                 return leaves.read_primitive(shape, value) if shape.may_rewrite else leaves.read_text(shape, value)
             case Anything():
@@ -116,6 +112,18 @@ class Validator:
             case ResourceShape():
                 return self._reference(shape, leaves.read_resource(shape, value))
         raise leaves.mismatch(shape, value)
+
+    def _raw_array(self, shape: Array, value: list[Value]) -> list[Any]:
+        if shape.fixed:
+            return list(map(self._raw, shape.items, value))
+        inner, raw = shape.items[0], []
+        for item in value:
+            raw.append(item if type(item) is inner.verbatim else self._raw(inner, item))
+        return raw
+
+    def _raw_map(self, shape: Map, value: Properties) -> dict[Any, Any]:
+        key = shape.key
+        return {self._raw(key, leaves.read_key(key, k)): self._raw(shape.value, v) for k, v in value.items()}
 
     def _reference(self, shape: ResourceShape, value: ResourceValue) -> Any:
         # A live resource can stand for one that has no ID yet. A Reference cannot.
@@ -133,11 +141,11 @@ class Validator:
             if item is not None:
                 if (found := fields.get(key)) is None:
                     raise Mismatch
-                inner, kind = found.shape, type(item)
-                if kind is inner.verbatim:
+                inner = found.shape
+                if type(item) is inner.verbatim:
                     raw[found.name] = item
-                elif kind is int and type(inner) is Primitive:
-                    raw[found.name] = leaves.read_primitive(inner, item)
+                elif type(item) is int and type(inner) is Primitive and inner.type == "integer":
+                    raw[found.name] = leaves.safe_integer(item)
                 else:
                     raw[found.name] = self._raw(inner, item)
         if len(raw) < len(fields):

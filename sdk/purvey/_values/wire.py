@@ -36,6 +36,9 @@ _ASSET: Final = "c44067f5952c0a294b673a41bacd8c17"
 _ARCHIVE: Final = "0def7320c3a5731c473e5ecbe6d01bc7"
 
 _CONTAINERS: Final = frozenset({"struct_value", "list_value"})
+_EMPTY: Final[dict[str | None, Value]] = {"string_value": "", "number_value": 0}
+_which: Final = struct_pb2.Value.WhichOneof
+"""On an instance, protobuf would first look for a field of this name."""
 
 
 class _TooDeep(BadRequest):
@@ -67,26 +70,38 @@ def decode(struct: struct_pb2.Struct, learn: Learner = _ignore, limit: int = MAX
 
 def decode_value(value: struct_pb2.Value, learn: Learner, levels: int = MAX_DEPTH, marks: int = MAX_DEPTH) -> Value:
     """`levels` is how many more lists and objects may nest, and `marks` how many more objects with a signature."""
-    if text := value.string_value:  # Most values are, and asking for the kind takes longer.
+    # Most values are one of these two, and asking for the kind takes longer.
+    if text := value.string_value:
         return UNKNOWN if text in UNKNOWN_TEXTS else text
-    kind = value.WhichOneof("kind")
-    if kind == "number_value":
-        number = value.number_value
+    if number := value.number_value:
         return int(number) if number.is_integer() and -MAX_SAFE_INTEGER <= number <= MAX_SAFE_INTEGER else number
+    kind = _which(value, "kind")
     if kind not in _CONTAINERS:
-        return value.bool_value if kind == "bool_value" else "" if kind == "string_value" else None
+        return value.bool_value if kind == "bool_value" else _EMPTY.get(kind)
     fields = value.struct_value.fields if kind == "struct_value" else None
     if fields is not None and SIGNATURE_KEY in fields and marks:
-        found = special({k: decode_value(fields[k], learn, levels + (k == "dependencies"), marks - 1) for k in fields})
-        if type(found.value if type(found) is OutputValue else found) is SecretValue:
-            learn(found)
-        return found
+        return _decode_signed(fields, learn, levels, marks - 1)
     if not levels or not marks:
         raise _TooDeep("a value is nested too deeply")
     levels -= 1
+    # Plain loops: before Python 3.12 a comprehension is a call, and makes cells of the names that it uses.
     if fields is None:
-        return [decode_value(item, learn, levels, marks) for item in value.list_value.values]
-    return {key: decode_value(fields[key], learn, levels, marks) for key in fields}
+        items = []
+        for item in value.list_value.values[:]:  # Iterating the field itself ends in an IndexError, which is slow.
+            items.append(decode_value(item, learn, levels, marks))
+        return items
+    entries = {}
+    # protobuf gives the keys in another order in each process, and so would a list that is built from the map.
+    for key in sorted(fields):
+        entries[key] = decode_value(fields[key], learn, levels, marks)
+    return entries
+
+
+def _decode_signed(fields: Mapping[str, struct_pb2.Value], learn: Learner, levels: int, marks: int) -> Value:
+    found = special({key: decode_value(fields[key], learn, levels + (key == "dependencies"), marks) for key in fields})
+    if type(found.value if type(found) is OutputValue else found) is SecretValue:
+        learn(found)
+    return found
 
 
 def special(entries: Properties) -> Value:
@@ -153,6 +168,8 @@ def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
             fields[key].string_value = value
         elif type(value) is int:
             fields[key].number_value = value
+        elif type(value) is dict:
+            encode(value, fields[key].struct_value)
         else:
             encode_value(value, fields[key])
 
@@ -172,7 +189,10 @@ def encode_value(value: Value, into: struct_pb2.Value) -> None:
             items.SetInParent()
         add = items.values.add
         for item in value:
-            encode_value(item, add())
+            if type(item) is str:
+                add().string_value = item
+            else:
+                encode_value(item, add())
     elif value is None:
         into.null_value = struct_pb2.NULL_VALUE
     elif value is UNKNOWN:

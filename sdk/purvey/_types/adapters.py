@@ -6,7 +6,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, NotRequired, cast, get_args, get_origin
 
 import pydantic
@@ -157,13 +157,14 @@ def standalone(validators: Sequence[Any]) -> list[Any]:
     ]
 
 
-def whole_validators(cls: Any) -> set[Any]:
+@cache
+def whole_validators(cls: Any) -> frozenset[Any]:
     """The author's functions that see, and so may change, a whole instance of `cls`."""
     decorators = getattr(cls, "__pydantic_decorators__", None)
     found = [validator.func for validator in decorators.model_validators.values()] if decorators else []
     found += [getattr(cls, hook) for hook in ("__post_init__", "model_post_init") if hasattr(cls, hook)]
     functions = {getattr(function, "__func__", function) for function in found}
-    return {function for function in functions if not function.__module__.startswith("pydantic")}
+    return frozenset(function for function in functions if not function.__module__.startswith("pydantic"))
 
 
 def config_of(cls: Any) -> ConfigDict:

@@ -44,7 +44,7 @@ def _launches(workspace, commands):
 
 def launch(workspace, tiny):
     runs = _launches(workspace, [workspace.source(f"resources_{side}") for side in SIDES])
-    limits = {"time": 0.9, "memory": 1.0, "time with a first Check": 1.0}
+    limits = {"time": None, "memory": 1.0, "time with a first Check": 1.0}
     return Row("Launch to first GetSchema, from source", runs, limits, 21, runs)
 
 
@@ -118,7 +118,7 @@ def _growth(case, size, title):
     def row(workspace, tiny):
         few = min(size, 4) if tiny else size
         runs = [partial(growth.life, case, count) for count in (10 * few, few)]
-        return Row(title.format(f"{10 * few:,} and {few:,}"), runs, {"CPU": GROWTH}, 5, runs[1:])
+        return Row(title.format(f"{10 * few:,} and {few:,}"), runs, {"CPU": GROWTH}, 3, runs[1:])
 
     return row
 

@@ -125,6 +125,20 @@ def test_it_does_not_finish_loading_before_it_stops(plugin, launch, engine, tmp_
     assert (tmp_path / "exited").exists()
 
 
+FORKING = """
+import multiprocessing, time
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply(abs, [-1]) == 1
+    pool.apply_async(time.sleep, [600])
+"""
+
+
+def test_it_may_fork_as_it_loads(plugin, launch, engine):
+    stub = launch(engine, program=plugin(FORKING)).stub
+    assert stub.Configure(pb.ConfigureRequest(), timeout=60).acceptSecrets
+
+
 BAD_CONFIG = "import purvey\np = purvey.Provider('slow')\n@p.config\nclass C(purvey.Model): version: str\np.main()"
 
 

@@ -90,6 +90,7 @@ def run_built(load: Callable[[], object], recordings: Path) -> None:
             raise
         from purvey._server.load_failure import LoadFailure
 
+        process.catch_signals()
         process.service.fail(LoadFailure(error, process.arguments.engine).refuse)
         process.wait()
         process.exit()

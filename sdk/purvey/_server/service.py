@@ -86,16 +86,22 @@ class Service(grpc.GenericRpcHandler):
 
     def _receive(self, method: str, data: bytes, context: grpc.ServicerContext) -> Any:
         try:
-            with self._lock:
-                reply = self._recordings.reply(method, data, loaded=self.dispatcher is not None)
-                if reply is not None and method == "Handshake":
-                    self._handshake = data
-            return self._loaded(context).answer(method, data, context) if reply is None else reply
+            if (reply := self._recorded(method, data)) is not None:
+                return reply
+            return (self.dispatcher or self._awaited(context)).answer(method, data, context)
         finally:
             if method == "Cancel":
                 self.flush_output()
 
-    def _loaded(self, context: grpc.ServicerContext) -> Dispatcher:
+    def _recorded(self, method: str, data: bytes) -> bytes | None:
+        if method == "Handshake":
+            with self._lock:  # The provider has to see it, either now or in `provide`.
+                if self.dispatcher:
+                    return None
+                self._handshake = data
+        return self._recordings.reply(method, data, loaded=self.dispatcher is not None)
+
+    def _awaited(self, context: grpc.ServicerContext) -> Dispatcher:
         self._settled.wait()
         if self.dispatcher is None:
             self._refuse(context)

@@ -9,7 +9,6 @@ import grpc
 
 from purvey._errors import NO_THREADS
 from purvey._runtime.threads import WORKERS
-from purvey._server.status import Rejection
 
 
 class Admission(ThreadPoolExecutor):
@@ -25,7 +24,7 @@ class Admission(ThreadPoolExecutor):
         except RuntimeError:
             return super().submit(fn, *args, **kwargs)
 
-    def check(self, method: str) -> None:
-        """Raises Rejection on the reserve thread. Cancel is let through, since it frees the others."""
+    def check(self, method: str, context: grpc.ServicerContext) -> None:
+        """Ends a call that is on the reserve thread. Cancel is let through, since it frees the others."""
         if method != "Cancel" and threading.get_ident() == self._reserve.result():
-            raise Rejection(grpc.StatusCode.RESOURCE_EXHAUSTED, NO_THREADS)
+            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, NO_THREADS)

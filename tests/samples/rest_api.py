@@ -20,7 +20,9 @@ class Cloud:
         self.requests = []
         """(method, path) of each request."""
         self.faults = []
-        """For the next requests: a status to refuse with, or "lost" to act and then hang up."""
+        """For the next POSTs: a status to refuse with, "lost" to act and hang up, or "cut" to hang up in mid-reply."""
+        self.dark = False
+        """Whether every other request is refused, from the first POST on."""
         self.outcome = "running"
         """What a starting server becomes. With "starting" it never ends."""
         self.watched = threading.Event()
@@ -39,12 +41,14 @@ class Cloud:
         return sum(found == method for found, _ in self.requests)
 
     def answer(self, method, target, headers, body):
-        """The status and the data to send, or None for no answer."""
+        """The status and the data to send, or None for no answer. The data is `...` if it is to be cut short."""
         url = urlsplit(target)
         self.requests.append((method, url.path))
         if headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {"error": f"refused {headers['Authorization']}"}
-        fault = self.faults.pop(0) if self.faults else None
+        fault = self.faults.pop(0) if self.faults and method == "POST" else None
+        if self.dark and method != "POST" and self.count("POST"):
+            fault = 503
         if isinstance(fault, int):
             return fault, {"error": "busy"}
         key = headers["Idempotency-Key"] or object()
@@ -52,14 +56,15 @@ class Cloud:
             id = url.path.removeprefix("/servers").lstrip("/")
             query = dict(parse_qsl(url.query))
             self._replies[key] = self._one(method, id, body) if id else self._all(method, query, body)
-        return None if fault else self._replies[key]
+        return {None: self._replies[key], "lost": None, "cut": (202, ...)}[fault]
 
     def _all(self, method, query, body):
         if method == "POST":
             if any(server["name"] == body["name"] for server in self.servers.values()):
                 return 409, {"error": "the name is taken"}
             return 202, self.add(**body, status="starting")
-        found = [server for server in self.servers.values() if query.get("image") in (None, server["image"])]
+        filters = query.keys() & {"image", "name"}
+        found = [server for server in self.servers.values() if all(server[key] == query[key] for key in filters)]
         end = int(query.get("cursor", 0)) + PAGE
         return 200, {"items": found[end - PAGE : end], "next": str(end) if end < len(found) else None}
 
@@ -88,7 +93,7 @@ def serving():
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
             with lock:
                 reply = cloud.answer(self.command, self.path, self.headers, body)
-                data = json.dumps(reply and reply[1]).encode()
+                data = b'{"id' if reply == (202, ...) else json.dumps(reply and reply[1]).encode()
             if reply:
                 self.send_response(reply[0])
                 self.send_header("Retry-After", "0")

@@ -151,6 +151,90 @@ def test_listing_passes_over_a_database_that_takes_no_connections(stack, server,
         server.sql("DROP DATABASE closed")
 
 
+def test_a_database_that_a_failed_drop_left_is_replaced_or_dropped(stack, server, plugin):
+    def invalidate():
+        server.sql("UPDATE pg_database SET datconnlimit = -2 WHERE datname = 'torn'")
+        with pytest.raises(psycopg.OperationalError, match="invalid database"):
+            server.connect("torn")
+
+    inside = {"database": "${database.name}"}
+    program = {
+        "database": resource("Database", name="torn"),
+        "schema": resource("Schema", **inside, name="kept"),
+        "create": resource("Grant", **inside, role="public", privileges=["CREATE"]),
+        "usage": resource("Grant", **inside, role="public", schema="${schema.name}", privileges=["USAGE"]),
+    }
+    stack.yaml(program)
+    stack.up()
+    invalidate()
+    for kind in ("Database", "Schema", "Grant"):
+        found = listed(stack, plugin, f"postgres:index:{kind}", "--all")
+        assert found and not [id for id in found if "torn" in id]
+    importing = ("import", "postgres:index:Database", "again", "torn", "--yes", "--skip-preview")
+    assert "can only be dropped" in stack.cli(*importing, fails=True)
+
+    stack.refresh()
+    assert stack.stored().keys() & program.keys() == {"database", "create"}
+    assert stack.up().changes == {"database": "replace", "create": "replace", "schema": "create", "usage": "create"}
+    query = "SELECT has_schema_privilege('public', 'kept', 'USAGE'), has_database_privilege('public', 'torn', 'CREATE')"
+    assert server.sql(query, database="torn") == [(True, True)]
+
+    invalidate()
+    stack.destroy()
+    assert server.sql("SELECT FROM pg_database WHERE datname = 'torn'") == []
+
+
+def test_what_a_third_role_granted_is_revoked_too(stack, server, plugin):
+    def run(statement):
+        return server.sql(statement, database="shared")
+
+    def held():
+        return run("""
+            SELECT has_database_privilege('taker', 'shared', 'CREATE'), has_schema_privilege('taker', 's', 'CREATE'),
+                   has_table_privilege('taker', 's."T.1"', 'DELETE'), has_table_privilege('taker', 's."T.1"', 'SELECT')
+        """)[0]
+
+    def give():
+        run("""
+            SET ROLE "gi""ver"; GRANT CREATE ON DATABASE shared TO taker; GRANT CREATE ON SCHEMA s TO taker;
+            GRANT SELECT, DELETE ON s."T.1" TO taker
+        """)
+        assert held() == (True, True, True, True)
+
+    server.sql("CREATE DATABASE shared")
+    run("""
+        CREATE ROLE "gi""ver"; CREATE ROLE taker; CREATE SCHEMA s CREATE TABLE "T.1" ();
+        GRANT ALL ON DATABASE shared TO "gi""ver" WITH GRANT OPTION;
+        GRANT ALL ON SCHEMA s TO "gi""ver" WITH GRANT OPTION; GRANT ALL ON s."T.1" TO "gi""ver" WITH GRANT OPTION
+    """)
+    taker = {"role": "taker", "database": "shared"}
+    program = {
+        "database": resource("Grant", **taker, privileges=["CONNECT"]),
+        "schema": resource("Grant", **taker, schema="s", privileges=["USAGE"]),
+        "tables": resource("Grant", **taker, schema="s", tables=True, privileges=["SELECT"]),
+    }
+    try:
+        stack.yaml(program)
+        stack.up()
+        give()
+        stack.refresh()
+        assert stack.up().changes == dict.fromkeys(program, "update")
+        assert held() == (False, False, False, True)
+        stack.refresh("--expect-no-changes")
+
+        # With no way into the schema, the grantor cannot name the table.
+        give()
+        run('REVOKE USAGE ON SCHEMA s FROM "gi""ver"')
+        assert """on 'T.1', because 'gi"ver' granted it""" in stack.destroy(fails=True).text
+        assert "tables" in stack.stored()
+        run('GRANT USAGE ON SCHEMA s TO "gi""ver"')
+        stack.destroy()
+        assert held() == (False, False, False, False)
+    finally:
+        server.sql("DROP DATABASE shared")
+        server.sql('DROP ROLE taker, "gi""ver"')
+
+
 def test_grants_on_one_database_can_be_made_side_by_side(stack, server, plugin):
     program = {"crowded": resource("Database", name="crowded")}
     for n in range(12):

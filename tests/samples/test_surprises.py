@@ -41,6 +41,37 @@ def test_a_server_is_recorded_even_if_the_api_describes_it_oddly(cloud, monkeypa
     assert (cloud.count("POST"), cloud.servers) == (1, {})
 
 
+def test_a_lost_reply_never_adopts_the_server_of_somebody_else(cloud):
+    theirs = cloud.add("web")
+    cloud.faults = ["lost"]
+    with connected(cloud, retries=0) as harness, pytest.raises(OperationFailed, match="already a server called web"):
+        harness.up(Server, {"name": "web", "image": "debian"})
+    assert (cloud.count("POST"), cloud.servers) == (0, {"srv-1": theirs})
+
+
+def test_a_name_that_is_taken_during_the_create_is_not_adopted(cloud, monkeypatch):
+    answer = cloud.answer
+
+    def answer_after_a_rival(method, *rest):
+        if method == "POST" and not cloud.servers:
+            cloud.add("web")
+        return answer(method, *rest)
+
+    monkeypatch.setattr(cloud, "answer", answer_after_a_rival)
+    cloud.faults = ["lost"]
+    with connected(cloud) as harness, pytest.raises(OperationFailed, match="status 409"):
+        harness.up(Server, {"name": "web", "image": "debian"})
+    assert list(cloud.servers) == ["srv-1"]
+
+
+@pytest.mark.parametrize("faults", [[429, 429, 429], ["lost", 429]])
+def test_throttling_outlasts_the_retries_and_makes_one_server(cloud, faults):
+    cloud.faults = [*faults]
+    with connected(cloud, retries=1) as harness:
+        assert harness.up(Server, {"image": "debian"}).state.status == "running"
+        assert (cloud.faults, list(cloud.servers)) == ([], ["srv-1"])
+
+
 @pytest.mark.parametrize("id", [".", ".."])
 def test_an_id_stays_inside_its_path(cloud, id):
     with connected(cloud) as harness, pytest.raises(OperationFailed, match="not exist"):

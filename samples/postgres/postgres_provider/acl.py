@@ -1,11 +1,15 @@
 """Reads and writes access control lists: who may do what to a database, a schema or a schema's tables."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from psycopg import Connection
-from psycopg.sql import SQL, Identifier
+from psycopg.errors import InsufficientPrivilege
+from psycopg.sql import SQL, Composed, Identifier
+
+from purvey import ProviderError
 
 
 class Privilege(StrEnum):
@@ -46,14 +50,15 @@ _OWNER = SQL("""
 
 # Every list, by its target. Tables have one each, and one more for those that the schema's owner is yet to create.
 _LISTS = SQL("""
-    SELECT 'DATABASE' AS kind, datname AS name, coalesce(datacl, acldefault('d', datdba)) AS acl FROM pg_database
+    SELECT 'DATABASE' AS kind, datname AS name, NULL AS relname, coalesce(datacl, acldefault('d', datdba)) AS acl
+    FROM pg_database
     UNION ALL
-    SELECT 'SCHEMA', nspname, coalesce(nspacl, acldefault('n', nspowner)) FROM pg_namespace
+    SELECT 'SCHEMA', nspname, NULL, coalesce(nspacl, acldefault('n', nspowner)) FROM pg_namespace
     UNION ALL
-    SELECT 'ALL TABLES IN SCHEMA', nspname, coalesce(relacl, acldefault('r', relowner))
+    SELECT 'ALL TABLES IN SCHEMA', nspname, relname::text, coalesce(relacl, acldefault('r', relowner))
     FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid AND relkind IN ('r', 'p', 'v', 'm', 'f')
     UNION ALL
-    SELECT 'ALL TABLES IN SCHEMA', nspname, defaclacl
+    SELECT 'ALL TABLES IN SCHEMA', nspname, NULL, defaclacl
     FROM pg_namespace n
     LEFT JOIN pg_default_acl ON defaclnamespace = n.oid AND defaclobjtype = 'r' AND defaclrole = {owner}
 """).format(owner=_OWNER)
@@ -90,16 +95,41 @@ def assign(connection: Connection, role: str, target: Target, privileges: Collec
     connection.execute(SQL("REVOKE ALL ON {} {} FROM {}").format(kind, name, grantee))
     if privileges:
         connection.execute(SQL("GRANT {} ON {} {} TO {}").format(words, kind, name, grantee))
-    if target.kind != "ALL TABLES IN SCHEMA":
-        return
+    if target.kind == "ALL TABLES IN SCHEMA":
+        _assign_future(connection, role, target.name, words if privileges else None)
+    _revoke_others(connection, role, target, privileges)
+
+
+def _revoke_others(connection: Connection, role: str, target: Target, keep: Collection[Privilege]) -> None:
+    """A superuser's REVOKE takes back only what the owner granted. Any other grantor has to take back its own."""
+    query = SQL("""
+        SELECT pg_get_userbyid(grantor), privilege_type, relname
+        FROM ({}) lists, aclexplode(acl) JOIN ({}) roles ON roles.oid = grantee
+        WHERE rolname = %s::text AND kind = %s AND name = %s::text AND privilege_type <> ALL(%s)
+    """).format(_LISTS, _ROLES)
+    parameters = [role, *target, [privilege.name for privilege in keep]]
+    for grantor, privilege, table in connection.execute(query, parameters):
+        on = [SQL("TABLE"), Identifier(target.name, table)] if table else [SQL(target.kind), Identifier(target.name)]
+        revoke = SQL("SET LOCAL ROLE {}; REVOKE {} ON {} {} FROM {}; RESET ROLE")
+        with suppress(InsufficientPrivilege), connection.transaction():
+            connection.execute(revoke.format(Identifier(grantor), SQL(privilege), *on, Identifier(role)))
+    for grantor, privilege, table in connection.execute(query, parameters):
+        raise ProviderError(
+            f"{role!r} keeps {privilege} on {table or target.name!r}, because {grantor!r} granted it and cannot revoke "
+            f"it now; revoke the grant option of {grantor!r} with CASCADE"
+        )
+
+
+def _assign_future(connection: Connection, role: str, schema: str, words: Composed | None) -> None:
+    grantee, name = Identifier(role), Identifier(schema)
     # What a former owner of the schema promised goes too, or the role could never be dropped.
     creators = SQL("""
         SELECT rolname, r.oid = {owner} FROM pg_namespace n, pg_roles r
         WHERE nspname = %s::text
           AND (r.oid = {owner} OR r.oid IN (SELECT defaclrole FROM pg_default_acl WHERE defaclnamespace = n.oid))
     """).format(owner=_OWNER)
-    for creator, is_owner in connection.execute(creators, [target.name]):
+    for creator, is_owner in connection.execute(creators, [schema]):
         alter = SQL("ALTER DEFAULT PRIVILEGES FOR ROLE {} IN SCHEMA {}").format(Identifier(creator), name)
         connection.execute(SQL("{} REVOKE ALL ON TABLES FROM {}").format(alter, grantee))
-        if privileges and is_owner:
+        if words and is_owner:
             connection.execute(SQL("{} GRANT {} ON TABLES TO {}").format(alter, words, grantee))

@@ -2,22 +2,21 @@
 
 from typing import Annotated
 
-from psycopg.rows import class_row
 from psycopg.sql import SQL, Identifier
 from pydantic import Field
 
-from purvey import Computed, InputError, Model, Replace, Resource, Router, Stable
+from purvey import Computed, InputError, Model, NotFound, ProviderError, Replace, Resource, Router, Stable
 
 from .names import Name
-from .server import Server
+from .server import INVALID, Server
 
 router = Router()
 
 
 class DatabaseFields(Model):
-    name: Annotated[Name, Replace()]
+    name: Name
     """The database's name. A new name makes a new, empty database and drops the old one."""
-    connection_limit: Annotated[int, Field(ge=-1)] = -1
+    connection_limit: Annotated[int, Field(ge=-1), Replace(when=lambda old, new: old == INVALID)] = -1
     """How many connections it takes at once, or -1 for any number."""
 
 
@@ -33,23 +32,24 @@ class DatabaseState(DatabaseFields):
     """Its character set."""
 
 
-@router.resource
+@router.resource(id="{name}")
 class Database(Resource[DatabaseArgs, DatabaseState]):
     """A database. Its ID is its name. Deleting it drops its data, and fails while anyone is connected."""
 
     server: Server
 
-    def create(self, args: DatabaseArgs) -> tuple[str, DatabaseState]:
+    def create(self, args: DatabaseArgs) -> DatabaseState:
         owner = Identifier(args.owner) if args.owner else SQL("DEFAULT")
         statement = SQL("CREATE DATABASE {} OWNER {} CONNECTION LIMIT {}")
         with self.server.connect() as connection:
             connection.execute(statement.format(Identifier(args.name), owner, args.connection_limit))
         # No transaction can take that statement back, so the stack must know of the database whatever comes next.
-        self.context.checkpoint(args.name)
-        return args.name, get_database(self.server, args.name)
+        self.context.checkpoint(args)
+        return _find(self.server, args.name)
 
-    def read(self, id: str, state: DatabaseState | None) -> DatabaseState | None:
-        return _find(self.server, id)
+    def read(self, id: str, state: DatabaseState | None) -> DatabaseState:
+        # One that turns invalid stays in the stack, so that `up` replaces it and `destroy` drops it. None is imported.
+        return _find(self.server, id, even_invalid=state is not None)
 
     def update(self, id: str, args: DatabaseArgs, state: DatabaseState) -> DatabaseState:
         name = Identifier(id)
@@ -57,7 +57,7 @@ class Database(Resource[DatabaseArgs, DatabaseState]):
             connection.execute(SQL("ALTER DATABASE {} CONNECTION LIMIT {}").format(name, args.connection_limit))
             if args.owner:
                 connection.execute(SQL("ALTER DATABASE {} OWNER TO {}").format(name, Identifier(args.owner)))
-        return get_database(self.server, id)
+        return _find(self.server, id)
 
     def delete(self, id: str, state: DatabaseState) -> None:
         with self.server.connect() as connection:
@@ -74,17 +74,19 @@ def get_database(server: Server, name: Name) -> DatabaseState:
     Args:
         name: The database's name.
     """
-    found = _find(server, name)
-    if found is None:
-        raise InputError("name", f"there is no database {name!r}")
-    return found
+    try:
+        return _find(server, name)
+    except NotFound:
+        raise InputError("name", f"there is no database {name!r}") from None
 
 
-def _find(server: Server, name: str) -> DatabaseState | None:
+def _find(server: Server, name: str, *, even_invalid: bool = False) -> DatabaseState:
     query = """
         SELECT datname AS name, datconnlimit AS connection_limit, pg_get_userbyid(datdba) AS owner,
                pg_encoding_to_char(encoding) AS encoding
         FROM pg_database WHERE datname = %s::text
     """
-    with server.connect() as connection:
-        return connection.cursor(row_factory=class_row(DatabaseState)).execute(query, [name]).fetchone()
+    found = server.one(DatabaseState, query, name)
+    if found.connection_limit == INVALID and not even_invalid:
+        raise ProviderError(f"a failed DROP has left the database {name!r} invalid; it can only be dropped")
+    return found

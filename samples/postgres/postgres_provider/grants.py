@@ -66,8 +66,6 @@ class Grant(Resource[GrantArgs, GrantState]):
 
     def read(self, id: str, state: GrantState | None) -> GrantState | None:
         grant = _parse(id)
-        if not self.server.has_database(grant.database):
-            return None
         with self.server.connect(grant.home()) as connection:
             lists = acl.held(connection, grant.role, grant.target())
         # With its last privilege a grant is gone, unless it is there to say that the role has none.

@@ -4,11 +4,10 @@ import secrets
 from typing import Annotated
 
 from psycopg import Connection
-from psycopg.rows import class_row
 from psycopg.sql import SQL, Composed, Identifier
 from pydantic import Field
 
-from purvey import Computed, Model, Replace, Resource, Router, Secret, Unreadable
+from purvey import Computed, Model, Remote, Resource, Router, Secret, Unreadable
 
 from .names import Name
 from .server import Server
@@ -19,39 +18,33 @@ Password = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 
 
 class RoleArgs(Model):
-    name: Annotated[Name, Replace()]
+    name: Annotated[Name, Remote("rolname")]
     """The role's name."""
-    login: bool = False
+    login: Annotated[bool, Remote("rolcanlogin")] = False
     """Whether it may log in."""
     password: Annotated[Secret[Password] | None, Computed(), Unreadable()] = None
     """Its password. A role created without one gets a random one; an imported role keeps the one it has."""
-    create_database: bool = False
+    create_database: Annotated[bool, Remote("rolcreatedb")] = False
     """Whether it may create databases."""
-    connection_limit: Annotated[int, Field(ge=-1)] = -1
+    connection_limit: Annotated[int, Field(ge=-1), Remote("rolconnlimit")] = -1
     """How many connections it may have at once, or -1 for any number."""
 
 
-@router.resource
+@router.resource(id="{name}")
 class Role(Resource[RoleArgs]):
     """A user or group. Its ID is its name."""
 
     server: Server
 
-    def create(self, args: RoleArgs) -> tuple[str, RoleArgs]:
+    def create(self, args: RoleArgs) -> RoleArgs:
         password = args.password or secrets.token_urlsafe(24)
         with self.server.change() as connection:
             connection.execute(SQL("CREATE ROLE {} {}").format(Identifier(args.name), _options(args)))
             _set_password(connection, args.name, password)
-        return args.name, args.model_copy(update={"password": password})
+        return args.model_copy(update={"password": password})
 
-    def read(self, id: str, state: RoleArgs | None) -> RoleArgs | None:
-        query = """
-            SELECT rolname AS name, rolcanlogin AS login, rolcreatedb AS create_database,
-                   rolconnlimit AS connection_limit
-            FROM pg_roles WHERE rolname = %s::text
-        """
-        with self.server.connect() as connection:
-            return connection.cursor(row_factory=class_row(RoleArgs)).execute(query, [id]).fetchone()
+    def read(self, id: str, state: RoleArgs | None) -> RoleArgs:
+        return self.server.one(RoleArgs, "SELECT * FROM pg_roles WHERE rolname = %s::text", id)
 
     def update(self, id: str, args: RoleArgs, state: RoleArgs) -> RoleArgs:
         with self.server.change() as connection:
@@ -65,9 +58,7 @@ class Role(Resource[RoleArgs]):
             connection.execute(SQL("DROP ROLE IF EXISTS {}").format(Identifier(id)))
 
     def list_ids(self) -> list[str]:
-        with self.server.connect() as connection:
-            rows = connection.execute("SELECT rolname FROM pg_roles WHERE rolname !~ '^pg_' ORDER BY 1")
-            return [name for (name,) in rows]
+        return self.server.names("SELECT rolname FROM pg_roles WHERE rolname !~ '^pg_' ORDER BY 1")
 
 
 def _options(args: RoleArgs) -> Composed:

@@ -43,16 +43,13 @@ class Schema(Resource[SchemaArgs, SchemaState]):
             connection.execute(statement.format(Identifier(args.name), Identifier(owner)))
         return join_id(args.database, args.name), SchemaState(database=args.database, name=args.name, owner=owner)
 
-    def read(self, id: str, state: SchemaState | None) -> SchemaState | None:
+    def read(self, id: str, state: SchemaState | None) -> SchemaState:
         if id.count("/") != 1:
             raise ProviderError(f"a schema's ID has the form database/name, unlike {id!r}")
         database, name = split_id(id)
-        if not self.server.has_database(database):
-            return None
-        query = "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s::text"
-        with self.server.connect(database) as connection:
-            row = connection.execute(query, [name]).fetchone()
-        return SchemaState(database=database, name=name, owner=row[0]) if row else None
+        columns = "current_database() AS database, nspname AS name, pg_get_userbyid(nspowner) AS owner"
+        query = f"SELECT {columns} FROM pg_namespace WHERE nspname = %s::text"
+        return self.server.one(SchemaState, query, name, database)
 
     def update(self, id: str, args: SchemaArgs, state: SchemaState) -> SchemaState:
         owner = args.owner or state.owner
@@ -61,9 +58,8 @@ class Schema(Resource[SchemaArgs, SchemaState]):
         return SchemaState(database=args.database, name=args.name, owner=owner)
 
     def delete(self, id: str, state: SchemaState) -> None:
-        if self.server.has_database(state.database):
-            with self.server.change(state.database) as connection:
-                connection.execute(SQL("DROP SCHEMA IF EXISTS {}").format(Identifier(state.name)))
+        with self.server.change(state.database) as connection:
+            connection.execute(SQL("DROP SCHEMA IF EXISTS {}").format(Identifier(state.name)))
 
     def list_ids(self, database: Name | None = None) -> Iterator[str]:
         """Lists the schemas that are not PostgreSQL's own.
@@ -73,6 +69,4 @@ class Schema(Resource[SchemaArgs, SchemaState]):
         """
         query = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' ORDER BY 1"
         for each in [database] if database else self.server.databases(only_open=True):
-            with self.server.connect(each) as connection:
-                rows = connection.execute(query).fetchall()
-            yield from (join_id(each, name) for (name,) in rows)
+            yield from (join_id(each, name) for name in self.server.names(query, database=each))

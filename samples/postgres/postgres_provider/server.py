@@ -2,18 +2,22 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import make_conninfo
+from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 from pydantic import Field
 
-from purvey import Env, Model, ProviderError, Router, Secret
+from purvey import Env, Model, NotFound, ProviderError, Router, Secret
 
 router = Router()
+M = TypeVar("M", bound=Model)
 
+INVALID = -2
+"""The connection limit of a database that a failed DROP left. It takes no connections, and can only be dropped."""
 _LOCK = 0x707572766579
 """The key of an advisory lock. Any number will do that applications are unlikely to use."""
 
@@ -50,7 +54,10 @@ class Server:
     @contextmanager
     def connect(self, database: str | None = None) -> Generator[psycopg.Connection]:
         """A connection in autocommit mode, by default to the configured database."""
-        # Only that one is pooled: an idle connection to any other would keep it from being dropped.
+        query = "SELECT datname FROM pg_database WHERE datname = %s::text AND datconnlimit <> %s"
+        if database and not self.names(query, database, INVALID):
+            raise NotFound(f"the database {database!r} does not exist, or a failed DROP has left it invalid")
+        # Only the configured one is pooled: an idle connection to any other would keep it from being dropped.
         with (
             _expected(),
             psycopg.connect(self._conninfo, dbname=database, autocommit=True)
@@ -66,16 +73,22 @@ class Server:
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
             yield connection
 
-    def databases(self, *, only_open: bool = False) -> list[str]:
-        """The names of the databases, without the templates. An open one takes connections."""
-        query = "SELECT datname FROM pg_database WHERE NOT datistemplate AND (datallowconn OR NOT %s) ORDER BY 1"
-        with self.connect() as connection:
-            rows = connection.execute(query, [only_open])
-            return [name for (name,) in rows]
+    def one(self, model: type[M], query: str, name: str, database: str | None = None) -> M:
+        """The row that the query finds for a name. Raises NotFound if there is none."""
+        with self.connect(database) as connection:
+            row = connection.cursor(row_factory=dict_row).execute(query, [name]).fetchone()
+        if row is None:
+            raise NotFound(f"{name!r} does not exist")
+        return model.from_remote(row)
 
-    def has_database(self, name: str) -> bool:
-        with self.connect() as connection:
-            return connection.execute("SELECT FROM pg_database WHERE datname = %s::text", [name]).rowcount > 0
+    def names(self, query: str, *parameters: object, database: str | None = None) -> list[str]:
+        with self.connect(database) as connection:
+            return [name for (name,) in connection.execute(query, parameters)]
+
+    def databases(self, *, only_open: bool = False) -> list[str]:
+        """The names of the databases, without templates and invalid ones. An open one takes connections."""
+        query = "SELECT datname FROM pg_database WHERE NOT datistemplate AND datconnlimit <> %s"
+        return self.names(f"{query} AND (datallowconn OR NOT %s) ORDER BY 1", INVALID, only_open)
 
 
 @router.client

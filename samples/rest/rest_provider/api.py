@@ -1,19 +1,18 @@
 """The provider's config, and an HTTP client that retries and follows pages."""
 
 import asyncio
-import logging
 import random
 import uuid
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import httpx
 from pydantic import Field
 
-from purvey import Env, Model, ProviderError, Router, Secret
+from purvey import Env, Model, NotFound, ProviderError, RetryLater, Router, Secret, current_context
 
 router = Router()
-log = logging.getLogger(__name__)
 
 _TRANSIENT = {429, 502, 503, 504}
 _LONGEST_PAUSE = 30
@@ -26,57 +25,58 @@ class Config(Model):
     token: Annotated[Secret[str], Env("REST_TOKEN"), Field(pattern=r"^[!-~]+$")]
     """The bearer token to send, in ASCII and with no white space."""
     retries: Annotated[int, Field(ge=0)] = 5
-    """How often to repeat a request while the API is busy or out of reach."""
+    """How often to repeat a request while the API is unavailable or out of reach."""
     poll_interval: Annotated[float, Field(gt=0)] = 2
     """The seconds between two looks at a server that is starting or stopping."""
 
 
-class NotFound(ProviderError):
-    """The API has no such object."""
+class NoAnswer(ProviderError):
+    """The API may have made the object, or not."""
 
 
+@dataclass
 class Api:
-    def __init__(self, http: httpx.AsyncClient, retries: int) -> None:
-        self._http = http
-        self._retries = retries
+    http: httpx.AsyncClient
+    retries: int
 
-    async def request(self, method: str, path: str, *, json: object = None, query: dict[str, str] | None = None) -> Any:
+    async def request(self, method: str, path: str, **content: Any) -> Any:
         """The JSON of a successful response. Raises ProviderError for any other."""
         # Every attempt has the same key, so the API acts once even if its first answer is lost.
-        headers = {"Idempotency-Key": str(uuid.uuid4())}
-        response = await self._send(self._http.build_request(method, path, json=json, params=query, headers=headers))
-        if not response.is_success:
-            failure = NotFound if response.status_code == 404 else ProviderError
-            raise failure(f"{method} {path} failed with status {response.status_code}: {response.text}")
-        return response.json()
+        request = self.http.build_request(method, path, headers={"Idempotency-Key": str(uuid.uuid4())}, **content)
+        lost = False
+        for attempt in range(self.retries + 1):
+            try:
+                response = await self.http.send(request)
+                if response.is_success:
+                    return response.json()
+            except (httpx.RequestError, ValueError) as error:  # A reply that was cut short is not JSON.
+                status, asked, problem = 504, "", f"{method} {path} got no answer from {request.url.host}: {error!r}"
+            else:
+                status, asked = response.status_code, response.headers.get("Retry-After", "")
+                problem = f"{method} {path} failed with status {status}: {response.text}"
+            lost = lost or status in (500, 502, 504)
+            pause = int(asked) if asked.isdecimal() else None
+            # purvey repeats the whole handler, which sends a new key. That is safe only if nothing has happened yet.
+            if status == 429 and not lost:
+                raise RetryLater(problem, after=pause)
+            if status not in _TRANSIENT or attempt == self.retries:
+                break
+            current_context().status(f"{problem}; trying again")
+            await asyncio.sleep(min(random.uniform(0.25, 0.5) * 2**attempt if pause is None else pause, _LONGEST_PAUSE))
+        # A conflict is the answer to every attempt with this key, and so to the lost ones too.
+        if lost and method == "POST" and status != 409:
+            raise NoAnswer(problem)
+        raise (NotFound if status == 404 else ProviderError)(problem)
 
     async def items(self, path: str, query: dict[str, str]) -> AsyncIterator[Any]:
         """The items of a collection. A page is fetched only once the one before it is used up."""
         while True:
-            page = await self.request("GET", path, query=query)
+            page = await self.request("GET", path, params=query)
             for item in page["items"]:
                 yield item
             if not page["next"]:
                 return
             query = {**query, "cursor": page["next"]}
-
-    async def _send(self, request: httpx.Request, attempt: int = 0) -> httpx.Response:
-        what = f"{request.method} {request.url.path}"
-        pause = random.uniform(0.25, 0.5) * 2**attempt
-        try:
-            response = await self._http.send(request)
-        except httpx.TransportError as error:
-            if attempt == self._retries:
-                raise ProviderError(f"{what} got no answer from {request.url.host}: {error!r}") from error
-            log.info("%s got no answer; trying again", what)
-        else:
-            if response.status_code not in _TRANSIENT or attempt == self._retries:
-                return response
-            log.info("%s got status %d; trying again", what, response.status_code)
-            if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                pause = int(asked)
-        await asyncio.sleep(min(pause, _LONGEST_PAUSE))
-        return await self._send(request, attempt + 1)
 
 
 @router.client

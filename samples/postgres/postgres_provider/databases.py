@@ -5,7 +5,7 @@ from typing import Annotated
 from psycopg.sql import SQL, Identifier
 from pydantic import Field
 
-from purvey import Computed, InputError, Model, NotFound, ProviderError, Replace, Resource, Router, Stable
+from purvey import Computed, Diff, InputError, Model, NotFound, ProviderError, Resource, Router, Stable
 
 from .names import Name
 from .server import INVALID, Server
@@ -16,7 +16,7 @@ router = Router()
 class DatabaseFields(Model):
     name: Name
     """The database's name. A new name makes a new, empty database and drops the old one."""
-    connection_limit: Annotated[int, Field(ge=-1), Replace(when=lambda old, new: old == INVALID)] = -1
+    connection_limit: Annotated[int, Field(ge=-1)] = -1
     """How many connections it takes at once, or -1 for any number."""
 
 
@@ -50,6 +50,12 @@ class Database(Resource[DatabaseArgs, DatabaseState]):
     def read(self, id: str, state: DatabaseState | None) -> DatabaseState:
         # One that turns invalid stays in the stack, so that `up` replaces it and `destroy` drops it. None is imported.
         return _find(self.server, id, even_invalid=state is not None)
+
+    def diff(self, id: str, args: DatabaseArgs | None, state: DatabaseState, diff: Diff) -> Diff:
+        # `Replace(when=...)` would also replace a sound database whose new limit is not known yet.
+        if state.connection_limit == INVALID:
+            diff.replaces.add("connectionLimit")
+        return diff
 
     def update(self, id: str, args: DatabaseArgs, state: DatabaseState) -> DatabaseState:
         name = Identifier(id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from typing import Annotated, LiteralString, TypeVar
 from urllib.parse import quote
 
 import psycopg
@@ -73,7 +73,7 @@ class Server:
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
             yield connection
 
-    def one(self, model: type[M], query: str, name: str, database: str | None = None) -> M:
+    def one(self, model: type[M], query: LiteralString, name: str, database: str | None = None) -> M:
         """The row that the query finds for a name. Raises NotFound if there is none."""
         with self.connect(database) as connection:
             row = connection.cursor(row_factory=dict_row).execute(query, [name]).fetchone()
@@ -81,7 +81,7 @@ class Server:
             raise NotFound(f"{name!r} does not exist")
         return model.from_remote(row)
 
-    def names(self, query: str, *parameters: object, database: str | None = None) -> list[str]:
+    def names(self, query: LiteralString, *parameters: object, database: str | None = None) -> list[str]:
         with self.connect(database) as connection:
             return [name for (name,) in connection.execute(query, parameters)]
 

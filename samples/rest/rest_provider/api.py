@@ -43,8 +43,8 @@ class Api:
         """The JSON of a successful response. Raises ProviderError for any other."""
         # Every attempt has the same key, so the API acts once even if its first answer is lost.
         request = self.http.build_request(method, path, headers={"Idempotency-Key": str(uuid.uuid4())}, **content)
-        lost = False
-        for attempt in range(self.retries + 1):
+        lost, attempt = False, 0
+        while True:
             try:
                 response = await self.http.send(request)
                 if response.is_success:
@@ -63,6 +63,7 @@ class Api:
                 break
             current_context().status(f"{problem}; trying again")
             await asyncio.sleep(min(random.uniform(0.25, 0.5) * 2**attempt if pause is None else pause, _LONGEST_PAUSE))
+            attempt += 1
         # A conflict is the answer to every attempt with this key, and so to the lost ones too.
         if lost and method == "POST" and status != 409:
             raise NoAnswer(problem)

@@ -37,7 +37,7 @@ class Right(Resource[Args, State]):
 
 @provider.resource
 class Results(Resource[Args, State]):
-    def create(self, args: Args) -> State:  # wrong: no ID
+    def create(self, args: Args) -> str:  # wrong: no state
         raise NotImplementedError
 
     async def read(self, id: str, state: State | None) -> Args | None:  # wrong: not the state
@@ -46,7 +46,7 @@ class Results(Resource[Args, State]):
     def update(self, id: str, args: Args, state: State) -> None:  # wrong: no state
         raise NotImplementedError
 
-    def list_ids(self) -> list[State]:  # wrong: not IDs
+    def list_ids(self) -> list[Args]:  # wrong: not IDs
         raise NotImplementedError
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, overload
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 S = TypeVar("S", default=A)
+T = TypeVar("T")
 
+_Listed: TypeAlias = str | T | Mapping[str, object] | tuple[str | T | Mapping[str, object], str]
 _Convert: TypeAlias = Callable[[dict[str, Any]], dict[str, Any] | None]
 
 
@@ -121,7 +123,7 @@ class Resource(Referable, Generic[A, S]):
         """Adjusts the outputs that a preview knows, by Python name. It waits until all inputs are known."""
         raise NotImplementedError
 
-    def list_ids(self) -> Iterable[object] | AsyncIterable[object] | Awaitable[Iterable[object]]:
+    def list_ids(self) -> Iterable[_Listed[S]] | AsyncIterable[_Listed[S]] | Awaitable[Iterable[_Listed[S]]]:
         """Gives the ID, or the ID and name, of every such resource, in a steady order. Parameters become filters.
 
         With an `id=`, a state or a dict of the ID's parts may stand for the ID.

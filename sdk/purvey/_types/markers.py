@@ -50,7 +50,8 @@ def _names(marker: str, given: tuple[str, ...]) -> tuple[str, ...]:
 class Replace(Marker):
     """A change to this input or config field, or to anything below it, replaces the resource.
 
-    With `when`, only a change for which `when(old, new)` is true does. Either value may be None.
+    With `when`, only a change for which `when(old, new)` is true does. Either value may be None. A new value that
+    is not known yet counts as true.
     """
 
     roles = (Role.INPUT, Role.CONFIG)

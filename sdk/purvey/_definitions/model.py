@@ -28,6 +28,15 @@ class Metadata:
     fields: Mapping[str, Any] = field(default_factory=dict)
     """The schema's other top-level fields, under its own names."""
     language: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    parameterization: Parameterization | None = None
+
+
+@frozen()
+class Parameterization:
+    """How the engine gets a package again: it starts the plugin `base`, and hands it `value`."""
+
+    base: Metadata
+    value: bytes
 
 
 class Returns(Enum):
@@ -113,6 +122,24 @@ class Config:
     methods: Sequence[Function]
 
 
+@frozen()
+class Factory:
+    """A `Parameterized` class."""
+
+    cls: Any
+    source: Record
+    migrations: Mapping[int, Migration]
+
+    @property
+    def token(self) -> str:
+        """What messages call the source."""
+        return self.source.type.name
+
+    @property
+    def version(self) -> int:
+        return max(self.migrations, default=1)
+
+
 Definition: TypeAlias = CustomResource | ComponentResource | Function | Config
 
 
@@ -134,6 +161,10 @@ class Package(ABC):
     @property
     @abstractmethod
     def config(self) -> Config | None: ...
+
+    @property
+    @abstractmethod
+    def factory(self) -> Factory | None: ...
 
     @property
     @abstractmethod

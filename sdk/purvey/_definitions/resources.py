@@ -57,7 +57,7 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
         deprecated=entry.deprecated or vars(cls).get("__deprecated__"),
         handlers=handlers,
         delete_before_replace=entry.delete_before_replace,
-        migrations=_migrations(entry, reader),
+        migrations=read_migrations(entry, reader),
         lookup=lookup,
         filters=filters,
     )
@@ -85,7 +85,7 @@ def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, 
     return needs
 
 
-def _migrations(entry: Registration, reader: Reader) -> dict[int, Migration]:
+def read_migrations(entry: Registration, reader: Reader) -> dict[int, Migration]:
     numbers = sorted(migration.to for migration in entry.migrations if not isinstance(migration, FromDynamic))
     if numbers and (numbers[0] < 2 or numbers != list(range(numbers[0], numbers[-1] + 1))):
         message = f"its migrations lead to versions {numbers}; a resource starts at 1, so number them 2, 3 and so on"

@@ -45,7 +45,7 @@ class Inclusion:
 
 @frozen()
 class Registration:
-    kind: Literal["resource", "component", "function", "client", "config", "type"]
+    kind: Literal["resource", "component", "function", "client", "config", "type", "parameterized"]
     target: Any = None
     name: str | None = None
     module: str | None = None

@@ -5,7 +5,7 @@ from typing import Literal
 from purvey._codec.dump import dump
 from purvey._codec.load import load
 from purvey._codec.secrecy import carry, public_leaves, whole_lists
-from purvey._definitions.model import CustomResource
+from purvey._definitions.model import CustomResource, Factory
 from purvey._errors import ProviderError
 from purvey._types.shapes import ANY
 from purvey._values.model import Properties, Value, secret
@@ -13,11 +13,14 @@ from purvey._values.redaction import secret_texts, texts
 from purvey._values.walk import has_secret, map_values
 
 
-def migrate(resource: CustomResource, part: Literal["state", "inputs"], values: Properties, version: int) -> Properties:
+def migrate(
+    resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, version: int
+) -> Properties:
     for target in range(version + 1, resource.version + 1):
         if target not in resource.migrations:
+            subject = "package's source" if isinstance(resource, Factory) else "resource"
             raise ProviderError(
-                f"this resource was stored with state version {version}, and this provider has no migration to "
+                f"this {subject} was stored with state version {version}, and this provider has no migration to "
                 f"version {target}; run `pulumi up` with an earlier release of the provider first"
             )
         plain = load(ANY, values)

@@ -38,11 +38,45 @@ class PluginInfo(_message.Message):
     version: str
     def __init__(self, version: _Optional[str] = ...) -> None: ...
 
-class GetSchemaRequest(_message.Message):
-    __slots__ = ("version",)
+class ParameterizeRequest(_message.Message):
+    __slots__ = ("args", "value")
+    class ParametersArgs(_message.Message):
+        __slots__ = ("args",)
+        ARGS_FIELD_NUMBER: _ClassVar[int]
+        args: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, args: _Optional[_Iterable[str]] = ...) -> None: ...
+    class ParametersValue(_message.Message):
+        __slots__ = ("name", "version", "value")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        VERSION_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        version: str
+        value: bytes
+        def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    args: ParameterizeRequest.ParametersArgs
+    value: ParameterizeRequest.ParametersValue
+    def __init__(self, args: _Optional[_Union[ParameterizeRequest.ParametersArgs, _Mapping]] = ..., value: _Optional[_Union[ParameterizeRequest.ParametersValue, _Mapping]] = ...) -> None: ...
+
+class ParameterizeResponse(_message.Message):
+    __slots__ = ("name", "version")
+    NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
+
+class GetSchemaRequest(_message.Message):
+    __slots__ = ("version", "subpackage_name", "subpackage_version")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SUBPACKAGE_NAME_FIELD_NUMBER: _ClassVar[int]
+    SUBPACKAGE_VERSION_FIELD_NUMBER: _ClassVar[int]
     version: int
-    def __init__(self, version: _Optional[int] = ...) -> None: ...
+    subpackage_name: str
+    subpackage_version: str
+    def __init__(self, version: _Optional[int] = ..., subpackage_name: _Optional[str] = ..., subpackage_version: _Optional[str] = ...) -> None: ...
 
 class GetSchemaResponse(_message.Message):
     __slots__ = ("schema",)

@@ -13,6 +13,7 @@ if _TYPE_CHECKING:
     from purvey._api.context import Context
     from purvey._api.method import method
     from purvey._api.model import Model
+    from purvey._api.parameterized import Parameterized
     from purvey._api.resource import Diff, Migration, Resource
     from purvey._components.component import Component
     from purvey._definitions.router import Router
@@ -38,6 +39,7 @@ else:
         "_api.context": "Context",
         "_api.method": "method",
         "_api.model": "Model",
+        "_api.parameterized": "Parameterized",
         "_api.resource": "Diff Migration Resource",
         "_components.component": "Component",
         "_definitions.router": "Router",
@@ -74,6 +76,7 @@ __all__ = [
     "InputError",
     "Migration",
     "Model",
+    "Parameterized",
     "Provider",
     "ProviderError",
     "Reference",

@@ -3,17 +3,21 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from importlib.machinery import PathFinder
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar, overload
 
+from purvey._api.parameterized import Parameterized
+from purvey._api.resource import Migration
 from purvey._definitions.catalog import Catalog
 from purvey._definitions.model import Metadata
 from purvey._definitions.router import Router
 from purvey._definitions.versions import to_semver
 from purvey._errors import DefinitionError
 from purvey._schema.package import write_schema
+
+P = TypeVar("P", bound=type[Parameterized[Any]])
 
 _NAME = re.compile(r"[a-zA-Z][-a-zA-Z0-9_]*")
 _NAMESPACE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
@@ -87,6 +91,17 @@ class Provider(Router):
     def version(self) -> str:
         """The package's version, as semver."""
         return self._metadata.version
+
+    @overload
+    def parameterized(self, cls: P, /) -> P: ...
+    @overload
+    def parameterized(self, /, *, migrations: Sequence[Migration] = ()) -> Callable[[P], P]: ...
+    def parameterized(self, cls: Any = None, /, **options: Any) -> Any:
+        """Registers the class that makes packages from the arguments of `pulumi package add`.
+
+        `migrations` upgrade a source that an earlier release stored. Only their `state` functions are called.
+        """
+        return self._decorator("parameterized", cls, options, ("migrations",))
 
     def schema(self) -> dict[str, Any]:
         """The package schema, as JSON data. Raises DefinitionError, listing every mistake in the definitions."""

@@ -55,6 +55,7 @@ def test_the_public_names():
         *("Provider", "Router", "Model", "Resource", "Component", "method", "Context", "Diff", "Migration"),
         *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
         *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
+        "Parameterized",
     }
     assert set(purvey.testing.__all__) == {
         *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),

@@ -6,7 +6,16 @@ from typing import Any, Generic, TypeVar
 
 from purvey._definitions import field_rules
 from purvey._definitions.directory import Directory
-from purvey._definitions.model import Client, ComponentResource, Config, CustomResource, Function, Metadata, Package
+from purvey._definitions.model import (
+    Client,
+    ComponentResource,
+    Config,
+    CustomResource,
+    Factory,
+    Function,
+    Metadata,
+    Package,
+)
 from purvey._definitions.reading import Reading
 from purvey._definitions.router import Registration, Router
 from purvey._definitions.tokens import TypeTokens
@@ -51,7 +60,8 @@ class Catalog(Package):
     by_class: _Section[type, CustomResource | ComponentResource]
     clients: dict[Any, Client]
 
-    def __init__(self, metadata: Metadata, root: Router) -> None:
+    def __init__(self, metadata: Metadata, root: Router, modules: frozenset[str] = frozenset()) -> None:
+        """`modules` are more Python packages that count as the author's."""
         self.metadata = metadata
         self.resources = _Section(lambda token: self._read_member(token, "resource"), self.read_all)
         self.components = _Section(lambda token: self._read_member(token, "component"), self.read_all)
@@ -64,6 +74,8 @@ class Catalog(Package):
         self._done: set[Registration] = set()
         self._started = False
         self._config: Config | None = None
+        self._factory: Factory | None = None
+        self._modules = modules
         self._types: TypeTokens | None = None
 
     @property
@@ -73,12 +85,17 @@ class Catalog(Package):
         return self._config
 
     @property
+    def factory(self) -> Factory | None:
+        self.start()
+        return self._factory
+
+    @property
     def types(self) -> TypeTokens:
         return self.read_all()
 
     @property
     def modules(self) -> frozenset[str]:
-        return self._directory.modules
+        return self._directory.modules | self._modules
 
     def start(self) -> None:
         """Reads what any request may need: the config, and the clients of the routers that are already imported."""
@@ -156,7 +173,7 @@ class Catalog(Package):
                 self._read_member(token, "resource", "component")
 
     def _suppliers(self, deferred: tuple[str, ...]) -> list[Registration]:
-        found = (entry for entry in self._directory.entries if entry.kind in ("config", "client"))
+        found = (entry for entry in self._directory.entries if entry.kind in ("config", "client", "parameterized"))
         return [entry for entry in found if entry.placement.deferred == deferred]
 
     def _read(self, entries: Sequence[Registration]) -> None:
@@ -166,6 +183,7 @@ class Catalog(Package):
 
     def _keep(self, reading: Reading) -> None:
         self.clients.update(reading.clients)
+        self._factory = reading.factory or self._factory
         for found in reading.definitions.values():
             if isinstance(found, Function):
                 self.functions.known[found.token] = found

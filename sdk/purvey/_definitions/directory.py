@@ -48,6 +48,7 @@ class Directory:
         self.offers: dict[Any, Registration] = {}
         """The config class and the clients, by the annotation that asks for them."""
         self.config: Registration | None = None
+        self.factory: Registration | None = None
         self.flaws: dict[Registration, str] = {}
         """The mistakes that show without reading a member."""
         self.modules: frozenset[str] = frozenset()
@@ -123,7 +124,7 @@ class Directory:
             router = getattr(importlib.import_module(waiting.path), attribute, None)
             reason = f"{waiting.path} has no purvey.Router named {attribute!r}"
         except (Exception, SystemExit) as error:
-            router, reason = None, f"importing it failed with {_describe(error)}"
+            router, reason = None, f"importing it failed with {one_line(error)}"
         if isinstance(router, Router):
             yield from self._walk(router, waiting.placement)
         else:
@@ -161,6 +162,8 @@ class Directory:
                     self._add_config(entry)
                 elif entry.kind == "client":
                     self._add_client(entry)
+                elif entry.kind == "parameterized":
+                    self._add_factory(entry)
                 elif entry.kind != "type":
                     self._add_member(entry)
             except Unsupported as error:
@@ -176,6 +179,11 @@ class Directory:
                 "register it with the provider, or with a router that is included as an object"
             )
         self.config = entry
+
+    def _add_factory(self, entry: Registration) -> None:
+        if self.factory:
+            raise Unsupported(f"the provider already has a parameterized class, {self.factory.target.__name__}")
+        self.factory = entry
 
     def _add_client(self, entry: Registration) -> None:
         key = client_key(entry, self.config.target if self.config else None)
@@ -228,7 +236,7 @@ def _is_foreign(cls: type) -> bool:
     return cls.__module__ == "pulumi.resource" or bool(sdks.own_token(cls) and sdks.dependency(cls))
 
 
-def _describe(error: BaseException) -> str:
+def one_line(error: BaseException) -> str:
     """The error on one line, with the last place in the author's code that it passed."""
     plumbing = {"purvey", "pydantic", *sys.stdlib_module_names}
     places = [

@@ -7,7 +7,17 @@ from purvey._definitions import field_rules, name_rules
 from purvey._definitions.components import read_component
 from purvey._definitions.directory import Directory
 from purvey._definitions.functions import read_function, read_methods
-from purvey._definitions.model import Client, ComponentResource, Config, CustomResource, Definition, Function, Metadata
+from purvey._definitions.model import (
+    Client,
+    ComponentResource,
+    Config,
+    CustomResource,
+    Definition,
+    Factory,
+    Function,
+    Metadata,
+)
+from purvey._definitions.parameterized import read_factory
 from purvey._definitions.resources import read_record, read_resource
 from purvey._definitions.router import Registration
 from purvey._definitions.supply import Supply
@@ -18,7 +28,7 @@ from purvey._types.inference import Reader
 from purvey._types.shapes import Choice, Record, RecordType, Shape
 from purvey._types.source import Problems
 
-_KINDS = ("client", "config", "resource", "component", "function", "type")
+_KINDS = ("client", "config", "resource", "component", "function", "type", "parameterized")
 
 
 class Reading:
@@ -27,6 +37,7 @@ class Reading:
     def __init__(self, metadata: Metadata, directory: Directory, entries: Sequence[Registration]) -> None:
         self.definitions: dict[Registration, Definition] = {}
         self.clients: dict[Any, Client] = {}
+        self.factory: Factory | None = None
         self.problems = Problems()
         self._metadata = metadata
         self._directory = directory
@@ -58,6 +69,8 @@ class Reading:
             if not isinstance(shape, Record | Choice):
                 raise Unsupported("only a model, a dataclass, a TypedDict or an enum has a token")
             self._chosen[shape] = entry
+        elif entry is directory.factory:
+            self.factory = read_factory(entry, reader)
         elif entry is directory.config:
             methods = read_methods(target, f"pulumi:providers:{self._metadata.name}", "provider", reader, supply)
             self.definitions[entry] = Config(target, read_record(target, reader), list(methods))

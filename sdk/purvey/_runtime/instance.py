@@ -48,7 +48,10 @@ class Settings:
 class Instance:
     def __init__(self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None) -> None:
         """`fakes` stand in for clients, by annotation."""
+        self.base = package
+        """The plugin's own package."""
         self.package = package
+        """The package being served, which Parameterize replaces before the config comes."""
         self.engine = engine
         self.settings = Settings()
         self.memory = Memory()

@@ -1,5 +1,6 @@
 """Writes the whole package schema."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,6 +41,9 @@ def write_schema(package: Package) -> Json:
         for name in sorted({*_LANGUAGES, *metadata.language})
     }
     head = {"name": metadata.name, "version": metadata.version, **metadata.fields}
+    if made := metadata.parameterization:
+        base = {"name": made.base.name, "version": made.base.version}
+        head["parameterization"] = {"baseProvider": base, "parameter": base64.b64encode(made.value).decode()}
     return compact(head | {"dependencies": writer.dependencies(), "language": language} | sections)
 
 

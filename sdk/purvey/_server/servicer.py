@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
-from purvey._definitions.model import CustomResource
+from purvey._definitions.model import CustomResource, Package
 from purvey._errors import BadRequest, InvalidInputs, ProviderError
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.instance import Instance, Settings
@@ -38,10 +38,14 @@ class Servicer:
     def __init__(self, instance: Instance) -> None:
         wire.allow_deep_messages()
         self.instance = instance
-        self._package = instance.package
+        self._configuring = False
         self._modern = False
         self._takes_secrets = True
         self._warned = False
+
+    @property
+    def _package(self) -> Package:
+        return self.instance.package
 
     def handle(
         self, method: str, request: Any, on_abandon: Callable[[Callable[[], None]], object] | None = None
@@ -50,6 +54,7 @@ class Servicer:
         if method == "Cancel":
             self.instance.cancel()
             return Empty()
+        self._configuring = self._configuring or "Config" in method
         # The engine shows nothing against a provider that it has not registered yet.
         urn = getattr(request, "urn", "") if "Config" not in method else ""
         operation = Operation(self.instance, urn, getattr(request, "timeout", 0))
@@ -76,11 +81,27 @@ class Servicer:
         return Empty()
 
     def GetPluginInfo(self, operation: Operation, request: Empty) -> pb.PluginInfo:
-        return pb.PluginInfo(version=self._package.metadata.version)
+        return pb.PluginInfo(version=self.instance.base.metadata.version)
+
+    def Parameterize(self, operation: Operation, request: pb.ParameterizeRequest) -> pb.ParameterizeResponse:
+        from purvey._operations import parameterize
+
+        # An extension's request looks the same, but comes to a provider that is in use already.
+        if self._configuring:
+            raise BadRequest(f"{self.instance.base.metadata.name} serves no extensions; add it without --extension")
+        if request.HasField("value"):
+            stored = request.value
+            package = parameterize.from_value(operation, stored.value, stored.name, stored.version)
+        else:
+            package = parameterize.from_arguments(operation, list(request.args.args))
+        self.instance.package = package
+        return pb.ParameterizeResponse(name=package.metadata.name, version=package.metadata.version)
 
     def GetSchema(self, operation: Operation, request: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
         if request.version != 0:
             raise BadRequest(f"schema format {request.version} is unknown; there is only format 0")
+        if request.subpackage_name not in ("", self._package.metadata.name):
+            raise BadRequest(f"no Parameterize call has made the package {request.subpackage_name!r}")
         return pb.GetSchemaResponse(schema=json.dumps(write_schema(self._package)))
 
     def CheckConfig(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +46,9 @@ class Harness:
     as for `pulumi config set`. `saved` is a stack to start from, as `save` or `pulumi stack export --show-secrets`
     wrote it.
 
+    `parameters` are the arguments of `pulumi package add`, and the harness then tests the package that they make.
+    A token, such as `"shop:index:Orders"`, can stand for any class or function, since `build` makes its own.
+
     A request that the provider refuses or fails raises OperationFailed. Use it in a `with`, or call `close`.
     """
 
@@ -53,6 +56,7 @@ class Harness:
         self,
         provider: Provider,
         *,
+        parameters: Sequence[str] | None = None,
         config: object = None,
         clients: Mapping[Any, object] | None = None,
         stubs: Mapping[Any, Stub] | None = None,
@@ -60,15 +64,16 @@ class Harness:
         saved: str | os.PathLike[str] | None = None,
     ) -> None:
         self._ledger = Ledger() if saved is None else _saved.read(Path(saved))
-        self._sandbox = Sandbox(provider, config, clients or {}, stubs or {}, self._ledger)
-        self._stack_config = {f"{provider.name}:{key}": value for key, value in self._sandbox.config.items()} | {
+        self._sandbox = Sandbox(provider, config, clients or {}, stubs or {}, self._ledger, parameters)
+        package = self._sandbox.package.metadata.name
+        self._stack_config = {f"{package}:{key}": value for key, value in self._sandbox.config.items()} | {
             key if ":" in key else f"{self._ledger.project}:{key}": value
             for key, value in to_properties(ANY, stack_config).items()
         }
 
     def preview(
         self,
-        resource: type[Resource[A, S]] | type[ComponentResource],
+        resource: type[Resource[A, S]] | type[ComponentResource] | str,
         args: A | Mapping[str, Any] | None = None,
         *,
         name: str = "test",
@@ -79,7 +84,7 @@ class Harness:
 
     def up(
         self,
-        resource: type[Resource[A, S]] | type[ComponentResource],
+        resource: type[Resource[A, S]] | type[ComponentResource] | str,
         args: A | Mapping[str, Any] | None = None,
         *,
         name: str = "test",
@@ -91,7 +96,7 @@ class Harness:
         """
         return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, preview=False)
 
-    def refresh(self, resource: type[Resource[A, S]] | type[ComponentResource], *, name: str = "test") -> Step[S]:
+    def refresh(self, resource: type[Resource[A, S]] | type[ComponentResource] | str, *, name: str = "test") -> Step[S]:
         """Reads a resource and all below it, and records what it finds. Drift is an `update`, and loss a `delete`."""
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
@@ -99,16 +104,16 @@ class Harness:
                 run.refresh(entry)
         return top_step(run, urn)
 
-    def import_(self, resource: type[Resource[A, S]], id: str, *, name: str = "test") -> Step[S]:
+    def import_(self, resource: type[Resource[A, S]] | str, id: str, *, name: str = "test") -> Step[S]:
         """Brings an existing resource into the stack, as `pulumi import` does."""
         goal = replace(self._sandbox.goal(resource, name), id=id)
         if not goal.custom:
-            raise ValueError(f"{resource.__name__} is a component, and only custom resources can be imported")
+            raise ValueError(f"{_label(resource)} is a component, and only custom resources can be imported")
         with self._sandbox.run() as run:
             run.adopt(goal)
         return top_step(run, goal.urn)
 
-    def destroy(self, resource: type[Resource[A, S]] | type[ComponentResource], *, name: str = "test") -> Step[S]:
+    def destroy(self, resource: type[Resource[A, S]] | type[ComponentResource] | str, *, name: str = "test") -> Step[S]:
         """Deletes a resource and all below it."""
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
@@ -128,7 +133,7 @@ class Harness:
     @overload
     def call(
         self,
-        function: Callable[..., R],
+        function: Callable[..., R] | str,
         args: Mapping[str, Any] | None = None,
         *,
         on: Step[Any] | None = None,
@@ -136,7 +141,7 @@ class Harness:
     ) -> Reply[R]: ...
     def call(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., Any] | str,
         args: Mapping[str, Any] | None = None,
         *,
         on: Step[Any] | None = None,
@@ -198,7 +203,7 @@ class Harness:
 
         return serving(run, self._stack_config)
 
-    def _recorded(self, resource: type, name: str) -> str:
+    def _recorded(self, resource: type | str, name: str) -> str:
         goal = self._sandbox.goal(resource, name)
         for urn in (goal.urn, *goal.aliases):
             if urn in self._ledger.entries:
@@ -206,11 +211,12 @@ class Harness:
         names = [
             repr(entry.name) for entry in self._ledger.entries.values() if entry.type == goal.type and not entry.parent
         ]
-        raise ValueError(f"the stack has no {resource.__name__} named {name!r}; it has: {', '.join(names) or 'none'}")
+        raise ValueError(f"the stack has no {_label(resource)} named {name!r}; it has: {', '.join(names) or 'none'}")
 
-    def _function(self, function: Callable[..., Any], on: Step[Any] | None) -> Function:
+    def _function(self, function: Callable[..., Any] | str, on: Step[Any] | None) -> Function:
         package, label = self._sandbox.package, getattr(function, "__qualname__", repr(function))
-        found = [f for f in (*package.functions.values(), *package.methods.values()) if f.function is function]
+        known = (*package.functions.values(), *package.methods.values())
+        found = [f for f in known if f.function is function or f.token == function]
         if not found:
             raise ValueError(f"{label} is not a function or method of the provider {package.metadata.name}")
         for candidate in found:
@@ -220,6 +226,10 @@ class Harness:
         raise ValueError(
             f"{label} is not a method of {on.type}" if on else f"{label} needs on=, a step of its resource"
         )
+
+
+def _label(resource: type | str) -> str:
+    return resource if isinstance(resource, str) else resource.__name__
 
 
 def _sendable(values: Properties, may_be_unknown: bool) -> Properties:

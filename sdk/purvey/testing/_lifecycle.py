@@ -33,9 +33,10 @@ __tracebackhide__ = True
 
 def check_lifecycle(
     provider: Provider,
-    resource: type[Resource[Any, Any]],
+    resource: type[Resource[Any, Any]] | str,
     steps: Sequence[object],
     *,
+    parameters: Sequence[str] | None = None,
     config: object = None,
     clients: Mapping[Any, object] | None = None,
     skip: Collection[str] = (),
@@ -45,9 +46,10 @@ def check_lifecycle(
 
     A step is an Args instance, or a dict with Python's field names.
 
-    Raises AssertionError on the first broken promise. `config` and `clients` are as for `Harness`. `skip` names
-    checks to leave out, and `volatile` the state fields that may differ from one read to the next. Returns the
-    reason for each check that was skipped, and warns of those that `skip` does not name.
+    Raises AssertionError on the first broken promise. `parameters`, `config` and `clients` are as for `Harness`, and
+    `resource` may be a token. `skip` names checks to leave out, and `volatile` the state fields that may differ from
+    one read to the next. Returns the reason for each check that was skipped, and warns of those that `skip` does not
+    name.
     """
     if isinstance(skip, str) or isinstance(volatile, str):
         raise ValueError("skip and volatile take a list of names, not one string")
@@ -55,14 +57,15 @@ def check_lifecycle(
         raise ValueError(f"there is no check {name!r} to skip; the checks are {', '.join(CHECKS)}")
     if isinstance(steps, Mapping) or not isinstance(steps, Sequence) or not steps:
         raise ValueError("steps must be a list of the resource's successive inputs, with at least one")
-    definition = provider._package().by_class.get(resource)
+    # Nothing needs closing until a handler has run.
+    sandbox = Sandbox(provider, config, clients or {}, {}, Ledger(), parameters)
+    definition = sandbox.definition(resource)
     if not isinstance(definition, CustomResource):
-        raise ValueError(f"{resource!r} is not a custom resource of the provider {provider.name}")
+        raise ValueError(f"{resource!r} is not a custom resource of the provider {sandbox.package.metadata.name}")
     fields = definition.outputs.type.by_name
     for name in sorted(set(volatile) - set(fields)):
         raise ValueError(f"{definition.outputs.type.name} has no field {name!r}{suggestion(name, fields)}")
 
-    sandbox = Sandbox(provider, config, clients or {}, {}, Ledger())
     life = _Life(sandbox, definition, skip, {fields[name].wire for name in volatile})
     try:
         life.run([sandbox.goal(resource, "test", step) for step in steps])
@@ -72,7 +75,9 @@ def check_lifecycle(
         raise
     sandbox.close()
     if unasked := [f"  {check}: {reason}" for check, reason in life.skipped.items() if check not in skip]:
-        heading = f"check_lifecycle skipped checks of {resource.__name__}; name them in skip=[...] to accept that:"
+        heading = (
+            f"check_lifecycle skipped checks of {definition.cls.__name__}; name them in skip=[...] to accept that:"
+        )
         warnings.warn("\n".join([heading, *unasked]), stacklevel=2)
     return life.skipped
 

@@ -89,10 +89,13 @@ _forwarding = _Forwarding()
 
 class Plugin:
     def __init__(self, package: Package, clients: Mapping[Any, Any]) -> None:
-        self.package = package
         self.journal = Journal()
         self.instance = Instance(package, self.journal, clients)
         self._servicer = Servicer(self.instance)
+
+    @property
+    def package(self) -> Package:
+        return self.instance.package
 
     def send(self, method: str, request: Any, what: str) -> Any:
         """`what` names the request in an error."""
@@ -119,6 +122,9 @@ class Plugin:
     def _about(self, method: str, entry: Entry, request: Any) -> Any:
         request.urn = entry.urn
         return self.send(method, request, f"{method.lower()} of {entry.type} {entry.name!r}")
+
+    def parameterize(self, **parameters: Any) -> None:
+        self.send("Parameterize", pb.ParameterizeRequest(**parameters), "parameterize")
 
     def configure(self, urn: str, id: str, config: Properties) -> None:
         checked = self.send("CheckConfig", pb.CheckRequest(urn=urn, news=struct(config)), "config").inputs

@@ -1,13 +1,15 @@
 """A configured provider with a stack of its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._provider import Provider
+from purvey._types.names import suggestion
 from purvey._types.shapes import ANY
 from purvey._values.model import ResourceValue
+from purvey.testing import _parameters
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger
 from purvey.testing._plugin import Plugin
@@ -24,27 +26,37 @@ class Sandbox:
         clients: Mapping[Any, object],
         stubs: Mapping[Any, Stub],
         ledger: Ledger,
+        parameters: Sequence[str] | None = None,
     ) -> None:
-        self.package = package = provider._package()
+        self.plugin = Plugin(provider._package(), clients)
+        _parameters.apply(self.plugin, ledger, parameters)
+        self.package = package = self.plugin.package
+        name = package.metadata.name
+        _ = package.types  # Reads everything, so that every mistake shows and every client is known.
         for key in clients.keys() - package.clients.keys():
             known = ", ".join(getattr(client, "__name__", str(client)) for client in package.clients) or "none"
-            raise ValueError(f"{provider.name} has no client of type {key!r}; it has: {known}")
+            raise ValueError(f"{name} has no client of type {key!r}; it has: {known}")
         if config and package.config is None:
-            raise ValueError(f"{provider.name} takes no config")
+            raise ValueError(f"{name} takes no config")
         self.ledger = ledger
         self._closed = False
         self.stubs = Stubs(package, stubs)
-        self.plugin = Plugin(package, clients)
         self.config = to_properties(package.config.shape if package.config else ANY, config)
-        self.provider = ResourceValue(ledger.urn(f"pulumi:providers:{provider.name}", "default"), "default-id")
+        self.provider = ResourceValue(ledger.urn(f"pulumi:providers:{name}", "default"), "default-id")
         self.plugin.configure(self.provider.urn, str(self.provider.id), self.config)
 
-    def definition(self, cls: type) -> CustomResource | ComponentResource:
-        if cls not in self.package.by_class:
-            raise ValueError(f"{cls!r} is not a resource or component of the provider {self.package.metadata.name}")
-        return self.package.by_class[cls]
+    def definition(self, cls: type | str) -> CustomResource | ComponentResource:
+        tokens = {found.token: found for found in self.package.by_class.values()}
+        found = tokens.get(cls) if isinstance(cls, str) else self.package.by_class.get(cls)
+        if found is None:
+            metadata = self.package.metadata
+            hint = suggestion(cls, tokens) if isinstance(cls, str) else ""
+            if metadata.parameterization and tokens and not hint:
+                hint = f"; name what `build` makes by its token, such as {min(tokens)!r}"
+            raise ValueError(f"{cls!r} is not a resource or component of the provider {metadata.name}{hint}")
+        return found
 
-    def goal(self, cls: type, name: str, args: object = None) -> Entry:
+    def goal(self, cls: type | str, name: str, args: object = None) -> Entry:
         definition = self.definition(cls)
         return Entry(
             self.ledger.urn(definition.token, name),

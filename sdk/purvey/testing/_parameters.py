@@ -1,0 +1,47 @@
+"""Parameterizes the harness's plugin, and keeps the parameter in its stack where the engine does."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from purvey._values.model import Properties
+from purvey.testing._ledger import Entry, Ledger
+from purvey.testing._plugin import Plugin
+
+_PROVIDER = "pulumi:providers:"
+
+
+def apply(plugin: Plugin, ledger: Ledger, parameters: Sequence[str] | None) -> None:
+    """Without `parameters` a saved stack's own are used, as in a refresh or a destroy."""
+    if parameters is None:
+        if stored := _stored(ledger, plugin.package.metadata.name):
+            name, version, value = stored
+            plugin.parameterize(value={"name": name, "version": version, "value": base64.b64decode(value)})
+        return
+    if isinstance(parameters, str) or not parameters or not all(isinstance(word, str) for word in parameters):
+        raise ValueError("parameters takes the arguments of `pulumi package add` as a list of one or more strings")
+    plugin.parameterize(args={"args": parameters})
+    metadata = plugin.package.metadata
+    made = metadata.parameterization
+    assert made is not None
+    internal: Properties = {"name": made.base.name, "version": made.base.version}
+    internal["parameterization"] = base64.b64encode(made.value).decode()
+    kind, inputs = _PROVIDER + metadata.name, dict[str, Any](version=metadata.version, __internal=internal)
+    for entry in [entry for entry in ledger.entries.values() if entry.type == kind]:
+        ledger.entries[entry.urn] = replace(entry, inputs=entry.inputs | inputs)
+    urn = ledger.urn(kind, "default")
+    ledger.entries.setdefault(urn, Entry(urn, id="default-id", inputs=inputs))
+
+
+def _stored(ledger: Ledger, plugin: str) -> tuple[str, str, str] | None:
+    found = set()
+    for entry in ledger.entries.values():
+        match entry.inputs:
+            case {"version": str(version), "__internal": {"name": base, "parameterization": str(value)}}:
+                if base == plugin and entry.type.startswith(_PROVIDER):
+                    found.add((entry.type.removeprefix(_PROVIDER), version, value))
+    if len(found) > 1:
+        names = ", ".join(sorted(f"{name} {version}" for name, version, _ in found))
+        raise ValueError(f"the saved stack has several packages of {plugin} ({names}); choose one with parameters=")
+    return next(iter(found), None)

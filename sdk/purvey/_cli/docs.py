@@ -4,18 +4,22 @@ from pathlib import Path
 
 import click
 
-from purvey._cli.sources import Refused, load_package
+from purvey._cli.sources import Refused, load_package, takes_parameters
 from purvey_codegen.docs import render_docs
 from purvey_codegen.output import OutputError, write_files
 
 
 @click.command("docs")
 @click.argument("source", default=".", metavar="[TARGET or FILE]")
+@takes_parameters
 @click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="Where to write the pages.")
 @click.option("--force", is_flag=True, help="Overwrite files that are already there.")
-def command(source: str, out: Path, force: bool) -> None:
-    """Write reference pages in Markdown."""
-    pages = render_docs(load_package(source))
+def command(source: str, out: Path, force: bool, parameters: tuple[str, ...]) -> None:
+    """Write reference pages in Markdown.
+
+    ARGS are the arguments of `pulumi package add`, for a parameterized provider.
+    """
+    pages = render_docs(load_package(source, parameters))
     try:
         write_files(out, pages, force=force)
     except OutputError as failure:

@@ -1,6 +1,6 @@
 """Turns a "TARGET or FILE" argument into a schema."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,10 @@ class Refused(click.ClickException):
     exit_code = 2
 
 
+takes_parameters = click.argument("parameters", nargs=-1, metavar="[-- ARGS]")
+"""The arguments for a parameterized provider."""
+
+
 @contextmanager
 def _reading(source: str) -> Iterator[None]:
     try:
@@ -26,19 +30,25 @@ def _reading(source: str) -> Iterator[None]:
         raise Refused(f"{printable(source)}: {failure}") from None
 
 
-def load_document(source: str) -> dict[str, Any]:
+def is_file(source: str) -> bool:
+    return source.lower().endswith(SUFFIXES)
+
+
+def load_document(source: str, parameters: Sequence[str] = ()) -> dict[str, Any]:
     """Return the JSON value in a schema file, or the schema that a provider derives."""
-    if source.lower().endswith(SUFFIXES):
+    if is_file(source):
+        if parameters:
+            raise Refused(f"{printable(source)} is a schema file, and only a provider takes arguments after --")
         with _reading(source):
             return read_document(Path(source))
     from purvey._cli.target import load_schema
 
-    return load_schema(source)
+    return load_schema(source, parameters)
 
 
-def load_package(source: str) -> Package:
+def load_package(source: str, parameters: Sequence[str] = ()) -> Package:
     with _reading(source):
-        package = parse(load_document(source))
+        package = parse(load_document(source, parameters))
         if not package.name:
             raise SchemaError("#/name: missing, so this is not a package schema")
     return package

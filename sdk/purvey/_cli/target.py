@@ -8,15 +8,17 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from purvey._cli.sources import Refused
+from purvey._definitions.model import Package
 from purvey._errors import DefinitionError
 from purvey._provider import INSPECTING, MainCalled, Provider
 from purvey._runtime.tracebacks import describe
+from purvey._schema.package import write_schema
 
 _ATTRIBUTE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>\w+)")
 
@@ -52,23 +54,37 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(real)
 
 
-def schema_of(provider: Provider) -> dict[str, Any]:
+def _parameterized(provider: Provider, parameters: Sequence[str]) -> Package:
+    from purvey._operations import parameterize
+    from purvey._runtime.instance import Instance
+    from purvey._runtime.operation import Operation
+    from purvey._server.engine import EngineLog
+
+    try:
+        with _stdout_to_stderr():
+            operation = Operation(Instance(provider._package(), EngineLog(None)))
+            return parameterize.from_arguments(operation, list(parameters))
+    except (Exception, SystemExit) as error:
+        raise Refused(describe(error)) from None
+
+
+def schema_of(provider: Provider, parameters: Sequence[str] = ()) -> dict[str, Any]:
     """Its schema, if that can be written: `language` options and docstrings can hold anything."""
-    schema = provider.schema()
+    schema = write_schema(_parameterized(provider, parameters)) if parameters else provider.schema()
     try:
         json.dumps(schema, ensure_ascii=False, allow_nan=False).encode()
     except (TypeError, ValueError) as error:
-        raise Refused(f"the schema of {provider.name} cannot be written as JSON: {error}") from None
+        raise Refused(f"the schema of {schema['name']} cannot be written as JSON: {error}") from None
     return schema
 
 
-def load_schema(target: str) -> dict[str, Any]:
+def load_schema(target: str, parameters: Sequence[str] = ()) -> dict[str, Any]:
     """Forgets the provider's own modules afterwards, since the next TARGET may have others of the same names."""
     path, modules = list(sys.path), set(sys.modules)
     try:
         # The provider may change the working folder as it loads.
         with contextlib.chdir("."):
-            return schema_of(load_provider(target))
+            return schema_of(load_provider(target), parameters)
     finally:
         added = {Path(entry).absolute() for entry in (Counter(sys.path) - Counter(path))}
         new = sys.modules.keys() - modules

@@ -42,7 +42,7 @@ def read(factory: Factory, value: bytes) -> Any:
     except (ValueError, RecursionError):
         stored = None
     match stored:
-        case {"format": int(format), "version": int(version), "source": dict(data)} if format == _FORMAT:
+        case {"format": 1, "version": int(version), "source": dict(data)} if version > 0:
             if version <= factory.version:
                 return load(factory.source, migrate(factory, "state", data, version))
             raise ProviderError(
@@ -62,14 +62,14 @@ def _not_data(value: object) -> NoReturn:
 
 def _surely_too_large(source: object) -> bool:
     """Adds up the least that each part will take, and stops at the limit, long before encoding could."""
-    size, pending = 0, [source]
-    while pending and size <= MAX_BYTES:
-        part = pending.pop()
-        if isinstance(part, str | bytes):
-            size += len(part)
-        elif isinstance(part, BaseModel) or dataclasses.is_dataclass(part):
-            pending.append(list(getattr(part, "__dict__", {}).values()))
-        elif isinstance(part, Collection):
-            size += 2 * len(part)
-            pending += [*part, *part.values()] if isinstance(part, Mapping) else part
-    return size > MAX_BYTES
+    size, parts = 0, [source]
+    for part in parts:
+        if isinstance(part, BaseModel) or dataclasses.is_dataclass(part):
+            part = list(getattr(part, "__dict__", {}).values())
+        if isinstance(part, Collection):
+            text = isinstance(part, str | bytes)
+            size += len(part) * (1 if text else 2)
+            if size > MAX_BYTES:
+                return True
+            parts += () if text else [*part, *part.values()] if isinstance(part, Mapping) else part
+    return False

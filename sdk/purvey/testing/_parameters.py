@@ -12,6 +12,13 @@ from purvey.testing._plugin import Plugin
 _PROVIDER = "pulumi:providers:"
 
 
+def checked(parameters: Sequence[str]) -> list[str]:
+    """With no arguments the CLI would not parameterize the plugin at all."""
+    if isinstance(parameters, str) or not parameters or not all(isinstance(word, str) for word in parameters):
+        raise ValueError("parameters takes the arguments of `pulumi package add` as a list of one or more strings")
+    return list(parameters)
+
+
 def apply(plugin: Plugin, ledger: Ledger, parameters: Sequence[str] | None) -> None:
     """Without `parameters` a saved stack's own are used, as in a refresh or a destroy."""
     if parameters is None:
@@ -19,9 +26,7 @@ def apply(plugin: Plugin, ledger: Ledger, parameters: Sequence[str] | None) -> N
             name, version, value = stored
             plugin.parameterize(value={"name": name, "version": version, "value": base64.b64decode(value)})
         return
-    if isinstance(parameters, str) or not parameters or not all(isinstance(word, str) for word in parameters):
-        raise ValueError("parameters takes the arguments of `pulumi package add` as a list of one or more strings")
-    plugin.parameterize(args={"args": parameters})
+    plugin.parameterize(args={"args": checked(parameters)})
     metadata = plugin.package.metadata
     made = metadata.parameterization
     assert made is not None

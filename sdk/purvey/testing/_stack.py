@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from purvey._provider import Provider
+from purvey.testing._parameters import checked
 from purvey.testing._run import Run
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -59,11 +60,17 @@ class Stack:
         }
         self.yaml({})
 
-    def install(self, provider: Provider, file: StrPath) -> None:
-        """Makes the Python file that calls `provider.main()` the only installed version of that plugin."""
+    def install(self, provider: Provider, file: StrPath, *, parameters: Sequence[str] | None = None) -> None:
+        """Makes the Python file that calls `provider.main()` the only installed version of that plugin.
+
+        With `parameters` it also runs `pulumi package add` with them, in the program's folder.
+        """
+        words = None if parameters is None else checked(parameters)
         if not Path(file).is_file():
             raise FileNotFoundError(f"{file} is not a file; give the one that calls provider.main()")
-        self._install(provider.name, provider.version, [sys.executable, Path(file).absolute()])
+        plugin = self._install(provider.name, provider.version, [sys.executable, Path(file).absolute()])
+        if words:
+            self.cli("package", "add", "--", plugin, *words)
 
     def _install(self, name: str, version: str, command: Sequence[StrPath]) -> Path:
         home = self._folder / "home"

@@ -1,12 +1,12 @@
 """A parameterized provider: `FILE` lists tables, and each becomes a resource whose rows are files."""
 
+import importlib
 import json
 from pathlib import Path
 
-import pulumi
 from pydantic import create_model
 
-from purvey import Component, Migration, Model, Parameterized, Provider, Resource, Secret, method
+from purvey import Migration, Model, Parameterized, Provider, Resource, Secret, method
 
 RELEASE = 1
 """The tests rewrite this line to get the plugin's next release, which renames a field of the source."""
@@ -84,6 +84,11 @@ class SeedArgs(Model):
 
 
 def seed_class(table):
+    from purvey import Component
+
+    # Out of the sight of `purvey build`, which has to carry it all the same.
+    pulumi = importlib.import_module("pulumi")
+
     class Seed(Component[SeedArgs]):
         path: pulumi.Output[str]
 

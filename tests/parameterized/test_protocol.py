@@ -6,14 +6,25 @@ import datetime
 import enum
 import json
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import Field, SecretStr
 
-from purvey import Asset, DefinitionError, Migration, Model, Parameterized, Provider, ProviderError, Resource, Secret
+from purvey import (
+    Asset,
+    DefinitionError,
+    Migration,
+    Model,
+    Parameterized,
+    Private,
+    Provider,
+    ProviderError,
+    Resource,
+    Secret,
+)
 from purvey._server.status import Rejection
 from tests.parameterized.support import provider_of, release
 from tests.support.plugin import Plugin
@@ -129,6 +140,7 @@ class Part:
 class Rich(Model):
     parts: dict[str, Part]
     extra: Any
+    note: Annotated[str, Private()]
     size: int | None = 5
 
 
@@ -139,7 +151,11 @@ JSON = st.recursive(
 )
 
 
-@given(st.builds(Rich, parts=st.dictionaries(st.text(), st.builds(Part), max_size=3), extra=JSON, size=st.none()))
+@given(
+    st.builds(
+        Rich, parts=st.dictionaries(st.text(), st.builds(Part), max_size=3), extra=JSON, note=st.text(), size=st.none()
+    )
+)
 def test_build_gets_the_same_source_at_every_launch(source):
     plugin, built = serving(Rich, lambda args: source)
     launch(plugin, base64.b64decode(add(plugin)["parameterization"]["parameter"]))

@@ -23,7 +23,7 @@ def write(factory: Factory, source: object) -> bytes:
     if _surely_too_large(source):
         raise ProviderError(_TOO_LARGE)
     try:
-        data = Dumper(keep_nulls=True).dump(factory.source, source)
+        data = Dumper(keep_nulls=True, private=True).dump(factory.source, source)
         stored = {"format": _FORMAT, "version": factory.version, "source": data}
         value = json.dumps(stored, separators=(",", ":"), ensure_ascii=False, default=_not_data).encode()
     except DumpError as error:

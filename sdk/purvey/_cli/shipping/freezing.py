@@ -103,8 +103,8 @@ def _analysis(project: Project, chosen: Sequence[Path], sources: Path, hooks: Pa
         modules |= installed.all_modules(top)
 
     package = project.provider._package()
-    # Whatever else imports `pulumi` still brings it in.
-    unused = [] if package.components or package.methods else ["pulumi"]
+    # Whatever else imports `pulumi` still brings it in. What a parameterized plugin will serve is not known.
+    unused = [] if package.components or package.methods or package.factory else ["pulumi"]
     hooks.mkdir()
     for module, text in (_HOOKS | {"purvey": f"excludedimports = {unused}"}).items():
         (hooks / f"hook-{module}.py").write_text(text)

@@ -26,17 +26,17 @@ from purvey._values.walk import dependencies, has_secret, has_unknown, specials,
 
 
 def incoming(
-    session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, classic: bool = False
+    session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, loose: bool = False
 ) -> Any:
-    """`classic` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
+    """`loose` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
     values = arguments.prepared(session.operation, shape, given)
     for key, urns in depends.items():
         # Output values are the finer source. An engine without them has only this list.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
             values[key] = OutputValue(values[key], tuple(urns))
-    validator = Validator(resolver(session), omit_absent=classic)
+    validator = Validator(resolver(session), omit_absent=loose)
     instance = validator.validate(shape, values)
-    wrapper = _Wrapper(classic, shape.may_rewrite)
+    wrapper = _Wrapper(session, loose, shape.may_rewrite)
     wrapped = wrapper.fields(shape, values, instance, (), False)
     arguments.refuse(session.operation, validator.problems + wrapper.problems, values)
     return wrapped
@@ -51,23 +51,24 @@ def _is_marked(value: Value) -> bool:
 
 
 class _Wrapper:
-    def __init__(self, classic: bool, rewritten: bool) -> None:
+    def __init__(self, session: Session, loose: bool, rewritten: bool) -> None:
         self.problems: list[Problem] = []
-        self._classic = classic
+        self._session = session
+        self._loose = loose
         self._rewritten = rewritten
 
     def wrap(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
         """`sheltered` says that some level above is an Input."""
         if not _is_marked(value) or (type(value) is ResourceValue and instance is not UNKNOWN):
             return instance
-        eventual = shape.eventual or self._classic
+        eventual = shape.eventual or self._loose
         if type(value) in (dict, list):
             try:
                 return self._parts(narrow(shape, value), value, instance, path, sheltered or eventual)
             except _Lift:
                 pass
         if eventual:
-            return _output(shape, value, instance)
+            return self._output(shape, value, instance)
         if sheltered:
             raise _Lift
         if type(value) is OutputValue and type(value.value) is not SecretValue and value.value is not UNKNOWN:
@@ -91,7 +92,7 @@ class _Wrapper:
                 changes[field.name] = self.wrap(field.shape, given, inner, (*path, key), sheltered)
         return instances.replaced(instance, changes) if changes and instance is not UNKNOWN else instance
 
-    def _parts(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
+    def _parts(self, shape: Shape, value: Any, instance: Any, path: Path, sheltered: bool) -> Any:
         if isinstance(shape, Record) and type(value) is dict and (instance is not UNKNOWN or not sheltered):
             return self.fields(shape, value, instance, path, sheltered)
         if instance is UNKNOWN and isinstance(shape, Array | Map) and not sheltered and not has_unknown(value):
@@ -103,9 +104,9 @@ class _Wrapper:
         items = list(instance.values() if isinstance(instance, dict) else instance)
         if not self._in_step(shape, value, instance):
             # Nothing tells which element came from which, so each gets the marks of all.
-            if not (part(shape, 0).eventual or self._classic):
+            if not (part(shape, 0).eventual or self._loose):
                 raise _Lift
-            wrapped = [_output(shape, value, item, known=item is not UNKNOWN) for item in items]
+            wrapped = [self._output(shape, value, item, known=item is not UNKNOWN) for item in items]
         else:
             pairs = zip(steps, items, strict=True)
             wrapped = [
@@ -113,14 +114,24 @@ class _Wrapper:
             ]
         return dict(zip(instance, wrapped, strict=True)) if keyed else type(instance)(wrapped)
 
-    def _in_step(self, shape: Shape, value: Value, instance: Any) -> bool:
+    def _output(self, shape: Shape, value: Value, instance: Any, known: bool | None = None) -> Any:
+        if known is None:
+            by_id = any(isinstance(below, ResourceShape) and below.by_reference for below in shape.descendants())
+            known = not (has_unknown(value) if by_id else any(item is UNKNOWN for item in specials(value)))
+        if type(value.value if type(value) is OutputValue else value) is SecretValue:
+            self._session.hide(instance)  # As validation has made it, which may read otherwise than what was sent.
+        resources = map(internals.dependency, dependencies(value))
+        return internals.output(instance, known=known, secret=has_secret(value), resources=resources)
+
+    def _in_step(self, shape: Shape, value: list[Value] | Properties, instance: Any) -> bool:
         """Whether validation has left every element in its place."""
         if len(instance) != len(value) or (isinstance(shape, Array) and shape.unordered):
             return False
         if not self._rewritten or has_unknown(value):
             return True
         dumped = _dumped(shape, instance)
-        return same(shape, value, dumped) and (type(value) is list or list(unwrap(dumped)) == list(value))
+        keys = unwrap(dumped)
+        return same(shape, value, dumped) and (not isinstance(keys, dict) or list(keys) == list(value))
 
 
 def _dumped(shape: Shape, instance: Any) -> Value:
@@ -150,11 +161,3 @@ def _depending(value: Value, on: OutputValue) -> Value:
     if type(value) is OutputValue:
         return OutputValue(value.value, value.dependencies + on.dependencies)
     return value if value is None else OutputValue(value, on.dependencies)
-
-
-def _output(shape: Shape, value: Value, instance: Any, known: bool | None = None) -> Any:
-    if known is None:
-        by_id = any(isinstance(below, ResourceShape) and below.by_reference for below in shape.descendants())
-        known = not (has_unknown(value) if by_id else any(item is UNKNOWN for item in specials(value)))
-    resources = map(internals.dependency, dependencies(value))
-    return internals.output(instance, known=known, secret=has_secret(value), resources=resources)

@@ -81,6 +81,8 @@ def row_class(table, columns):
 
 class SeedArgs(Model):
     key: str
+    token: str | None = None
+    """Also declare a resource of this type, in a way that names neither a provider nor a version."""
 
 
 def seed_class(table):
@@ -94,6 +96,9 @@ def seed_class(table):
 
         def construct(self, args):
             self.path = table.new(f"{args.key}-row", key=args.key).path()
+            if args.token:
+                pulumi.CustomResource(args.token, f"{args.key}-bare", {"key": f"{args.key}-bare"})
+                pulumi.runtime.invoke(f"{args.token.rpartition(':')[0]}:count", {})
 
         @method
         def add(self, key: str) -> pulumi.Output[str]:

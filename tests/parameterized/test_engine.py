@@ -68,11 +68,11 @@ def test_two_packages_in_a_yaml_program(stack, plugin):
     resources = {
         "a": {"type": "shop:index:Orders", "properties": {"key": "a", "item": "tea"}},
         "b": {"type": "blog:index:Posts", "properties": {"key": "b", "text": "${a.item}"}},
-        "seed": {"type": "blog:index:Seed", "properties": {"key": "s"}},
+        "seed": {"type": "blog:index:Seed", "properties": {"key": "s", "token": "blog:index:Posts"}},
     }
     stack.yaml(resources, packages=packages, outputs={"path": "${seed.path}"})
     stack.up()
-    assert (rows(shop), rows(blog)) == (["orders-a"], ["posts-b", "posts-s"])
+    assert (rows(shop), rows(blog)) == (["orders-a"], ["posts-b", "posts-s", "posts-s-bare"])
     assert stack.outputs() == {"path": str(blog / "posts-s.row")}
     assert providers(stack) == dict.fromkeys(
         [("shop", "default_1_0_0"), ("blog", "default_2_0_0")], ("tables", "0.1.0")
@@ -110,7 +110,7 @@ shop.Orders("a", key="a", item="tea")
 shop.Orders("c", key="c", item="ink", opts=pulumi.ResourceOptions(import_="orders-c"))
 away = shop.Provider("away", folder={away!r})
 for name, provider in ("here", None), ("there", away):
-    seed = shop.Seed(name, key=name, opts=pulumi.ResourceOptions(provider=provider))
+    seed = shop.Seed(name, key=name, token="shop:index:Orders", opts=pulumi.ResourceOptions(provider=provider))
     pulumi.export(name, [seed.path, seed.add(key=name + "-too").result])
 pulumi.export("positive", seed.path.apply(lambda _: shop.count(pulumi.InvokeOptions(provider=away)).result > 0))
 """
@@ -122,22 +122,20 @@ def test_a_generated_python_sdk(stack, plugin, gensdk):
 
     def generate(plugin, folder):
         schema = json.JSONDecoder().raw_decode(stack.cli("package", "get-schema", plugin, file))[0]
-        # As when the plugin comes from a Git address: the CLI puts it in the SDK, and the provider never learns of it.
-        schema["pluginDownloadURL"] = (stack.folder / "nowhere").as_uri()
         stack.python(PROGRAM.format(away=str(away)), sdks.install_python(gensdk, stack.folder / folder, schema))
 
     generate(plugin, "sdk")
     stack.configure("shop:folder", home)
     (home / "orders-c.row").write_text('{"key": "c", "item": "ink"}')
     assert ("import", "c") in stack.up().steps
-    assert rows(home) == ["orders-a", "orders-c", "orders-here", "orders-here-too"]
-    assert rows(away) == ["orders-there", "orders-there-too"]
+    assert rows(home) == ["orders-a", "orders-c", "orders-here", "orders-here-bare", "orders-here-too"]
+    assert rows(away) == ["orders-there", "orders-there-bare", "orders-there-too"]
     assert stack.outputs() == {
         "here": [str(home / "orders-here.row"), "orders-here-too"],
         "there": [str(away / "orders-there.row"), "orders-there-too"],
         "positive": True,
     }
-    assert sorted(name[:13] for _, name in providers(stack)) == ["away", "default_1_0_0"]
+    assert set(providers(stack)) == {("shop", "away"), ("shop", "default_1_0_0")}
     (home / "orders-a.row").unlink()
     stack.refresh()
     assert "a" not in stack.stored()

@@ -24,9 +24,9 @@ def test_the_built_package_has_all_that_a_provider_has(options, tmp_path):
         assert (made.action, made.id, made.state.item) == ("create", "orders-a", "tea")
         assert harness.up(ORDERS, {"key": "a", "item": "jam"}).action == "update"
         assert harness.call(f"{ORDERS}/path", on=made).value == str(tmp_path / "orders-a.row")
-        seed = harness.up("shop:index:Seed", {"key": "b"}, name="seed")
-        assert [child.type for child in seed.children] == [ORDERS]
-        assert harness.call("shop:index:count").value == harness.call(tables.count).value == 2
+        seed = harness.up("shop:index:Seed", {"key": "b", "token": ORDERS}, name="seed")
+        assert [child.type for child in seed.children] == [ORDERS, ORDERS]
+        assert harness.call("shop:index:count").value == harness.call(tables.count).value == 3
         (tmp_path / "orders-c.row").write_text('{"key": "c", "item": "ink"}')
         assert harness.import_(ORDERS, "orders-c", name="c").state.item == "ink"
     assert rows(tmp_path) == ["orders-c"]

@@ -1,6 +1,7 @@
 """One request's calls to the resource monitor: those of Pulumi's runtime, and purvey's own."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ from pulumi.runtime.proto import resource_pb2
 from purvey._components.connection import Connection
 from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import Outcome
+from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
 from purvey._values import wire
 from purvey._values.model import Properties
@@ -57,6 +59,23 @@ class Monitor:
     def __init__(self, connection: Connection, secrets: Secrets) -> None:
         self.connection = connection
         self._secrets = secrets
+        self._package_refs: dict[str, str] = {}
+
+    def route_to(self, instance: Instance) -> None:
+        """Has calls about a parameterized package say which it is, or the engine would seek a plugin of its name."""
+        metadata = instance.package.metadata
+        if made := metadata.parameterization:
+            if not instance.package_ref:
+                request = resource_pb2.RegisterPackageRequest(
+                    name=made.base.name,
+                    version=made.base.version,
+                    download_url=metadata.fields.get("pluginDownloadURL") or "",
+                    parameterization=resource_pb2.Parameterization(
+                        name=metadata.name, version=metadata.version, value=made.value
+                    ),
+                )
+                instance.package_ref = self._ask("RegisterPackage", request, "cannot register the package: ").ref
+            self._package_refs[metadata.name] = instance.package_ref
 
     def __getattr__(self, method: str) -> Send:
         if not method[0].isupper():
@@ -69,6 +88,10 @@ class Monitor:
 
     def _send(self, method: str, request: Any) -> Any:
         """Every reply passes here, so this is the one place that learns the secrets in them."""
+        if self._package_refs and getattr(request, "packageRef", None) == "":
+            token = getattr(request, "tok", "") or request.type
+            package = re.split("[:/]", token.removeprefix("pulumi:providers:"))[0]
+            request.packageRef = self._package_refs.get(package, "")
         response = self.connection.send(method, request)
         if method in _VALUES:
             struct = getattr(response, _VALUES[method])

@@ -80,6 +80,7 @@ class Session:
             self.operation.on_interrupt = functools.partial(self._from_any_thread, self.work.interrupt)
             if self.operation.interrupted.is_set():
                 self.work.interrupt()
+            self.monitor.route_to(self.operation.instance)
             await internals.start(self._whole_deployment(), self.monitor, Engine(self.operation))
             result = await self.work.supervise(body(self))
             return result, internals.serves_callbacks()

@@ -53,6 +53,8 @@ class Instance:
         """The plugin's own package."""
         self.package = package
         """The package being served, which Parameterize replaces before the config comes."""
+        self.package_ref = ""
+        """What the engine calls a parameterized package, once a component has registered it."""
         self.engine = engine
         self.settings = Settings()
         self.memory = Memory()

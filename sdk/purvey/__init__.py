@@ -13,6 +13,7 @@ if _TYPE_CHECKING:
     from purvey._api.context import Context, current_context
     from purvey._api.method import method
     from purvey._api.model import Model
+    from purvey._api.parameterized import Parameterized
     from purvey._api.resource import Diff, Migration, Resource
     from purvey._components.component import Component
     from purvey._components.lifting import lift
@@ -45,6 +46,7 @@ else:
         "_api.context": "Context current_context",
         "_api.method": "method",
         "_api.model": "Model",
+        "_api.parameterized": "Parameterized",
         "_api.resource": "Diff Migration Resource",
         "_components.component": "Component",
         "_components.lifting": "lift",
@@ -86,6 +88,7 @@ __all__ = [
     "Migration",
     "Model",
     "NotFound",
+    "Parameterized",
     "Private",
     "Provider",
     "ProviderError",

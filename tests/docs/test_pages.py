@@ -55,6 +55,7 @@ def test_the_public_names():
         *("Provider", "Router", "Model", "Resource", "Component", "method", "Context", "Diff", "Migration"),
         *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
         *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
+        "Parameterized",
         *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
         *("lift", "to_input"),
     }

@@ -7,7 +7,7 @@ from purvey._codec.dump import dump
 from purvey._codec.load import load
 from purvey._codec.secrecy import carry, public_leaves, whole_lists
 from purvey._codec.structure import narrow, part
-from purvey._definitions.model import CustomResource
+from purvey._definitions.model import CustomResource, Factory
 from purvey._errors import ProviderError
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values import paths
@@ -17,11 +17,14 @@ from purvey._values.redaction import secret_texts, texts
 from purvey._values.walk import child, entries, has_secret, map_values, steps, unwrap
 
 
-def migrate(resource: CustomResource, part: Literal["state", "inputs"], values: Properties, version: int) -> Properties:
+def migrate(
+    resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, version: int
+) -> Properties:
     for target in range(version + 1, resource.version + 1):
         if target not in resource.migrations:
+            subject = "package's source" if isinstance(resource, Factory) else "resource"
             raise ProviderError(
-                f"this resource was stored with state version {version}, and this provider has no migration to "
+                f"this {subject} was stored with state version {version}, and this provider has no migration to "
                 f"version {target}; run `pulumi up` with an earlier release of the provider first"
             )
         plain = load(ANY, values)

@@ -49,7 +49,12 @@ class Settings:
 class Instance:
     def __init__(self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None) -> None:
         """`fakes` stand in for clients, by annotation."""
+        self.base = package
+        """The plugin's own package."""
         self.package = package
+        """The package being served, which Parameterize replaces before the config comes."""
+        self.package_ref = ""
+        """What the engine calls a parameterized package, once a component has registered it."""
         self.engine = engine
         self.settings = Settings()
         self.memory = Memory()

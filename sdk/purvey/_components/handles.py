@@ -83,7 +83,7 @@ class Handle(pulumi.CustomResource, Generic[R, S]):
     def outputs(self) -> pulumi.Output[S]:
         """The whole state."""
         resource, source = self._purvey
-        fields = [field for field in resource.outputs.type.fields if field.name != "id"]
+        fields = [field for field in resource.outputs.type.public if field.name != "id"]
         if not resource.state_has_id:
             whole: pulumi.Output[S] = source.output(resource.outputs, fields, dict)
             return whole
@@ -97,7 +97,7 @@ class OpenHandle(Handle[R, S]):
         if name.startswith("_") or "_purvey" not in vars(self):
             raise AttributeError(name)
         resource, source = self._purvey
-        fields = resource.outputs.type.by_name
+        fields = {field.name: field for field in resource.outputs.type.public}
         for method in resource.methods:
             if method.attribute == name:
                 return _remote(self, method, source)
@@ -192,7 +192,7 @@ async def recorded(session: Session, urn: str, definition: CustomResource | Comp
 
 def is_settled(session: Session, definition: CustomResource | ComponentResource, outputs: Properties) -> bool:
     """Whether an output that is missing is None. In a preview, a provider that is not configured yet gives none."""
-    required = {field.wire for field in definition.outputs.type.fields if field.required}
+    required = {field.wire for field in definition.outputs.type.public if field.required}
     if isinstance(definition, CustomResource):
         required.discard("id")
     return not session.preview or (bool(outputs) and required <= outputs.keys())

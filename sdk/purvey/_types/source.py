@@ -68,6 +68,12 @@ def _lookup(module: Any, dotted: str) -> Any:
     return reduce(lambda found, name: getattr(found, name, None), dotted.split("."), module)
 
 
+def forget_files() -> None:
+    """For after an edit."""
+    linecache.clearcache()
+    _definitions.cache_clear()
+
+
 @lru_cache(maxsize=512)
 def _definitions(file: str) -> dict[str, _Definition]:
     found: dict[str, _Definition] = {}

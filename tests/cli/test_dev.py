@@ -151,3 +151,62 @@ def test_a_chosen_port(tmp_path):
         assert f"cannot listen on port {port}: Address already in use" in refusal("dev", "--port", port, cwd=tmp_path)
     with Dev([BIN / "purvey", "dev", "--port", port], tmp_path) as dev:
         assert dev.setting == f"tiny:{port}"
+
+
+RELOADED = {
+    "demo.py": """
+from purvey import Model, Provider, Resource
+from words import text
+
+provider = Provider("demo", version="0.1.0")
+
+
+class Args(Model):
+    stop: bool = False
+
+
+class State(Args):
+    word: str
+
+
+@provider.resource
+class Thing(Resource[Args, State]):
+    def create(self, args: Args) -> tuple[str, State]:
+        if args.stop:
+            breakpoint()
+        from words.text import WORD
+
+        return "id", State(stop=args.stop, word=text.WORD + " " + WORD)
+""",
+    "words/text.py": 'WORD = "one"',
+}
+
+
+@pytest.mark.engine
+def test_it_reloads_between_runs_and_outlives_a_broken_file(tmp_path, stack):
+    folder = write(tmp_path / "provider", RELOADED)
+    things = {"first": {"type": "demo:Thing", "properties": {"stop": True}}}
+    things["second"] = {"type": "demo:Thing", "options": {"dependsOn": ["${first}"]}}
+    with Dev([BIN / "purvey", "dev"], folder) as dev:
+        stack.env["PULUMI_DEBUG_PROVIDERS"] = dev.setting
+        stack.yaml(things)
+        up = stack.start("up", "--yes", "--skip-preview")
+        dev.wait_for("(Pdb) ")
+        (folder / "words/text.py").write_text('WORD = "two"')
+        dev.wait_for("It reloads when the calls in progress have ended.")
+        dev.type("continue")
+        assert "<- Create demo:index:Thing first" in dev.wait_for("Reloaded demo 0.1.0.")
+        stack.finish(up)
+
+        (folder / "words/text.py").write_text("from words.more import WORD")
+        assert "No module named 'words.more'" in dev.wait_for("Still serving the last version that loaded.")
+        stack.yaml(things := things | {"third": {"type": "demo:Thing"}})
+        stack.up()
+
+        (folder / "words/more.py").write_text('WORD = "new"')
+        dev.wait_for("Reloaded demo 0.1.0.")
+        stack.yaml(things := things | {"fourth": {"type": "demo:Thing"}})
+        stack.up()
+    words = {name: stack.stored()[name]["outputs"]["word"] for name in things}
+    assert words.pop("second").startswith("one "), "a run keeps the version that it began with"
+    assert words == {"first": "one one", "third": "two two", "fourth": "new new"}

@@ -5,9 +5,8 @@ import socket
 import click
 
 from purvey._cli.debugging import breakpoints
-from purvey._cli.debugging.trace import Trace
+from purvey._cli.debugging.reloading import Reloader
 from purvey._cli.sources import Refused
-from purvey._cli.target import load_provider
 from purvey._server import process
 
 
@@ -20,11 +19,13 @@ def command(target: str, port: int) -> None:
     """Serve a provider for the Pulumi CLI to attach to.
 
     It prints the PULUMI_DEBUG_PROVIDERS setting to run Pulumi with, and then each call, with secrets masked. A
-    breakpoint() in a handler stops in this terminal. Restart it after a change to the code.
+    breakpoint() in a handler stops in this terminal. When you save one of the provider's Python files it reloads, and
+    the next run of Pulumi gets the new code.
 
     TARGET is a Python file, a provider's folder or module:attribute, and defaults to the current folder.
     """
-    provider = load_provider(target)
+    reloader = Reloader(target)
+    provider = reloader.provider
     try:
         # gRPC does not say why it cannot bind.
         socket.create_server(("127.0.0.1", port)).close()
@@ -36,4 +37,5 @@ def command(target: str, port: int) -> None:
         click.echo(f"PULUMI_DEBUG_PROVIDERS={provider.name}:{port}")
 
     breakpoints.take_turns()
-    process.serve(provider._package(), [], started, port=port, observer=Trace())
+    reloader.watch()
+    process.serve(provider._package(), [], started, port=port, observer=reloader)

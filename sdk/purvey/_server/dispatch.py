@@ -32,6 +32,9 @@ class Observer(Protocol):
     def guessed(self, instance: Instance) -> None:
         """A call came on a connection that never said which instance it is for, and went to the newest."""
 
+    def newest(self) -> Package:
+        """What to serve an engine that attaches now."""
+
 
 class Dispatcher:
     """A launched plugin is one provider instance. Attached, it is one for each connection that an engine makes."""
@@ -89,7 +92,8 @@ class Dispatcher:
         with self._lock:
             if method == "Handshake" or (method == "Attach" and peer not in self._by_peer):
                 self._by_peer.pop(peer, None)
-                self._latest = Servicer(Instance(self._package, EngineLog(None, verbose=self._verbose)))
+                package = self._observer.newest() if self._observer else self._package
+                self._latest = Servicer(Instance(package, EngineLog(None, verbose=self._verbose)))
                 self._by_peer[peer] = self._latest
                 if len(self._by_peer) > _MAX_ATTACHED:
                     WORKERS.submit(self._by_peer.pop(next(iter(self._by_peer))).instance.close)

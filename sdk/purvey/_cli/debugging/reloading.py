@@ -1,0 +1,140 @@
+"""Imports the provider again when one of its files is saved."""
+
+import importlib.util
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import click
+
+from purvey._cli.debugging.trace import Trace
+from purvey._cli.sources import Refused
+from purvey._cli.target import entry_file, load_provider
+from purvey._definitions.model import Package
+from purvey._runtime.instance import Instance
+from purvey._types.source import forget_files
+
+
+class Reloader(Trace):
+    """An engine keeps the version that it attached to, and no call runs while the modules are being swapped."""
+
+    def __init__(self, target: str) -> None:
+        super().__init__()
+        file = entry_file(target)
+        self._target = str(file or target)
+        self._folder = file.parent if file else Path.cwd()
+        self._earlier = set(sys.modules)
+        self._path = list(sys.path)
+        self._turn = threading.Condition()
+        self._calls = 0
+        self._broken = False
+        self.provider = load_provider(target)
+
+    def newest(self) -> Package:
+        with self._turn:
+            return self.provider._package()
+
+    def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
+        # A reload that is only waiting holds no call back, since a component in progress needs its children served.
+        with self._turn:
+            self._calls += 1
+        try:
+            return super().call(instance, method, request, answer)
+        finally:
+            with self._turn:
+                self._calls -= 1
+                self._turn.notify_all()
+
+    def watch(self) -> None:
+        """Returns once an edit would be noticed."""
+        import watchfiles
+
+        logging.getLogger("watchfiles").setLevel(logging.WARNING)
+        batches = watchfiles.watch(
+            self._folder,
+            watch_filter=lambda _, path: path.endswith(".py"),
+            rust_timeout=100,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        try:
+            first = next(batches)
+        except OSError as error:
+            _say(f"warning: cannot watch {self._folder}, so restart after an edit: {error}", "yellow")
+            return
+
+        def follow() -> None:
+            self._notice({Path(path) for _, path in first})
+            for batch in batches:
+                self._notice({Path(path) for _, path in batch})
+
+        threading.Thread(target=follow, name="purvey-reload", daemon=True).start()
+
+    def _notice(self, files: set[Path]) -> None:
+        if not files:
+            return
+        for file in files:
+            # Python trusts bytecode whose source has the same size, and the same time to the second.
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(str(file))).unlink()
+        # What mends a failed import may be a file that has never been loaded.
+        if self._broken or any(place in files for module in self._own().values() for place in _places(module)):
+            with self._turn:
+                if self._calls:
+                    _say("The code has changed. It reloads when the calls in progress have ended.")
+                self._turn.wait_for(lambda: not self._calls)
+                self._reload()
+
+    def _reload(self) -> None:
+        working, path = self._own(), list(sys.path)
+        self._swap({}, self._path)
+        importlib.invalidate_caches()
+        forget_files()
+        try:
+            self.provider, self._broken = load_provider(self._target), False
+        except Refused as error:
+            self._swap(working, path)
+            self._broken = True
+            _say(f"error: {error.message}\nStill serving the last version that loaded.", "red")
+        else:
+            _say(f"Reloaded {self.provider.name} {self.provider.version}.", "green")
+
+    def _swap(self, modules: dict[str, ModuleType], path: list[str]) -> None:
+        for name in self._own():
+            del sys.modules[name]
+        sys.modules.update(modules)
+        sys.path[:] = path
+
+    def _own(self) -> dict[str, ModuleType]:
+        """The modules from the provider's folder, but not those of a virtual environment or generated SDK in it."""
+        new = {name: module for name, module in sys.modules.copy().items() if name not in self._earlier}
+
+        def is_own(place: Path) -> bool:
+            return place.is_relative_to(self._folder) and "site-packages" not in place.relative_to(self._folder).parts
+
+        own = {name: module for name, module in new.items() if any(map(is_own, _places(module)))}
+        # Pulumi refuses an SDK that registers itself twice.
+        sdks = {name for name, module in own.items() if any(map(_is_sdk, _places(module)))}
+        return {name: module for name, module in own.items() if name.partition(".")[0] not in sdks}
+
+
+def _places(module: ModuleType) -> Iterator[Path]:
+    """Its file and, for a package, its folders. Asking a lazy module for an attribute would load it."""
+    spec = object.__getattribute__(module, "__dict__").get("__spec__") if issubclass(type(module), ModuleType) else None
+    if spec:
+        files = [spec.origin] if spec.has_location else []
+        yield from (Path(place).resolve() for place in [*files, *(spec.submodule_search_locations or ())])
+
+
+def _is_sdk(place: Path) -> bool:
+    return (place / "pulumi-plugin.json").is_file()
+
+
+def _say(text: str, color: str | None = None) -> None:
+    with suppress(OSError, ValueError):  # The terminal may be gone.
+        click.secho(text, fg=color, err=True)

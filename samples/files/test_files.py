@@ -4,12 +4,16 @@ from pathlib import Path
 
 from provider import File, FileArgs, Site, provider
 
-from purvey.testing import Harness, check_lifecycle
+from purvey.testing import Harness, check_lifecycle, explore
 
 
 def test_file(tmp_path: Path) -> None:
     path = str(tmp_path / "a.txt")
     check_lifecycle(provider, File, [FileArgs(path=path, content="a"), FileArgs(path=path, content="b")])
+
+
+def test_file_with_made_up_inputs(tmp_path: Path) -> None:
+    explore(provider, File, values={"path": [str(tmp_path / "a.txt"), str(tmp_path / "b c.txt")]})
 
 
 def test_site(tmp_path: Path) -> None:

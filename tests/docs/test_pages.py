@@ -60,7 +60,7 @@ def test_the_public_names():
         *("lift", "to_input"),
     }
     assert set(purvey.testing.__all__) == {
-        *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),
+        *("check_lifecycle", "check_schema", "explore", "Harness", "Stack", "secret", "UNKNOWN"),
         *("Log", "OperationFailed", "Reply", "Run", "Step"),
     }
     assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing"}

@@ -1,16 +1,18 @@
-"""Every resource of the postgres and rest samples passes `check_lifecycle`, with no check skipped."""
+"""Every resource of the postgres and rest samples passes `check_lifecycle` and `explore`, with no check skipped."""
 
+import os
 import sys
 
 import pytest
 
-from purvey.testing import check_lifecycle
+from purvey.testing import check_lifecycle, explore
 from tests.samples.rest_api import TOKEN
 from tests.samples.support import load
 
 postgres, rest = load("postgres"), load("rest")
 
 OWNER, DATABASE, SCHEMA = "o'w\"n/é r", "d'a\"t/ä b", "s'c\"h/ö m"
+EXAMPLES = int(os.environ.get("EXPLORE_EXAMPLES", "6"))
 
 
 def resource(package, name):
@@ -59,6 +61,27 @@ class TestPostgres:
             tables | {"role": "public", "privileges": ["SELECT"]},
         ]
         assert lifecycle("Grant", *steps) == {}
+
+    @pytest.mark.parametrize(
+        ("name", "values"),
+        [
+            ("Role", {}),
+            ("Database", {"owner": [None, OWNER]}),
+            ("Schema", {"owner": [None, OWNER], "database": [DATABASE, "postgres"]}),
+            ("Grant", {"role": [OWNER], "database": [DATABASE], "schema_": [None, SCHEMA]}),
+        ],
+    )
+    @pytest.mark.usefixtures("lifecycle")
+    def test_made_up_inputs(self, server, name, values):
+        examples = EXAMPLES // 2 if name == "Database" else EXAMPLES
+        skipped = explore(postgres, resource("postgres", name), config=server.config, values=values, examples=examples)
+        assert skipped == {}
+
+
+def test_a_server_with_made_up_inputs(cloud):
+    config = {"url": cloud.url, "token": TOKEN, "poll_interval": 0.001}
+    assert explore(rest, resource("rest", "Server"), config=config, examples=EXAMPLES) == {}
+    assert cloud.servers == {}
 
 
 def test_server(cloud):

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
-from pulumi import Output, ResourceOptions
+from pulumi import Output, ResourceHook, ResourceHookBinding, ResourceOptions, ResourceTransformResult
 
 from purvey import (
     Component,
@@ -110,6 +110,44 @@ class Group(Component[GroupArgs]):
     @method
     def add(self, key: str) -> Added:
         return Added(home=Item.new(key, key=key, text=self.home).home)
+
+
+MOMENTS = [(when, what) for when in ("before", "after") for what in ("create", "update", "delete")]
+
+
+class GuardedArgs(Model):
+    key: str
+    text: str
+    extra: bool
+    vault: str = "vault"
+
+
+@provider.component
+class Guarded(Component[GuardedArgs]):
+    """Its children have hooks, a transform and protection."""
+
+    config: Config
+
+    def construct(self, args):
+        name, folder = self.context.name, Path(self.config.folder)
+
+        def noting(moment):
+            def note(call):
+                sides = call.old_inputs, call.new_inputs, call.old_outputs, call.new_outputs
+                with open(folder / f"{call.name}.calls", "a") as calls:
+                    print(moment, call.id, [side and side["text"] for side in sides], file=calls)
+
+            return [ResourceHook(f"{name}-{moment}", note)]
+
+        def stamp(child):
+            options = ResourceOptions.merge(child.opts, ResourceOptions(protect=True))
+            return ResourceTransformResult({**child.props, "tags": {"by": child.name}}, options)
+
+        hooks = ResourceHookBinding(**{f"{when}_{what}": noting(f"{when}_{what}") for when, what in MOMENTS})
+        options = ResourceOptions(hooks=hooks)
+        head = Item.new(f"{name}-head", key=f"{name}-{args.key}", text=args.text, opts=options)
+        Item.new(f"{name}-vault", key=f"{name}-{args.vault}", text=head.text, opts=ResourceOptions(transforms=[stamp]))
+        Item.new(f"{name}-tail", key=f"{name}-tail", text=str(args.extra), opts=options)
 
 
 if __name__ == "__main__":

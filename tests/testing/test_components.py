@@ -7,7 +7,7 @@ import pulumi
 import pytest
 from pulumi import Output, ResourceOptions
 
-from purvey import Component, Input, Model, ProviderError, method
+from purvey import Component, Input, Model, ProviderError, Reference, method
 from purvey.testing import UNKNOWN, OperationFailed, secret
 from tests.support.sdks import MARKS_UNKNOWN_SECRETS
 from tests.testing.cloud import Cloud, Database, provider_of
@@ -161,13 +161,14 @@ def test_what_it_cannot_imitate_it_refuses(harness_of):
     def own_provider(self):
         Database.new("a", opts=ResourceOptions(provider=pulumi.ProviderResource("cloud", "other")))
 
-    def transforms(self):
-        Database.new("a", opts=ResourceOptions(transforms=[lambda args: None]))
+    component = running(own_provider)
+    with pytest.raises(OperationFailed, match="configured itself"):
+        harness_of(component).up(component)
 
-    for body, message in ((own_provider, "configured itself"), (transforms, "only the Pulumi CLI runs")):
-        component = running(body)
-        with pytest.raises(OperationFailed, match=message):
-            harness_of(component).up(component)
+    harness = harness_of()
+    harness.up("pulumi:providers:cloud", {"region": "east"}, name="east")
+    with pytest.raises(OperationFailed, match="configured itself"):
+        harness.up(Store, providers={"cloud": "east"})
 
 
 def test_lookups_and_imports_reach_read_and_are_not_deleted(harness_of, cloud):
@@ -175,8 +176,6 @@ def test_lookups_and_imports_reach_read_and_are_not_deleted(harness_of, cloud):
         Database.new("found", name="a", opts=ResourceOptions(id="db-1"))
         Database.new("adopted", name="a", opts=ResourceOptions(import_="db-1"))
         pulumi.CustomResource(BUCKET, "theirs", {"arn": None}, ResourceOptions(id="b-7"))
-        hook = pulumi.ResourceHook("never", lambda args: pytest.fail("hooks do not run"))
-        Database.new("hooked", opts=ResourceOptions(hooks=pulumi.ResourceHookBinding(before_create=[hook])))
 
     harness_of().up(Database, {"name": "a"})
     component = running(body)
@@ -185,7 +184,6 @@ def test_lookups_and_imports_reach_read_and_are_not_deleted(harness_of, cloud):
     assert found == {
         "adopted": ("import", "db-1"),
         "found": ("read", "db-1"),
-        "hooked": ("create", "db-2"),
         "theirs": ("read", "b-7"),
     }
     assert list(cloud.objects) == ["db-1"]
@@ -233,3 +231,144 @@ def test_a_component_reads_the_stacks_config(harness_of):
 def test_a_misspelt_output_in_a_stub_is_named(harness_of):
     with pytest.raises(OperationFailed, match="there is no output 'hots'; did you mean 'host'"):
         harness_of(stubs={Database: {"hots": "a"}}).up(Store)
+
+
+def test_two_instances_cannot_share_a_child_until_one_is_destroyed(harness_of):
+    class Fixed(Component):
+        def construct(self):
+            Database.new("main")
+
+        @method
+        def grow(self) -> None:
+            Database.new("extra")
+
+    harness = harness_of(Fixed, stubs={Database: {}})
+    harness.up(Fixed, name="one")
+    assert harness.up(Fixed, name="one").child("main").action == "same"
+    for deploy in (harness.preview, harness.up):
+        with pytest.raises(OperationFailed, match=r"duplicate resource URN .*::main'.*::one has declared it too"):
+            deploy(Fixed, name="two")
+    harness.destroy(Fixed, name="one")
+    assert harness.up(Fixed, name="two").child("main").action == "create"
+
+
+def test_methods_of_two_instances_cannot_share_a_child(harness_of):
+    class Growing(Component):
+        def construct(self):
+            pass
+
+        @method
+        def grow(self) -> None:
+            Database.new("extra")
+
+    harness = harness_of(Growing)
+    one, two = (harness.up(Growing, name=name) for name in ("one", "two"))
+    assert [harness.call(Growing.grow, on=one).child("extra").action for _ in range(2)] == ["create", "same"]
+    with pytest.raises(OperationFailed, match="duplicate resource URN"):
+        harness.call(Growing.grow, on=two)
+
+
+def test_protect_stops_a_delete_and_a_replacement_but_not_the_cleaning_up(harness_of, cloud, tmp_path):
+    class Args(Model):
+        zone: str | None
+        protect: bool = True
+
+    class Vault(Component[Args]):
+        def construct(self, args):
+            if args.zone:
+                Database.new("main", zone=args.zone, opts=ResourceOptions(protect=args.protect))
+
+    with harness_of(Vault) as harness:
+        harness.up(Vault, {"zone": "a"})
+        for deploy in (harness.preview, harness.up):
+            with pytest.raises(OperationFailed, match="'main' cannot be replaced, because it is protected"):
+                deploy(Vault, {"zone": "b"})
+            with pytest.raises(OperationFailed, match="'main' cannot be deleted, because it is protected"):
+                deploy(Vault, {"zone": None})
+        with pytest.raises(OperationFailed, match="protected"):
+            harness.destroy(Vault)
+        assert list(cloud.objects) == ["db-1"]
+        assert harness.up(Vault, {"zone": "b", "protect": False}).child("main").action == "replace"
+        harness.up(Vault, {"zone": "b"})
+    assert cloud.objects == {}
+
+    earlier = harness_of(Vault)
+    earlier.up(Vault, {"zone": "a"})
+    earlier.save(tmp_path / "saved.json")
+    with pytest.raises(OperationFailed, match="protected"):
+        harness_of(Vault, saved=tmp_path / "saved.json").destroy(Vault)
+
+
+def test_a_transform_reaches_the_children_of_a_child_and_of_its_methods(harness_of, cloud):
+    def grow(args):
+        if args.custom:
+            options = ResourceOptions.merge(args.opts, ResourceOptions(ignore_changes=["tags"]))
+            return pulumi.ResourceTransformResult({**args.props, "size": 7}, options)
+
+    component = running(lambda self: Store.new("s", opts=ResourceOptions(transforms=[grow])).add_cache(1))
+    made = harness_of(component).up(component)
+    assert [found["size"] for found in cloud.objects.values()] == [7, 7]
+    assert made.child("s-main").options == {"ignore_changes": ["tags"]}
+
+    broken = running(lambda self: Database.new("a", opts=ResourceOptions(transforms=[lambda args: 1 / 0])))
+    with pytest.raises(OperationFailed, match=r"(?s)a transform of 'a' failed.*division by zero"):
+        harness_of(broken).up(broken)
+
+
+def test_a_hook_can_stop_a_create_and_an_error_hook_can_repeat_one(harness_of, cloud):
+    def veto(args):
+        raise ValueError(f"not {args.name}")
+
+    def hooked(**hooks):
+        return Database.new("a", opts=ResourceOptions(hooks=pulumi.ResourceHookBinding(**hooks)))
+
+    component = running(lambda self: hooked(before_create=[pulumi.ResourceHook("veto", veto)]))
+    harness = harness_of(component)
+    assert harness.preview(component).child("a").action == "create"
+    with pytest.raises(OperationFailed, match=r"(?s)the before_create hook 'veto' of 'a' failed.*not a"):
+        harness.up(component)
+    assert cloud.objects == {}
+
+    seen, cloud.numbers = [], (1 // number for number in [0])
+
+    def again(args):
+        seen.append((args.failed_operation, len(args.errors)))
+        cloud.numbers = iter([5])
+        return True
+
+    component = running(lambda self: hooked(on_error=[pulumi.ErrorHook("again", again)]))
+    assert harness_of(component).up(component).child("a").id == "db-5"
+    assert seen == [("create", 1)]
+
+
+def test_a_delete_hook_must_outlive_its_resource(harness_of):
+    class Hooked(Component[StoreArgs]):
+        def construct(self, args):
+            if args.replicas:
+                hooks = pulumi.ResourceHookBinding(before_delete=[pulumi.ResourceHook("bye", lambda args: None)])
+                Database.new("a", opts=ResourceOptions(hooks=hooks))
+
+    harness = harness_of(Hooked)
+    harness.up(Hooked, {"replicas": 1})
+    with pytest.raises(OperationFailed, match="the hook 'bye' was not registered"):
+        harness.up(Hooked)
+
+
+def test_another_packages_resource_and_provider_are_inputs(harness_of):
+    class Args(Model):
+        bucket: Input[pulumi.CustomResource]
+        cloud: pulumi.ProviderResource
+
+    class Logs(Component[Args]):
+        def construct(self, args):
+            inputs = {"bucket": Output.from_input(args.bucket).apply(lambda bucket: bucket.id)}
+            pulumi.CustomResource("aws:s3/object:Object", "log", inputs, ResourceOptions(provider=args.cloud))
+
+    harness = harness_of(Logs, stubs=STUBS)
+    east = harness.up("pulumi:providers:aws", {"region": "east"}, name="east")
+    bucket = harness.up(BUCKET, {"acl": "private"}, name="logs")
+    assert bucket.state == {"acl": "private", "arn": "arn:b"}
+    log = harness.up(Logs, {"bucket": bucket, "cloud": east}).child("log")
+    assert (log.inputs, log.provider) == ({"bucket": "b-1"}, "east")
+    bare = Reference(f"urn:pulumi:dev::test::{BUCKET}::other", "b-2")
+    assert harness.up(Logs, {"bucket": bare, "cloud": east}).child("log").inputs == {"bucket": "b-2"}

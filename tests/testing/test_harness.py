@@ -310,3 +310,15 @@ def test_a_closed_harness_makes_nothing(harness, cloud):
     with pytest.raises(ValueError, match="the harness is closed"):
         harness.up(Database)
     assert cloud.objects == {}
+
+
+def test_list_follows_the_pages_and_takes_filters_and_a_limit(purvey_harness):
+    class Listed(Database):
+        def list_ids(self, name_prefix: str = "db"):
+            yield from ((f"{name_prefix}-{number}", f"n{number}") for number in range(2500))
+
+    harness = purvey_harness(provider_of(Listed), clients={Cloud: Cloud()})
+    assert [id for id, _ in harness.list(Listed)] == [f"db-{number}" for number in range(2500)]
+    assert harness.list(Listed, {"name_prefix": "x"}, limit=2) == [("x-0", "n0"), ("x-1", "n1")]
+    with pytest.raises(OperationFailed, match="colour"):
+        harness.list(Listed, {"colour": "red"})

@@ -429,3 +429,28 @@ def test_a_mistake_in_the_test_is_no_broken_promise(arguments, message):
 def test_an_invalid_step_is_named():
     message = failure(Database, [FIRST, {"sise": 2}])
     assert "step 2 of 2, preview: check of" in message and "sise: unknown property" in message
+
+
+def test_an_update_that_writes_nothing_is_found_without_the_other_checks():
+    class Faulty(Database):
+        def update(self, id, args, state):
+            return state
+
+    assert failure(Faulty, [{}, {"size": 2}], skip=["import", "preview", "refresh"]).splitlines()[:4] == [
+        "Faulty, step 2 of 2 (update), update: update left a changed input as it was",
+        "  size",
+        "    - asked: 2",
+        "    + state: 1",
+    ]
+
+
+def test_a_step_can_start_from_an_import():
+    class Faulty(Database):
+        def update(self, id, args, state):
+            assert state.admin_password, "no password to log in with"
+            return super().update(id, args, state)
+
+    assert check(Faulty, [FIRST, "refresh", FIRST | {"size": 2}]) == {}
+    assert "step 3 of 3 (update), up: " in failure(Faulty, [FIRST, "import", FIRST | {"size": 2}])
+    with pytest.raises(ValueError, match="nothing to import yet"):
+        check(Database, ["import", FIRST])

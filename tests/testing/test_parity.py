@@ -1,13 +1,14 @@
 """One story told twice, through the harness and through the real engine, with the same steps and outputs."""
 
 import json
+import random
 
 import pytest
 
 from purvey.testing import UNKNOWN, Harness, OperationFailed, secret
 from tests.support import stack as engine
 from tests.testing import parity_provider
-from tests.testing.parity_provider import Fixed, Group, Item, provider
+from tests.testing.parity_provider import Fixed, Group, Guarded, Item, provider
 
 pytestmark = pytest.mark.engine
 
@@ -39,6 +40,8 @@ PROGRAM = """
         if type == "Group":
             group = pulumi.ComponentResource("parity:index:Group", name, inputs, remote=True)
             pulumi.runtime.call("parity:index:Group/add", {{"__self__": group, "key": "added"}}, res=group)
+        elif type == "Guarded":
+            pulumi.ComponentResource("parity:index:Guarded", name, inputs, remote=True)
         else:
             pulumi.CustomResource(f"parity:index:{{type}}", name, inputs)
 """
@@ -96,7 +99,7 @@ def assert_same_stack(stack, steps):
         if step.action != "delete":
             found = stored[name]
             assert (found["urn"], found.get("id")) == (step.urn, step.id)
-            assert shown(found["outputs"]) == shown(step.outputs, step), name
+            assert shown(found.get("outputs", {})) == shown(step.outputs, step), name
             assert set(found.get("dependencies", ())) == step.dependencies, name
             assert found["parent"] == (step.parent or stored["test-dev"]["urn"]), name
 
@@ -137,10 +140,8 @@ def test_the_harness_and_the_engine_agree(stack, purvey_harness, tmp_path):
         (folder / "stray.json").write_text(json.dumps(edited | {"key": "stray"}))
     run = stack.refresh()
     steps = flat(harness.refresh(cls, name=name) for name, (cls, _) in STALLED.items())
-    outcomes = {step["urn"].split("::")[-1]: step["op"] for step in run._steps("resOutputsEvent")}
-    assert {name: op for name, op in outcomes.items() if op in ("update", "delete")} == {
-        name: step.action for name, step in steps.items() if step.action != "same"
-    }
+    assert run.changes == {name: step.action for name, step in steps.items() if step.action != "same"}
+    assert run.changes == {"fixed": "delete", "updated": "update"} and run.diff("updated") == {"text": "update"}
     assert_same_stack(stack, steps)
 
     steps = deploy(harness, STALLED)
@@ -164,3 +165,69 @@ def test_the_harness_and_the_engine_agree(stack, purvey_harness, tmp_path):
     assert_same_steps(stack.destroy(), flat(harness.destroy(cls, name=name) for name, (cls, _) in everything.items()))
     calls, engine_calls = ({file.name: file.read_text() for file in folder.iterdir()} for folder in folders)
     assert calls == engine_calls and all(name.endswith(".calls") for name in calls)
+
+
+def story(seed, rounds):
+    """Programs in turn. Each resource changes by itself, so one run of the CLI tries many sequences."""
+    chance = random.Random(seed)
+    pick = chance.choice
+
+    def item(name):
+        inputs = {"key": name + pick(["", "", "-moved"]), "text": pick(["a", "b", "", {"secret": "a secret text"}])}
+        inputs |= {"tags": pick([{}, {"a": "1"}, {"a": "2", "b.c": "3"}]), "pin": pick([None, None, PIN])}
+        return {key: value for key, value in inputs.items() if value is not None}
+
+    def guarded(name):
+        return {"key": pick(["a", "b"]), "text": pick(["a", "b"]), "extra": pick([False, True])}
+
+    kinds = {f"item{n}": (Item, item) for n in range(8)} | {f"fixed{n}": (Fixed, item) for n in range(3)}
+    kinds |= {f"guarded{n}": (Guarded, guarded) for n in range(3)}
+    program = {}
+    for _ in range(rounds):
+        program = {
+            name: program[name] if name in program and chance.random() < 0.25 else (cls, make(name))
+            for name, (cls, make) in kinds.items()
+            if cls is Guarded or chance.random() < 0.85
+        }
+        yield program, chance.sample([name for name in program if program[name][0] is not Guarded], 2)
+
+
+def test_seeded_sequences_give_the_same_steps_calls_and_state(stack, purvey_harness, tmp_path):
+    ours, theirs = folders = tmp_path / "harness", tmp_path / "engine"
+    for folder in folders:
+        folder.mkdir()
+    harness = purvey_harness(provider, config={"folder": str(ours)})
+    stack.install("parity", parity_provider.__file__)
+    stack.configure("parity:folder", theirs)
+    held, actions = {}, set()
+
+    for number, (program, (lost, edited)) in enumerate(story(seed=1, rounds=4)):
+        write(stack, program)
+        steps = deploy(harness, program)
+        steps |= flat(harness.destroy(cls, name=name) for name, (cls, _) in held.items() if name not in program)
+        assert_same_steps(stack.up(), steps)
+        assert_same_stack(stack, steps)
+        held, actions = dict(program), actions | {step.action for step in steps.values()}
+        if number == 1:
+            for folder in folders:
+                (folder / f"{steps[lost].id}.json").unlink()
+                file = folder / f"{steps[edited].id}.json"
+                file.write_text(json.dumps(json.loads(file.read_text()) | {"tags": {"drift": "1"}}))
+            steps = flat(harness.refresh(cls, name=name) for name, (cls, _) in program.items())
+            assert stack.refresh().changes == {lost: "delete", edited: "update"}
+            assert (steps[lost].action, steps[edited].action) == ("delete", "update")
+            assert_same_stack(stack, steps)
+            del held[lost]
+        files, engine_files = ({file.name: file.read_text() for file in folder.iterdir()} for folder in folders)
+        assert files == engine_files
+    assert actions == {"create", "same", "update", "replace", "delete"}
+    assert all(f"{when}_{what}" in "".join(files.values()) for when, what in parity_provider.MOMENTS)
+
+    assert {name for name, found in stack.stored().items() if found.get("protect")} == {
+        name for name, step in steps.items() if step.options.get("protect")
+    }
+    moved = {"guarded0": (Guarded, program["guarded0"][1] | {"vault": "moved"})}
+    write(stack, program | moved)
+    assert "marked for protection" in stack.up(fails=True).text
+    with pytest.raises(OperationFailed, match="because it is protected"):
+        deploy(harness, moved)

@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
+    from purvey.testing._explore import explore
     from purvey.testing._harness import Harness
     from purvey.testing._lifecycle import check_lifecycle
     from purvey.testing._results import Log, OperationFailed, Reply, Step
@@ -23,6 +24,7 @@ else:
         "UNKNOWN": "_values",
         "check_lifecycle": "_lifecycle",
         "check_schema": "_schema",
+        "explore": "_explore",
         "secret": "_values",
     }
 
@@ -44,5 +46,6 @@ __all__ = [
     "Step",
     "check_lifecycle",
     "check_schema",
+    "explore",
     "secret",
 ]

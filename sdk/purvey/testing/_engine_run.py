@@ -1,12 +1,13 @@
 """One run against the harness's stack. It takes each resource through the calls that the engine would make."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.walk import child, entries
+from purvey.testing._hooks import Hooks
 from purvey.testing._ledger import Entry, Event, Ledger, in_order
 from purvey.testing._plugin import LeftIncomplete, Plugin
 from purvey.testing._results import Action, OperationFailed
@@ -15,17 +16,22 @@ from purvey.testing._stubs import Stubs
 
 class EngineRun:
     def __init__(
-        self, plugin: Plugin, stubs: Stubs, ledger: Ledger, *, preview: bool = False, origin: str = ""
+        self, plugin: Plugin, stubs: Stubs, ledger: Ledger, *, preview: bool = False, origin: str = "", owner: str = ""
     ) -> None:
+        """`origin` is the URN of the resource that an `up` is about. `owner` says who declares, if that is a method."""
         self.plugin = plugin
         self.stubs = stubs
         self.ledger = ledger
         self.preview = preview
         self.origin = origin
+        self._owner = owner or origin
+        self.hooks = Hooks(ledger, plugin.journal, self._owner, preview=preview, declares_all=bool(origin))
         self.events: dict[str, Event] = {}
         """By URN."""
         self._lock = threading.Lock()
         self._claimed: set[str] = set()
+        self._unfinished: dict[str, Entry | None] = {}
+        """The components whose `after` hooks wait for their outputs, each with its old entry."""
 
     def find(self, urn: str) -> Entry | None:
         return (self.ledger.planned.get(urn) if self.preview else None) or self.ledger.entries.get(urn)
@@ -48,7 +54,14 @@ class EngineRun:
         """The resource's entry from an earlier run, under today's URN."""
         with self._lock:
             if goal.urn in self._claimed:
-                raise OperationFailed(f"two resources of type {goal.type} are named {goal.name!r}")
+                raise OperationFailed(
+                    f"two resources of type {goal.type} are named {goal.name!r}, which is a duplicate URN"
+                )
+            if (owner := self.ledger.owners.setdefault(goal.urn, self._owner)) != self._owner:
+                raise OperationFailed(
+                    f"duplicate resource URN {goal.urn!r}: {owner} has declared it too. A URN has the types of its "
+                    'parents and not their names, so name a child after its component: f"{self.context.name}-..."'
+                )
             former = next((urn for urn in (goal.urn, *goal.aliases) if urn in self.ledger.entries), goal.urn)
             self._claimed |= {goal.urn, former}
             old = self.ledger.entries.get(former)
@@ -76,16 +89,17 @@ class EngineRun:
         if plan.action == "same":
             return self.record(replace(plan, entry=replace(plan.entry, id=old.id, outputs=old.outputs)))
         if plan.action == "update":
-            try:
-                return self.record(replace(plan, entry=driver.update(old, plan.entry, self.preview)))
-            except LeftIncomplete as failure:
-                self.record(replace(plan, entry=replace(old, outputs=failure.outputs)))
-                raise
+            return self._update(old, plan)
+        if goal.options.get("protect") and old.options.get("protect"):
+            raise OperationFailed(f"{goal.type} {goal.name!r} cannot be replaced, because it is protected")
         delete_first = goal.options.get("delete_before_replace", plan.delete_first)
         # With no old inputs to copy from, automatic names are made afresh.
         plan = replace(plan, entry=driver.check(goal, {}), delete_first=delete_first)
         if delete_first:
-            self.delete([old])
+            self._remove(old)
+            self._forget(old)
+            self.ledger.owners[goal.urn] = self._owner
+            self.hooks.run("after_delete", old, None)
         try:
             return self._create(plan)
         finally:
@@ -94,11 +108,45 @@ class EngineRun:
 
     def _create(self, plan: Event) -> Entry:
         new = replace(plan.entry, temporary=True)
-        try:
-            return self.record(replace(plan, entry=self._driver(new).create(new, self.preview)))
-        except LeftIncomplete as failure:
-            self.record(replace(plan, entry=replace(new, id=failure.id, outputs=failure.outputs)))
-            raise
+        driver, partial = self._driver(new), None
+
+        def attempt() -> Entry:
+            nonlocal partial
+            try:
+                return driver.update(partial, new, self.preview) if partial else driver.create(new, self.preview)
+            except LeftIncomplete as failure:
+                partial = self.record(replace(plan, entry=replace(new, id=failure.id, outputs=failure.outputs)))
+                raise
+
+        return self._write(plan, None, attempt)
+
+    def _update(self, old: Entry, plan: Event) -> Entry:
+        def attempt() -> Entry:
+            try:
+                return self._driver(old).update(old, plan.entry, self.preview)
+            except LeftIncomplete as failure:
+                self.record(replace(plan, entry=replace(old, outputs=failure.outputs)))
+                raise
+
+        return self._write(plan, old, attempt)
+
+    def _write(self, plan: Event, old: Entry | None, attempt: Callable[[], Entry]) -> Entry:
+        verb = "update" if old else "create"
+        self.hooks.run(f"before_{verb}", old, plan.entry)
+        made = self.record(replace(plan, entry=self.hooks.retrying(verb, old, plan.entry, attempt)))
+        if made.custom:
+            self.hooks.run(f"after_{verb}", old, made)
+        else:
+            self._unfinished[made.urn] = old
+        return made
+
+    def complete(self, urn: str, outputs: Properties) -> None:
+        """Records the outputs that a component registers."""
+        event = self.events[urn]
+        made = self.record(replace(event, entry=replace(event.entry, outputs=outputs)))
+        if urn in self._unfinished:
+            old = self._unfinished.pop(urn)
+            self.hooks.run("after_update" if old else "after_create", old, made)
 
     def adopt(self, goal: Entry) -> Entry:
         """Imports a resource or, if it is external, looks it up."""
@@ -132,19 +180,27 @@ class EngineRun:
         self.record(Event(action, fresh, dict.fromkeys(changes.changes, False)))
 
     def delete(self, doomed: Iterable[Entry]) -> None:
-        for entry in reversed(in_order(doomed)):
+        ordered = in_order(doomed)[::-1]
+        # The preview that the CLI runs first stops it before anything is deleted.
+        for entry in ordered:
+            if entry.options.get("protect"):
+                raise OperationFailed(f"{entry.type} {entry.name!r} cannot be deleted, because it is protected")
+        for entry in ordered:
             self._remove(entry)
             self._forget(entry)
+            self.hooks.run("after_delete", entry, None)
 
     def _remove(self, entry: Entry) -> None:
+        self.hooks.run("before_delete", entry, None)
         if not (self.preview or entry.external or entry.options.get("retain_on_delete")):
-            self._driver(entry).delete(entry)
+            self.hooks.retrying("delete", entry, None, lambda: self._driver(entry).delete(entry))
 
     def _forget(self, entry: Entry) -> None:
         self.events[entry.urn] = Event("delete", entry)
         if not self.preview:
             del self.ledger.entries[entry.urn]
             self.ledger.planned.pop(entry.urn, None)
+            self.ledger.owners.pop(entry.urn, None)
 
     def finish(self) -> None:
         """Deletes what has been replaced, and the children that a component no longer declares."""
@@ -154,10 +210,10 @@ class EngineRun:
         self.delete([entry for entry in recorded if entry.origin in origins and entry.urn not in self._claimed])
         while self.ledger.replaced and not self.preview:
             self._remove(self.ledger.replaced[-1])
-            self.ledger.replaced.pop()
+            self.hooks.run("after_delete", self.ledger.replaced.pop(), None)
 
     def clean_up(self) -> list[str]:
-        """Deletes all that the harness made, going on past failures. Says what is left, and why."""
+        """Deletes all that the harness made, protected or not, with no hooks. Says what is left, and why."""
         ledger, left = self.ledger, []
         for entry in [*reversed(in_order(ledger.entries.values())), *reversed(ledger.replaced)]:
             try:

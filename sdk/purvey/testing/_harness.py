@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from typing_extensions import TypeVar
 
 from purvey._api.resource import Resource
-from purvey._definitions.model import Function
+from purvey._definitions.model import CustomResource, Function
 from purvey._provider import Provider
 from purvey._types.shapes import ANY
-from purvey._values.model import Properties
-from purvey._values.walk import has_unknown
+from purvey._values.model import UNKNOWN, Properties, ResourceValue
+from purvey._values.walk import has_unknown, specials
 from purvey.testing import _saved
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger, in_order
@@ -28,7 +28,7 @@ from purvey.testing._stubs import Stub
 from purvey.testing._values import to_properties
 
 if TYPE_CHECKING:
-    from pulumi import ComponentResource
+    import pulumi
 
     from purvey.testing._monitor import FakeMonitor
 
@@ -73,7 +73,7 @@ class Harness:
 
     def preview(
         self,
-        resource: type[Resource[A, S]] | type[ComponentResource] | str,
+        resource: type[Resource[A, S]] | type[pulumi.Resource] | str,
         args: A | Mapping[str, Any] | None = None,
         *,
         name: str = "test",
@@ -84,7 +84,7 @@ class Harness:
 
     def up(
         self,
-        resource: type[Resource[A, S]] | type[ComponentResource] | str,
+        resource: type[Resource[A, S]] | type[pulumi.Resource] | str,
         args: A | Mapping[str, Any] | None = None,
         *,
         name: str = "test",
@@ -92,11 +92,12 @@ class Harness:
     ) -> Step[S]:
         """Creates, updates or replaces a resource, or constructs a component, so that it has these inputs.
 
-        `providers` gives a component explicit providers: a name for each package.
+        `providers` gives a component explicit providers: a name for each package. Another package's token or class,
+        such as `"aws:s3/bucket:Bucket"` or `"pulumi:providers:aws"`, makes a stubbed resource to pass as an input.
         """
         return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, preview=False)
 
-    def refresh(self, resource: type[Resource[A, S]] | type[ComponentResource] | str, *, name: str = "test") -> Step[S]:
+    def refresh(self, resource: type[Resource[A, S]] | type[pulumi.Resource] | str, *, name: str = "test") -> Step[S]:
         """Reads a resource and all below it, and records what it finds. Drift is an `update`, and loss a `delete`."""
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
@@ -109,17 +110,30 @@ class Harness:
         goal = replace(self._sandbox.goal(resource, name), id=id)
         if not goal.custom:
             raise ValueError(f"{_label(resource)} is a component, and only custom resources can be imported")
-        with self._sandbox.run() as run:
+        with self._sandbox.run(owner=goal.urn) as run:
             run.adopt(goal)
         return top_step(run, goal.urn)
 
-    def destroy(self, resource: type[Resource[A, S]] | type[ComponentResource] | str, *, name: str = "test") -> Step[S]:
+    def destroy(self, resource: type[Resource[A, S]] | type[pulumi.Resource] | str, *, name: str = "test") -> Step[S]:
         """Deletes a resource and all below it."""
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
-            run.delete(self._ledger.family(urn))
+            run.delete(family := self._ledger.family(urn))
             run.finish()
+        for entry in family:
+            self._ledger.disown(entry.urn)
         return top_step(run, urn)
+
+    def list(
+        self, resource: type[Resource[Any, Any]] | str, filters: Mapping[str, Any] | None = None, *, limit: int = 0
+    ) -> Sequence[tuple[str, str]]:
+        """The ID and name of each resource that `list_ids` finds, through all pages. A `limit` of 0 is none."""
+        definition = self._sandbox.definition(resource)
+        if not isinstance(definition, CustomResource):
+            raise ValueError(f"{_label(resource)} is a component, and only custom resources can be listed")
+        query = _sendable(to_properties(definition.filters or ANY, filters), False)
+        with self._sandbox.run() as run:
+            return [*run.plugin.listed(definition.token, query, limit)]
 
     @overload
     def call(
@@ -150,7 +164,8 @@ class Harness:
         """Calls a function, a method of the config class, or a method of the resource that the step `on` is about."""
         found = self._function(function, on)
         arguments = _sendable(to_properties(found.arguments, args), preview and bool(found.owner))
-        with self._sandbox.run(preview=preview) as run:
+        with self._sandbox.run(preview=preview, owner=f"a method of {on.urn if on else 'the provider'}") as run:
+            self._meet(arguments)
             if not found.owner:
                 return reply(run, found, run.invoke(found.token, arguments))
             if on and run.find(on.urn) is None:
@@ -187,8 +202,9 @@ class Harness:
         _sendable(goal.inputs, preview)
         if goal.custom and providers:
             raise ValueError("only a component takes providers; a custom resource runs with the harness's config")
-        explicit = {p: f"{self._ledger.urn(f'pulumi:providers:{p}', n)}::{n}-id" for p, n in providers.items()}
+        explicit = {package: self._provider(package, name) for package, name in providers.items()}
         with self._sandbox.run(preview=preview, origin=goal.urn) as run:
+            self._meet(goal.inputs)
             if goal.custom:
                 run.register(goal)
             else:
@@ -196,6 +212,19 @@ class Harness:
                     goal, _ = monitor.construct(replace(goal, providers=explicit))
             run.finish()
         return top_step(run, goal.urn)
+
+    def _provider(self, package: str, name: str) -> str:
+        urn = self._ledger.urn(f"pulumi:providers:{package}", name)
+        return f"{urn}::{self._ledger.entries[urn].id if urn in self._ledger.entries else f'{name}-id'}"
+
+    def _meet(self, inputs: Properties) -> None:
+        """Gives another package's resource that the test names by a bare `Reference` the outputs of its stub."""
+        for found in specials(inputs):
+            if type(found) is ResourceValue and found.urn.startswith("urn:pulumi:") and found.id is not UNKNOWN:
+                entry = Entry(found.urn, custom=found.id is not None, id=str(found.id or ""), external=True)
+                known = found.urn in self._ledger.entries or found.urn in self._ledger.planned
+                if not known and self._sandbox.stubs.covers(entry.type):
+                    self._ledger.entries[found.urn] = replace(self._sandbox.stubs.create(entry, False), id=entry.id)
 
     def _monitor(self, run: EngineRun) -> AbstractContextManager[FakeMonitor]:
         # It imports `pulumi`, which is slow, and which custom resources do without.

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, conceal, public_leaves
 from purvey._types.shapes import Shape
 from purvey._values.model import Properties, SecretValue, Value
-from purvey._values.redaction import Redactor, secret_texts, texts
+from purvey._values.redaction import MASK, Redactor, secret_texts, texts
 from purvey._values.walk import leaves, reveal, specials
 from purvey.testing._values import unmarked
 
@@ -59,6 +59,10 @@ class Leaks:
 
     def has_short(self) -> bool:
         return any(len(hidden) < MIN_RECOGNISED_LENGTH for hidden in self._declared | self._passed)
+
+    def hide(self, value: str) -> str:
+        """For a text that is one whole value, so that a secret of any length can be told."""
+        return MASK if value in self._declared | self._passed else self.mask(value)
 
     def mask(self, text: str) -> str:
         hidden = self._declared | self._passed

@@ -1,6 +1,6 @@
 """The harness's stack: a record of each resource, in wire values."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
 from typing import Any
@@ -28,6 +28,10 @@ class Entry:
     options: Mapping[str, Any] = field(default_factory=dict)
     aliases: Collection[str] = ()
     """Its former URNs."""
+    hooks: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The names of its hooks, by moment, such as `before_create`."""
+    transforms: Sequence[Any] = ()
+    """The callbacks that rewrite what is declared below it, nearest first."""
     origin: str = ""
     """The URN of the top resource whose `up` declared it. A method's children have none."""
     external: bool = False
@@ -53,6 +57,14 @@ class Event:
     delete_first: bool = False
 
 
+@dataclass(frozen=True)
+class Hook:
+    call: Callable[..., bool]
+    """Takes the fields of the engine's request, and says whether to retry. Raises OperationFailed."""
+    on_preview: bool = False
+    ignore_errors: bool = False
+
+
 @dataclass
 class Ledger:
     stack: str = "dev"
@@ -62,6 +74,10 @@ class Ledger:
     """What previews have declared, so that a previewed method finds its previewed resource."""
     replaced: list[Entry] = field(default_factory=list)
     """Those that have a successor, and have yet to be deleted."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """By URN, what has declared each resource in this harness. Together they stand for one program."""
+    hooks: dict[str, tuple[str, Hook]] = field(default_factory=dict)
+    """By name, each with its owner."""
 
     def urn(self, type: str, name: str, parent: str = "") -> str:
         above = f"{parent.split('::')[2]}$" if parent else ""
@@ -80,6 +96,11 @@ class Ledger:
         for entry in list(self.entries.values()):
             links = {key: urn for key in ("parent", "origin") if getattr(entry, key) == former}
             self.entries[entry.urn] = replace(entry, **links) if links else entry  # type: ignore[arg-type]
+
+    def disown(self, urn: str) -> None:
+        """Takes a resource out of the program, with all that it and its methods have declared."""
+        self.owners = {child: owner for child, owner in self.owners.items() if not owner.endswith(urn)}
+        self.hooks = {name: found for name, found in self.hooks.items() if not found[0].endswith(urn)}
 
     def family(self, urn: str) -> list[Entry]:
         """A resource and everything below it."""

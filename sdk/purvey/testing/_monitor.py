@@ -15,8 +15,9 @@ from pulumi.runtime.proto import provider_pb2, resource_pb2
 from purvey._values import wire
 from purvey._values.model import UNKNOWN_TEXT, Properties
 from purvey._values.walk import has_secret, reveal
+from purvey.testing import _callbacks
 from purvey.testing._engine_run import EngineRun
-from purvey.testing._ledger import Entry
+from purvey.testing._ledger import Entry, Hook
 from purvey.testing._plugin import struct
 from purvey.testing._results import OperationFailed
 from purvey_proto import provider_pb2 as pb
@@ -67,6 +68,9 @@ class FakeMonitor:
         self._package = deployment.plugin.package
         self.address = ""
         self.failures: list[Exception] = []
+        self._stack_transforms: list[Any] = []
+        self._handed_on: dict[str, list[Any]] = {}
+        """By URN, the transforms of a remote component, which apply again when it registers itself."""
         texts = {key: reveal(value) for key, value in config.items()}
         self._about: dict[str, Any] = {
             "organization": "organization",
@@ -112,6 +116,7 @@ class FakeMonitor:
             dependencies=goal.dependencies,
             providers=goal.providers,
             aliases=[{"urn": urn} for urn in goal.aliases],
+            resource_hooks=goal.hooks or None,
             monitorEndpoint=self.address,
             **self._about,
             **{_OPTIONS[name]: value for name, value in goal.options.items()},
@@ -138,9 +143,9 @@ class FakeMonitor:
         package = request.type.partition(":")[0]
         provider = request.provider or providers.get(package, "")
         declared = self._run.find(provider.rpartition("::")[0])
-        if declared and declared.parent and not self._run.stubs.covers(request.type):
+        if declared and (declared.parent or declared.inputs) and not self._run.stubs.covers(request.type):
             raise OperationFailed(
-                f"{request.type} {name!r} has a provider that the component configured itself, and the "
+                f"{request.type} {name!r} has a provider that the component or the test configured itself, and the "
                 "harness runs only one instance of the provider; stub the resource, or test it with the Pulumi CLI"
             )
         return Entry(
@@ -168,22 +173,41 @@ class FakeMonitor:
         return resource_pb2.RegisterPackageResponse(ref=request.name)
 
     def RegisterResourceHook(self, request: Any) -> Empty:
-        """Hooks are accepted, and never run."""
+        hook = Hook(_callbacks.resource_hook(request.callback), request.on_dry_run, request.ignore_errors)
+        self._run.hooks.add(request.name, hook)
         return Empty()
 
-    RegisterErrorHook = RegisterResourceHook
+    def RegisterErrorHook(self, request: Any) -> Empty:
+        self._run.hooks.add(request.name, Hook(_callbacks.error_hook(request.callback)))
+        return Empty()
+
+    def RegisterStackTransform(self, request: Any) -> Empty:
+        self._stack_transforms.append(request)
+        return Empty()
+
+    def _transformed(self, request: Any) -> list[Any]:
+        """Rewrites `request` by its parent's options and by every transform. Returns those for its children."""
+        urn, parent = self._run.ledger.urn(request.type, request.name, request.parent), self._run.find(request.parent)
+        for name in ("protect", "retain_on_delete"):
+            if parent and parent.options.get(name) and not request.HasField(_OPTIONS[name]):
+                setattr(request, _OPTIONS[name], True)
+        own = self._handed_on.pop(urn, None) or list(request.transforms)
+        if request.remote:
+            self._handed_on[urn] = own
+        transforms = [*own, *(parent.transforms if parent else ())]
+        _callbacks.transform(request, [*transforms, *self._stack_transforms])
+        return transforms
 
     def RegisterResource(self, request: Any) -> Any:
-        if request.transforms:
-            raise OperationFailed(f"{request.name!r} has transforms, which only the Pulumi CLI runs; use a Stack")
+        transforms = self._transformed(request)
         goal = self._goal(request, request.name, request.object, custom=request.custom)
         sent = json_format.MessageToDict(request)
         options = {name: sent[key] for name, key in _OPTIONS.items() if sent.get(key)}
         if request.deleteBeforeReplaceDefined:
             options["delete_before_replace"] = request.deleteBeforeReplace
-        goal = replace(
-            goal, options=options, aliases=[*(self._alias(request, a) for a in request.aliases), *goal.aliases]
-        )
+        aliases = [*(self._alias(request, alias) for alias in request.aliases), *goal.aliases]
+        hooks = {moment.name: list(names) for moment, names in request.hooks.ListFields()}
+        goal = replace(goal, options=options, aliases=aliases, hooks=hooks, transforms=transforms)
         needs: dict[str, Any] = {}
         if request.importId and goal.urn not in self._run.ledger.entries:
             entry = self._run.adopt(replace(goal, id=request.importId, inputs=self._stubbed(goal)))
@@ -200,8 +224,7 @@ class FakeMonitor:
         return goal.inputs if self._run.stubs.covers(goal.type) else {}
 
     def RegisterResourceOutputs(self, request: Any) -> Empty:
-        event = self._run.events[request.urn]
-        self._run.record(replace(event, entry=replace(event.entry, outputs=wire.decode(request.outputs))))
+        self._run.complete(request.urn, wire.decode(request.outputs))
         return Empty()
 
     def ReadResource(self, request: Any) -> Any:

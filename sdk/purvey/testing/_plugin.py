@@ -39,6 +39,10 @@ class LeftIncomplete(OperationFailed):
     outputs: Properties
 
 
+class InputsRefused(OperationFailed):
+    """The provider found fault with its inputs, as opposed to failing on them."""
+
+
 class Journal:
     """Stands in for the engine's log."""
 
@@ -105,7 +109,7 @@ class Plugin:
         except Rejection as rejection:
             raise _failure(what, rejection) from None
         if failures := getattr(response, "failures", ()):
-            raise OperationFailed(f"{what} failed: " + "; ".join(_blame(f.property, f.reason) for f in failures))
+            raise InputsRefused(f"{what} failed: " + "; ".join(_blame(f.property, f.reason) for f in failures))
         return response
 
     def _handle(self, method: str, request: Any) -> Any:
@@ -180,6 +184,16 @@ class Plugin:
     def invoke(self, token: str, arguments: Properties, preview: bool) -> Properties:
         request = pb.InvokeRequest(tok=token, args=struct(arguments), preview=preview)
         return wire.decode(getattr(self.send("Invoke", request, token), "return"))
+
+    def listed(self, token: str, query: Properties, limit: int) -> Iterator[tuple[str, str]]:
+        """Follows the pages, as the engine does."""
+        request = pb.ListRequest(token=token, query=struct(query), limit=limit)
+        while True:
+            page = self.send("List", request, f"list of {token}")
+            yield from ((item.result.id, item.result.name) for item in page if item.HasField("result"))
+            if not (page and page[-1].HasField("continuation")):
+                return
+            request.continuation_token = page[-1].continuation.continuation_token
 
     def close(self) -> None:
         with _forwarding():

@@ -6,6 +6,7 @@ from typing import Any
 
 from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._provider import Provider
+from purvey._types import sdks
 from purvey._types.names import suggestion
 from purvey._types.shapes import ANY
 from purvey._values.model import ResourceValue
@@ -57,6 +58,10 @@ class Sandbox:
         return found
 
     def goal(self, cls: type | str, name: str, args: object = None) -> Entry:
+        token = cls if isinstance(cls, str) else sdks.own_token(cls) if cls not in self.package.by_class else None
+        if token and token.count(":") == 2 and not self.stubs.is_own(token):
+            custom = not sdks.is_pulumi(cls, "ComponentResource")
+            return Entry(self.ledger.urn(token, name), custom=custom, inputs=to_properties(ANY, args))
         definition = self.definition(cls)
         return Entry(
             self.ledger.urn(definition.token, name),
@@ -66,7 +71,7 @@ class Sandbox:
         )
 
     @contextmanager
-    def run(self, *, preview: bool = False, origin: str = "") -> Iterator[EngineRun]:
+    def run(self, *, preview: bool = False, origin: str = "", owner: str = "") -> Iterator[EngineRun]:
         """Afterwards the journal holds what this run logged."""
         if self._closed:
             raise ValueError("the harness is closed, so nothing would delete what it made")
@@ -74,16 +79,20 @@ class Sandbox:
         journal.lines = []
         self.plugin.instance.created.clear()  # The engine starts a new process for each run.
         try:
-            yield EngineRun(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin)
+            yield EngineRun(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin, owner=owner)
         except OperationFailed as cause:
             failure = OperationFailed(str(cause))
             failure.logs = [line for _, line in journal.lines]
             raise failure from cause.__cause__
 
+    def clean_up(self) -> list[str]:
+        """Empties the stack, and says what it could not delete."""
+        return EngineRun(self.plugin, self.stubs, self.ledger).clean_up()
+
     def close(self) -> list[str]:
         """Says what it could not delete."""
         self._closed = True
         try:
-            return EngineRun(self.plugin, self.stubs, self.ledger).clean_up()
+            return self.clean_up()
         finally:
             self.plugin.close()

@@ -14,6 +14,7 @@ from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._plugin import struct
 
 _ROOT = "pulumi:pulumi:Stack"
+_FLAGS = {"retain_on_delete": "retainOnDelete", "protect": "protect"}
 
 
 class _Encrypted(Exception):
@@ -46,7 +47,7 @@ def _add(ledger: Ledger, saved: dict[str, Any]) -> None:
         outputs=saved.get("outputs", {}),
         parent=parent.urn if parent else "",
         dependencies=saved.get("dependencies", ()),
-        options={"retain_on_delete": True} if saved.get("retainOnDelete") else {},
+        options={option: True for option, key in _FLAGS.items() if saved.get(key)},
         origin=parent.origin if parent else saved["urn"],
         external=saved.get("external", False),
     )
@@ -80,7 +81,7 @@ def write(ledger: Ledger, file: Path) -> None:
 
 def _saved(entry: Entry) -> dict[str, Any]:
     names = ("urn", "type", "custom", "id", "inputs", "outputs", "parent", "dependencies", "external")
-    fields = {name: getattr(entry, name) for name in names} | {"retainOnDelete": entry.options.get("retain_on_delete")}
+    fields = {name: getattr(entry, name) for name in names} | {key: entry.options.get(o) for o, key in _FLAGS.items()}
     return {key: value for key, value in fields.items() if value}
 
 

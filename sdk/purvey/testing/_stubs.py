@@ -31,15 +31,15 @@ class Stubs:
             tokens += [package.by_class[key].token] if key in package.by_class else []
             if not tokens:
                 raise ValueError(f"cannot stub {key!r}: give a token, or one of the provider's classes or functions")
-            if self._is_own(tokens[0]) and tokens[0] not in self._shapes:
+            if self.is_own(tokens[0]) and tokens[0] not in self._shapes:
                 raise ValueError(f"cannot stub {key!r}: there is no such token{suggestion(key, self._shapes)}")
             self._stubs |= dict.fromkeys(tokens, stub)
 
-    def _is_own(self, token: str) -> bool:
+    def is_own(self, token: str) -> bool:
         return token.partition(":")[0] == self._package.metadata.name or token in self._package.methods
 
     def covers(self, token: str) -> bool:
-        return token in self._stubs or not self._is_own(token)
+        return token in self._stubs or not self.is_own(token)
 
     def answer(self, token: str, arguments: Properties) -> Properties:
         if token not in self._stubs:

@@ -1,0 +1,111 @@
+"""Calls a component's transforms and hooks as the engine does, on the server that Pulumi's runtime starts for them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import grpc
+from pulumi.runtime.proto import callback_pb2, callback_pb2_grpc, resource_pb2
+
+from purvey._values import wire
+from purvey._values.model import OutputValue, SecretValue, Value, secret
+from purvey._values.walk import dependencies
+from purvey.testing._plugin import struct
+from purvey.testing._results import OperationFailed
+
+_OPTIONS = {
+    "import": "importId",
+    "depends_on": "dependencies",
+    "protect": "protect",
+    "ignore_changes": "ignoreChanges",
+    "replace_on_changes": "replaceOnChanges",
+    "version": "version",
+    "aliases": "aliases",
+    "provider": "provider",
+    "providers": "providers",
+    "custom_timeouts": "customTimeouts",
+    "retain_on_delete": "retainOnDelete",
+    "deleted_with": "deletedWith",
+    "delete_before_replace": "deleteBeforeReplace",
+    "additional_secret_outputs": "additionalSecretOutputs",
+    "hooks": "hooks",
+}
+"""From each option's name for a transform to its name in a registration."""
+_SECONDS = 120
+"""Pulumi's runtime never answers for a callback that raises a BaseException, as `pytest.fail` does."""
+_CHANNEL = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+
+
+def _invoke(callback: Any, request: Any, response: Any) -> Any:
+    with grpc.insecure_channel(callback.target, _CHANNEL) as channel:
+        sent = callback_pb2.CallbackInvokeRequest(token=callback.token, request=request.SerializeToString())
+        try:
+            reply = response.FromString(
+                callback_pb2_grpc.CallbacksStub(channel).Invoke(sent, timeout=_SECONDS).response
+            )
+        except grpc.RpcError as error:
+            raise OperationFailed(error.details()) from None
+    if failure := getattr(reply, "error", ""):
+        raise OperationFailed(failure)
+    return reply
+
+
+def resource_hook(callback: Any) -> Callable[..., bool]:
+    def call(**fields: Any) -> bool:
+        _invoke(callback, resource_pb2.ResourceHookRequest(**fields), resource_pb2.ResourceHookResponse)
+        return False
+
+    return call
+
+
+def error_hook(callback: Any) -> Callable[..., bool]:
+    def call(**fields: Any) -> bool:
+        return bool(_invoke(callback, resource_pb2.ErrorHookRequest(**fields), resource_pb2.ErrorHookResponse).retry)
+
+    return call
+
+
+def transform(request: Any, callbacks: Sequence[Any]) -> None:
+    """Passes a registration through each callback in turn, and writes the result back into it."""
+    if not callbacks:
+        return
+    values = wire.decode(request.object)
+    # Only a resource with transforms of its own shows them its inputs as Outputs.
+    for key, needs in request.propertyDependencies.items() if request.transforms else ():
+        if key in values and not dependencies(values[key]) >= set(needs.urns):
+            values[key] = OutputValue(values[key], tuple(needs.urns))
+    properties, options = struct(values), resource_pb2.TransformResourceOptions()
+    _copy(request, options, {theirs: ours for ours, theirs in _OPTIONS.items()})
+    if request.deleteBeforeReplaceDefined:
+        options.delete_before_replace = request.deleteBeforeReplace
+    subject = {name: getattr(request, name) for name in ("type", "name", "custom", "parent")}
+    for callback in callbacks:
+        sent = resource_pb2.TransformRequest(**subject, properties=properties, options=options)
+        try:
+            reply = _invoke(callback, sent, resource_pb2.TransformResponse)
+        except OperationFailed as failure:
+            raise OperationFailed(f"a transform of {request.name!r} failed: {failure}") from None
+        properties = reply.properties if reply.HasField("properties") else properties
+        options = reply.options if reply.HasField("options") else options
+    _copy(options, request, _OPTIONS)
+    request.deleteBeforeReplaceDefined = options.HasField("delete_before_replace")
+    values = wire.decode(properties)
+    request.object.CopyFrom(struct(values if request.remote else {k: _lowered(v) for k, v in values.items()}))
+
+
+def _copy(source: Any, target: Any, names: dict[str, str]) -> None:
+    fields = {names[field.name]: value for field, value in source.ListFields() if field.name in names}
+    copied = type(target)(**fields)
+    for name in names.values():
+        target.ClearField(name)
+    target.MergeFrom(copied)
+
+
+def _lowered(value: Value) -> Value:
+    """Without Outputs, which only a remote component is sent."""
+    if type(value) is OutputValue:
+        return _lowered(value.value)
+    if type(value) is SecretValue:
+        return secret(_lowered(value.value))
+    if type(value) is dict:
+        return {key: _lowered(item) for key, item in value.items()}
+    return [_lowered(item) for item in value] if type(value) is list else value

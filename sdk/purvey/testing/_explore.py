@@ -1,0 +1,204 @@
+"""`explore`."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from purvey._api.resource import Resource
+from purvey._provider import Provider
+from purvey._values.assets import Asset
+from purvey._values.model import SecretValue
+from purvey.testing._leaks import Leaks
+from purvey.testing._ledger import Ledger
+from purvey.testing._lifecycle import CHECKS, READS, Life, warn_of_skips
+from purvey.testing._plugin import InputsRefused
+from purvey.testing._results import OperationFailed
+from purvey.testing._sandbox import Sandbox
+from purvey.testing._shrinking import Steps, simpler
+
+_MOST_SHRINKS = 300
+"""How many sequences may run after the first failure."""
+_STOPPED = "explore stopped here, since each further try could leave another object behind."
+
+__tracebackhide__ = True
+
+
+def explore(
+    provider: Provider,
+    resource: type[Resource[Any, Any]] | str,
+    *,
+    parameters: Sequence[str] | None = None,
+    config: object = None,
+    clients: Mapping[Any, object] | None = None,
+    values: Mapping[str, Any] | None = None,
+    skip: Collection[str] = (),
+    volatile: Collection[str] = (),
+    examples: int = 50,
+    seed: int = 0,
+) -> dict[str, str]:
+    """Makes up `examples` sequences of inputs from a resource's types, and runs `check_lifecycle`'s checks on each.
+
+    One more check, `inputs`, passes when `read` finds what was asked for. The handlers really run, on made-up names,
+    so give them a fake or an empty test account. Each sequence ends by deleting what it made.
+
+    `values` narrows an input to a list or a Hypothesis strategy, as in `{"org": ["a", "b"], "rules.port": [80]}`.
+    The same `seed` gives the same sequences. The other arguments and the result are as for `check_lifecycle`.
+
+    Raises AssertionError with the shortest sequence that it finds to fail, as code to paste.
+    """
+    if importlib.util.find_spec("hypothesis") is None:
+        raise ImportError("explore needs Hypothesis; install it with `pip install hypothesis`")
+    from purvey.testing._sequences import generate, sequences
+    from purvey.testing._strategies import Inputs
+
+    if type(examples) is not int or examples < 1:
+        raise ValueError(f"examples must be a whole number of at least 1, not {examples!r}")
+    sandbox = Sandbox(provider, config, clients or {}, {}, Ledger(), parameters)
+    new_life = functools.partial(Life, sandbox, resource, skip, volatile, (*CHECKS, "inputs"))
+    try:
+        blank = new_life()
+        inputs = Inputs(blank.resource.inputs, values or {})
+        trials = _Trials(sandbox, resource, new_life)
+        strategy = sequences(blank.resource, inputs, [read for read in READS if read not in blank.skipped])
+        failures = filter(None, map(trials.run, generate(strategy, trials.deployable, examples, seed)))
+        if failure := next(failures, None):
+            failure = trials.shrink(failure, {path.rpartition(".")[2] for path in values or ()})
+    finally:
+        sandbox.close()
+
+    if failure:
+        # check_lifecycle lacks `inputs`, but these two make the same comparison.
+        needed = {"inputs", *(("preview", "import") if failure.check == "inputs" else ())}
+        options = {"skip": [check for check in skip if check not in needed], "volatile": list(volatile)}
+        options["parameters"] = list(parameters or ())
+        arguments = [f"{name}={value!r}" for name, value in options.items() if value]
+        arguments += [f"{name}={name}" for name, value in (("config", config), ("clients", clients)) if value]
+        raise AssertionError(_report(failure, sandbox, resource, arguments, {*(values or ())}))
+    if trials.skipped is None:
+        name = blank.resource.cls.__name__
+        raise ValueError(
+            f"{name} refused all the inputs that explore made up; narrow them with values={{...}}. "
+            f"The last reason was: {trials.refusal}"
+        )
+    skipped = trials.skipped | {
+        f"values[{path!r}]": "explore cannot make up this input, and left it out; give it in values={...}"
+        for path in inputs.left_out
+    }
+    warn_of_skips("explore", blank.resource, skipped, skip)
+    return skipped
+
+
+class _Failure(NamedTuple):
+    steps: Steps
+    check: str
+    message: str
+    left_behind: bool
+
+
+class _Trials:
+    """Runs sequences in one sandbox, which each leaves empty."""
+
+    def __init__(self, sandbox: Sandbox, resource: type | str, new_life: Callable[[], Life]) -> None:
+        self._sandbox = sandbox
+        self._resource = resource
+        self._new_life = new_life
+        self._tried: set[str] = set()
+        self.refusal = "no value fits a constraint"
+        self.skipped: dict[str, str] | None = None
+        """The checks that every sequence has skipped, or None before one has passed."""
+
+    def deployable(self, proposed: Steps) -> Steps:
+        """Without the inputs that the provider refuses, and without the reads that no inputs then surround."""
+        steps: Steps = []
+        for step in proposed:
+            if self._accepts(step) if isinstance(step, dict) else steps and isinstance(steps[-1], dict):
+                steps.append(step)
+        return steps[:-1] if steps and isinstance(steps[-1], str) else steps
+
+    def _accepts(self, step: dict[str, Any]) -> bool:
+        try:
+            self._sandbox.plugin.check(self._sandbox.goal(self._resource, "test", step), {})
+        except InputsRefused as refusal:
+            self.refusal = str(refusal)
+            return False
+        except OperationFailed:
+            pass  # A crash, which the sequence will report.
+        return True
+
+    def run(self, steps: Steps) -> _Failure | None:
+        """A sequence that has run before counts as passed."""
+        if not steps or (key := _code(steps, str, reveal=True)) in self._tried:
+            return None
+        self._tried.add(key)
+        life = self._new_life()
+        try:
+            life.run(steps)
+        except BaseException as error:
+            left = [life.leaks.mask(line) for line in self._sandbox.clean_up()]
+            if not life.failed:
+                for line in left:
+                    error.add_note(line)
+                raise
+            message = str(error).replace(f" of {len(steps)}", f" of {life.reached}", life.reached < len(steps))
+            stuck = bool(left) or life.failed == "gone"
+            return _Failure(steps[: life.reached], life.failed, "\n".join([message, *left, *[_STOPPED] * stuck]), stuck)
+        earlier = life.skipped if self.skipped is None else self.skipped
+        self.skipped = {check: reason for check, reason in earlier.items() if check in life.skipped}
+        return None
+
+    def shrink(self, failure: _Failure, narrowed: Collection[str]) -> _Failure:
+        """Takes the first simpler sequence that fails the same check, until there is none."""
+        limit = len(self._tried) + _MOST_SHRINKS
+        while not failure.left_behind:
+            for steps in simpler(failure.steps, narrowed):
+                if len(self._tried) >= limit:
+                    return failure
+                found = self.run(self.deployable(steps))
+                if found and (found.check == failure.check or found.left_behind):
+                    failure = found
+                    break
+            else:
+                break
+        return failure
+
+
+def _report(failure: _Failure, sandbox: Sandbox, resource: type | str, arguments: list[str], given: set[str]) -> str:
+    """A secret that explore made up is shown, so that the code runs. One that the test gave is not."""
+    leaks, definition = Leaks(), sandbox.definition(resource)
+    names = {path.partition(".")[0] for path in given}
+    for step in failure.steps:
+        if isinstance(step, dict):
+            own = {name: value for name, value in step.items() if name in names}
+            leaks.learn(definition.inputs, sandbox.goal(resource, "test", own).inputs, given=True)
+    subject = repr(resource) if isinstance(resource, str) else resource.__name__
+    return "\n".join(
+        [
+            failure.message,
+            "",
+            "To repeat it:",
+            "",
+            "    steps = [",
+            *(f"        {_code(step, leaks.hide)}," for step in failure.steps),
+            "    ]",
+            f"    check_lifecycle({', '.join(['provider', subject, 'steps', *arguments])})",
+        ]
+    )
+
+
+def _code(value: Any, mask: Callable[[str], str], *, reveal: bool = False) -> str:
+    inner = functools.partial(_code, mask=mask, reveal=reveal)
+    match value:
+        case SecretValue():
+            return f"secret({inner(value.value) if reveal else repr('[secret]')})"
+        case Asset(text=str(text)):
+            return f"Asset(text={inner(text)})"
+        case dict():
+            return "{" + ", ".join(f"{key!r}: {inner(item)}" for key, item in value.items()) + "}"
+        case list():
+            return f"[{', '.join(map(inner, value))}]"
+        case str() if type(value) is str:
+            return repr(mask(value))
+    return mask(repr(value))

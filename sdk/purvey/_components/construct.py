@@ -23,13 +23,13 @@ def construct(operation: Operation, request: ConstructRequest) -> Outcome:
     definition = package.components.get(request.type)
     if definition is None:
         raise package.unknown("component", request.type, package.components)
-    if not request.name:
-        raise BadRequest("the request gives the component no name")
     body = functools.partial(_construct, definition, request)
     return serve(operation, request.deployment, definition.inputs, request.inputs, body)
 
 
 async def _construct(definition: ComponentResource, request: ConstructRequest, session: Session) -> Outcome:
+    if not request.name:
+        raise BadRequest("the request gives the component no name")
     kind = kind_of(definition)
     args = incoming(session, definition.inputs, request.inputs, request.dependencies, loose=kind.loose)
     # The caller's providers may lack the explicit one that this process is.

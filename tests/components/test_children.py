@@ -1,16 +1,20 @@
 """What needs no engine to show: each way to write a typed child, `to_input`, and when a component is done."""
 
 import asyncio
+import collections
+import contextlib
 import dataclasses
 import datetime
 import enum
+import functools
+import uuid
 from ipaddress import IPv4Network
 from typing import Literal, TypedDict
 
 import pulumi
 import pytest
 from pulumi import Output
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from purvey import Component, Model, Provider, Resource, Secret, lift, to_input
 from purvey.testing import OperationFailed
@@ -201,3 +205,66 @@ def test_a_fake_stands_in_for_an_async_client(up):
     fake.source = "fake"
     assert up(body).child("note").state.text == "opened"
     assert up(body, clients={Api: fake}).child("note").state.text == "fake"
+
+
+class Suffixed(Model):
+    size: int = 1
+    suffix: str = Field(default_factory=lambda: uuid.uuid4().hex)
+
+
+@dataclasses.dataclass
+class SuffixedData:
+    suffix: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
+
+
+def declaring(purvey_harness, make):
+    provider = Provider("disks", version="1.0.0")
+
+    @provider.resource
+    class Disk(Resource[Suffixed]):
+        def create(self, args):
+            return "id", args
+
+    @provider.component
+    class Outer(Component):
+        def construct(self):
+            Disk.new("disk", make())
+
+    return functools.partial(purvey_harness(provider).up, Outer)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Suffixed(size="2"),
+        lambda: Suffixed().model_copy(update={"size": 2}),
+        lambda: Suffixed.model_validate({"size": 2}),
+    ],
+)
+def test_a_default_factory_runs_in_the_child_however_the_model_was_made(purvey_harness, make):
+    deploy = declaring(purvey_harness, make)
+    assert deploy().child("disk").state.size == 2 and deploy().child("disk").action == "same"
+
+
+def test_a_dataclass_whose_default_changes_on_each_run_is_refused(purvey_harness):
+    with pytest.raises(OperationFailed, match=r"SuffixedData\.suffix gets a new default each time"):
+        declaring(purvey_harness, SuffixedData)()
+
+
+def test_from_input_looks_inside_any_kind_of_mapping(up):
+    def body(self):
+        data = NoteData(collections.OrderedDict(key=Output.from_input("found")))
+        Note.new("note", text=Output.from_input(data).apply(lambda found: found.text["key"]))
+
+    assert up(body).child("note").state.text == "found"
+
+
+def test_a_cancelled_output_fails_the_component_and_does_not_hang_it(up):
+    async def body(self):
+        slow = Output.from_input("a").apply(lambda text: asyncio.sleep(60, text))
+        Note.new("note", text=slow)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(slow.future(), 0.05)
+
+    with pytest.raises(OperationFailed, match="was cancelled"):
+        up(body)

@@ -78,3 +78,19 @@ def test_a_factory_whose_parameter_hides_a_global_and_whose_members_refer_forwar
         assert functions[f"t:index:find{name}"]["inputs"]["properties"]["row"] == {
             "$ref": f"#/resources/t:index:{name}"
         }
+
+
+forward = Provider("t")
+Later = str
+
+
+@forward.function
+def ahead() -> list[Later]: ...
+
+
+class Later(Model):  # noqa: F811 - the point of the test.
+    image: str
+
+
+def test_outside_a_loop_a_name_means_what_the_module_last_made_it():
+    assert "t:index:Later" in forward.schema()["types"]

@@ -1,5 +1,6 @@
 """`lift`, and the models that are on their way to `.new`."""
 
+import dataclasses
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar, overload
@@ -10,9 +11,13 @@ from pydantic_core import PydanticUndefined
 
 from purvey import _bridge
 from purvey._codec import instances
+from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.remote import shape_of
 from purvey._components import internals, nesting
 from purvey._types.markers import is_eventual
 from purvey._types.names import suggestion
+from purvey._types.shapes import ANY
+from purvey._values.model import UNKNOWN
 
 T = TypeVar("T")
 
@@ -39,17 +44,51 @@ class _Models:
         if type(value) is dict:
             return {key: self.as_written(item) for key, item in value.items()}
         if id(value) not in self._made:
-            return value
+            parts = nesting.parts(value)
+            return instances.replaced(value, self.as_written(parts | _left_to_child(value))) if parts else value
         _, given, made = self._made[id(value)]
         fields = type(made).model_fields
         names = {info.alias or name: name for name, info in fields.items()}
         written = {name: None if info.default is PydanticUndefined else info.default for name, info in fields.items()}
         for key, item in given.items():
-            if names.get(key, key) not in fields:
+            if (name := names.get(key, key)) in fields:
+                written[name] = item if _can_send(type(made), name, item) else getattr(made, name)
+            elif any(found.info.mode != "after" for found in made.__pydantic_decorators__.model_validators.values()):
+                # That validator has made fields out of other keys.
+                return instances.replaced(value, _left_to_child(value))
+            else:
                 raise TypeError(f"{type(made).__name__} has no field {key!r}{suggestion(key, fields)}")
-            written[names.get(key, key)] = item
         written |= {name: item for name, item in vars(value).items() if [item] != [vars(made).get(name)]}
         return instances.replaced(value, self.as_written(written))
+
+
+def _can_send(cls: type, name: str, given: Any) -> bool:
+    """False for a value that only pydantic's conversion has made fit, such as "80" for an int."""
+    field = shape_of(cls).type.by_name.get(name)
+    try:
+        Dumper(live=lambda shape, item, path: UNKNOWN).dump(field.shape if field else ANY, given)
+    except DumpError:
+        return False
+    return True
+
+
+def _left_to_child(value: Any) -> dict[str, None]:
+    """The fields whose value came from a default factory. Sending a new one on each run would change the child."""
+    if isinstance(value, BaseModel):
+        unset = ((name, info) for name, info in type(value).model_fields.items() if name not in value.model_fields_set)
+        makers: dict[str, Any] = {
+            n: info.default_factory for n, info in unset if not info.default_factory_takes_validated_data
+        }
+        return {
+            name: None for name, make in makers.items() if make and (make() != make() or make() == getattr(value, name))
+        }
+    for field in dataclasses.fields(value):
+        if field.default_factory is not dataclasses.MISSING and field.default_factory() != field.default_factory():
+            raise TypeError(
+                f"{type(value).__name__}.{field.name} gets a new default each time, and a dataclass does not tell "
+                "whether you gave it a value; make the class a Model, or pass the inputs to .new as keywords and dicts"
+            )
+    return {}
 
 
 def _containers_copied(value: Any) -> Any:

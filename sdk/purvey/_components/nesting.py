@@ -1,5 +1,6 @@
 """Reaches the Outputs and other values inside an author's collections, models and dataclasses."""
 
+import copy
 import dataclasses
 import functools
 from collections import deque
@@ -33,7 +34,7 @@ def _fields(cls: type) -> tuple[str, ...]:
     return tuple(name for name in names if name not in kept)
 
 
-def _parts(value: Any) -> dict[str, Any]:
+def parts(value: Any) -> dict[str, Any]:
     stored = getattr(value, "__dict__", {})  # Going around the attribute keeps a deprecated field from warning.
     names = _fields(value.__class__)
     return {name: stored[name] if name in stored else getattr(value, name, None) for name in names}
@@ -48,8 +49,8 @@ def leaves(value: Any) -> Iterator[Any]:
             yield item
         elif id(item) not in seen:
             seen.add(id(item))
-            parts = _parts(item) or item
-            pending.extend(parts.values() if isinstance(parts, Mapping) else parts)
+            inner = parts(item) or item
+            pending.extend(inner.values() if isinstance(inner, Mapping) else inner)
 
 
 def map_leaves(value: Any, change: Callable[[Any], Any], _above: tuple[int, ...] = ()) -> Any:
@@ -57,12 +58,14 @@ def map_leaves(value: Any, change: Callable[[Any], Any], _above: tuple[int, ...]
     if id(value) in _above:
         return value
     inner = functools.partial(map_leaves, change=change, _above=(*_above, id(value)))
-    if type(value) is dict:
-        return {key: inner(item) for key, item in value.items()}
-    if type(value) in _COLLECTIONS:
-        return type(value)(map(inner, value))
+    if isinstance(value, Mapping):
+        changed = copy.copy(value) if isinstance(value, dict) else {}
+        changed.update({key: inner(item) for key, item in value.items()})
+        return changed
+    if isinstance(value, _COLLECTIONS):
+        return getattr(value, "_make", type(value))(map(inner, value))  # A named tuple is made by `_make`.
     if _fields(value.__class__):
-        return instances.replaced(value, {name: inner(item) for name, item in _parts(value).items()})
+        return instances.replaced(value, {name: inner(item) for name, item in parts(value).items()})
     return change(value)
 
 

@@ -58,6 +58,12 @@ class Work:
         except Exception as error:
             self._origins.setdefault(id(error), (error, error.__traceback__))
             raise
+        except asyncio.CancelledError:
+            # Something that it waited for was cancelled, so what waits for it in turn would wait for ever.
+            task = asyncio.current_task()
+            if task in self._awaited and not task.cancelling():
+                self._fail("an Output that a resource needs was cancelled, as by a timeout while awaiting it")
+            raise
         if (value := internals.secret_in(coroutine, result)) is not None:
             self._hide(value)
         return result
@@ -80,8 +86,11 @@ class Work:
         return task.result()
 
     def interrupt(self) -> None:
+        self._fail("interrupted")
+
+    def _fail(self, reason: str) -> None:
         if self.failure is None:
-            self.failure = ProviderError("interrupted")
+            self.failure = ProviderError(reason)
         self._news.set()
 
     def _raise_failure(self) -> None:

@@ -5,7 +5,8 @@ The annotations are read later, when a loop may have given those names other val
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, ForwardRef, get_args, get_origin
 from weakref import WeakKeyDictionary
@@ -13,17 +14,25 @@ from weakref import WeakKeyDictionary
 import typing_extensions
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
-_BOUND: WeakKeyDictionary[Any, Mapping[str, Any]] = WeakKeyDictionary()
+_BOUND: WeakKeyDictionary[Any, tuple[Mapping[str, Any], Callable[[], bool]]] = WeakKeyDictionary()
 
 
 def bound_names(owner: Any) -> Mapping[str, Any]:
-    return _BOUND.get(owner, {}) if isinstance(owner, type) or inspect.isfunction(owner) else {}
+    found = _BOUND.get(owner) if isinstance(owner, type) or inspect.isfunction(owner) else None
+    return found[0] if found and found[1]() else {}
 
 
 def bind_names(target: Any, frame: FrameType) -> None:
     """For `target`, and for the classes and functions that it leads to which `frame` has defined too."""
     names, module = frame.f_locals, frame.f_globals.get("__name__")
     inside = "" if names is frame.f_globals else frame.f_code.co_qualname
+    # At the top of a module, only a line that runs again needs this. Elsewhere a name may yet be defined further down.
+    runs, line = Counter[int]() if inside else names.setdefault("__purvey_runs__", Counter()), frame.f_lasti
+    runs[line] += 1
+
+    def applies() -> bool:
+        return bool(inside) or runs[line] > 1
+
     pending = [inspect.unwrap(target)]
     while pending:
         owner = pending.pop()
@@ -47,4 +56,4 @@ def bind_names(target: Any, frame: FrameType) -> None:
             else:
                 pending.append(get_origin(part) or part)
                 written += get_args(part)
-        _BOUND[owner] = bound
+        _BOUND[owner] = bound, applies

@@ -79,6 +79,8 @@ def sealed(
         outputs = {key: _derived(part(shape, key), value, hidden) for key, value in outputs.items()}
     known = _known(operation, resource, report)
     outputs = backstop(operation, shape, outputs, known, warn=warn)
+    # The server may have respelt a secret, and an error or a later log line may quote that.
+    operation.secrets.learn(outputs)
     in_template = any(has_secret(inputs.get(found.wire)) for found in resource.id_inputs if found)
     if warn and not report.stored and (in_template or known.finds(report.id)):
         operation.warn("the resource's ID contains a secret, and Pulumi stores and shows IDs in clear")

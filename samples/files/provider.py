@@ -27,13 +27,13 @@ class File(Resource[FileArgs, FileState]):
     """A text file on disk."""
 
     def create(self, args: FileArgs) -> tuple[str, FileState]:
-        size = Path(args.path).write_text(args.content)
+        size = Path(args.path).write_text(args.content, encoding="utf-8", newline="")
         return args.path, FileState(path=args.path, content=args.content, size=size)
 
     def read(self, id: str, state: FileState | None) -> FileState | None:
         if not Path(id).exists():
             return None
-        content = Path(id).read_text()
+        content = Path(id).read_bytes().decode()  # read_text would turn "\r\n" into "\n".
         return FileState(path=id, content=content, size=len(content))
 
     def update(self, id: str, args: FileArgs, state: FileState) -> FileState:

@@ -13,6 +13,8 @@ postgres, rest = load("postgres"), load("rest")
 
 OWNER, DATABASE, SCHEMA = "o'w\"n/é r", "d'a\"t/ä b", "s'c\"h/ö m"
 EXAMPLES = int(os.environ.get("EXPLORE_EXAMPLES", "6"))
+HELD = [["CONNECT"], ["CREATE"], ["CREATE", "TEMPORARY"], ["CREATE", "USAGE"], ["SELECT"], ["INSERT", "UPDATE"]]
+"""Never none: a grant of nothing is as true after its delete as before, so `read` goes on finding it."""
 
 
 def resource(package, name):
@@ -68,7 +70,7 @@ class TestPostgres:
             ("Role", {}),
             ("Database", {"owner": [None, OWNER]}),
             ("Schema", {"owner": [None, OWNER], "database": [DATABASE, "postgres"]}),
-            ("Grant", {"role": [OWNER], "database": [DATABASE], "schema_": [None, SCHEMA]}),
+            ("Grant", {"role": [OWNER], "database": [DATABASE], "schema_": [None, SCHEMA], "privileges": HELD}),
         ],
     )
     @pytest.mark.usefixtures("lifecycle")
@@ -86,6 +88,7 @@ def test_a_server_with_made_up_inputs(cloud):
 
 def test_server(cloud):
     steps = [{"image": "debian"}, {"image": "debian", "memory_mb": 512}, {"image": "alpine"}]
+    steps += [{"name": "web", "image": "alpine"}, {"name": "web", "image": "debian"}]
     config = {"url": cloud.url, "token": TOKEN, "poll_interval": 0.001}
     assert check_lifecycle(rest, resource("rest", "Server"), steps, config=config) == {}
     assert cloud.servers == {}

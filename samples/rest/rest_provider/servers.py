@@ -1,5 +1,6 @@
 """Servers, which take a while to start and to stop."""
 
+import re
 import string
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
@@ -7,7 +8,19 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from purvey import AutoName, Enforced, Migration, Model, NotFound, ProviderError, Replace, Resource, Router, Stable
+from purvey import (
+    AutoName,
+    Diff,
+    Enforced,
+    Migration,
+    Model,
+    NotFound,
+    ProviderError,
+    Replace,
+    Resource,
+    Router,
+    Stable,
+)
 
 from .api import Api, Config, NoAnswer
 
@@ -23,7 +36,7 @@ class ServerArgs(Model):
     name: Annotated[str, AutoName(max_length=24, charset=string.ascii_lowercase + string.digits + "-"), Replace()]
     """A name that no other server has. By default it is the resource's, with a random suffix."""
     image: Annotated[str, Replace()]
-    """The disk image to start from."""
+    """The disk image to start from. If you chose the name, a change deletes the server before it makes the new one."""
     memory_mb: Annotated[int, Field(ge=256), Enforced()] = 1024
     """Its memory in megabytes. A change restarts it."""
 
@@ -64,6 +77,12 @@ class Server(Resource[ServerArgs, ServerState]):
 
     async def read(self, id: str, state: ServerState | None) -> ServerState:
         return await self._send("GET", id)
+
+    def diff(self, id: str, args: ServerArgs | None, state: ServerState, diff: Diff) -> Diff:
+        # A replacement gets a new random suffix. One that keeps a chosen name has to wait until that is free.
+        if args and args.name == state.name and not re.search(r"-[0-9a-f]{7}$", args.name):
+            diff.delete_before_replace = True
+        return diff
 
     async def update(self, id: str, args: ServerArgs, state: ServerState) -> ServerState:
         server = await self._send("GET", id)

@@ -143,7 +143,8 @@ class FakeMonitor:
         package = request.type.partition(":")[0]
         provider = request.provider or providers.get(package, "")
         declared = self._run.find(provider.rpartition("::")[0])
-        if declared and (declared.parent or declared.inputs) and not self._run.stubs.covers(request.type):
+        configured = declared and (declared.parent or (declared.temporary and declared.inputs))
+        if configured and not self._run.stubs.covers(request.type):
             raise OperationFailed(
                 f"{request.type} {name!r} has a provider that the component or the test configured itself, and the "
                 "harness runs only one instance of the provider; stub the resource, or test it with the Pulumi CLI"

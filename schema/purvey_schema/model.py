@@ -1,7 +1,7 @@
 """A Pulumi package schema as typed data, spelt as in the document. `parse(document).to_document()` loses nothing.
 
-Only JSON types are enforced here. Whether the values make sense is for `purvey_schema.check`, and what they mean is for
-`purvey_schema.index`.
+Only JSON types are enforced here. `purvey_schema.check` applies the rules of `spelling` that the annotations carry, and
+judges whether the values make sense. What they mean is for `purvey_schema.index`.
 """
 
 from __future__ import annotations
@@ -13,12 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.alias_generators import to_camel
 
 from purvey_schema.findings import SchemaError, pointer
+from purvey_schema.spelling import Base64, ExactVersion, Language, Name, Namespace, Needed, Token, Version
 
 _T = TypeVar("_T")
 Scalar: TypeAlias = bool | int | float | str
 # Factories, because pydantic is slow to copy a literal default.
 _List: TypeAlias = Annotated[list[_T], Field(default_factory=list)]
 _Map: TypeAlias = Annotated[dict[str, _T], Field(default_factory=dict)]
+_Members: TypeAlias = Annotated[dict[Token, _T], Field(default_factory=dict)]
 
 
 class Node(BaseModel):
@@ -98,7 +100,7 @@ class Definition(Node):
 
     description: str = ""
     is_overlay: bool = False
-    overlay_supported_languages: _List[str]
+    overlay_supported_languages: _List[Language]
     language: _Map[Any]
 
 
@@ -112,7 +114,7 @@ class ObjectSpec(Definition):
 
 class EnumValue(Node):
     name: str = ""
-    value: Scalar | None = None
+    value: Annotated[Scalar | None, Needed] = None
     description: str = ""
     deprecation_message: str = ""
 
@@ -178,18 +180,18 @@ class Meta(Node):
 
 
 class Plugin(Node):
-    name: str = ""
-    version: str = ""
+    name: Annotated[Name, Needed] = ""
+    version: Annotated[ExactVersion, Needed] = ""
 
 
 class Parameterization(Node):
-    base_provider: Plugin | None = None
-    parameter: str = ""
+    base_provider: Annotated[Plugin | None, Needed] = None
+    parameter: Base64 = ""
 
 
 class BaseParameterization(Node):
-    base_plugin: Plugin | None = None
-    parameter: str = ""
+    base_plugin: Annotated[Plugin | None, Needed] = None
+    parameter: Base64 = ""
 
 
 class ExtendedProvider(Plugin):
@@ -197,24 +199,25 @@ class ExtendedProvider(Plugin):
 
 
 class ExtensionParameterization(Node):
-    base_provider: ExtendedProvider | None = None
-    parameter: str = ""
+    base_provider: Annotated[ExtendedProvider | None, Needed] = None
+    parameter: Base64 = ""
 
 
 class DependencyParameterization(Plugin):
-    value: str = ""
+    value: Base64 = ""
 
 
 class Dependency(Plugin):
+    version: Version = ""
     download_url: str = Field(default="", alias="downloadURL")
     parameterization: DependencyParameterization | None = None
 
 
 class Package(Node):
-    name: str = ""
+    name: Annotated[Name, Needed] = ""
     display_name: str = ""
-    version: str = ""
-    namespace: str = ""
+    version: Version = ""
+    namespace: Namespace = ""
     description: str = ""
     keywords: _List[str]
     homepage: str = ""
@@ -234,9 +237,9 @@ class Package(Node):
     extension_parameterization: ExtensionParameterization | None = None
     config: Config = Field(default_factory=lambda: Config.model_validate({}))
     provider: Resource | None = None
-    types: _Map[NamedType]
-    resources: _Map[Resource]
-    functions: _Map[Function]
+    types: _Members[NamedType]
+    resources: _Members[Resource]
+    functions: _Members[Function]
 
 
 def parse(document: dict[str, Any]) -> Package:

@@ -33,3 +33,8 @@ def python_name(wire_name: str) -> str:
         pieces.append(char)
     name = "".join(pieces)
     return f"{name}_" if name in _KEYWORDS else name
+
+
+def folded(name: str) -> str:
+    """Spell a name so that those which some SDK cannot tell apart compare equal."""
+    return python_name(name).replace("_", "")

@@ -26,6 +26,10 @@ def put(path, value, below=""):
     return {path: value}, f"{path} {below}".strip()
 
 
+def signs(*names):
+    return {"type": "string", "enum": [{"name": it, "value": value} for it, value in zip(names, "<>", strict=True)]}
+
+
 def doc_ref(target):
     return f"See {{{{% ref {target} %}}}}."
 
@@ -146,6 +150,18 @@ QUIET = {
         + f" `{doc_ref('x')}`\n```\n{doc_ref('x')}\n```"
     },
     "parameterization": {"parameterization": BASE_PROVIDER},
+    "names that C# takes": {
+        f"{OUT} box": STRING | {"language": {"csharp": {"name": "BoxName"}}},
+        f"{IN} box": STRING,
+        "types p:index:Lid properties lid": STRING,
+    },
+    "an enum name that ends in a version": {
+        "types p:index:Era": signs("Old", "ApiV2"),
+        "types p:index:Api": {
+            "type": "string",
+            "enum": [{"name": "Api", "value": "api"}, {"name": "ApiV2", "value": "api-v2"}],
+        },
+    },
 }
 
 # Pulumi accepts these, together as well as alone.
@@ -164,6 +180,12 @@ WARNINGS = {
     "quote in a default": put(f"{IN} quote", STRING | {"default": "it's"}),
     "required with a default": ({f"{IN} label default": "a"}, f"{IN} label"),
     "quote ends a deprecation": ({f"{BOX} deprecationMessage": 'Use "Crate"'}, BOX),
+    "backslash in a property's deprecation": put(f"{IN} home", STRING | {"deprecationMessage": "See C:\\Users."}),
+    "backslash in a function's deprecation": ({f"{FIND} deprecationMessage": "Use a\\b."}, FIND),
+    "output named like its resource": put(f"{OUT} box", STRING),
+    "C# name of its resource": put(f"{OUT} crate", STRING | {"language": {"csharp": {"name": "Box"}}}),
+    "output named like its type": put("types p:index:Status properties status", STRING),
+    "positional enum name": put("types p:index:Sign", signs("Value", "ValueV2"), "enum 1"),
     "config keyword": put("config variables default", STRING),
     "function keyword": put("functions p:index:delete", {}),
     "positional order": put(

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from purvey_schema.check.keywords import GO, JAVASCRIPT
+from purvey_schema.check.sdk_properties import deprecation_problems
 from purvey_schema.findings import Finding, Place, quoted, warning
 from purvey_schema.index import Index, member_name
-from purvey_schema.model import Function, NamedType, Resource
-from purvey_schema.names import python_name
+from purvey_schema.model import EnumValue, Function, NamedType, Resource
+from purvey_schema.names import folded, python_name
 from purvey_schema.shapes import Basic, Union
 
 _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
@@ -54,8 +55,7 @@ def _modules(first_members: dict[str, Place]) -> Iterator[Finding]:
 def _deprecation(message: str) -> Iterator[str]:
     if message.endswith('"'):
         yield 'a deprecation message that ends in " is a syntax error in the Python SDK'
-    if "*/" in message:
-        yield "*/ in a deprecation message ends a comment in the Node SDK"
+    yield from deprecation_problems(message)
 
 
 def _function(index: Index, place: Place, token: str, function: Function) -> Iterator[Finding]:
@@ -86,11 +86,18 @@ def _function(index: Index, place: Place, token: str, function: Function) -> Ite
         after_optional = after_optional or name not in required
 
 
+def _is_numbered(stem: str, member: EnumValue, names: set[str]) -> bool:
+    """Whether `stem` got a number because it was taken. The value `api-v2` beside `api` brings its own."""
+    own = re.sub("[^a-z0-9]", "", str(member.value).lower())
+    return folded(stem) in names and own != folded(member.name)
+
+
 def _enum(place: Place, named: NamedType) -> Iterator[Finding]:
     if named.type == "boolean":
         yield warning(place, "the Python SDK cannot be generated with a boolean enum")
         return
     first: dict[str, str] = {}
+    names = {folded(member.name) for member in named.enum}
     for at, member in enumerate(named.enum):
         label = member.name or str(member.value)
         label = _SPELT_OUT.get(label, label)
@@ -99,4 +106,10 @@ def _enum(place: Place, named: NamedType) -> Iterator[Finding]:
             yield warning((*place, "enum", at), f"no constant can be named after {quoted(label)}; give it a name")
         elif constant in first:
             yield warning((*place, "enum", at), f"gets the same constant as {quoted(first[constant])}; give it a name")
+        elif (numbered := re.fullmatch(rf"(.+)V{at + 1}X*", label)) and _is_numbered(numbered[1], member, names):
+            yield warning(
+                (*place, "enum", at),
+                f"the name {quoted(label)} comes from the position of {quoted(member.value)}, so a value inserted "
+                "before it could take the name; name the values with member_names=",
+            )
         first.setdefault(constant, label)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from purvey_schema.check.keywords import JAVASCRIPT
 from purvey_schema.findings import Finding, warning
-from purvey_schema.index import Group, Index, Role
+from purvey_schema.index import Group, Index, Role, member_name
 from purvey_schema.model import Property
 from purvey_schema.names import python_name
 
@@ -18,9 +18,31 @@ _PYTHON_CLASHES: dict[Role, tuple[str, ...]] = {
 
 def findings(index: Index) -> Iterator[Finding]:
     for group in index.groups:
+        owner = _csharp_class(index, group)
         for name, spec in group.properties.items():
             for message in (*_name_problems(group, name), *_value_problems(group, name, spec)):
                 yield warning((*group.place, name), message)
+            if owner and _csharp_name(name, spec) == owner:
+                advice = "give the property another name there, under language.csharp.name"
+                yield warning((*group.place, name), f"C# refuses a member named like its class, {owner}; {advice}")
+
+
+def _csharp_class(index: Index, group: Group) -> str:
+    """The class that holds a resource's outputs, or those of an object type. Classes of inputs have a suffix."""
+    if group.place[0] == "provider":
+        return "Provider" if group.role == "output" else ""
+    token = str(group.place[1])
+    holds_outputs = group.role == "output" or (group.role == "field" and "output" in index.directions.get(token, ()))
+    return _title(member_name(token)) if holds_outputs else ""
+
+
+def _csharp_name(name: str, spec: Property) -> object:
+    options = (spec.language or {}).get("csharp")
+    return (isinstance(options, dict) and options.get("name")) or _title(name)
+
+
+def _title(name: str) -> str:
+    return name[:1].upper() + name[1:]
 
 
 def _name_problems(group: Group, name: str) -> Iterator[str]:
@@ -45,5 +67,11 @@ def _value_problems(group: Group, name: str, spec: Property) -> Iterator[str]:
             yield f"the Python SDK does not escape the quote, backslash or line break in this {key}"
     if group.role == "input" and spec.default is not None and spec.const is None and name in group.required:
         yield "the Node SDK demands a required input even though it has a default; make it optional"
-    if "*/" in spec.deprecation_message:
+    yield from deprecation_problems(spec.deprecation_message)
+
+
+def deprecation_problems(message: str) -> Iterator[str]:
+    if "\\" in message:
+        yield "the Python SDK does not escape a backslash in a deprecation message, which garbles it or breaks the SDK"
+    if "*/" in message:
         yield "*/ in a deprecation message ends a comment in the Node SDK"

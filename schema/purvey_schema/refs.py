@@ -54,7 +54,11 @@ def parse_doc_ref(text: str) -> Ref:
 
 def release(version: str) -> str:
     """Spell a version so that equal ones compare equal: `v6` is `6.0.0`."""
-    version = version.removeprefix("v").partition("+")[0]
+    return full_version(version.removeprefix("v").partition("+")[0])
+
+
+def full_version(version: str) -> str:
+    """A reference may leave out the last parts of a version, and a dependency may not."""
     return version + ".0" * (2 - version.count("."))
 
 

@@ -58,6 +58,7 @@ def test_the_public_names():
         "Parameterized",
         *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
         *("lift", "to_input"),
+        "Published",
     }
     assert set(purvey.testing.__all__) == {
         *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),

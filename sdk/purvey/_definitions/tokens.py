@@ -48,7 +48,8 @@ class NamedType:
     """A second token, where components need `plain` flags and other inputs must not have them."""
     config_token: str | None = None
     """A second token, which the schema's `config` section refers to."""
-    member_names: Mapping[str, str] = field(default_factory=dict)
+    member_names: dict[Any, str] = field(default_factory=dict)
+    """By an enum's Python name, or by a Literal's value."""
 
     @property
     def output_only(self) -> bool:
@@ -73,7 +74,7 @@ class TypeTokens:
             if _key(shape) not in self._named:
                 self._note(shape, user, None, inline=False)
         self._chosen = {_class(shape): entry for shape, entry in chosen.items()}
-        self._merge_literals()
+        self._merge_literals(problems)
         self._places = self._place_all()
         self._taken: dict[str, NamedType] = {}
         # Classes have names of their own, so they choose first.
@@ -100,14 +101,18 @@ class TypeTokens:
                 named.roles.update([role] if role else [])
                 named.users[user] = None
 
-    def _merge_literals(self) -> None:
+    def _merge_literals(self, problems: Problems) -> None:
         """Literals with the same module, name and values are one type."""
         firsts: dict[object, NamedType] = {}
         for key, named in self._named.items():
             if isinstance(named.shape, Choice) and not named.shape.enum:
                 same = *self._first_choice(named), frozenset(named.shape.options)
-                self._named[key] = firsts.setdefault(same, named)
-                self._named[key].roles |= named.roles
+                first = self._named[key] = firsts.setdefault(same, named)
+                first.roles |= named.roles
+                for value, name in named.shape.member_names.items():
+                    if (other := first.member_names.setdefault(value, name)) != name:
+                        message = f"the enum {same[1]} names {value!r} both {other!r} and {name!r}; keep one"
+                        problems.add(next(iter(named.users)).target, None, message)
 
     def _place_all(self) -> dict[NamedType, tuple[str, str]]:
         """The module and name of each type. A class gives up its first choice only if another has the same."""
@@ -151,7 +156,7 @@ class TypeTokens:
             if owner != package or not module or entry.config_token.lower() == named.token.lower():
                 raise Unsupported(f"config_token= takes a second token, such as '{package}:config:Proxy'")
             named.config_token = self._claim(make_token(package, module, name), named)
-        named.member_names = entry.member_names
+        named.member_names |= entry.member_names
         for member in entry.member_names:
             if member not in getattr(cls, "__members__", ()):
                 raise Unsupported(f"member_names= has {member!r}, which is not one of its enum members")

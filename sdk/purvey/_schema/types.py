@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from purvey._codec.defaults import static_default
 from purvey._definitions.tokens import NamedType, TypeTokens, is_constant
 from purvey._schema import docstrings
-from purvey._types.markers import AutoName, Env, Private, Replace, ReplaceOnChanges, Role
+from purvey._types.markers import AutoName, Env, Private, Published, Replace, ReplaceOnChanges, Role
 from purvey._types.names import upper_first
 from purvey._types.sdks import Dependency
 from purvey._types.shapes import (
@@ -28,7 +29,8 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
-from purvey_schema.names import python_name
+from purvey_schema.names import folded
+from purvey_schema.refs import full_version
 
 Json: TypeAlias = dict[str, Any]
 
@@ -56,7 +58,9 @@ class TypeWriter:
 
     def dependencies(self) -> list[Json]:
         """The packages that the references written so far lead to."""
-        return [json.loads(entry) for entry in sorted(dependency.entry for dependency in self._dependencies)]
+        # An SDK may know more of a package than a `ref=` does, such as where to download it.
+        fullest = {(it.name, full_version(it.version)): it for it in sorted(self._dependencies, key=_detail)}
+        return [json.loads(entry) for entry in sorted(dependency.entry for dependency in fullest.values())]
 
     def properties(self, fields: Iterable[Field], role: Role) -> Json:
         return {field.wire: self._property(field, role) for field in fields if not field.shape.marker(Private)}
@@ -73,13 +77,16 @@ class TypeWriter:
         elif role not in _OUTPUTS and not shape.secret and not shape.marker(Env):
             written |= _fixed("default", static_default(field), shape)
         replace = shape.marker(Replace) if role in (Role.INPUT, Role.CONFIG) else None
+        published = [marker for marker in shape.markers if isinstance(marker, Published)]
         return written | compact(
             {
                 "description": docstrings.of_field(field),
                 "deprecationMessage": field.member.deprecation,
                 "secret": is_secret(shape),
-                "willReplaceOnChanges": replace is not None and replace.when is None,
+                "willReplaceOnChanges": (replace is not None and replace.when is None)
+                or any(marker.will_replace_on_changes for marker in published),
                 "replaceOnChanges": shape.marker(ReplaceOnChanges) is not None,
+                "language": {name: deepcopy(block) for it in published for name, block in it.language.items()},
             }
         )
 
@@ -88,6 +95,8 @@ class TypeWriter:
         return self._reference(shape, role, plain) | ({"plain": True} if plain else {})
 
     def _reference(self, shape: Shape, role: Role, plain: bool) -> Json:
+        if shape.foreign:
+            return self._ref(*shape.foreign)
         match shape:
             case Primitive() | Scalar():
                 return {"type": shape.type}
@@ -156,6 +165,10 @@ class TypeWriter:
         return written
 
 
+def _detail(dependency: Dependency) -> tuple[int, str]:
+    return len(dependency.entry), dependency.entry
+
+
 def _main_role(named: NamedType) -> Role:
     """The role whose needs one definition has to meet. Outputs and functions are content with any."""
     order = (Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT, Role.COMPONENT_INPUT, Role.ARGUMENT)
@@ -200,15 +213,17 @@ def _one_of(members: list[Json], plain: bool) -> Json:
     return distinct[0] if len(distinct) == 1 else {"oneOf": distinct, **compact({"plain": plain})}
 
 
-def _enum(shape: Choice, chosen: Mapping[str, str]) -> Json:
+def _enum(shape: Choice, chosen: Mapping[Any, str]) -> Json:
+    """A name that is taken gets the member's position. Providers have published such names, so the rule has to stay."""
     values = []
     taken: set[str] = set()
+    reserved = set() if shape.enum else set(map(folded, chosen.values()))
     for value, member in _members(shape, chosen):
         name = base = _member_name(member or value)
-        while python_name(name).replace("_", "") in taken:
+        while folded(name) in taken or folded(name) in reserved:
             name = f"{base}V{len(taken) + 1}" if name == base else f"{name}X"
-        name = chosen.get(member, name)
-        taken.add(python_name(name).replace("_", ""))
+        name = chosen.get(member or value, name)
+        taken.add(folded(name))
         description, deprecation = docstrings.of_enum_member(shape.enum, member) if shape.enum else (None, None)
         values.append(
             {"name": name, "value": value} | compact({"description": description, "deprecationMessage": deprecation})

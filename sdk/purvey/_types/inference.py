@@ -17,9 +17,10 @@ import pydantic
 
 from purvey._types import adapters, sdks
 from purvey._types.annotations import Unsupported, annotate, describe, is_literal, is_union, split
-from purvey._types.markers import Eventual, Flag, Marker, Named
+from purvey._types.markers import Eventual, Flag, Marker, Named, Published
 from purvey._types.members import Kind, Member, kind_of, members
 from purvey._types.names import upper_first, wire_name
+from purvey._types.published import as_published
 from purvey._types.references import Referable, Reference
 from purvey._types.shapes import (
     ANY,
@@ -111,6 +112,9 @@ class Reader:
             if split(item)[1]:
                 raise Unsupported("Secret and Input wrap a type and are no markers: write Secret[str] or Input[str]")
         shape = self._bare(bare, metadata, name)
+        for item in metadata:
+            if isinstance(item, Published):
+                shape = as_published(shape, item)
         return replace(
             shape,
             annotation=annotation,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import json
 import string
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
@@ -34,7 +35,7 @@ class Role(Enum):
 
 class Marker:
     roles: ClassVar[tuple[Role, ...]] = (Role.INPUT,)
-    whole_field: ClassVar[bool] = True
+    whole_field: bool = True
     """Whether it makes sense only on a field, and not on an element of a list or map."""
 
     def __repr__(self) -> str:
@@ -178,6 +179,38 @@ class Env(Marker):
 
     def __init__(self, *names: str) -> None:
         self.names = _names("Env", names)
+
+
+class Published(Marker):
+    """Says in the schema what an annotation cannot. It changes nothing about how values are checked or compared.
+
+    `ref` publishes an `Any` as another package's type, or a `Reference` or `pulumi.Resource` as its resource, as in
+    `Published(ref="/aws/v7.0.0/schema.json#/resources/aws:s3/bucket:Bucket")`. `member_names` names the values of a
+    Literal, as in `{"<": "Less"}`. `language` has a property's options for each SDK generator, as in
+    `{"csharp": {"name": "KeyValue"}}`. `will_replace_on_changes` tells readers that a change replaces something.
+    """
+
+    roles = tuple(Role)
+
+    def __init__(
+        self,
+        *,
+        ref: str | None = None,
+        member_names: Mapping[Any, str] | None = None,
+        language: Mapping[str, Mapping[str, Any]] | None = None,
+        will_replace_on_changes: bool = False,
+    ) -> None:
+        self.ref = ref
+        self.member_names = dict(member_names or {})
+        if not all(isinstance(name, str) and name for name in self.member_names.values()):
+            raise TypeError('member_names= takes a name for each value, as in {"<": "Less"}')
+        try:
+            blocks = {name: {**options} for name, options in (language or {}).items()}
+            self.language = json.loads(json.dumps(blocks, allow_nan=False))
+        except (AttributeError, TypeError, ValueError):
+            raise TypeError('language= takes JSON options by language, as in {"csharp": {"name": "Text"}}') from None
+        self.will_replace_on_changes = will_replace_on_changes
+        self.whole_field = bool(language or will_replace_on_changes)
 
 
 class Flag(Enum):

@@ -13,7 +13,7 @@ from purvey._types import adapters
 from purvey._types.annotations import annotate
 from purvey._types.markers import Marker, Private
 from purvey._types.members import Kind, Member
-from purvey._types.sdks import Dependency
+from purvey._types.sdks import Dependency, Foreign
 from purvey._values.frozen import frozen
 
 JsonType: TypeAlias = Literal["string", "integer", "number", "boolean"]
@@ -32,6 +32,8 @@ class Shape:
     box: Callable[[Any], Any] | None = None
     """pydantic's secret class, where the handler wants one."""
     markers: tuple[Marker, ...] = ()
+    foreign: Foreign | None = None
+    """What the schema refers to in its place."""
 
     def marker(self, cls: type[M]) -> M | None:
         for marker in self.markers:
@@ -123,6 +125,8 @@ class Choice(Shape):
     enum: Any = None
     name: str = ""
     """For a Literal: what to call its type in the schema."""
+    member_names: Mapping[Any, str] = field(default_factory=dict)
+    """For a Literal: the names that the author chose, by wire value."""
 
 
 @frozen(kw_only=True)

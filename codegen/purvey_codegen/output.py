@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+
+from purvey_codegen.formatting import formatted
 
 
 class OutputError(Exception):
@@ -15,11 +18,11 @@ class OutputError(Exception):
 def write_files(folder: Path, files: Mapping[str, str], *, force: bool = False) -> None:
     """Write each text, as UTF-8, to its relative path under `folder`, and leave the folder's other files alone.
 
-    A file that exists with other contents is replaced only with `force`.
+    A `Draft` is formatted first. A file that exists with other contents is replaced only with `force`.
     """
     try:
         root = Path(os.path.realpath(folder))
-        targets = {_target(root, name): text.encode() for name, text in files.items()}
+        targets = {_target(root, name): text.encode() for name, text in formatted(files).items()}
         changed = {path: data for path, data in targets.items() if not path.exists() or path.read_bytes() != data}
         taken = [path for path in changed if path.exists()]
         if taken and not force:
@@ -27,6 +30,9 @@ def write_files(folder: Path, files: Mapping[str, str], *, force: bool = False) 
             which = f"{first} and {len(taken) - 1} more files" if len(taken) > 1 else str(first)
             raise OutputError(f"would overwrite {which}; pass --force to allow that")
         _commit(root, changed)
+    except subprocess.CalledProcessError as failure:
+        reason = " ".join(failure.stderr.decode(errors="replace").split())
+        raise OutputError(f"ruff could not format the source: {reason}") from None
     except OSError as failure:
         raise OutputError(
             f"cannot write {failure.filename2 or failure.filename or folder}: {failure.strerror}"

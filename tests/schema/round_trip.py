@@ -15,7 +15,8 @@ class RoundTrip:
         original = parse(document)
         generated = generate(original)
         write_files(folder, generated.files)
-        self.folder, self.files, self.losses = folder, generated.files, generated.losses
+        self.folder, self.losses = folder, generated.losses
+        self.files = {name: (folder / name).read_text("utf-8") for name in generated.files}
         self.source = "".join(text for name, text in self.files.items() if name.endswith(".py"))
         self.schema = derive(folder)
         self.changes = compare(original, parse(self.schema))

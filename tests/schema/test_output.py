@@ -1,5 +1,6 @@
 import pytest
 
+from purvey_codegen.formatting import Draft
 from purvey_codegen.output import OutputError, write_files
 
 
@@ -21,6 +22,19 @@ def test_overwrites_only_with_force(tmp_path):
     assert tree(tmp_path) == {"a": "old"}
     write_files(tmp_path, {"b": "new", "a": "new"}, force=True)
     assert tree(tmp_path) == {"a": "new", "b": "new"}
+
+
+def test_only_drafts_are_formatted_whatever_the_folders_settings(tmp_path):
+    files = {"ruff.toml": "line-length = 1", "a.py": Draft("x=['é']"), "b.py": "x=['é']"}
+    for _ in range(2):
+        write_files(tmp_path, files)
+    assert tree(tmp_path) == files | {"a.py": 'x = ["é"]\n'}
+
+
+def test_a_draft_that_cannot_be_formatted_writes_nothing(tmp_path):
+    with pytest.raises(OutputError, match="ruff could not format"):
+        write_files(tmp_path, {"a": "", "b.py": Draft("x = (")})
+    assert tree(tmp_path) == {}
 
 
 def test_a_late_failure_undoes_everything(tmp_path):

@@ -4,10 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from purvey_codegen.formatting import Draft
 from purvey_codegen.from_schema.layout import Module, in_order, split
 from purvey_codegen.from_schema.names import IMPORTS, snake
 from purvey_codegen.from_schema.syntax import LINE_LENGTH, Expr, Text, call, lay_out
-from purvey_codegen.from_schema.text import INDENT, width
+from purvey_codegen.from_schema.text import INDENT
 from purvey_codegen.from_schema.unit import Lines, Unit
 
 _ONE_FILE = 500
@@ -38,7 +39,7 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
     homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
     files = {"__main__.py": source_file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
     # In a router that is included by name, a type with no decorator would take the router's module.
-    if any(unit.entry.module != "index" for unit in units if unit.kind not in ("config", "text")):
+    if any(unit.entry.module != "index" for unit in units if unit.kind not in ("alias", "config", "text")):
         for unit in units:
             unit.implicit = False
     for home, members in modules.items():
@@ -121,14 +122,4 @@ def source_file(title: str, imports: list[Lines], statements: list[Lines]) -> st
     first, *rest = statements
     lines += ["", *first] if first[0].startswith(("@", "class ")) else first
     lines += [line for statement in rest for line in ("", "", *statement)]
-    if any(_is_too_long(line) for line in lines):
-        lines[:0] = ["# Descriptions keep the schema's line breaks.", "# ruff: noqa: E501, RUF100"]
-    return "\n".join(lines) + "\n"
-
-
-def _is_too_long(line: str) -> bool:
-    """As ruff judges it, which excuses a single word, and a line that runs over in a final URL."""
-    if width(line) <= LINE_LENGTH:
-        return False
-    words = line.split()
-    return len(words) > 1 and not ("://" in words[-1] and width(line) - width(words[-1]) <= LINE_LENGTH)
+    return Draft("\n".join(lines) + "\n")

@@ -1,4 +1,4 @@
-"""Python expressions and statements, laid out as `ruff format` leaves them."""
+"""Python expressions and statements, each on one line. Their layout is left to `formatting`."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from purvey_codegen.from_schema.text import INDENT, pieces, string, width
-
-LINE_LENGTH = 120
+from purvey_codegen.formatting import LINE_LENGTH as LINE_LENGTH
+from purvey_codegen.from_schema.text import INDENT, string
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +67,7 @@ def literal(value: Any) -> Expr:
     if isinstance(value, list):
         return Brackets("", "[]", tuple(map(literal, value)))
     if isinstance(value, float):
-        return repr(value).replace("e+", "e") if math.isfinite(value) else call("float", Text(repr(value)))
+        return repr(value) if math.isfinite(value) else call("float", Text(repr(value)))
     return repr(value)
 
 
@@ -93,61 +92,20 @@ def flat(expr: Expr) -> str:
     return string(expr.value) if isinstance(expr, Text) else expr.label + flat(expr.value) + expr.tail
 
 
-def _fits(line: str) -> bool:
-    return width(line) <= LINE_LENGTH
-
-
 def lay_out(expr: Expr, indent: str = "", before: str = "", after: str = "") -> list[str]:
-    """One line if that fits, and otherwise an item a line, which a trailing comma tells the formatter to keep."""
-    line, inner = f"{indent}{before}{flat(expr)}{after}", indent + INDENT
-    if isinstance(expr, str) or _fits(line):
-        return [line]
-    if isinstance(expr, Labelled):
-        return lay_out(expr.value, indent, before + expr.label, expr.tail + after)
-    if isinstance(expr, Text):
-        parts = pieces(expr.value, LINE_LENGTH - len(inner))
-        return [f"{indent}{before}(", *(inner + part for part in parts), f"{indent}){after}"]
-    if isinstance(expr, Either):
-        last = len(expr.options) - 1
-        return [
-            line
-            for at, option in enumerate(expr.options)
-            for line in lay_out(option, indent, "| " if at else before, after if at == last else "")
-        ]
-    if not expr.items:
-        return [line]
-    comma = "" if expr.head and expr.pair == "[]" and len(expr.items) == 1 else ","
-    items = [line for item in expr.items for line in lay_out(item, inner, after=comma)]
-    return [f"{indent}{before}{expr.head}{expr.pair[0]}", *items, f"{indent}{expr.pair[1]}{after}"]
+    """The lines of a statement that holds `expr`."""
+    return [f"{indent}{before}{flat(expr)}{after}"]
 
 
 def assignment(target: str, value: Expr) -> list[str]:
     """`target = value` in a class."""
-    line, alone = f"{INDENT}{target} = {flat(value)}", INDENT * 2 + flat(value)
-    if isinstance(value, Text) and not _fits(alone) and len(pieces(value.value, LINE_LENGTH - 2 * len(INDENT))) > 1:
-        return lay_out(value, INDENT, f"{target} = ")
-    wrapped = [f"{INDENT}{target} = (", alone, f"{INDENT})"]
-    return wrapped if not _fits(line) and all(map(_fits, wrapped)) else [line]
+    return lay_out(value, INDENT, f"{target} = ")
 
 
 def attribute(name: str, annotation: Expr, default: Expr | None) -> list[str]:
     """`name: annotation = default` in a class."""
-    target = f"{name}: {flat(annotation)}"
-    if default is not None and (isinstance(annotation, str) or _fits(f"{INDENT}{target} = (")):
-        return assignment(target, default)
-    tail = "" if default is None else f" = {flat(default)}"
-    if isinstance(annotation, Brackets) or _fits(INDENT + target + tail):
-        return lay_out(annotation, INDENT, f"{name}: ", tail)
-    return [f"{INDENT}{name}: (", *lay_out(annotation, INDENT * 2), f"{INDENT}){tail}"]
+    return lay_out(annotation, INDENT, f"{name}: ", "" if default is None else f" = {flat(default)}")
 
 
 def signature(name: str, parameters: list[Expr], result: Expr, indent: str) -> list[str]:
-    head = Brackets(f"def {name}", "()", tuple(parameters))
-    lines = lay_out(head, indent, after=f" -> {flat(result)}:")
-    if _fits(lines[-1]):
-        return lines
-    opening = lines[-1].removesuffix(f"{flat(result)}:").lstrip()
-    if isinstance(result, Brackets):
-        return [*lines[:-1], *lay_out(result, indent, opening, ":")]
-    wrapped = [f"{indent}{opening}(", *lay_out(result, indent + INDENT), f"{indent}):"]
-    return [*lines[:-1], *wrapped] if isinstance(result, Either) or all(map(_fits, wrapped)) else lines
+    return lay_out(call(f"def {name}", *parameters), indent, after=f" -> {flat(result)}:")

@@ -2,17 +2,9 @@
 
 import inspect
 import re
-import unicodedata
 
 INDENT = "    "
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def width(text: str) -> int:
-    """The columns that a formatter counts."""
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if unicodedata.category(c) not in "Mn Me")
 
 
 def _escaped(text: str) -> str:
@@ -24,18 +16,6 @@ def string(text: str) -> str:
     """A literal on one line."""
     quote = "'" if text.count('"') > text.count("'") else '"'
     return quote + _escaped(text).replace(quote, f"\\{quote}") + quote
-
-
-def pieces(text: str, room: int) -> list[str]:
-    """Literals that add up to `text`. They break after line ends and words, to fit `room` columns."""
-    if width(string(text)) <= room:
-        return [string(text)]
-    parts = [""]
-    for word in re.findall(r"[^ \n]{1,60}[ \n]?|[ \n]", text):
-        if parts[-1] and ((parts[-1][-1] == "\n" and word != "\n") or width(string(parts[-1] + word)) > room):
-            parts.append("")
-        parts[-1] += word
-    return [string(part) for part in parts]
 
 
 def _block_lines(text: str) -> list[str]:

@@ -21,6 +21,9 @@ from tests.schema.support import (
 
 ASSET, ARCHIVE, JSON = ({"$ref": f"pulumi.json#/{name}"} for name in ("Asset", "Archive", "Json"))
 FOREIGN = {"$ref": "/aws/v6.0.0/schema.json#/resources/aws:s3%2Fbucket:Bucket"}
+FOREIGN_TYPE = {"$ref": "/aws/v6.0.0/schema.json#/types/aws:s3/Rule:Rule"}
+FOREIGN_PROVIDER = {"$ref": "/k8s/v4/schema.json#/provider"}
+AWS = {"dependencies": [{"name": "aws", "version": "6.0.0"}]}
 PLAIN = {"plain": True}
 KIT = "resources p:index:Kit"
 PART = "types p:index:Part"
@@ -116,12 +119,30 @@ KEPT = {
         "provider description": "\n".join(["Long."] * 50),
     },
     "config types declared twice": proxies(),
+    "other packages": {
+        "dependencies": [*AWS["dependencies"], {"name": "k8s", "version": "4.0.0"}],
+        f"{IN} a": array(FOREIGN),
+        f"{IN} b": union(STRING, FOREIGN, FOREIGN_TYPE),
+        f"{OUT} c": FOREIGN_PROVIDER,
+        f"{KIT} inputProperties a": FOREIGN | PLAIN,
+        f"{KIT} inputProperties b": array(FOREIGN_TYPE) | {"secret": True},
+        f"{KIT} properties c": FOREIGN_PROVIDER,
+        f"{FIND} outputs": FOREIGN_TYPE,
+    },
+    "names for one language": {
+        f"{OUT} box": STRING | {"language": {"csharp": {"name": "BoxName"}}},
+        f"{KIT} inputProperties a": STRING | {"language": {"python": {"mapCase": False}}},
+        f"{FIND} inputs properties query language": {"csharp": {"name": "Text"}},
+    },
+    "a component's input that replaces a child": {f"{PART} properties name willReplaceOnChanges": True},
     "metadata": {"namespace": "acme", "keywords": ["a"], "language": {"go": {"x": [1.5, None]}, "rust": {"y": True}}},
 }
 
 LOST = {
-    "another package": ({f"{IN} a": array(FOREIGN)}, [f"{IN} a"]),
-    "a union with another package": ({f"{IN} a": union(STRING, FOREIGN)}, [f"{IN} a"]),
+    "an unlisted dependency": ({f"{IN} a": array(FOREIGN)}, ["dependencies"]),
+    "an unused dependency": (AWS, ["dependencies"]),
+    "no token of another package": ({f"{IN} a": {"$ref": "/aws/v6.0.0/schema.json#/types/Rule"}}, [f"{IN} a"]),
+    "a default of another package's enum": (AWS | {f"{IN} a": FOREIGN_TYPE | {"default": "x"}}, [f"{IN} a default"]),
     "a dangling reference": ({f"{IN} a": ref("Nothing")}, [f"{IN} a"]),
     "no type": ({f"{IN} a": {}}, [f"{IN} a"]),
     "the provider": ({f"{IN} a": {"$ref": "#/provider"}}, [f"{IN} a"]),
@@ -145,5 +166,9 @@ LOST = {
     "positional arguments": ({f"{FIND} multiArgumentInputs": ["query", "limit"]}, [f"{FIND} multiArgumentInputs"]),
     "config without its variable": ({"config variables region": GONE}, ["config variables region"]),
     "config types that differ": (proxies(more=STRING), ["config variables proxies"]),
+    "the Node options of a config type": (
+        proxies() | {"types p:config:proxy language": {"nodejs": {"requiredInputs": ["url"]}}},
+        ["types p:config:proxy language"],
+    ),
     "supportPack": ({"meta supportPack": True}, ["meta supportPack"]),
 }

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.schema.from_schema_cases import ARCHIVE, ASSET, FOREIGN, JSON
+from tests.schema.from_schema_cases import ARCHIVE, ASSET, FOREIGN, FOREIGN_PROVIDER, FOREIGN_TYPE, JSON
 from tests.schema.support import ANY, INTEGER, NUMBER, STRING
 
 NAMES = ["name", "id", "urn", "kind", "list", "opts", "version", "a_b", "aB", "Key", "x-y", "state", "get", "method"]
@@ -38,7 +38,8 @@ class RandomSchema:
         elif kind < 4:
             spec = {"$ref": f"#/types/{choice(self.types)}"}
         elif kind == 4:
-            spec = choice([ANY, JSON, ASSET, ARCHIVE, FOREIGN, {"$ref": f"#/resources/{choice(self.resources)}"}])
+            foreign = choice([FOREIGN, FOREIGN_TYPE, FOREIGN_PROVIDER])
+            spec = choice([ANY, JSON, ASSET, ARCHIVE, foreign, {"$ref": f"#/resources/{choice(self.resources)}"}])
         elif kind == 5:
             spec = {"type": "array", "items": self.type(depth + 1)}
         elif kind == 6:
@@ -49,6 +50,7 @@ class RandomSchema:
 
     def property(self):
         flags = self.sometimes(secret=True, willReplaceOnChanges=True, replaceOnChanges=True, description="Text.")
+        flags |= self.sometimes(language={"csharp": {"name": "Other"}})
         values = self.sometimes(default=self.random.choice(VALUES), const=self.random.choice(VALUES))
         return self.type() | flags | values | self.sometimes(0.05, defaultInfo={"environment": ["A"]})
 

@@ -9,9 +9,10 @@ from purvey_schema.load import read_document
 from tests.schema.from_schema_cases import KEPT, LOST, schema
 from tests.schema.random_schemas import RandomSchema
 from tests.schema.round_trip import RoundTrip, derive, tool
-from tests.schema.support import CORPUS, FIND, IN, STRING, array, each_public_schema, record, spaced
+from tests.schema.support import CORPUS, FIND, IN, INTEGER, OUT, STRING, array, each_public_schema, record, spaced
 
 EXACT = ("command", "random", "tls")
+MOST_LOSSES = {"awsx": 8, "eks": 1}
 SEEDS = [*range(30), 63, 161]
 
 
@@ -41,6 +42,9 @@ def test_a_public_schema_differs_only_where_a_loss_is_listed(trip, path):
     assert [str(it) for it in result.changes if it.message == "removed" and it.breaking] == []
     if path.stem in EXACT:
         assert result.changes == []
+    if path.stem in MOST_LOSSES:
+        assert len(result.losses) <= MOST_LOSSES[path.stem]
+        assert [str(it) for it in result.changes if it.breaking] == []
 
 
 @pytest.mark.parametrize("name", KEPT)
@@ -84,6 +88,22 @@ def test_the_schema_comes_from_the_annotations(tmp_path):
     (tmp_path / "__main__.py").write_text(result.source.replace("depth: str | None = None", "depth: int"))
     box = derive(tmp_path)["resources"]["p:index:Box"]
     assert (box["inputProperties"]["depth"], box["requiredInputs"]) == ({"type": "integer"}, ["label", "depth"])
+
+
+@pytest.mark.parametrize(
+    ("edit", "base"),
+    [
+        ({}, "BoxCommon"),
+        ({f"{OUT} lid": INTEGER, f"{OUT} tags": array(STRING)}, "BoxCommon"),
+        ({IN: {"label": STRING}}, "BoxArgs"),
+        ({IN: {"label": STRING | {"default": "x", "willReplaceOnChanges": True}}}, "BoxArgs"),
+        ({IN: {"label": STRING | {"secret": True}}}, "BoxArgs"),
+    ],
+)
+def test_a_state_inherits_the_inputs_that_it_has(tmp_path, edit, base):
+    result = RoundTrip(schema(edit), tmp_path)
+    assert f"class BoxState({base}):" in result.source
+    assert (result.source.count("    label: "), result.unlisted) == (1, [])
 
 
 def circular():

@@ -29,7 +29,7 @@ def test_the_manual_shows_what_is_printed_and_written(shop):
     shown = re.findall(r"^\$ purvey (.*)\n((?:[^$`].*\n)*)", MANUAL, re.MULTILINE)
     results = [run(line) for line, _ in shown]
     assert [result.output for result in results] == [output for _, output in shown]
-    assert [result.exit_code for result in results] == [0, 1]
+    assert [result.exit_code for result in results] == [0, 0]
     assert f"```python\n{shop.read_text()}```" in MANUAL
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from purvey_codegen.from_schema.config import write_config
 from purvey_codegen.from_schema.files import assemble
+from purvey_codegen.from_schema.foreign import check_dependencies, write_aliases
 from purvey_codegen.from_schema.functions import write_function
 from purvey_codegen.from_schema.losses import Loss
 from purvey_codegen.from_schema.metadata import provider_call
@@ -18,7 +19,7 @@ __all__ = ["Generated", "Loss", "generate"]
 @dataclass(frozen=True)
 class Generated:
     files: dict[str, str]
-    """Texts, by relative path."""
+    """Texts, by relative path. `write_files` formats the Python among them."""
     losses: list[Loss]
     """Every way in which the schema derived from those files will differ, in order of place."""
 
@@ -40,5 +41,7 @@ def generate(package: Package) -> Generated:
         else:
             units.append(write_resource(plan, entry, member))
     units += [unit.description for unit in units if unit.description]
+    units += write_aliases(plan)
+    check_dependencies(plan)
     losses = sorted(dict.fromkeys(plan.losses), key=lambda loss: tuple(map(str, loss.place)))
     return Generated(assemble(plan.catalog.package, provider, units), losses)

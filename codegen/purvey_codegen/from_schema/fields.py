@@ -86,7 +86,7 @@ def read_field(
     lose = partial(plan.losses.add, place)
     if wire != place[-1]:
         plan.losses.renamed(place, wire, "Pulumi or a generated SDK cannot take this name here")
-    plan.losses.unsupported(place, spec, "language", *(() if environment else ["defaultInfo"]))
+    plan.losses.unsupported(place, spec, *(() if environment else ["defaultInfo"]))
     shape = plan.expressible(plan.index.shape(spec), lose)
     if spec.secret and shape.plain and style.keeps_plain:
         lose("no longer plain: a component takes a secret as an Output")
@@ -142,9 +142,15 @@ def _markers(plan: Plan, place: Place, spec: Property, style: Style, environment
     if environment:
         plan.losses.add(place, "the provider reads its environment variables, so SDKs know of no default for it")
         yield call("Env", *map(Text, environment))
-    if spec.will_replace_on_changes and style.replaces and not environment:
+    if spec.will_replace_on_changes and environment:
+        plan.losses.add((*place, "willReplaceOnChanges"), "dropped: a value from the environment is never stored")
+    elif spec.will_replace_on_changes and style.replaces:
         yield call("Replace")
-    elif spec.will_replace_on_changes:
-        plan.losses.add((*place, "willReplaceOnChanges"), "dropped: only a stored input of a custom resource replaces")
     if spec.replace_on_changes:
         yield call("ReplaceOnChanges")
+    language = {name: block for name, block in (spec.language or {}).items() if isinstance(block, dict)}
+    for name in (spec.language or {}).keys() - language.keys():
+        plan.losses.add((*place, "language", name), "dropped: it is not an object")
+    noted = spec.will_replace_on_changes and not style.replaces
+    if language or noted:
+        yield call("Published", language=language, will_replace_on_changes=noted)

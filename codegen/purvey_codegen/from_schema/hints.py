@@ -7,6 +7,7 @@ from purvey_codegen.from_schema.plan import Plan, Use, is_of_type
 from purvey_codegen.from_schema.style import Style
 from purvey_codegen.from_schema.syntax import Expr, either, subscript
 from purvey_schema.model import Property
+from purvey_schema.refs import PROVIDERS
 from purvey_schema.shapes import Array, Basic, Map, Named, Shape, Union
 
 _BASICS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "Any": "Any"}
@@ -59,12 +60,15 @@ class Hints:
         return either(f"{home}Asset", f"{home}Archive") if shape.name == "Asset" and not in_union else home + shape.name
 
     def _named(self, shape: Named) -> Expr:
-        name = self.plan.entry(shape).identifier
         if shape.section == "types":
-            return name
+            return self.plan.alias(shape, "Any") if shape.package else self.plan.entry(shape).identifier
         if Use.CONFIG in self.style.uses:
             self.lose("became Any: config cannot refer to a resource")
             return "Any"
+        if shape.package:
+            live = "pulumi.ProviderResource" if shape.token.startswith(PROVIDERS) else "pulumi.Resource"
+            return self.plan.alias(shape, live if self.style.in_component else "Reference")
+        name = self.plan.entry(shape).identifier
         return name if self.style.in_component else subscript("Reference", name)
 
     def _check_union(self, shape: Union) -> None:

@@ -16,7 +16,7 @@ _DEVICES = ("aux", "con", "nul", "prn")  # No file can have these names on Windo
 
 
 def in_order(units: Sequence[Unit]) -> list[Unit]:
-    """Enums and texts first, and then each member after the ones that it mentions, as far as circles allow."""
+    """Enums, aliases and texts first, and then each member after the ones that it mentions, as far as circles allow."""
     waiting = {unit.entry.identifier: unit for unit in units if not unit.early}
     ordered = [unit for unit in units if unit.early]
     stack: list[tuple[Unit | None, Iterator[str]]] = [(None, iter(list(waiting)))]
@@ -39,7 +39,7 @@ def split(units: Sequence[Unit]) -> dict[Module, list[Unit]]:
     homes: dict[str, Module] = {}
     for name, unit in by_name.items():
         entry, stem = unit.entry, _STEMS.get(unit.kind)
-        if unit.kind != "type":
+        if unit.kind not in ("alias", "type"):
             stem = stem or spaces[entry.folder].identifier(snake(entry.name)[:80])
             homes[name] = (*folders.get(entry.folder, ()), stem)
     users: dict[str, set[Module]] = defaultdict(set)

@@ -13,7 +13,7 @@ _SAME_NAME = (
     *("logo_url", "plugin_download_url"),
 )
 _UNSUPPORTED = (
-    *("configurationDocsUrl", "validateCredentialsOnNew", "allowedPackageNames", "dependencies", "parameterization"),
+    *("configurationDocsUrl", "validateCredentialsOnNew", "allowedPackageNames", "parameterization"),
     "extensionParameterization",
 )
 # What turns off each option that purvey would turn on.

@@ -21,11 +21,13 @@ _BASES = {"string": "StrEnum", "integer": "IntEnum", "number": "Enum"}
 def write_type(plan: Plan, entry: Entry, named: NamedType) -> Unit:
     token, start = str(entry.place[1]), len(plan.losses)
     unit = Unit(plan, entry, "type", implicit=bool(plan.uses[token]))
-    plan.losses.unsupported(entry.place, named, "isOverlay", "overlaySupportedLanguages", "language", "plain")
+    plan.losses.unsupported(entry.place, named, "isOverlay", "overlaySupportedLanguages", "plain")
     (_object if named.type == "object" else _enum)(unit, named)
     if copy := plan.twins.get(token):
         unit.options["config_token"] = copy
         plan.losses.repeat(entry.place, ("types", copy), start)
+    for own in filter(None, (token, copy)):
+        plan.losses.unsupported(("types", own), plan.index.package.types[own], "language")
     return unit
 
 

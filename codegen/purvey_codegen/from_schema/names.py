@@ -14,7 +14,7 @@ IMPORTS = {
     **dict.fromkeys(["Output", "pulumi"], "pulumi"),
     **dict.fromkeys(["Field", "JsonValue"], "pydantic"),
     **dict.fromkeys(["Archive", "Asset", "Component", "Env", "Input", "Model", "Provider", "Reference"], "purvey"),
-    **dict.fromkeys(["Replace", "ReplaceOnChanges", "Resource", "Router", "Secret", "method"], "purvey"),
+    **dict.fromkeys(["Published", "Replace", "ReplaceOnChanges", "Resource", "Router", "Secret", "method"], "purvey"),
 }
 """Where each name that generated source borrows comes from."""
 

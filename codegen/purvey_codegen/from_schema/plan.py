@@ -7,9 +7,11 @@ from enum import Enum, auto
 
 from purvey_codegen.from_schema.catalog import Catalog, Entry
 from purvey_codegen.from_schema.losses import Losses
+from purvey_codegen.from_schema.names import pascal
 from purvey_codegen.from_schema.twins import find_twins
-from purvey_schema.index import Index
+from purvey_schema.index import Index, member_name
 from purvey_schema.model import NamedType, Package, Property
+from purvey_schema.refs import PROVIDERS
 from purvey_schema.shapes import Array, Basic, Invalid, Map, Named, Shape, Union, levels
 
 ANY = Basic("Any")
@@ -50,6 +52,8 @@ class Plan:
         self.catalog = Catalog(index, without | {("types", token) for token in self.twins.values()}, self.losses)
         self.settings: dict[str, Property] = package.config.variables | index.provider.input_properties
         """The fields of the one config class."""
+        self.aliases: dict[tuple[Named, str, str], str] = {}
+        """The Python names for other packages' members, by member, version and the class of its values."""
         self._originals = {copy: token for token, copy in self.twins.items()}
         self.uses: dict[str, set[Use]] = defaultdict(set)
         pending = list(self._roots())
@@ -66,6 +70,18 @@ class Plan:
 
     def entry(self, shape: Named) -> Entry:
         return self.catalog.entries[shape.section, shape.token]
+
+    def alias(self, shape: Named, base: str) -> str:
+        """The name that stands for another package's member, whose values are of the class `base`."""
+        key = shape, shape.version, base
+        if key not in self.aliases:
+            package, module = pascal(shape.package), shape.token.split(":")[1].partition("/")[0]
+            own = "Provider" if shape.token.startswith(PROVIDERS) else pascal(member_name(shape.token))
+            suffix = "Reference" * (base == "Reference")
+            self.aliases[key] = self.catalog.globals.claim(
+                package + own + suffix, package + pascal(module, "") + own + suffix
+            )
+        return self.aliases[key]
 
     def _roots(self) -> Iterator[tuple[Shape, Use]]:
         index = self.index
@@ -108,7 +124,10 @@ class Plan:
         if isinstance(shape, Invalid):
             lose("became Any: the type is not valid")
         elif shape.package:
-            lose(f"became Any: {shape} belongs to the package {shape.package}")
+            provider = (shape.section, shape.token) == ("resources", PROVIDERS + shape.package)
+            if provider or (shape.token.count(":") == 2 and not shape.token.startswith(PROVIDERS)):
+                return shape
+            lose(f"became Any: the package {shape.package} cannot have {shape}")
         elif shape.section == "types" and shape.token in self._originals:
             return replace(shape, token=self._originals[shape.token])
         elif entry := self.catalog.entries.get((shape.section, shape.token)):

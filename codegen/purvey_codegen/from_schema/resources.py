@@ -50,12 +50,7 @@ def _custom(unit: Unit, resource: Resource) -> None:
     inputs = read_fields(plan, takes, Style({Use.INPUT}, "", _MODEL, _ENGINE))
     outputs = read_fields(plan, gives, Style({Use.OUTPUT}, "", _MODEL, _ENGINE))
     _check_secrets(plan, takes, inputs, gives, outputs)
-    args = unit.model(f"{name}Args", inputs)
-    own = _beyond(inputs, outputs)
-    if own is None:
-        state = unit.model(f"{name}State", outputs)
-    else:
-        state = unit.model(f"{name}State", own, base=args) if own else args
+    args, state = _models(unit, inputs, outputs)
     if spec := resource.state_inputs:
         plan.losses.unsupported((*place, "stateInputs"), spec, "language", "plain")
         fields = read_fields(plan, lookup, Style({Use.QUERY}, reserved=MODEL_ATTRIBUTES))
@@ -84,16 +79,32 @@ def _handlers(unit: Unit, args: str, state: str) -> list[Lines]:
     ]
 
 
-def _beyond(inputs: list[Field], outputs: list[Field]) -> list[Field] | None:
-    """The outputs that a subclass of the inputs has to declare, or None if the state cannot be one."""
-    own = {it.name: it for it in outputs}
-    for given in inputs:
-        kept = own.get(given.name)
-        if kept is None or (kept.wire, kept.type) != (given.wire, given.type) or kept.optional > given.optional:
-            return None
-        if kept == replace(given, markers=tuple(it for it in given.markers if it != call("Replace"))):
-            del own[given.name]
-    return list(own.values())
+def _models(unit: Unit, inputs: list[Field], outputs: list[Field]) -> tuple[str, str]:
+    """The classes of the inputs and of the state, which declare no field twice."""
+    name, kept = unit.entry.identifier, {it.name: it for it in outputs}
+    shared = {it.name: it for it in inputs if it.name in kept and _serves_as(it, kept[it.name])}
+    own = [it for it in outputs if it.name not in shared]
+    if all(it.name in kept and _narrows(kept[it.name], it) for it in inputs):
+        args = unit.model(f"{name}Args", inputs)
+        return args, unit.model(f"{name}State", own, base=args) if own else args
+    # The state lacks an input or gives it another type, so it can inherit only some.
+    base = unit.model(f"{name}Common", list(shared.values())) if shared else "Model"
+    args = unit.model(f"{name}Args", [it for it in inputs if it.name not in shared], base=base)
+    return args, unit.model(f"{name}State", own, base=base)
+
+
+def _serves_as(given: Field, output: Field) -> bool:
+    """Whether an input's declaration publishes that output, which shows no default or `Replace`, and is as secret."""
+    markers = tuple(it for it in given.markers if it != call("Replace"))
+    same_type = given.type in (output.type, subscript("Secret", output.type))
+    return same_type and output == replace(given, type=output.type, default=output.default, markers=markers)
+
+
+def _narrows(output: Field, given: Field) -> bool:
+    """Whether a subclass may declare `output` in place of `given`."""
+    same_type = given.type in (output.type, subscript("Secret", output.type))
+    same_type = same_type or output.type == subscript("Secret", given.type)
+    return same_type and output.wire == given.wire and output.optional <= given.optional
 
 
 def _check_secrets(plan: Plan, takes: Group, inputs: list[Field], gives: Group, outputs: list[Field]) -> None:

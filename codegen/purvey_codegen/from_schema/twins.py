@@ -44,8 +44,10 @@ def _are_copies(index: Index, twins: Mapping[str, str]) -> bool:
 
 
 def _same_type(index: Index, ours: NamedType, theirs: NamedType, twins: Mapping[str, str]) -> bool:
+    """A bridge tells the Node SDK in `language` that each copy goes one way only. That makes no other type of it."""
     first, second = (
-        (it.model_dump(exclude={"properties", "required"}), {*it.properties}, {*it.required}) for it in (ours, theirs)
+        (it.model_dump(exclude={"properties", "required", "language"}), {*it.properties}, {*it.required})
+        for it in (ours, theirs)
     )
     return first == second and all(
         same_property(index, spec, theirs.properties[name], twins) for name, spec in ours.properties.items()

@@ -26,7 +26,7 @@ class Unit:
     plan: Plan
     entry: Entry
     kind: str
-    """The decorator that registers it, or `text` for a constant."""
+    """The decorator that registers it, or `text` for a constant, or `alias`."""
     default_name: str = ""
     """Its name in the schema if the decorator gives none."""
     options: dict[str, Any] = field(default_factory=dict)
@@ -111,7 +111,7 @@ class Unit:
 
     @property
     def is_registered(self) -> bool:
-        if self.kind == "text":
+        if self.kind in ("alias", "text"):
             return False
         usual = (self.entry.module, self.entry.name) == ("index", self.entry.identifier)
         return not (self.implicit and usual) or any(self.options.values()) or bool(self.references)

@@ -35,6 +35,8 @@ def default_of(plan: Plan, shape: Shape, value: Scalar) -> Expr | None:
         return next(filter(None, (default_of(plan, member, value) for member in shape.members)), None)
     if isinstance(shape, Basic):
         return typed(value, shape.name) if shape.name == "Any" or is_of_type(value, shape.name) else None
+    if isinstance(shape, Named) and shape.package and shape.section == "types":
+        return literal(value)  # It may well be an enum.
     if isinstance(shape, Named) and (named := plan.index.definition(shape)) and is_of_type(value, named.type):
         found = (name for name, member in enum_members(named).items() if member.value == value)
         return next((f"{plan.entry(shape).identifier}.{name}" for name in found), None)

@@ -52,13 +52,13 @@ def test_the_readme_lists_every_page():
 def test_the_public_names():
     """A name may be added here, and never removed."""
     assert set(purvey.__all__) == {
+        "Published",
         *("Provider", "Router", "Model", "Resource", "Component", "method", "Context", "Diff", "Migration"),
         *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
         *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
         "Parameterized",
         *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
         *("lift", "to_input"),
-        "Published",
     }
     assert set(purvey.testing.__all__) == {
         *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),

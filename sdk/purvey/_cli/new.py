@@ -50,7 +50,8 @@ def _environment_steps() -> list[str]:
     """None if the tools on PATH are this environment's."""
     here = Path(sys.executable).parent
     found = [shutil.which(tool) for tool in ("purvey", "pytest", "mypy")]
-    if util.find_spec("PyInstaller") and all(path and Path(path).parent == here for path in found):
+    installed = all(map(util.find_spec, ("PyInstaller", "hypothesis")))
+    if installed and all(path and Path(path).parent == here for path in found):
         return []
     if sys.platform == "win32":
         making = ["py -m venv .venv", r".venv\Scripts\activate"]

@@ -13,7 +13,7 @@ def test_file(tmp_path: Path) -> None:
 
 
 def test_file_with_made_up_inputs(tmp_path: Path) -> None:
-    explore(provider, File, values={"path": [str(tmp_path / "a.txt"), str(tmp_path / "b c.txt")]})
+    explore(provider, File, values={"path": [str(tmp_path / "a.txt"), str(tmp_path / "b c.txt")]}, examples=20)
 
 
 def test_site(tmp_path: Path) -> None:

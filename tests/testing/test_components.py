@@ -370,5 +370,11 @@ def test_another_packages_resource_and_provider_are_inputs(harness_of):
     assert bucket.state == {"acl": "private", "arn": "arn:b"}
     log = harness.up(Logs, {"bucket": bucket, "cloud": east}).child("log")
     assert (log.inputs, log.provider) == ({"bucket": "b-1"}, "east")
+
+    @pulumi.type_token(BUCKET)
+    class Bucket(pulumi.CustomResource):
+        """As an SDK declares it."""
+
+    assert harness.up(Bucket, {"acl": "private"}, name="logs").action == "same"
     bare = Reference(f"urn:pulumi:dev::test::{BUCKET}::other", "b-2")
     assert harness.up(Logs, {"bucket": bare, "cloud": east}).child("log").inputs == {"bucket": "b-2"}

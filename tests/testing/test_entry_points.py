@@ -53,7 +53,7 @@ def test_the_demo_prints_the_schema_and_each_step_and_leaves_nothing(tmp_path):
 
 
 def test_the_samples_own_tests_pass(tmp_path):
-    assert "2 passed in" in run_pytest(cwd=shutil.copytree(SAMPLE, tmp_path / "files"))
+    assert "3 passed in" in run_pytest(cwd=shutil.copytree(SAMPLE, tmp_path / "files"))
 
 
 def test_the_plugin_loads_none_of_the_kit_and_custom_resources_do_without_pulumi(tmp_path):

@@ -30,6 +30,8 @@ from purvey import (
     Unreadable,
 )
 from purvey.testing import check_lifecycle, explore
+from tests.parameterized import tables
+from tests.parameterized.support import describe, rows
 from tests.testing import cloud
 from tests.testing.planted import BUGS, Api, CannotClear, Rule, Site, provider_of
 from tests.testing.test_lifecycle import Store, store
@@ -264,3 +266,9 @@ def test_hypothesis_and_the_watcher_load_only_on_use():
     code = "import sys, purvey._cli.dev; from purvey.testing import *"
     code += "; print({'hypothesis', 'watchfiles'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_parameterized_package(tmp_path):
+    options = {"parameters": [describe(tmp_path, "shop", orders=["item"])], "config": {"folder": str(tmp_path)}}
+    assert explore(tables.provider, "shop:index:Orders", values={"key": ["a", "b"]}, examples=4, **options) == {}
+    assert rows(tmp_path) == []

@@ -49,6 +49,7 @@ def _simpler(value: Any, narrowed: Collection[str]) -> Iterator[Any]:
         for index, old in enumerate(value):
             yield from ([*value[:index], item, *value[index + 1 :]] for item in _simpler(old, narrowed))
     elif type(value) is str and value and "secret" not in value.lower():
+        # A secret that explore made up says so, and has to stay long enough to be looked for.
         yield from PLAINEST[: PLAINEST.index(value)] if value in PLAINEST else PLAINEST
     elif type(value) in (int, float) and value not in (0, *_NUMBERS):
         yield from _NUMBERS

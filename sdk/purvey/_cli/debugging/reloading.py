@@ -128,7 +128,9 @@ def _places(module: ModuleType) -> Iterator[Path]:
     spec = object.__getattribute__(module, "__dict__").get("__spec__") if issubclass(type(module), ModuleType) else None
     if spec:
         files = [spec.origin] if spec.has_location else []
-        yield from (Path(place).resolve() for place in [*files, *(spec.submodule_search_locations or ())])
+        # Iterating a namespace package's folders needs its parent, which a failed import has removed.
+        folders = getattr(spec.submodule_search_locations, "_path", spec.submodule_search_locations)
+        yield from (Path(place).resolve() for place in [*files, *(folders or ())])
 
 
 def _is_sdk(place: Path) -> bool:

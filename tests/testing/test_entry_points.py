@@ -74,7 +74,7 @@ def test_the_manuals_tests_pass_under_pytest_and_the_stack_is_destroyed(pulumi_b
     committed = "def test_committed():\n    check_schema(provider, 'schema.json')"
     (tmp_path / "test_page.py").write_text("\n".join(["from provider import *", *others, committed]))
     path = [pulumi_bin.parent, find("pulumi-language-yaml").parent]
-    assert "7 passed in" in run_pytest("--basetemp", tmp_path / "temp", "test_page.py", cwd=tmp_path, path=path)
+    assert "9 passed in" in run_pytest("--basetemp", tmp_path / "temp", "test_page.py", cwd=tmp_path, path=path)
     state = json.loads((tmp_path / "temp/stack0/state/.pulumi/stacks/test/dev.json").read_text())
     assert not state["checkpoint"]["latest"].get("resources")
 

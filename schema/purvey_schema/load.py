@@ -14,8 +14,8 @@ MAX_DEPTH = 64
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
-def read_document(path: Path) -> dict[str, Any]:
-    """Read a schema file, as JSON if its name says so and otherwise as YAML. Raises `SchemaError`."""
+def read_document(path: Path, expected: str = "a package schema is an object with a 'name'") -> dict[str, Any]:
+    """Read a file that holds an object, as JSON if its name says so and otherwise as YAML. Raises `SchemaError`."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SchemaError(f"the file is larger than {MAX_BYTES // 2**20} MB")
@@ -40,7 +40,7 @@ def read_document(path: Path) -> dict[str, Any]:
     except ValueError as failure:
         raise SchemaError(f"a value cannot be read: {printable(str(failure))}") from None
     if not isinstance(document, dict):
-        raise SchemaError("a package schema is an object with a 'name', and this file does not hold an object")
+        raise SchemaError(f"{expected}, and this file does not hold an object")
     _inspect(document, ())
     return document
 

@@ -32,11 +32,11 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
     if sum(len(lines) for unit in units for lines in (*unit.support, unit.definition)) <= _ONE_FILE:
         body = [lines for unit in in_order(units) for lines in unit.source("provider", "index")]
         imports = _imports(["Provider", *(name for unit in units for name in unit.uses)], [])
-        return {"__main__.py": _file(title, imports, [setup, *body, _MAIN]), **_SETTINGS}
+        return {"__main__.py": source_file(title, imports, [setup, *body, _MAIN]), **_SETTINGS}
 
     package, modules = f"{snake(name)}_provider", split(units)
     homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
-    files = {"__main__.py": _file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
+    files = {"__main__.py": source_file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
     # In a router that is included by name, a type with no decorator would take the router's module.
     if any(unit.entry.module != "index" for unit in units if unit.kind not in ("config", "text")):
         for unit in units:
@@ -50,11 +50,13 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
     for home in sorted(modules, key=lambda home: (home[:-1], home[-1] != "functions", home[-1] == "types", home[-1])):
         path, members = ".".join(home), modules[home]
         if any(unit.kind == "config" for unit in members):
-            local.append(_from(f".{path}", ["router"]))
+            local.append(import_from(f".{path}", ["router"]))
             setup += lay_out(call("provider.include", "router"))
         elif any(unit.is_registered for unit in members):
             setup += lay_out(call("provider.include", Text(f"{package}.{path}:router"), module=_schema_module(members)))
-    return files | {f"{package}/provider.py": _file(title, _imports(["Provider"], local, postponed=False), [setup])}
+    return files | {
+        f"{package}/provider.py": source_file(title, _imports(["Provider"], local, postponed=False), [setup])
+    }
 
 
 def _schema_module(units: Sequence[Unit]) -> str:
@@ -77,9 +79,9 @@ def _module(home: Module, units: Sequence[Unit], homes: Mapping[str, Module]) ->
     paths = sorted(borrowed, key=lambda path: (not path.startswith(".."), _natural(path)))
     registered, module = any(unit.is_registered for unit in units), _schema_module(units)
     setup = [lay_out(call("Router", module=module != "index" and module), before="router = ")] if registered else []
-    local = [_from(path, borrowed[path]) for path in paths]
+    local = [import_from(path, borrowed[path]) for path in paths]
     imports = _imports({*used, "Router"} if registered else used, local, postponed=bool(used))
-    return _file("", imports, [*setup, *(lines for unit in units for lines in unit.source("router", module))])
+    return source_file("", imports, [*setup, *(lines for unit in units for lines in unit.source("router", module))])
 
 
 def _natural(name: str) -> list[object]:
@@ -90,7 +92,7 @@ def _natural(name: str) -> list[object]:
     ]
 
 
-def _from(module: str, names: Iterable[str]) -> Lines:
+def import_from(module: str, names: Iterable[str]) -> Lines:
     ordered = sorted(names, key=lambda it: (not (it.isupper() and len(it) > 1), it[0].islower(), _natural(it), it))
     line = f"from {module} import {', '.join(ordered)}"
     return (
@@ -107,12 +109,12 @@ def _imports(used: Iterable[str], local: list[Lines], *, postponed: bool = True)
     standard: Lines = []
     others = ["import pulumi"] if "pulumi" in names else []
     for module in sorted(modules):
-        (standard if module in _STANDARD else others).extend(_from(module, modules[module]))
+        (standard if module in _STANDARD else others).extend(import_from(module, modules[module]))
     future = ["from __future__ import annotations"] if postponed else []
     return [future, standard, others, [line for lines in local for line in lines]]
 
 
-def _file(title: str, imports: list[Lines], statements: list[Lines]) -> str:
+def source_file(title: str, imports: list[Lines], statements: list[Lines]) -> str:
     lines: Lines = []
     for section in filter(None, [[f'"""{title}"""'] if title else [], *imports]):
         lines += [*section, ""]

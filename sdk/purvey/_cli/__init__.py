@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-_COMMANDS = ("new", "schema", "check", "diff", "from-schema", "docs", "build", "dev")
+_COMMANDS = ("new", "schema", "check", "diff", "from-schema", "from-openapi", "docs", "build", "dev")
 
 
 class _Commands(click.Group):

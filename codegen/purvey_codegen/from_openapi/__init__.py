@@ -1,0 +1,1 @@
+"""Makes a plan from an OpenAPI document, and a provider from a plan."""

@@ -1,0 +1,54 @@
+"""Writes a plan's project, and writes it again without touching what the author has changed."""
+
+import re
+from pathlib import Path
+
+from purvey_codegen.from_openapi.plan import Plan, plan_text
+from purvey_codegen.from_openapi.source import GENERATED, generated_files, own_files, package_name, stub
+from purvey_codegen.from_schema.syntax import LINE_LENGTH
+from purvey_codegen.new import render_project
+from purvey_codegen.output import OutputError, write_files
+
+PLAN = "plan.yaml"
+_README = """\
+# {name}
+
+A Pulumi provider, made from an OpenAPI document by `purvey from-openapi`.
+
+| To | Do |
+|---|---|
+| Correct a key, a field or a name | Edit `plan.yaml`, and run `purvey from-openapi plan.yaml --name {name} --out .` |
+| Override a handler | Edit the resource's file in `{package}/` |
+| Change the HTTP client or the version | Edit `{package}/__init__.py` |
+| Check it | `purvey check .` |
+| Build the plugin | `purvey build` |
+
+Only `{package}/generated/` is ever written again.
+"""
+
+
+def write_project(folder: Path, name: str, plan: Plan, requirement: str, *, new_plan: bool) -> list[Path]:
+    """Gives the author's files whose resources the plan no longer has. Raises `OutputError`."""
+    package = package_name(name)
+    if (folder / "__main__.py").exists() and not (folder / package).is_dir():
+        raise OutputError(f"{folder} holds another project than {name}; give its --name, or another --out")
+    usual = render_project(name, requirement)
+    own = {path: usual[path] for path in ("__main__.py", "PulumiPlugin.yaml", "pyproject.toml", ".gitignore")}
+    own |= {"README.md": _README.format(name=name, package=package), "ruff.toml": f"line-length = {LINE_LENGTH}\n"}
+    own |= {f"{package}/{path}": text for path, text in own_files(name, plan).items()}
+    files = {path: text for path, text in own.items() if not (folder / path).exists()}
+    files |= {f"{package}/{path}": text for path, text in generated_files(name, plan, package).items()}
+    write_files(folder, files | ({PLAN: plan_text(plan)} if new_plan else {}), force=True)
+
+    left = []
+    for old in sorted((folder / package / "generated").glob("*.py")):
+        text = old.read_text("utf-8", "replace")
+        if old.relative_to(folder).as_posix() not in files and GENERATED in text:
+            old.unlink()
+            resource, theirs = re.search(r"^class (\w+)Base\(", text, re.MULTILINE), folder / package / old.name
+            if resource and theirs.exists():
+                if theirs.read_bytes() == stub(resource[1]).encode():
+                    theirs.unlink()
+                else:
+                    left.append(theirs)
+    return left

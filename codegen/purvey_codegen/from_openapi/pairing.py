@@ -17,7 +17,11 @@ def shape(path: str) -> Shape:
 
 
 def singular(word: str) -> str:
-    for plural, single in (("ies$", "y"), ("(?i)(ss|x|ch|sh|alias|status)es$", r"\1"), ("(?<![siu])(?<![Aa]lia)s$", "")):
+    for plural, single in (
+        ("ies$", "y"),
+        ("(?i)(ss|x|ch|sh|alias|status)es$", r"\1"),
+        ("(?<![siu])(?<![Aa]lia)s$", ""),
+    ):
         if re.search(plural, word) and not word.endswith(("caches", "series")):
             return re.sub(plural, single, word)
     return word
@@ -45,7 +49,7 @@ class Group:
     create: Operation
     delete: Operation
     read: Operation | None
-    update: Operation | None
+    updates: list[Operation]
     collection: Operation | None
     above: list[Operation]
     """What can be read on the way to the item, nearest first."""
@@ -54,7 +58,7 @@ class Group:
 
     @property
     def operations(self) -> list[Operation]:
-        return [it for it in (self.create, self.read, self.update, self.delete) if it]
+        return [it for it in (self.create, self.read, *self.updates, self.delete) if it]
 
 
 def groups(operations: Iterable[Operation]) -> Iterator[Group]:
@@ -72,7 +76,7 @@ def groups(operations: Iterable[Operation]) -> Iterator[Group]:
         collection = above[0] if above and shape(above[0].path) == steps[:-1] else None
         read = found.get("GET")
         read = None if read and read.needs else read
-        return Group(create, found["DELETE"], read, next(usable, None), collection, above, elsewhere)
+        return Group(create, found["DELETE"], read, list(usable), collection, above, elsewhere)
 
     for steps, found in items.items():
         parent = at.get(steps[:-1], {}) if steps[-2:-1] != ("{}",) else {}

@@ -19,7 +19,7 @@ SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "boo
 _OWN = {"to_remote", "from_remote", "models", "httpx", "api", "opts"}
 TAKEN_FIELDS = frozenset(name for name in RESERVED | MODEL_ATTRIBUTES | _OWN if name[0].islower())
 TAKEN_BY_PULUMI = frozenset({"id", "urn", "get", "get_provider", "resource_name"})
-TAKEN_CLASSES = frozenset({"Config", "Provider", "Index", "OPTIONS", "None", "True", "False", "I", "O"})
+TAKEN_CLASSES = frozenset({"Config", "Provider", "Index", "None", "True", "False", "I", "O"})
 _TAKEN_TYPES = TAKEN_CLASSES | GLOBALS | {"Remote"}
 
 
@@ -46,6 +46,7 @@ FieldName = Annotated[str, _matching(r"[a-z][a-z0-9_]*", "a name such as display
 ClassName = Annotated[str, _matching(r"[A-Z][A-Za-z0-9]*", "a name such as WebHook", TAKEN_CLASSES)]
 TypeName = Annotated[str, _matching(r"[A-Z][A-Za-z0-9]*", "a name such as RuleSpec", _TAKEN_TYPES)]
 FunctionName = Annotated[str, _matching(r"[a-z][a-z0-9_]*", "a name such as get_user", TAKEN_FIELDS | {"router"})]
+Sends = Literal["inputs", "everything", "patch"]
 Use = Literal["create", "update", "read"]
 Route = Annotated[str, _matching(r"(GET|POST|PUT|PATCH|DELETE) /[^\s#]*", "a method and a path: GET /widgets/{name}")]
 Type = Annotated[str, _matching(r"((list|map)\[){0,16}\w+\]*", "a type such as string or list[RuleSpec]")]
@@ -86,7 +87,7 @@ class Resource(Part):
     paging: str | None = None
     envelope: str | None = None
     form: bool = False
-    update_sends: Literal["inputs", "everything", "patch"] = "inputs"
+    update_sends: Sends = "inputs"
     created_status: int | None = None
     created_at: str | None = None
     witnesses: list[Route] = []

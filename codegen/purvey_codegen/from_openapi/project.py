@@ -47,8 +47,13 @@ def write_project(folder: Path, name: str, plan: Plan, requirement: str, *, new_
             old.unlink()
             resource, theirs = re.search(r"^class (\w+)Base\(", text, re.MULTILINE), folder / package / old.name
             if resource and theirs.exists():
-                if theirs.read_bytes() == stub(resource[1]).encode():
+                if _code(theirs.read_text("utf-8", "replace")) == _code(stub(resource[1], "")):
                     theirs.unlink()
                 else:
                     left.append(theirs)
     return left
+
+
+def _code(text: str) -> str:
+    """Without a docstring of one line, and the note that excuses its length."""
+    return re.sub(r'^(    """.*"""|# Descriptions .*|# ruff: .*)\n', "", text, flags=re.MULTILINE)

@@ -96,7 +96,8 @@ def _resources(plan: Plan, operations: list[Operation], schemas: Schemas, skippe
         if not (plan.token or plan.basic or plan.api_key):
             resource.witnesses = []
         plan.resources[name] = resource
-        used |= {str(it) for it in group.operations if it is not group.update or resource.update}
+        used |= {str(it) for it in group.operations if it not in group.updates or it is group.create}
+        used |= {str(it) for it in group.updates if resource.update and resource.update.startswith(it.method)}
     plan.resources = dict(sorted(plan.resources.items()))
     return used
 

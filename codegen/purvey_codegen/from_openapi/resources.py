@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from purvey_codegen.from_openapi.document import FORM, Json, Operation, Skip, summary
 from purvey_codegen.from_openapi.pairing import Group, nouns
-from purvey_codegen.from_openapi.plan import TAKEN_BY_PULUMI, Field, Resource, Use, placeholders
+from purvey_codegen.from_openapi.plan import TAKEN_BY_PULUMI, Field, Resource, Sends, Use, placeholders
 from purvey_codegen.from_openapi.schemas import Schemas, claim, field_names
 from purvey_codegen.from_schema.names import snake
 
@@ -65,6 +65,7 @@ class _Body:
         if len(found) == 1 and (key := _envelope(found, noun)):
             schema, prefix = found[key], f"{key}."
         found = {api: it for api, it in schemas.properties(schema).items() if not it.get("readOnly")}
+        self.operation = operation
         self.fields = {snake(api): (prefix + api, it) for api, it in found.items()}
         self.required = {snake(api) for api in found if api in schema["required"]}
         self.usable = bool(operation and found and ("json" in operation.media or operation.media == FORM))
@@ -86,9 +87,11 @@ class Guesser:
         self._fields: dict[str, Field] = {}
         self._guesses: list[str] = []
         self._create = _Body(group.create, self._noun, schemas)
-        self._update = _Body(group.update, self._noun, schemas)
-        if not self._update.usable:
-            self._update = _Body(None, self._noun, schemas)
+        # The one that can change most, so that least has to be replaced.
+        usable = (body for it in group.updates if (body := _Body(it, self._noun, schemas)).usable)
+        self._update = max(
+            usable, key=lambda it: len(it.fields.keys() & self._create.fields), default=_Body(None, "", schemas)
+        )
         self._listed = schemas.items(group.collection.reply) if group.collection and not group.read else None
         read = schemas.properties(group.read.reply if group.read else self._listed)
         created = schemas.properties(group.create.reply)
@@ -117,7 +120,11 @@ class Guesser:
         wanted = placeholders(group.delete.path)
         identity = [] if group.elsewhere else list(given)
         if len(identity) == len(wanted):
-            signs = [create.method == "POST", not group.read, given[-1].rpartition("_")[2] in _IDS and bool(create.body)]
+            signs = [
+                create.method == "POST",
+                not group.read,
+                given[-1].rpartition("_")[2] in _IDS and bool(create.body),
+            ]
             if sum(signs) > 1 or (create.method == "POST" and given[-1].rpartition("_")[2] in _IDS):
                 raise Skip("what would create it seems to act on an object that exists")
             self._given_key(given[-1])
@@ -129,7 +136,7 @@ class Guesser:
         self._inputs(identity)
         self._outputs()
         changeable = (it for name, it in self._fields.items() if name not in (*identity, *given))
-        updates = group.update if any("update" in it.use for it in changeable) else None
+        updates = self._update.operation if any("update" in it.use for it in changeable) else None
         for field in () if updates else self._fields.values():
             field.use = [use for use in field.use if use != "update"]
         listed = group.collection if self._listed and "read" in self._fields[identity[-1]].use else None
@@ -145,19 +152,19 @@ class Guesser:
             paging=listed and paging(listed, self._schemas)[0],
             envelope=self._envelope,
             form=FORM in (create.media, updates and updates.media),
-            update_sends=(
-                "everything"
-                if updates and updates.method == "PUT"
-                else "patch"
-                if updates and "merge-patch" in updates.media
-                else "inputs"
-            ),
+            update_sends=self._sends(updates) if updates else "inputs",
             created_status=201 if {"200", "201"} <= set(create.statuses) else None,
             created_at=next(stamps, None),
             witnesses=[renamed(it, identity) for it in dict.fromkeys(group.above[:1] + group.above[-1:])],
             fields=self._fields,
             guesses=self._guesses,
         )
+
+    def _sends(self, update: Operation) -> Sends:
+        insists = self._update.required & self._update.fields.keys() - self._create.required
+        if update.method == "PUT" or insists:
+            return "everything"
+        return "patch" if "merge-patch" in update.media else "inputs"
 
     def _is_empty(self, body: Json) -> bool:
         return self._schemas.flat(body).get("type") == "object" and "multipart" not in self._group.create.media
@@ -273,6 +280,11 @@ class Guesser:
         for key, (api, schema) in self._reply.items():
             field = self._schemas.field(key, schema, self._name, sent=False)
             field.use, field.secret = ["read"], field.secret or self._is_credential(key, field)
+            if key in self._only_created and (self._group.read or self._listed):
+                # What is shown only once is most often a credential. Anything else would be lost at the first read.
+                if field.type != "string" or (_HARMLESS.search(key) and not field.secret):
+                    continue
+                field.secret = True
             other = f"{self._noun}_{key}" if key in TAKEN_BY_PULUMI else f"{key}_info"
             self._add(claim(self._names, key, other), field, read=api)
 

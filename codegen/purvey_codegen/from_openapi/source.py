@@ -56,14 +56,18 @@ def own_files(name: str, plan: Plan) -> dict[str, str]:
     ]
     statements = [[*lay_out(setup, before="provider = "), "provider.include(router)"], client]
     files = {"__init__.py": source_file(f"The {name} provider.", imports, statements)}
-    return files | {f"{module_name(resource)}.py": stub(resource) for resource in plan.resources}
+    return files | {f"{module_name(resource)}.py": stub(resource, it.about) for resource, it in plan.resources.items()}
 
 
-def stub(resource: str) -> str:
-    imports = [["import purvey"], import_from(f".generated.{module_name(resource)}", ["OPTIONS", f"{resource}Base"])]
+def stub(resource: str, about: str) -> str:
+    imports = [["import purvey"], import_from(f".generated.{module_name(resource)}", [f"{resource}Base"])]
     head = lay_out(Brackets(f"class {resource}", "()", (f"{resource}Base",)), after=":")
-    body = f"{INDENT}pass  # Override create, read, update or delete here. This file is never written again."
-    return source_file("", imports, [["router = purvey.Router()"], ["@router.resource(**OPTIONS)", *head, body]])
+    body = [
+        *docstring(about.strip() or f"A {resource} of the API.", INDENT),
+        "",
+        f"{INDENT}# Override create, read, update or delete here. This file is never written again.",
+    ]
+    return source_file("", imports, [["router = purvey.Router()"], ["@router.resource", *head, *body]])
 
 
 def generated_files(name: str, plan: Plan, package: str) -> dict[str, str]:
@@ -171,6 +175,7 @@ def _resource(name: str, spec: Resource, file: _File) -> str:
 
     settings = {
         **{f"{it}_route": getattr(spec, it) for it in ("create", "read", "update", "delete", "collection")},
+        "delete_before_replace": spec.delete_first,
         "create_fields": unless_usual("create", spec.create),
         "update_fields": unless_usual("update", spec.update),
         "update_sends": None if spec.update_sends == "inputs" else spec.update_sends,
@@ -184,13 +189,6 @@ def _resource(name: str, spec: Resource, file: _File) -> str:
         elif value:
             body += assignment(key, literal(value))
     file.cls(f"{name}Base", subscript("RestResource", f"{name}Args", f"{name}State"), body)
-    options = {
-        "id": "/".join(f"{{{key}}}" for key in spec.identity),
-        "delete_before_replace": spec.delete_first,
-        **({"description": spec.about} if spec.about else {}),
-    }
-    file.use("Any")
-    file.statements.append(lay_out(literal(options), before="OPTIONS: dict[str, Any] = "))
     return file.text()
 
 

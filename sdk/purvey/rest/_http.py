@@ -1,0 +1,176 @@
+"""Requests to a REST API: their addresses, their failures and their pages."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import count
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from purvey._errors import NotFound, ProviderError, RetryLater
+
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_MOST_REDIRECTS = 5
+_LONGEST_TEXT = 500
+_UNSURE = "The server may have acted on it, so look there before you try again"
+
+
+def fill(route: str, values: Mapping[str, Any]) -> tuple[str, str]:
+    """The method and the path. Each value stays within its own step of the path."""
+
+    def step(match: re.Match[str]) -> str:
+        value = values.get(match[1])
+        if value is None or (text := str(getattr(value, "value", value))) in ("", ".", ".."):
+            raise ProviderError(f"{route} needs a value for {match[1]} that is not empty, '.' or '..'")
+        return quote(text, safe="")
+
+    method, _, path = route.partition(" ")
+    return method, PLACEHOLDER.sub(step, path)
+
+
+def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> httpx.Response:
+    """Gives a successful response. Unless it is `repeatable`, only a 429 asks for another try."""
+    what, changes = f"{request.method} {request.url.path}", request.method != "GET"
+    for _ in range(_MOST_REDIRECTS):
+        if _origin(request.url) != _origin(api.base_url):
+            raise ProviderError(
+                f"{what} leads to {request.url.scheme}://{request.url.netloc.decode()}, which is not the configured address and gets no credentials"
+            )
+        try:
+            response = api.send(request, follow_redirects=False)
+        except httpx.LocalProtocolError:
+            raise ProviderError(
+                f"{what} cannot be sent: a credential or header has a line break or a space at its end"
+            ) from None
+        except (httpx.ConnectError, httpx.ConnectTimeout) as failure:
+            raise ProviderError(f"{what} cannot reach {request.url.netloc.decode()}: {failure}") from None
+        except httpx.RequestError as failure:
+            advice = "" if repeatable else f". {_UNSURE}"
+            raise ProviderError(f"{what} got no whole answer ({type(failure).__name__}){advice}") from None
+        moved = response.next_request
+        # A change follows a redirect only to add or drop a slash, since another path may be another object.
+        if not moved or (changes and _target(moved) != _target(request)):
+            break
+        moved.url = moved.url.copy_merge_params(api.params) if api.params else moved.url
+        request = moved
+    status = response.status_code
+    if response.is_success:
+        return response
+    cause = f"a redirect to {moved.url.path}, which was not followed" if moved else _explanation(response)
+    message = f"{what} failed with status {status}: {cause}"
+    if status == 429 or (repeatable and status in (502, 503, 504)):
+        raise RetryLater(message, after=_pause(response))
+    if status >= 500 and not repeatable:
+        raise ProviderError(f"{message.rstrip('.')}. {_UNSURE}")
+    raise NotFound(message) if status in (404, 410) else ProviderError(message)
+
+
+def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
+    return url.scheme, url.host, url.port
+
+
+def _target(request: httpx.Request) -> tuple[str, str]:
+    return request.method, request.url.path.rstrip("/")
+
+
+def _explanation(response: httpx.Response) -> str:
+    """The server's own words, on one line. What a validator echoes of the request is left out."""
+
+    def words(value: Any) -> str:
+        if isinstance(value, list):
+            return "; ".join(filter(None, map(words, value)))
+        if not isinstance(value, dict):
+            return "" if value is None else str(value)
+        known = [key for key in value if re.search(r"(?i)message|^msg$|detail|^errors?$|description|title|reason", key)]
+        place = ".".join(map(str, value["loc"])) if isinstance(value.get("loc"), list) else value.get("field")
+        found = (words(value[key]) if known else f"{key}: {words(value[key])}" for key in known or value)
+        return ": ".join(filter(None, [place and str(place), *found]))
+
+    try:
+        text = words(response.json())
+    except (ValueError, RecursionError):
+        text = "" if "html" in response.headers.get("Content-Type", "") else response.text
+    # A cut could leave half of a secret, which masking would not know.
+    lines = text.splitlines() or [""]
+    text = text if len(text) <= _LONGEST_TEXT else lines[0] if len(lines[0]) <= 10 * _LONGEST_TEXT else ""
+    return "".join(char if char.isprintable() else " " for char in text).strip() or response.reason_phrase
+
+
+def _pause(response: httpx.Response) -> float | None:
+    asked = response.headers.get("Retry-After", "")
+    if asked.isdecimal():
+        return float(asked)
+    until = http_date(asked)
+    now = http_date(response.headers.get("Date", "")) or datetime.now(UTC)
+    return max(0.0, (until - now).total_seconds()) if until else None
+
+
+def http_date(text: str) -> datetime | None:
+    with suppress(ValueError):
+        found = parsedate_to_datetime(text)
+        return found if found.tzinfo else found.replace(tzinfo=UTC)
+    return None
+
+
+def content(response: httpx.Response) -> Any:
+    """The reply's JSON, or None if it is empty."""
+    try:
+        return response.json() if response.content.strip() else None
+    except ValueError:
+        request = response.request
+        raise ProviderError(
+            f"{request.method} {request.url.path} did not answer with JSON; is the base URL right?"
+        ) from None
+
+
+def dig(data: Any, steps: tuple[str, ...] | list[str]) -> Any:
+    for step in steps:
+        data = data.get(step) if isinstance(data, dict) else None
+    return data
+
+
+def pages(api: httpx.Client, request: httpx.Request, paging: str | None) -> Iterator[Any]:
+    seen, previous, linked = 0, None, False
+    parameter, _, source = (paging or "").rpartition("=")
+    source, visited = source.strip("{}"), {request.url}
+    for number in count(1):
+        response = send(api, request, repeatable=True)
+        reply = content(response)
+        items = _items(reply, request)
+        # Pages may count from 0 or from 1, so page 1 is asked for even though it may be the first again.
+        if items == previous and items and not (source == "page" and number == 2):
+            return
+        if items != previous:
+            yield from items
+            seen, previous = seen + len(items), items
+        link = response.links.get("next", {}).get("url")
+        linked = linked or bool(link)
+        value = (
+            link
+            if linked
+            else {"page": items and number, "count": items and seen}.get(source, dig(reply, source.split(".")))
+        )
+        if not value:
+            return
+        if parameter and not linked:
+            url = request.url.copy_set_param(parameter, value)
+        else:
+            url = request.url.join(str(value))
+        if url in visited:
+            return
+        visited.add(url)
+        request = api.build_request("GET", url.copy_with(query=None), params=url.params)
+
+
+def _items(reply: Any, request: httpx.Request) -> list[Any]:
+    if isinstance(reply, list) or reply is None:
+        return reply or []
+    lists = [it for it in reply.values() if isinstance(it, list)] if isinstance(reply, dict) else []
+    found = [it for it in lists if it and isinstance(it[0], dict)]
+    if len(found) > 1 or not (lists or (isinstance(reply, dict) and None in reply.values())):
+        raise ProviderError(f"GET {request.url.path} answered with neither a list nor an object that holds one list")
+    return found[0] if found else []

@@ -1,0 +1,402 @@
+"""`RestResource`: handlers that follow from a resource's routes."""
+
+import logging
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+from urllib.parse import unquote
+
+import httpx
+from pydantic import TypeAdapter
+
+from purvey._api.resource import A, Resource, S
+from purvey._codec import remote
+from purvey._errors import NotFound, ProviderError, RetryLater
+from purvey._types.annotations import type_arguments
+from purvey._types.markers import Computed, Unreadable
+from purvey._types.shapes import Field, Record
+from purvey.rest import _http
+
+log = logging.getLogger("purvey.rest")
+
+_CLOCK_SLACK = 5
+"""The seconds by which a new object may seem older than the request that made it."""
+_SETTLING = (0.2, 0.8, 2.0)
+"""The pauses before each further look for an object that was just made."""
+_Data = dict[str, Any]
+
+
+class RestResource(Resource[A, S]):
+    """A resource whose handlers are requests to a REST API. Its inputs and state are `Model`s.
+
+    A route is a method and a path with fields in braces, as in `"GET /orgs/{org}/labels/{label_id}"`. The fields in
+    `delete_route` make up the ID. The provider needs a client that returns an `httpx.Client` with a `base_url`.
+    """
+
+    api: httpx.Client
+
+    create_route: ClassVar[str]
+    delete_route: ClassVar[str]
+    read_route: ClassVar[str | None] = None
+    update_route: ClassVar[str | None] = None
+    collection_route: ClassVar[str | None] = None
+    """A list to search, for an object that cannot be read on its own."""
+    paging: ClassVar[str | None] = None
+    """How to ask for that list's next page, as `pages` takes it."""
+    create_fields: ClassVar[Collection[str] | None] = None
+    """The fields in the body that creates. By default they are the inputs that the route does not name."""
+    update_fields: ClassVar[Collection[str] | None] = None
+    """The same for the body that updates."""
+    update_sends: ClassVar[Literal["inputs", "everything", "patch"]] = "inputs"
+    """The inputs that are given; those and the server's present values for the rest; or `context.patch()`."""
+    envelope: ClassVar[str | None] = None
+    """The key under which replies hold the object."""
+    form: ClassVar[bool] = False
+    """Whether bodies are forms, and not JSON."""
+    created_status: ClassVar[int | None] = None
+    """The status that means a new object, if the server answers with another one when it exists already."""
+    created_at: ClassVar[str | None] = None
+    """The reply's key for the time of creation, which also shows an object that existed already."""
+    witnesses: ClassVar[Collection[str]] = ()
+    """Routes of which one must answer before a 404 is believed, since it can also mean a lack of permission."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "delete_route" in vars(cls) and "id" not in vars(cls):
+            cls.id = "/".join(f"{{{name}}}" for name in _names(cls.delete_route))  # type: ignore[attr-defined]
+
+    def request(
+        self,
+        route: str,
+        values: Mapping[str, Any] | None = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+    ) -> Any:
+        """Sends one request and gives the reply's JSON: `self.request("POST /repos/{name}/sync", {"name": name})`.
+
+        It raises `NotFound` for a 404, `RetryLater` for a 429, and `ProviderError` for any other failure.
+        """
+        return _http.content(self._send(route, values or {}, query, body))
+
+    def pages(
+        self,
+        route: str,
+        values: Mapping[str, Any] | None = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        paging: str | None = None,
+    ) -> Iterator[Any]:
+        """Yields the items of a list, over all its pages.
+
+        It follows a `Link` header, or else `paging`: `"page={page}"`, `"offset={count}"`, a field of the reply as in
+        `"cursor={meta.next}"`, or the reply's address of the next page as in `"{links.next}"`.
+        """
+        return _http.pages(self.api, self._build(route, values or {}, query, None), paging)
+
+    def create(self, args: A) -> S:
+        """Makes the object, unless it exists, and reads it back."""
+        given = dict(vars(args))
+        known = {name: given[name] for name in self._identity if given.get(name) is not None}
+        named = len(known) == len(self._identity)
+        if named and self._readable and self._look(known) is not None:
+            raise ProviderError(f"{self._path(known)} exists already. To manage it, import it")
+        names = self._sent(self.create_route, self.create_fields)
+        response = self._send(self.create_route, given, None, self._body(args, names), repeatable=False)
+        reply: _Data = {}
+        with suppress(ProviderError):
+            reply = self._unwrapped(_http.content(response))
+        ids = self._keys(known, reply, response)
+        self._refuse_adoption(ids, reply, response)
+        # With a name for a key, the reply may be about something else, such as a job, and have that one's `id`.
+        made = self._decode({key: it for key, it in reply.items() if not (named and key == "id")}, ids, given)
+        self.context.checkpoint(made)
+        state = self._read_back(ids, made)
+        later = self._sent(self.update_route, self.update_fields) - names - ids.keys()
+        if any(given[name] is not None for name in later):
+            self.context.checkpoint(state)
+            return self._write(args, ids, state, "inputs" if self.update_sends == "patch" else self.update_sends)
+        return state
+
+    def read(self, id: str, state: S | None) -> S | None:
+        """Gives the object as it is now, or None if it is gone."""
+        ids = dict(self.context.id_parts)
+        if not self._readable:
+            if state is None and not self.context.old_args:
+                raise ProviderError("the API has no way to read this kind of object, so it cannot be imported")
+            return state or self._decode({}, ids, {})
+        data = self._look(ids)
+        if data is None:
+            self._confirm_absence(ids)
+        elif _is_another(data, state):
+            log.warning("%s is now another object than the one that this stack made", self._path(ids))
+            return None
+        return None if data is None else self._decode(data, ids, vars(state) if state else {})
+
+    def update(self, id: str, args: A, state: S) -> S:
+        """Changes the object, having made sure that it is the stack's own, and reads it back."""
+        ids, old = dict(self.context.id_parts), self.context.old_args
+        names = self._sent(self.update_route, self.update_fields)
+        for name in () if self.context.resuming else sorted(self.context.changes - names):
+            if getattr(old, name, None) is not None:
+                raise ProviderError(f"no request can change {name}; the provider should mark it with Replace()")
+        now = self._own(ids, state)
+        if now is None:
+            raise NotFound(f"{self._path(ids)} was not found")
+        changed = {name for name in names - ids.keys() if self.context.changed(name)}
+        wanted = any(getattr(args, name) is not None or getattr(old, name, None) is not None for name in changed)
+        return self._write(args, ids, now, self.update_sends) if wanted else now
+
+    def delete(self, id: str, state: S) -> None:
+        """Deletes the object, having made sure that it is the stack's own."""
+        ids = dict(self.context.id_parts)
+        if self._own(ids, state) is not None:
+            try:
+                self._send(self.delete_route, ids, None, None, repeatable=True)
+                return
+            except NotFound as failure:
+                if self._readable and self._look(ids) is not None:
+                    raise ProviderError(f"{failure}, yet it exists; the credentials may not delete it") from None
+        self._confirm_absence(ids)
+
+    @cached_property
+    def _shapes(self) -> tuple[Record, Record]:
+        found = type_arguments(type(self), {})[Resource]
+        state = found.get(S, A)
+        return remote.shape_of(found[A]), remote.shape_of(found[A] if state in (A, Any) else state)
+
+    @property
+    def _state_fields(self) -> Mapping[str, Field]:
+        return self._shapes[1].type.by_name
+
+    @property
+    def _identity(self) -> list[str]:
+        return _names(self.delete_route)
+
+    @property
+    def _guessed(self) -> list[str]:
+        """The parts of the ID that are taken from replies."""
+        return [name for name in self._identity if name not in _names(self.create_route)]
+
+    @property
+    def _readable(self) -> bool:
+        return bool(self.read_route or self.collection_route)
+
+    def _path(self, ids: _Data) -> str:
+        return _http.fill(self.delete_route, ids)[1]
+
+    def _sent(self, route: str | None, fields: Collection[str] | None) -> set[str]:
+        if route and fields is None:
+            return self._shapes[0].type.by_name.keys() - _names(route)
+        return set(fields or ())
+
+    def _build(
+        self, route: str, values: Mapping[str, Any], query: Mapping[str, Any] | None, body: Any
+    ) -> httpx.Request:
+        method, path = _http.fill(route, values)
+        path, _, fixed = path.partition("?")
+        params = httpx.QueryParams(fixed).merge({key: it for key, it in (query or {}).items() if it is not None})
+        merges = route == self.update_route and self.update_sends == "patch"
+        headers = {"Content-Type": "application/merge-patch+json"} if merges else None
+        json, data = (None, body) if self.form else (body, None)
+        return self.api.build_request(method, path, params=params, json=json, data=data, headers=headers)
+
+    def _send(
+        self,
+        route: str,
+        values: Mapping[str, Any],
+        query: Mapping[str, Any] | None,
+        body: Any,
+        repeatable: bool | None = None,
+    ) -> httpx.Response:
+        request = self._build(route, values, query, body)
+        return _http.send(self.api, request, repeatable=request.method == "GET" if repeatable is None else repeatable)
+
+    def _unwrapped(self, reply: Any) -> _Data:
+        inner = _http.dig(reply, [self.envelope]) if self.envelope else None
+        return inner if isinstance(inner, dict) else reply if isinstance(reply, dict) else {}
+
+    def _in_reply(self, data: Any, name: str) -> Any:
+        return _http.dig(data, remote.place_of(self._state_fields[name]))
+
+    def _look(self, ids: _Data) -> _Data | None:
+        """The object's JSON. A reply that has another key shows a wrong guess, on which nothing may act."""
+        try:
+            if not self.read_route:
+                return self._search(ids)
+            data = self._unwrapped(self.request(self.read_route, ids))
+        except NotFound:
+            return None
+        for name in self._guessed:
+            if (found := self._in_reply(data, name)) is not None and str(found).lower() != str(ids[name]).lower():
+                raise ProviderError(
+                    f"{self._path(ids)} answered with an object whose {name} is {found!r}, so it was left alone. "
+                    f"Either it has been renamed, or the key in that path is another field than {name}"
+                )
+        return data
+
+    def _search(self, ids: _Data) -> _Data | None:
+        assert self.collection_route is not None
+        keys = [name for name in self._identity if name not in _names(self.collection_route)]
+        wanted, near = [str(ids[name]) for name in keys], None
+        for item in self.pages(self.collection_route, ids, paging=self.paging):
+            data = (
+                item if isinstance(item, dict) and self._in_reply(item, keys[-1]) is not None else self._unwrapped(item)
+            )
+            found = [str(self._in_reply(data, name)) for name in keys]
+            if found == wanted:
+                return data
+            # Some servers change the case of a name that they were given.
+            if [it.lower() for it in found] == [it.lower() for it in wanted] and not self._guessed:
+                near = data
+        return near
+
+    def _own(self, ids: _Data, state: S | None) -> S | None:
+        """The state now, if what has this ID is still what the stack made."""
+        data = self._look(ids) if self._readable else {}
+        if data is not None and _is_another(data, state):
+            raise ProviderError(
+                f"{self._path(ids)} is another object than the one that this stack made, so it was left alone. "
+                "If that one is gone, run `pulumi refresh`"
+            )
+        if not self._readable and state is not None:
+            return state
+        return None if data is None else self._decode(data, ids, vars(state) if state else {})
+
+    def _confirm_absence(self, ids: _Data) -> None:
+        failure = None
+        for route in self.witnesses:
+            try:
+                self._send(route, ids, None, None)
+                return
+            except RetryLater:
+                raise
+            except ProviderError as refusal:
+                failure = refusal
+        if failure:
+            raise ProviderError(
+                f"{self._path(ids)} was not found, but the credentials may only lack the permission to see it, since "
+                f"{failure}. If it is really gone, remove it with `pulumi state delete`"
+            )
+
+    def _keys(self, known: _Data, reply: _Data, response: httpx.Response) -> _Data:
+        ids = known | {name: it for name in self._guessed if (it := self._in_reply(reply, name)) is not None}
+        missing = [name for name in self._identity if name not in ids]
+        if missing == self._identity[-1:] and (location := response.headers.get("Location")):
+            ids[missing.pop()] = unquote(location.partition("?")[0].rstrip("/").rpartition("/")[2])
+        if missing:
+            raise ProviderError(
+                f"{self.create_route} made an object, but the reply lacks its {' and '.join(missing)}, so the stack "
+                f"cannot record it; delete it by hand. The reply has: {', '.join(reply) or 'nothing'}"
+            )
+        integers = (name for name in ids if getattr(self._state_fields[name].shape, "type", "") == "integer")
+        numbers = {name: int(ids[name]) for name in integers if str(ids[name]).isdecimal()}
+        return {name: str(it) if type(it) is int else it for name, it in ids.items()} | numbers
+
+    def _refuse_adoption(self, ids: _Data, reply: _Data, response: httpx.Response) -> None:
+        old = self.created_status not in (None, response.status_code)
+        now = _http.http_date(response.headers.get("Date", ""))
+        if self.created_at and now and response.status_code not in (201, self.created_status):
+            with suppress(ValueError):
+                made = TypeAdapter(datetime).validate_python(reply.get(self.created_at))
+                # A time with no zone could be hours off.
+                if made.tzinfo and made.astimezone(UTC).year > 1970:
+                    old |= (now - made - response.elapsed).total_seconds() > _CLOCK_SLACK
+        if old:
+            raise ProviderError(
+                f"{self.create_route} answered with {self._path(ids)}, which existed already and which it may have "
+                "changed. To manage it, import it"
+            )
+
+    def _read_back(self, ids: _Data, written: S) -> S:
+        state = self._own(ids, written)
+        for pause in _SETTLING:
+            if state is None and not self.context.cancelled:
+                time.sleep(pause)
+                state = self._own(ids, written)
+        if state is None:
+            raise ProviderError(
+                f"it was written, but {self._path(ids)} is not found. If the key in that path is another field than "
+                f"{self._identity[-1]}, the object exists under that one, and has to be imported or deleted by hand"
+            )
+        return state
+
+    def _body(self, args: Any, names: Collection[str]) -> _Data | None:
+        fields, whole = self._shapes[0].type.by_name, args.to_remote()
+        body: _Data = {}
+        for field in (field for name, field in fields.items() if name in names):
+            if (value := _http.dig(whole, remote.place_of(field))) is not None:
+                remote.put(body, field, value)
+        return body if names else None
+
+    def _write(self, args: Any, ids: _Data, now: Any, sends: str) -> S:
+        assert self.update_route is not None
+        fields, names = self._shapes[0].type.by_name, self._sent(self.update_route, self.update_fields)
+        body = self.context.patch() if sends == "patch" else self._body(args, names) or {}
+        present = now.to_remote()
+        for name in names if sends != "patch" else ():
+            field, twin = fields.get(name), self._state_fields.get(name)
+            if getattr(args, name, None) is not None or not twin:
+                continue
+            if field and not field.shape.marker(Computed) and getattr(self.context.old_args, name, None) is not None:
+                remote.put(body, field, None)
+            elif (sends == "everything" or name in ids) and getattr(now, name) is not None:
+                remote.put(body, field or twin, self._in_reply(present, name))
+        reply = self._send(self.update_route, ids, None, body, repeatable=self.update_route.startswith("PUT "))
+        written = now
+        with suppress(ProviderError):
+            written = now.model_copy(
+                update=self._unreadable(self._decode(self._unwrapped(_http.content(reply)), ids, vars(now)))
+            )
+        if not self._readable:
+            return self._decode({}, ids, vars(written) | vars(args))
+        state = self._read_back(ids, written)
+        kept = (name for name in names - ids.keys() if name in self._state_fields and getattr(args, name) is None)
+        left = (name for name in kept if fields[name].shape.marker(Computed))
+        if reset := sorted(name for name in left if getattr(now, name) and not getattr(state, name)):
+            log.warning(
+                "the update also cleared %s; if it should not, set update_sends to everything", ", ".join(reset)
+            )
+        return state
+
+    def _unreadable(self, state: Any) -> _Data:
+        return {name: getattr(state, name) for name, it in self._state_fields.items() if it.shape.marker(Unreadable)}
+
+    def _decode(self, data: _Data, ids: _Data, earlier: Mapping[str, Any]) -> S:
+        """The state that a reply describes. What it cannot tell comes from `earlier`."""
+        fields, cls = self._state_fields, self._shapes[1].type.cls
+        extra = dict(ids)
+        for name in fields.keys() & earlier.keys() - ids.keys():
+            found = self._in_reply(data, name)
+            hidden = fields[name].shape.marker(Unreadable) and not (isinstance(found, str) and found.strip("*"))
+            if earlier[name] is not None and (hidden or (found is None and (fields[name].required or not data))):
+                extra[name] = earlier[name]
+
+        def attempt(more: _Data) -> S:
+            state: S = cls.from_remote(data, **extra | more)
+            return state
+
+        with suppress(ProviderError):
+            return attempt({})
+        # One field that is not as the document promised should not make the object impossible to manage.
+        optional = {name: None for name, field in fields.items() if field.shape.nullable and name not in extra}
+        attempt(optional)
+        for name in list(optional):
+            with suppress(ProviderError):
+                attempt({other: None for other in optional if other != name})
+                del optional[name]
+        log.warning("the API's %s is not of the declared type, and was left out", " and ".join(optional))
+        return attempt(optional)
+
+
+def _names(route: str) -> list[str]:
+    return list(dict.fromkeys(_http.PLACEHOLDER.findall(route)))
+
+
+def _is_another(data: _Data, state: Any) -> bool:
+    """A name or a number can pass to a new object, which the API's own `id` then shows."""
+    ids = data.get("id"), state.to_remote().get("id") if state else None
+    return None not in ids and str(ids[0]).lower() != str(ids[1]).lower()

@@ -27,7 +27,8 @@ I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = {port}
 ROOT_URL = http://127.0.0.1:{port}/
-DISABLE_SSH = true
+SSH_CREATE_AUTHORIZED_KEYS_FILE = false
+SSH_ROOT_PATH = {folder}/ssh
 OFFLINE_MODE = true
 [database]
 DB_TYPE = sqlite3
@@ -61,6 +62,7 @@ class Server:
     """For changing things behind a provider's back."""
     config: dict[str, str]
     """What a provider needs in order to reach it."""
+    token: str = ""
 
 
 @contextlib.contextmanager
@@ -69,7 +71,7 @@ def gitea():
     program = find_gitea()
     with tempfile.TemporaryDirectory(prefix="purvey-gitea-") as name:
         folder, port = Path(name), _free_port()
-        (folder / "app.ini").write_text(_GITEA_SETTINGS.format(port=port))
+        (folder / "app.ini").write_text(_GITEA_SETTINGS.format(port=port, folder=folder))
         command = [program, "--work-path", folder, "--config", folder / "app.ini"]
         env = {"PATH": f"{program.parent}{os.pathsep}{os.defpath}", "HOME": name}
 
@@ -79,13 +81,14 @@ def gitea():
             return done.stdout
 
         run("migrate")
-        user = ["--username", "root", "--email", "root@example.com", "--password", secrets.token_hex(8)]
+        password = secrets.token_hex(8)
+        user = ["--username", "root", "--email", "root@example.com", "--password", password]
         run("admin", "user", "create", "--admin", *user)
         token = run("admin", "user", "generate-access-token", "-u", "root", "--scopes", "all", "--raw").split()[-1]
         with _serving([*command, "web"], env, folder, f"http://127.0.0.1:{port}/swagger.v1.json") as document:
             url = f"http://127.0.0.1:{port}/api/v1"
             with _client(url, {"Authorization": f"Bearer {token}"}) as http:
-                yield Server(url, document, http, {"baseUrl": url, "token": token})
+                yield Server(url, document, http, {"baseUrl": url, "username": "root", "password": password}, token)
 
 
 @contextlib.contextmanager

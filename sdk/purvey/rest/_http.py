@@ -38,7 +38,8 @@ def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> http
     for _ in range(_MOST_REDIRECTS):
         if _origin(request.url) != _origin(api.base_url):
             raise ProviderError(
-                f"{what} leads to {request.url.scheme}://{request.url.netloc.decode()}, which is not the configured address and gets no credentials"
+                f"{what} leads to {request.url.scheme}://{request.url.netloc.decode()}, "
+                "which is not the configured address and gets no credentials"
             )
         try:
             response = api.send(request, follow_redirects=False)
@@ -156,10 +157,7 @@ def pages(api: httpx.Client, request: httpx.Request, paging: str | None) -> Iter
         )
         if not value:
             return
-        if parameter and not linked:
-            url = request.url.copy_set_param(parameter, value)
-        else:
-            url = request.url.join(str(value))
+        url = request.url.copy_set_param(parameter, value) if parameter and not linked else request.url.join(str(value))
         if url in visited:
             return
         visited.add(url)

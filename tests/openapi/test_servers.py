@@ -1,0 +1,69 @@
+"""Real servers on the real engine: a few types of the survey, and the manual's how-to."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests.openapi.survey import Survey
+from tests.support import api_servers
+from tests.support.engine_tools import ROOT, Unavailable
+
+pytestmark = pytest.mark.engine
+
+
+def running(name):
+    try:
+        getattr(api_servers, f"find_{name}")()
+    except Unavailable as reason:
+        pytest.skip(f"to test against {name}, {reason}")
+    return getattr(api_servers, name)()
+
+
+@pytest.fixture(scope="module")
+def gitea():
+    with running("gitea") as server:
+        yield server
+
+
+def test_gitea(gitea, new_stack, tmp_path):
+    """A name and a number for keys, an item at another path, a membership, a search, and a corrected plan."""
+    types = {"Org", "Issue", "OrgRepo", "Member", "User", "RepoActionVariable"}
+    assert Survey("gitea", gitea, tmp_path, new_stack, edited=True, only=types).run() == {}
+
+
+def test_prefect(new_stack, tmp_path):
+    with running("prefect") as server:
+        types = {"Automation", "ConcurrencyLimit", "Deployment", "Queue", "Variable"}
+        assert Survey("prefect", server, tmp_path, new_stack, only=types).run() == {}
+
+
+def test_the_how_to(gitea, stack):
+    """The sample runs from source here, in place of the build that the page begins with."""
+    page = (ROOT / "docs/managing-gitea.md").read_text()
+    [program], [_, commands] = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ("yaml", "sh"))
+    (stack.project / "Pulumi.yaml").write_text(program.replace("acme", "howto"))
+    plugin = stack.install("openapi", ROOT / "samples/openapi/provider.py")
+    stack.env |= {
+        "GITEA_BASE_URL": gitea.url.removesuffix("/api/v1"),
+        "GITEA_TOKEN": gitea.token,
+        "PLUGIN": str(plugin),
+    }
+
+    def run(script):
+        done = subprocess.run(
+            ["sh", "-ec", script], cwd=stack.project, env=stack.env, capture_output=True, text=True, timeout=400
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    run(commands)
+    labels = "/repos/howto/site/labels"
+    [label] = gitea.http.get(labels).json()
+    assert (label["name"], gitea.http.get("/repos/howto/site").json()["private"]) == ("bug", True)
+    (stack.project / "gitea.json").unlink()
+    gitea.http.patch(f"{labels}/{label['id']}", json={"color": "000000"}).raise_for_status()
+    run("pulumi up --refresh --yes --skip-preview")
+    assert gitea.http.get(labels).json()[0]["color"] == "ee0701"
+    run("pulumi destroy --yes --skip-preview")
+    assert gitea.http.get("/orgs/howto").status_code == 404
+    assert gitea.token not in stack.everything_stored()

@@ -125,6 +125,8 @@ class Document:
         given = {(it["in"], it["name"]): it for it in listed}
         parameters: dict[str, dict[str, Json]] = {"path": {}, "query": {}, "formData": {}, "body": {}}
         for (place, name), it in given.items():
+            if place not in (*parameters, "header", "cookie"):
+                raise Skip(f"its parameter {quoted(name)} is in {quoted(place)}, which OpenAPI does not know")
             schema = self.follow(it.get("schema") or {key: it[key] for key in it.keys() & {"type", "items", "enum"}})
             about = {"description": it["description"]} if "description" in it else {}
             parameters.setdefault(place, {})[name] = schema | about

@@ -33,14 +33,14 @@ def shape_of(cls: type) -> Record:
 
 
 @cache
-def _place(field: Field) -> tuple[str, ...]:
+def place_of(field: Field) -> tuple[str, ...]:
     if marker := field.shape.marker(Remote):
         return marker.steps
     return (getattr(field.record.cls, "__purvey_remote__", str)(field.name),)
 
 
-def _put(into: dict[str, Any], field: Field, value: Any) -> None:
-    *parents, last = _place(field)
+def put(into: dict[str, Any], field: Field, value: Any) -> None:
+    *parents, last = place_of(field)
     for step in parents:
         into = into.setdefault(step, {})
     both = isinstance(value, dict) and isinstance(into.get(last), dict)
@@ -57,7 +57,7 @@ def _outward(shape: Shape, value: Value) -> Any:
         data: dict[str, Any] = {}
         for key, field in shape.type.by_wire.items():
             if value.get(key) is not None and not field.shape.marker(RecordOnly):
-                _put(data, field, _outward(field.shape, value[key]))
+                put(data, field, _outward(field.shape, value[key]))
         return data
     if type(value) is dict:
         return {key: _outward(part(shape, key), item) for key, item in value.items()}
@@ -85,7 +85,7 @@ def _patch_fields(
         # Leaving a value to the server does not clear it.
         untouched = after is None and (before is None or field.shape.marker(Computed))
         if not (untouched or field.shape.marker(RecordOnly)):
-            _put(patch, field, _patch(field.shape, before, after, whole))
+            put(patch, field, _patch(field.shape, before, after, whole))
     return patch
 
 
@@ -120,7 +120,7 @@ def from_remote(shape: Record, data: Any, extra: Mapping[str, Any]) -> Any:
 
 
 def _found(data: Any, field: Field) -> Any:
-    for step in _place(field):
+    for step in place_of(field):
         data = data.get(step, _ABSENT) if isinstance(data, Mapping) else None if data is None else _ABSENT
     return data
 

@@ -104,7 +104,7 @@ class Supply:
         return {
             name: key
             for base in reversed(cls.__mro__)
-            if base.__module__.partition(".")[0] not in ("purvey", "pulumi")
+            if not f"{base.__module__}.".startswith(("purvey._", "pulumi."))
             for name, key in self._supplied(base, own_annotations(base), class_scope(base, self._local))
         }
 

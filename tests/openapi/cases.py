@@ -81,7 +81,8 @@ def gitea(server):
         "Token": Case({"username": "root", "name": "ci", "scopes": ["read:user"]}),
         "Topic": Case(repo | {"topic": "tools"}),
         "User": Case(
-            {"username": "dan", "email": "dan@example.com", "password": "a long password", "full_name": "old"},
+            {"username": "dan", "email": "dan@example.com", "password": "a long password", "full_name": "old"}
+            | {"login_name": "dan"},
             {"full_name": "new"},
         ),
         "UserActionSecret": Case(secret, {"data": "second secret"}, True),

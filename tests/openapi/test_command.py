@@ -41,7 +41,7 @@ def test_text_stays_text_in_a_project_that_passes_the_tools(tmp_path):
     assert CliRunner().invoke(main, ["check", str(tmp_path / "schema.json")]).exit_code == 0
     assert {"shop:index:Import", "shop:index:Model", "shop:index:Router"} < schema["resources"].keys()
     inputs = schema["resources"]["shop:index:Widget"]["inputProperties"]
-    assert inputs["classValue"]["description"] == TEXT.replace("\x1b", "\\x1b")
+    assert inputs["widgetClass"]["description"] == TEXT.replace("\x1b", "\\x1b")
     assert import_package("shop", read_plan(file)).provider.schema() == schema
 
 

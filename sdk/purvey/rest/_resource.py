@@ -111,6 +111,7 @@ class RestResource(Resource[A, S]):
             reply = self._unwrapped(_http.content(response))
         ids = self._keys(known, reply, response)
         self._refuse_adoption(ids, reply, response)
+        self.context.checkpoint(self._shapes[1].type.cls.model_construct(**ids))
         # With a name for a key, the reply may be about something else, such as a job, and have that one's `id`.
         made = self._decode({key: it for key, it in reply.items() if not (named and key == "id")}, ids, given)
         self.context.checkpoint(made)
@@ -131,7 +132,7 @@ class RestResource(Resource[A, S]):
         data = self._look(ids)
         if data is None:
             self._confirm_absence(ids)
-        elif _is_another(data, state):
+        elif self._is_another(data, state):
             log.warning("%s is now another object than the one that this stack made", self._path(ids))
             return None
         return None if data is None else self._decode(data, ids, vars(state) if state else {})
@@ -196,6 +197,8 @@ class RestResource(Resource[A, S]):
     def _build(
         self, route: str, values: Mapping[str, Any], query: Mapping[str, Any] | None, body: Any
     ) -> httpx.Request:
+        if not hasattr(self, "api"):
+            raise ProviderError(f"{type(self).__name__} needs a @provider.client function that returns an httpx.Client")
         method, path = _http.fill(route, values)
         path, _, fixed = path.partition("?")
         params = httpx.QueryParams(fixed).merge({key: it for key, it in (query or {}).items() if it is not None})
@@ -257,7 +260,7 @@ class RestResource(Resource[A, S]):
     def _own(self, ids: _Data, state: S | None) -> S | None:
         """The state now, if what has this ID is still what the stack made."""
         data = self._look(ids) if self._readable else {}
-        if data is not None and _is_another(data, state):
+        if data is not None and self._is_another(data, state):
             raise ProviderError(
                 f"{self._path(ids)} is another object than the one that this stack made, so it was left alone. "
                 "If that one is gone, run `pulumi refresh`"
@@ -265,6 +268,12 @@ class RestResource(Resource[A, S]):
         if not self._readable and state is not None:
             return state
         return None if data is None else self._decode(data, ids, vars(state) if state else {})
+
+    def _is_another(self, data: _Data, state: S | None) -> bool:
+        """A name or a number can pass to a new object, which the API's own `id` then shows."""
+        names = (name for name, field in self._state_fields.items() if remote.place_of(field) == ("id",))
+        ids = data.get("id"), getattr(state, next(names, ""), None)
+        return None not in ids and str(ids[0]).lower() != str(ids[1]).lower()
 
     def _confirm_absence(self, ids: _Data) -> None:
         failure = None
@@ -394,9 +403,3 @@ class RestResource(Resource[A, S]):
 
 def _names(route: str) -> list[str]:
     return list(dict.fromkeys(_http.PLACEHOLDER.findall(route)))
-
-
-def _is_another(data: _Data, state: Any) -> bool:
-    """A name or a number can pass to a new object, which the API's own `id` then shows."""
-    ids = data.get("id"), state.to_remote().get("id") if state else None
-    return None not in ids and str(ids[0]).lower() != str(ids[1]).lower()

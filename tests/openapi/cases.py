@@ -117,7 +117,9 @@ def prefect(server):
         "Artifact": Case({"key": "report", "type": "markdown", "data": "text"} | old, described),
         "Automation": Case({"name": "calm", "trigger": trigger, "actions": [{"type": "do-nothing"}]} | old, described),
         "BlockDocument": Case(block, {"data": {"size": 2}}),
-        "BlockSchema": Case({"block_type_id": kind, "fields": fields | {"title": "other"}}),
+        "BlockSchema": Case(
+            {"block_type_id": kind, "fields": fields | {"title": "other", "block_schema_references": {}}}
+        ),
         "BlockType": Case({"name": "Kind", "slug": "kind"} | old, described),
         "ConcurrencyLimit": Case({"tag": "slow", "concurrency_limit": 2}),
         "Deployment": Case({"name": "nightly", "flow_id": flow} | old, described),
@@ -135,4 +137,5 @@ def prefect(server):
 
 
 def edit_prefect(resources):
-    pass
+    # Every update gives the trigger a new id, which looks like drift.
+    resources["Automation"]["fields"]["trigger"]["use"].remove("read")

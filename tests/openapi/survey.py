@@ -93,7 +93,9 @@ class Survey:
     def _deploy(self, stack, command, *flags):
         log = stack.folder / "survey.jsonl"
         going = [] if command == "preview" else ["--yes", "--skip-preview", "--continue-on-error"]
-        text = stack.start(command, *going, *flags, "--parallel=4", "--event-log", log).communicate(timeout=600)[0]
+        # Prefect on SQLite answers a second writer with a 503.
+        going += ["--parallel", 1 if self.name == "prefect" else 4]
+        text = stack.start(command, *going, *flags, "--event-log", log).communicate(timeout=600)[0]
         return Run(0, text, [json.loads(line) for line in log.read_bytes().splitlines()])
 
     def _expect(self, step, run, wanted):

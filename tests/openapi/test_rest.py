@@ -164,6 +164,11 @@ def test_a_rate_limit_is_waited_out_and_creates_once(shop, harness):
     assert list(shop.widgets) == [1]
 
 
+def test_a_read_on_a_closed_connection_is_sent_again(shop, harness):
+    shop.answer("GET", httpx.ReadError("closed"))
+    assert harness.up(WIDGET, CUP).state.number == 1
+
+
 def test_the_key_may_come_in_a_location_header(shop, harness):
     shop.add(displayName="cup")
     shop.answer("POST", Response(201, headers={"Location": "/v1/stores/1/widgets/1"}))

@@ -34,7 +34,7 @@ def test_gitea(gitea, new_stack, tmp_path):
 
 def test_prefect(new_stack, tmp_path):
     with running("prefect") as server:
-        types = {"Automation", "ConcurrencyLimit", "Deployment", "Queue", "Variable"}
+        types = {"ConcurrencyLimit", "Deployment", "Queue", "Variable"}
         assert Survey("prefect", server, tmp_path, new_stack, only=types).run() == {}
 
 

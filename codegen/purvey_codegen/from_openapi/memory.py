@@ -16,7 +16,7 @@ from purvey_codegen.from_openapi.source import generated_files, own_files, packa
 _SERIAL = count(1)
 
 
-class _Importer(MetaPathFinder, SourceLoader):
+class _Importer(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
         self._paths = {path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path for path in files}

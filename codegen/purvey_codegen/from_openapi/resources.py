@@ -143,13 +143,14 @@ class Guesser:
         self._remarks(identity, bool(group.read or listed), bool(updates))
         stamps = (api for key, (api, _) in self._reply.items() if key in ("created", "created_at", "date_created"))
         return Resource(
-            about=summary(self._schemas.flat(group.read and group.read.reply).get("description")) or create.about,
+            about=summary(self._schemas.flat(group.read.reply if group.read else None).get("description"))
+            or create.about,
             create=renamed(create, given),
-            read=group.read and renamed(group.read, identity),
-            update=updates and renamed(updates, identity),
+            read=renamed(group.read, identity) if group.read else None,
+            update=renamed(updates, identity) if updates else None,
             delete=renamed(group.delete, identity),
-            collection=listed and renamed(listed, identity),
-            paging=listed and paging(listed, self._schemas)[0],
+            collection=renamed(listed, identity) if listed else None,
+            paging=paging(listed, self._schemas)[0] if listed else None,
             envelope=self._envelope,
             form=FORM in (create.media, updates and updates.media),
             update_sends=self._sends(updates) if updates else "inputs",

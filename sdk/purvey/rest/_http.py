@@ -14,7 +14,7 @@ import httpx
 from purvey._errors import NotFound, ProviderError, RetryLater
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_MOST_REDIRECTS = 5
+_MOST_SENDS = 5
 _LONGEST_TEXT = 500
 _UNSURE = "The server may have acted on it, so look there before you try again"
 
@@ -35,7 +35,7 @@ def fill(route: str, values: Mapping[str, Any]) -> tuple[str, str]:
 def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> httpx.Response:
     """Gives a successful response. Unless it is `repeatable`, only a 429 asks for another try."""
     what, changes = f"{request.method} {request.url.path}", request.method != "GET"
-    for _ in range(_MOST_REDIRECTS):
+    for attempt in range(1, _MOST_SENDS + 1):
         if _origin(request.url) != _origin(api.base_url):
             raise ProviderError(
                 f"{what} leads to {request.url.scheme}://{request.url.netloc.decode()}, "
@@ -50,6 +50,9 @@ def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> http
         except (httpx.ConnectError, httpx.ConnectTimeout) as failure:
             raise ProviderError(f"{what} cannot reach {request.url.netloc.decode()}: {failure}") from None
         except httpx.RequestError as failure:
+            # A server may close a connection that was kept open just as it is used again.
+            if repeatable and attempt < _MOST_SENDS and not isinstance(failure, httpx.TimeoutException):
+                continue
             advice = "" if repeatable else f". {_UNSURE}"
             raise ProviderError(f"{what} got no whole answer ({type(failure).__name__}){advice}") from None
         moved = response.next_request

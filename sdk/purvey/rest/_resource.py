@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache
 from typing import Any, ClassVar, Literal
 from urllib.parse import unquote
 
@@ -163,11 +163,10 @@ class RestResource(Resource[A, S]):
                     raise ProviderError(f"{failure}, yet it exists; the credentials may not delete it") from None
         self._confirm_absence(ids)
 
-    @cached_property
+    @property
     def _shapes(self) -> tuple[Record, Record]:
-        found = type_arguments(type(self), {})[Resource]
-        state = found.get(S, A)
-        return remote.shape_of(found[A]), remote.shape_of(found[A] if state in (A, Any) else state)
+        cls: type = type(self)
+        return _shapes_of(cls)
 
     @property
     def _state_fields(self) -> Mapping[str, Field]:
@@ -399,6 +398,13 @@ class RestResource(Resource[A, S]):
                 del optional[name]
         log.warning("the API's %s is not of the declared type, and was left out", " and ".join(optional))
         return attempt(optional)
+
+
+@cache
+def _shapes_of(cls: type) -> tuple[Record, Record]:
+    found = type_arguments(cls, {})[Resource]
+    state = found.get(S, A)
+    return remote.shape_of(found[A]), remote.shape_of(found[A] if state in (A, Any) else state)
 
 
 def _names(route: str) -> list[str]:

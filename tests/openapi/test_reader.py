@@ -170,3 +170,24 @@ def test_any_damage_gives_a_provider_or_an_explanation(tmp_path_factory, place, 
         assert "api.json: #/" in str(failure)
     else:
         assert len(import_package("shop", plan).provider.schema().get("resources", {})) == len(plan.resources)
+
+
+def test_secrets_below_the_top(tmp_path):
+    document = shop()
+    schemas = document["components"]["schemas"]
+    schemas["Part"]["properties"]["code"] = {"type": "string", "format": "password"}
+    schemas["Widget"]["allOf"][1]["properties"]["meter"] = {"oneOf": [{"properties": {"n": {}}}, {"type": "number"}]}
+    plan = read_plan(saved(document, tmp_path))
+    fields = plan.resources["Widget"].fields
+    assert (fields["price"].secret, fields["meter"].secret, fields["parts"].secret) == (True, False, False)
+    types = import_package("shop", plan).provider.schema()["types"]
+    assert types["shop:index:PartSpec"]["properties"]["code"]["secret"]
+
+
+def test_schemas_that_double_at_every_level_are_read_once(tmp_path):
+    document = shop()
+    schemas = document["components"]["schemas"]
+    schemas["Part60"] = schemas["Part"]
+    for level in range(60):
+        schemas[f"Part{level or ''}"] = {"allOf": [{"$ref": f"#/components/schemas/Part{level + 1}"}] * 2}
+    assert read_plan(saved(document, tmp_path)).types["PartSpec"]["part_name"].required

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from httpx import Response
 
-from purvey import ProviderError, RetryLater
+from purvey import ProviderError, Resource, RetryLater
 from purvey.rest import RestResource
 from purvey.testing import Harness, OperationFailed, check_lifecycle
 from purvey_codegen.from_openapi.memory import import_package
@@ -44,6 +44,15 @@ def keyed_by(field):
         it: f"{method} /stores/{{store_id}}/widgets/{{{field}}}"
         for it, method in (("read", "GET"), ("update", "PATCH"), ("delete", "DELETE"))
     }
+
+
+def test_the_public_surface():
+    """A name may be added here, and never removed."""
+    routes = {f"{name}_route" for name in ("create", "read", "update", "delete", "collection")}
+    settings = {"create_fields", "update_fields", "update_sends", "envelope", "form", "paging", "witnesses"}
+    names = {*vars(RestResource), *RestResource.__annotations__} - set(dir(Resource))
+    public = {name for name in names if name[0] != "_"}
+    assert public == routes | settings | {"api", "request", "pages", "created_status", "created_at"}
 
 
 def test_the_lifecycle(shop):

@@ -5,6 +5,9 @@ import subprocess
 
 import pytest
 
+from purvey.testing import Harness
+from purvey_codegen.from_openapi.memory import import_package
+from purvey_codegen.from_openapi.reader import read_plan
 from tests.openapi.survey import Survey
 from tests.support import api_servers
 from tests.support.engine_tools import ROOT, Unavailable
@@ -30,6 +33,18 @@ def test_gitea(gitea, new_stack, tmp_path):
     """A name and a number for keys, an item at another path, a membership, a search, and a corrected plan."""
     types = {"Org", "Issue", "OrgRepo", "Member", "User", "RepoActionVariable"}
     assert Survey("gitea", gitea, tmp_path, new_stack, edited=True, only=types).run() == {}
+
+
+def test_a_function_follows_giteas_pages(gitea):
+    gitea.http.post("/orgs", json={"username": "paged"}).raise_for_status()
+    for name in "abc":
+        gitea.http.post("/orgs/paged/labels", json={"name": name, "color": "000000"}).raise_for_status()
+    with Harness(
+        import_package("gitea", read_plan(str(gitea.document))).provider,
+        config={"base_url": gitea.url, "token": gitea.token},
+    ) as harness:
+        labels = harness.call("gitea:index:listOrgLabels", {"org": "paged", "limit": 2}).value
+    assert [label.name for label in labels] == ["a", "b", "c"]
 
 
 def test_prefect(new_stack, tmp_path):

@@ -51,6 +51,10 @@ def path_field(operation: Operation, parameter: str, schemas: Schemas) -> Field:
     return Field(type=type, about=summary(schema.get("description")))
 
 
+def _is_deprecated(schema: Json) -> bool:
+    return bool(schema.get("deprecated")) or "deprecated" in summary(schema.get("description")).lower()
+
+
 def _uses(*, create: object = None, update: object = None, read: object = None) -> list[Use]:
     found: dict[Use, object] = {"create": create, "update": update, "read": read}
     return [use for use, there in found.items() if there]
@@ -205,7 +209,7 @@ class Guesser:
         word = snake(parameter)
         last, first = word.rpartition("_")[2], word.partition("_")[0]
         names = sorted(_NAMES, key=lambda it: it not in self._create.fields)
-        current = [key for key, (_, it) in self._reply.items() if "deprecated" not in str(it).lower()]
+        current = [key for key, (_, it) in self._reply.items() if not _is_deprecated(it)]
         compound = [key for key in current if key.endswith(f"_{last}") and last in _NAMES]
         own = [f"{self._noun}_id"]
         if last in _NUMBERS:
@@ -260,7 +264,9 @@ class Guesser:
                 field.use.append("read")
                 del self._reply[key]
                 field.enforced = field.type == "boolean" or bool(field.values and field.type == "string")
-                if "update" in field.use and not field.required and schema.get("default") is None:
+                # Servers fill in an empty list or map, and a program can clear one by giving it empty.
+                plain = "[" not in field.type and schema.get("default") is None
+                if "update" in field.use and not field.required and plain:
                     field.clear = bool(self._update.fields[key][1].get("nullable") and read[1].get("nullable"))
             if field.use:
                 name = claim(self._names, key, f"{self._noun}_{key}")

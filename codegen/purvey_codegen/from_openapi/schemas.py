@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from purvey_codegen.from_openapi.document import Document, Json, summary
-from purvey_codegen.from_openapi.plan import TAKEN_CLASSES, TAKEN_FIELDS, Field, Fields
+from purvey_codegen.from_openapi.document import Document, Json, Skip, summary
+from purvey_codegen.from_openapi.plan import TAKEN_CLASSES, TAKEN_FIELDS, Field, Fields, innermost
 from purvey_codegen.from_schema.names import Namespace, camel, pascal, snake
 from purvey_schema.names import python_name
 
@@ -15,6 +15,7 @@ _SECRET = re.compile(
 )
 _CURSOR = re.compile(r"(page|next|continuation|sync)_token$")
 _DEEPEST = 8
+_MOST_TYPES = 2000
 
 
 def field_names(*taken: str) -> Namespace:
@@ -70,7 +71,7 @@ class Schemas:
         if "$from" not in schema and (schema.get("properties") or sum("properties" in it for it in parts) > 1):
             merged = {key: value for key, value in merged.items() if key not in ("$from", "$name")}
         if properties:
-            merged |= {"type": "object", "properties": properties, "required": required}
+            merged |= {"type": "object", "properties": properties, "required": list(dict.fromkeys(required))}
         return merged
 
     def properties(self, node: Json | None) -> dict[str, Json]:
@@ -88,14 +89,24 @@ class Schemas:
     def field(self, api: str, schema: Json, owner: str, *, sent: bool) -> Field:
         """What is only received is typed loosely, so that a server which has outgrown its document can be read."""
         type, leaf = self.type(schema, owner + pascal(api), sent=sent)
-        by_name = _SECRET.search(snake(api)) and not _CURSOR.search(snake(api)) and "enum" not in leaf
-        holds_text = type.rstrip("]").endswith(("string", "any"))
+        inner = innermost(type)
+        # Nothing inside free-form JSON can be marked, so a secret there covers the whole.
+        secret = (inner in ("string", "any") and _is_secret(api, leaf)) or (inner == "any" and self._hides_secret(leaf))
         return Field(
             type=type,
-            secret=leaf.get("format") == "password" or bool(by_name and holds_text),
-            values=_values(leaf) if sent and type.rstrip("]").endswith("string") else [],
+            secret=secret,
+            values=_values(leaf) if sent and inner == "string" else [],
             about=summary(schema.get("description")),
         )
+
+    def _hides_secret(self, schema: Json) -> bool:
+        level = [schema]
+        for _ in range(_DEEPEST // 2):
+            found = [it for parent in level for it in self.properties(parent.get("items") or parent).items()]
+            if any(it.get("type") == "string" and _is_secret(api, it) for api, it in found):
+                return True
+            level = list({id(it): it for _, it in found}.values())
+        return False
 
     def type(self, node: Json | None, hint: str, *, sent: bool, depth: int = 0) -> tuple[str, Json]:
         """Gives the schema of its innermost values too."""
@@ -126,6 +137,8 @@ class Schemas:
         try:
             yield
             while self._pending:
+                if len(self.types) - len(types) > _MOST_TYPES:
+                    raise Skip(f"it needs more than {_MOST_TYPES:,} types")
                 name, schema, sent = self._pending.popleft()
                 self.types[name] = self._fields(name, schema, sent)
         except Exception:
@@ -145,12 +158,17 @@ class Schemas:
         return fields
 
 
+def _is_secret(api: str, schema: Json) -> bool:
+    named = _SECRET.search(snake(api)) and not _CURSOR.search(snake(api)) and "enum" not in schema
+    return bool(named) or schema.get("format") == "password"
+
+
 def _either(options: list[Json]) -> Json:
     """What all the options have in common. Objects give all their properties, for use as a whole body."""
     kinds = {it.get("type") for it in options}
+    hidden: Json = {"format": "password"} if any(it.get("format") == "password" for it in options) else {}
     if kinds <= {"string", "integer", "number", "boolean"} and (len(kinds) == 1 or kinds == {"integer", "number"}):
-        secret = any(it.get("format") == "password" for it in options)
-        return {"type": max(map(str, kinds))} | ({"format": "password"} if secret else {})
+        return hidden | {"type": max(map(str, kinds))}
     choices: dict[str, list[Json]] = {}
     for option in options:
         for name, it in (option.get("properties") or {}).items():
@@ -159,7 +177,7 @@ def _either(options: list[Json]) -> Json:
     required = [name for name in properties if all(name in (it.get("required") or ()) for it in options)]
     if not properties and kinds == {None}:
         return {}
-    return {"$mixed": True, "properties": properties, "required": required}
+    return hidden | {"$mixed": True, "properties": properties, "required": required}
 
 
 def _values(schema: Json) -> list[str]:

@@ -4,7 +4,7 @@ import keyword
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from purvey_codegen.from_openapi.plan import SCALARS, Field, Fields, Function, Plan, Resource, placeholders
+from purvey_codegen.from_openapi.plan import SCALARS, Field, Fields, Function, Plan, Resource, innermost, placeholders
 from purvey_codegen.from_schema.files import import_from, source_file
 from purvey_codegen.from_schema.names import Namespace, pascal, snake
 from purvey_codegen.from_schema.syntax import (
@@ -78,11 +78,25 @@ def generated_files(name: str, plan: Plan, package: str) -> dict[str, str]:
         files[f"{module_name(resource)}.py"] = _resource(resource, spec, _File(models.names, models))
     if plan.functions:
         files["functions.py"] = _functions(plan, _File(models.names, models))
+    stored = _types_of_resources(plan)
     for type, fields in plan.types.items():
-        models.model(type, [line for it in fields.items() for line in models.field(type, *it)])
+        lines = (
+            models.field(type, key, it, *["Unreadable"] * (type in stored and it.secret and not it.required))
+            for key, it in fields.items()
+        )
+        models.model(type, [line for field in lines for line in field])
     if models.statements:
         files["models.py"] = models.text()
     return {f"generated/{path}": text for path, text in files.items()}
+
+
+def _types_of_resources(plan: Plan) -> set[str]:
+    found, pending = set[str](), [resource.fields for resource in plan.resources.values()]
+    while pending:
+        new = {innermost(field.type) for field in pending.pop().values()} & plan.types.keys() - found
+        found |= new
+        pending += (plan.types[name] for name in new)
+    return found
 
 
 class _File:

@@ -6,7 +6,7 @@ import importlib.util
 import pytest
 from pulumi.runtime import resource
 
-from purvey._components import shortcuts
+from purvey._components import internals, shortcuts
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +38,9 @@ def test_stack_traces_are_the_same(original, constructors, file):
 def test_urns_are_the_same(original, parent):
     async def both():
         arguments = "name", "a:b:E", parent, "test", "dev"
-        made = original.create_urn(*arguments), shortcuts.create_urn(original.create_urn, *arguments)
+        made = original.create_urn(*arguments), resource.create_urn(*arguments)
         return [await urn._data for urn in made]
 
+    internals.prepare()
     theirs, ours = asyncio.run(both())
     assert ours == theirs and ours.value.endswith("a:b:E::name")

@@ -20,7 +20,7 @@ from purvey._codec.structure import tags_agree
 from purvey._errors import ProviderError
 from purvey._types import sdks
 from purvey._types.annotations import mentions
-from purvey._types.markers import AutoName, Flag, is_eventual
+from purvey._types.markers import AutoName, Flag, RecordOnly, is_eventual
 from purvey._types.members import Kind, kind_of, members
 from purvey._types.names import suggestion
 from purvey._types.references import Reference
@@ -118,7 +118,7 @@ class Dumper:
     def _record(self, shape: Record, value: Any, path: Path) -> Properties:
         known = shape.type.by_name
         if self.lenient and isinstance(value, Mapping):
-            value = {field.name: value.get(field.name, value.get(field.wire)) for field in shape.type.fields}
+            value = {f.name: value[key] for f in shape.type.fields for key in (f.wire, f.name) if key in value}
         for key in value if isinstance(value, Mapping) and not sdks.is_sdk_object(type(value)) else ():
             if key not in known:
                 raise Mismatch(f"{shape.type.name} has no field {key!r}{suggestion(str(key), known)}")
@@ -130,7 +130,8 @@ class Dumper:
 
     def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
         value = instances.get(instance, field)
-        if value is None and not field.required:
+        # purvey itself gives a state's RecordOnly field its value.
+        if value is None and (not field.required or (self.private and field.shape.marker(RecordOnly))):
             return None
         if value is None and not self.lenient and type(field.shape) is not Anything:
             # Only `.new` writes inputs, and there the name is still to be made.
@@ -181,6 +182,8 @@ class Dumper:
         if kind_of(type(value)) not in (None, Kind.BARE):
             fields = _untyped_fields(value.__class__)
             return {key: self.dump(shape, getattr(value, name), (*path, key)) for name, key, shape in fields}
+        if type(value).__module__ == "ipaddress":  # pydantic 2.12 writes only some of these unless it is told the type.
+            return str(value)
         try:
             return self.dump(ANY, pydantic_core.to_jsonable_python(value), path)
         except ValueError:

@@ -43,7 +43,7 @@ datas = collect_data_files("grpc", includes=["**/*.pem"])
 excludedimports = ["grpc_tools"]
 """,
 }
-_NEVER = ("purvey._cli", "purvey.testing", "purvey_codegen", "_distutils_hack", "readline")
+_NEVER = ("purvey._cli", "purvey.testing", "_distutils_hack", "readline")
 """A plugin has no terminal, and GNU Readline would bring its licence along."""
 
 

@@ -1,12 +1,12 @@
 """A parameterized provider: `FILE` lists tables, and each becomes a resource whose rows are files."""
 
+import importlib
 import json
 from pathlib import Path
 
-import pulumi
 from pydantic import create_model
 
-from purvey import Component, Migration, Model, Parameterized, Provider, Resource, Secret, method
+from purvey import Migration, Model, Parameterized, Provider, Resource, Secret, method
 
 RELEASE = 1
 """The tests rewrite this line to get the plugin's next release, which renames a field of the source."""
@@ -81,14 +81,24 @@ def row_class(table, columns):
 
 class SeedArgs(Model):
     key: str
+    token: str | None = None
+    """Also declare a resource of this type, in a way that names neither a provider nor a version."""
 
 
 def seed_class(table):
+    from purvey import Component
+
+    # Out of the sight of `purvey build`, which has to carry it all the same.
+    pulumi = importlib.import_module("pulumi")
+
     class Seed(Component[SeedArgs]):
         path: pulumi.Output[str]
 
         def construct(self, args):
             self.path = table.new(f"{args.key}-row", key=args.key).path()
+            if args.token:
+                pulumi.CustomResource(args.token, f"{args.key}-bare", {"key": f"{args.key}-bare"})
+                pulumi.runtime.invoke(f"{args.token.rpartition(':')[0]}:count", {})
 
         @method
         def add(self, key: str) -> pulumi.Output[str]:

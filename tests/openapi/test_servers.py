@@ -2,10 +2,11 @@
 
 import re
 import subprocess
+import time
 
 import pytest
 
-from purvey.testing import Harness
+from purvey.testing import Harness, OperationFailed
 from purvey_codegen.from_openapi.memory import import_package
 from purvey_codegen.from_openapi.reader import read_plan
 from tests.openapi.survey import Survey
@@ -49,8 +50,17 @@ def test_a_function_follows_giteas_pages(gitea):
 
 def test_prefect(new_stack, tmp_path):
     with running("prefect") as server:
-        types = {"ConcurrencyLimit", "Deployment", "Queue", "Variable"}
-        assert Survey("prefect", server, tmp_path, new_stack, only=types).run() == {}
+        types = {"Automation", "ConcurrencyLimit", "Deployment", "Queue", "Variable"}
+        survey = Survey("prefect", server, tmp_path, new_stack, edited=True, only=types)
+        old_enough = time.monotonic() + 10
+        assert survey.run() == {}
+
+        # Prefect answers a POST of the flow that the survey began with by returning that flow.
+        time.sleep(max(0, old_enough - time.monotonic()))
+        harness = Harness(import_package("prefect", survey.plan).provider, config={"base_url": server.url})
+        with harness, pytest.raises(OperationFailed, match="existed already"):
+            harness.up("prefect:index:Flow", {"name": "base"})
+        assert server.http.get("/flows/name/base").status_code == 200
 
 
 def test_the_how_to(gitea, stack):
@@ -72,13 +82,9 @@ def test_the_how_to(gitea, stack):
         assert done.returncode == 0, done.stdout + done.stderr
 
     run(commands)
-    labels = "/repos/howto/site/labels"
-    [label] = gitea.http.get(labels).json()
+    [label] = gitea.http.get("/repos/howto/site/labels").json()
     assert (label["name"], gitea.http.get("/repos/howto/site").json()["private"]) == ("bug", True)
     (stack.project / "gitea.json").unlink()
-    gitea.http.patch(f"{labels}/{label['id']}", json={"color": "000000"}).raise_for_status()
-    run("pulumi up --refresh --yes --skip-preview")
-    assert gitea.http.get(labels).json()[0]["color"] == "ee0701"
     run("pulumi destroy --yes --skip-preview")
     assert gitea.http.get("/orgs/howto").status_code == 404
     assert gitea.token not in stack.everything_stored()

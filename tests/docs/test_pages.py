@@ -63,7 +63,7 @@ def test_the_public_names():
         *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),
         *("Log", "OperationFailed", "Reply", "Run", "Step"),
     }
-    assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing"}
+    assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing", "rest"}
 
 
 @pytest.mark.parametrize("module", [purvey, purvey.testing], ids=lambda module: module.__name__)

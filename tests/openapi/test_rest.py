@@ -258,6 +258,7 @@ def test_only_reads_follow_a_redirect_to_another_path(shop):
     [
         ("page={page}", [[1], [1], [2], []], "page=3"),
         ("page={page}", [[1], [2], [2]], "page=2"),
+        ("page={page}", [[1, 2], [1], [2]], "page=2"),
         ("offset={count}", [[1], [2], []], "offset=2"),
         ("{next}", [{"items": [{"a": 1}], "next": "?at=x"}, {"items": [{"a": 2}], "next": None}], "at=x"),
     ],

@@ -138,19 +138,20 @@ def dig(data: Any, steps: tuple[str, ...] | list[str]) -> Any:
 
 
 def pages(api: httpx.Client, request: httpx.Request, paging: str | None) -> Iterator[Any]:
-    seen, previous, linked = 0, None, False
+    seen, known, linked = 0, set[str](), False
     parameter, _, source = (paging or "").rpartition("=")
     source, visited = source.strip("{}"), {request.url}
     for number in count(1):
         response = send(api, request, repeatable=True)
         reply = content(response)
         items = _items(reply, request)
+        fresh = [item for item in items if repr(item) not in known]
         # Pages may count from 0 or from 1, so page 1 is asked for even though it may be the first again.
-        if items == previous and items and not (source == "page" and number == 2):
+        if items and not fresh and not (source == "page" and number == 2):
             return
-        if items != previous:
-            yield from items
-            seen, previous = seen + len(items), items
+        yield from fresh
+        seen += len(items)
+        known.update(map(repr, fresh))
         link = response.links.get("next", {}).get("url")
         linked = linked or bool(link)
         value = (

@@ -74,6 +74,7 @@ def test_names_given_once_serve_every_use_of_the_enum_and_may_not_disagree():
         (Annotated[Any, Published(ref=BUCKET)], "goes directly on Reference"),
         (Annotated[str, Published(member_names={"a": "A"})], "goes directly on a Literal"),
         (Annotated[Literal["a", "b"], Published(member_names={"c": "C"})], "'c', which is not one of"),
+        (Annotated[Literal["a", "b"], Published(member_names={"a": "C", "b": "C"})], "two values the same name"),
         (list[Annotated[str, Published(language={"go": {}})]], "applies to a whole field"),
     ],
 )

@@ -75,6 +75,15 @@ def test_running_again_follows_the_plan_and_keeps_the_authors_work(tmp_path):
     assert widget.read_text() == edited
 
 
+def test_an_edited_description_is_an_edit(tmp_path):
+    convert(SHOP, "shop", tmp_path)
+    widget = tmp_path / "shop_provider/widget.py"
+    widget.write_text(widget.read_text().replace("A Widget of the API.", "My own words."))
+    edit_plan(tmp_path, lambda resources: resources.pop("Widget"))
+    assert "widget.py has your edits" in convert(SHOP, "shop", tmp_path)
+    assert widget.exists()
+
+
 @pytest.mark.parametrize(
     ("spec", "name", "message"),
     [

@@ -3,15 +3,17 @@
 import copy
 import json
 
+import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from purvey.testing import Harness
 from purvey_codegen.from_openapi.memory import import_package
 from purvey_codegen.from_openapi.plan import plan_text
 from purvey_codegen.from_openapi.reader import read_plan
 from purvey_schema.findings import SchemaError
-from tests.openapi.support import SHOP, WIDGET, WIDGETS, saved, shop
+from tests.openapi.support import SHOP, WIDGET, WIDGETS, Shop, saved, shop
 
 
 def brief(fields):
@@ -191,3 +193,44 @@ def test_schemas_that_double_at_every_level_are_read_once(tmp_path):
     for level in range(60):
         schemas[f"Part{level or ''}"] = {"allOf": [{"$ref": f"#/components/schemas/Part{level + 1}"}] * 2}
     assert read_plan(saved(document, tmp_path)).types["PartSpec"]["part_name"].required
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:9//127.0.0.2/v1", "http://[bad/v1", "http://[::1]:9/v1", "/v1"])
+def test_the_documents_address_never_changes_the_configured_host(tmp_path, url):
+    plan = read_plan(saved(shop() | {"servers": [{"url": url}]}, tmp_path))
+    with import_package("shop", plan).Config(base_url="http://127.0.0.1:8").client() as client:
+        assert client.build_request("GET", "/a").url.netloc == b"127.0.0.1:8"
+
+
+def test_an_argument_may_be_named_like_a_builtin(tmp_path):
+    document, api = shop(), Shop()
+    document["paths"][WIDGETS]["get"]["parameters"].append({"name": "map", "in": "query", "type": "string"})
+    provider = import_package("shop", read_plan(saved(document, tmp_path))).provider
+    api.add(displayName="cup")
+    with Harness(provider, clients={httpx.Client: api.client}) as harness:
+        assert len(harness.call("shop:index:listWidgets", {"id": 1, "map": "a"}).value) == 1
+
+
+def test_a_post_that_attaches_an_object_does_not_own_it(tmp_path):
+    document = swagger("id", {"id": "integer"})
+    reply = document["paths"]["/policies"]["post"]["responses"]["200"]
+    document["definitions"], reply["schema"] = {"Policy": reply["schema"]}, {"$ref": "#/definitions/Policy"}
+    form = [{"in": "formData", "name": "policyId", "type": "integer"}]
+    document["paths"]["/users/{user}/policies"] = {"post": {"parameters": form, "responses": {"200": reply}}}
+    plan = read_plan(saved(document, tmp_path))
+    assert [it.create for it in plan.resources.values()] == ["POST /policies"]
+
+
+def test_a_jobs_id_is_no_key(tmp_path):
+    document = swagger("id", {"id": "integer", "title": "string"})
+    job = {"properties": {"id": {"type": "integer"}, "status": {"type": "string"}}}
+    document["paths"]["/policies"]["post"]["responses"] = {"202": {"schema": job}}
+    plan = read_plan(saved(document, tmp_path))
+    assert (plan.resources, "with a job" in str(plan.skipped)) == ({}, True)
+
+
+def test_a_credential_does_not_become_an_id_unnoticed(tmp_path):
+    document = swagger("token", {"token": "string"})
+    assert "may be a credential" in str(read_plan(saved(document, tmp_path)).resources["Policy"].guesses)
+    document["paths"]["/policies"]["post"]["responses"]["200"]["schema"]["properties"]["token"]["format"] = "password"
+    assert read_plan(saved(document, tmp_path)).resources == {}

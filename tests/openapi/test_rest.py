@@ -158,7 +158,7 @@ def test_a_404_is_believed_only_if_the_collection_answers(shop, harness):
     assert harness.refresh(WIDGET).action == "delete"
 
 
-@pytest.mark.parametrize("reply", [Response(503), httpx.ReadTimeout("late")], ids=["503", "timeout"])
+@pytest.mark.parametrize("reply", [Response(503), Response(303, headers={"Location": "/a"}), httpx.ReadTimeout("late")])
 def test_a_post_that_may_have_worked_is_not_repeated(shop, harness, reply):
     shop.answer("POST", reply)
     with pytest.raises(OperationFailed, match="may have acted on it"):
@@ -182,6 +182,42 @@ def test_the_key_may_come_in_a_location_header(shop, harness):
     shop.add(displayName="cup")
     shop.answer("POST", Response(201, headers={"Location": "/v1/stores/1/widgets/1"}))
     assert harness.up(WIDGET, CUP).id == "1/1"
+
+
+@pytest.mark.parametrize("location", ["/v1/jobs/1", "/v1/stores/2/widgets/1", "/"])
+def test_a_location_that_leads_elsewhere_gives_no_key(shop, harness, location):
+    shop.add(displayName="theirs")
+    shop.answer("POST", Response(202, headers={"Location": location}))
+    with pytest.raises(OperationFailed, match="lacks its number"):
+        harness.up(WIDGET, CUP)
+
+
+def test_a_key_too_large_for_pulumi_is_named_and_works_as_a_string(shop, harness):
+    large = shop.widgets[2**53 + 1] = {"number": 2**53 + 1, "displayName": "cup"}
+    shop.answer("POST", Response(201, json={"data": large}))
+    with pytest.raises(OperationFailed, match=r"made /stores/1/widgets/9007199254740993, .* a string"):
+        harness.up(WIDGET, CUP)
+    fields = read_plan(str(SHOP)).resources["Widget"].fields
+    fields["number"].type = "string"
+    with serving(shop, fields=fields) as mended:
+        assert mended.import_(WIDGET, "1/9007199254740993").state.display_name == "cup"
+
+
+@pytest.mark.parametrize("mask", ["****", "sk-****cdef", "sk-...cdef", "[REDACTED]"])
+def test_a_secret_that_is_shown_once_outlives_its_mask(shop, mask):
+    fields = read_plan(str(SHOP)).resources["Widget"].fields
+    fields["pin"].use = ["read"]
+    shop.answer("POST", Response(201, json={"data": shop.add(displayName="cup", pin=mask) | {"pin": "sk-0123cdef"}}))
+    with serving(shop, fields=fields) as harness:
+        assert harness.up(WIDGET, CUP).state.pin == harness.refresh(WIDGET).state.pin == "sk-0123cdef"
+
+
+def test_an_object_in_a_form_is_json(shop):
+    rest = type("Form", (RestResource,), {"form": True})(api=shop.client)
+    shop.answer("POST", Response(204))
+    rest.request("POST /a", body={"a": {"on": True}, "b": [1, {"c": None}]})
+    fields = httpx.QueryParams(shop.requests[0].content).multi_items()
+    assert fields == [("a", '{"on": true}'), ("b", "1"), ("b", '{"c": null}')]
 
 
 def test_an_object_with_no_read_is_found_in_its_list(shop):

@@ -49,6 +49,8 @@ FunctionName = Annotated[str, _matching(r"[a-z][a-z0-9_]*", "a name such as get_
 Sends = Literal["inputs", "everything", "patch"]
 Use = Literal["create", "update", "read"]
 Route = Annotated[str, _matching(r"(GET|POST|PUT|PATCH|DELETE) /[^\s#]*", "a method and a path: GET /widgets/{name}")]
+ADDRESS = r"(https?://(\[[0-9A-Fa-f:]+\](:\d+)?|[^\[\]{}\s/]+)|(?!//))(/[^{}\s]*)?"
+BaseUrl = Annotated[str, _matching(ADDRESS, "an address, or a path such as /api/v1")]
 Type = Annotated[str, _matching(r"((list|map)\[){0,16}\w+\]*", "a type such as string or list[RuleSpec]")]
 
 
@@ -153,7 +155,7 @@ class ApiKey(Part):
 class Plan(Part):
     plan: Literal[1]
     about: str = ""
-    base_url: str = ""
+    base_url: BaseUrl = ""
     """The default address, or only the path that follows the host."""
     token: bool = False
     basic: bool = False

@@ -1,6 +1,7 @@
 """Writes a plan's project, and writes it again without touching what the author has changed."""
 
-import re
+import ast
+from contextlib import suppress
 from pathlib import Path
 
 from purvey_codegen.from_openapi.plan import Plan, plan_text
@@ -45,15 +46,18 @@ def write_project(folder: Path, name: str, plan: Plan, requirement: str, *, new_
         text = old.read_text("utf-8", "replace")
         if old.relative_to(folder).as_posix() not in files and GENERATED in text:
             old.unlink()
-            resource, theirs = re.search(r"^class (\w+)Base\(", text, re.MULTILINE), folder / package / old.name
-            if resource and theirs.exists():
-                if _code(theirs.read_text("utf-8", "replace")) == _code(stub(resource[1], "")):
+            if (theirs := folder / package / old.name).exists() and (written := _stub_for(text)):
+                if theirs.read_text("utf-8", "replace") == written:
                     theirs.unlink()
                 else:
                     left.append(theirs)
     return left
 
 
-def _code(text: str) -> str:
-    """Without a docstring of one line, and the note that excuses its length."""
-    return re.sub(r'^(    """.*"""|# Descriptions .*|# ruff: .*)\n', "", text, flags=re.MULTILINE)
+def _stub_for(generated: str) -> str | None:
+    """The author's file as it was first written, given the generated file of its resource."""
+    with suppress(SyntaxError):
+        match ast.parse(generated).body[-1]:
+            case ast.ClassDef(name=name) as base if name.endswith("Base"):
+                return stub(name.removesuffix("Base"), ast.get_docstring(base) or "")
+    return None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from purvey_codegen.from_openapi.document import Document, Json, Operation, Skip, read_file, summary, understanding
 from purvey_codegen.from_openapi.pairing import groups, nouns, shape, short_names
-from purvey_codegen.from_openapi.plan import ApiKey, Function, Plan, parse_plan, placeholders
+from purvey_codegen.from_openapi.plan import ADDRESS, ApiKey, Function, Plan, parse_plan, placeholders
 from purvey_codegen.from_openapi.resources import Guesser, paging, path_field, renamed
 from purvey_codegen.from_openapi.schemas import Schemas, claim, field_names
 from purvey_codegen.from_schema.names import pascal, snake
@@ -60,7 +60,7 @@ def _address(document: Document, plan: Plan) -> None:
     else:
         scheme = "http" if root.get("schemes") == ["http"] else "https"
         url = (f"{scheme}://{root['host']}" if root.get("host") else "") + root.get("basePath", "")
-    plan.base_url = url.rstrip("/") if re.fullmatch(r"(https?://|/(?!/))[^{}\s]*", url) else ""
+    plan.base_url = url.rstrip("/") if re.fullmatch(ADDRESS, url) else ""
 
 
 def _credentials(document: Document, plan: Plan) -> None:

@@ -109,7 +109,8 @@ class Guesser:
                 reply.clear()
                 reply.update(inner)
         self._reply = {snake(api): (api, it) for api, it in (created | read).items() if not it.get("writeOnly")}
-        self._only_created = set(map(snake, created)) - set(map(snake, read))
+        self._created = set(map(snake, created))
+        self._only_created = self._created - set(map(snake, read))
 
     def resource(self) -> Resource:
         group, create = self._group, self._group.create
@@ -134,6 +135,10 @@ class Guesser:
             self._given_key(given[-1])
         elif self._schemas.flat(create.reply).get("type") == "array":
             raise Skip("its POST answers with a list, and not with what it made")
+        elif group.elsewhere and {f"{self._noun}_{it}" for it in _IDS} & self._create.fields.keys():
+            raise Skip("its POST seems to attach an object that exists, which its DELETE would destroy")
+        elif create.statuses == ["202"] and self._created & {*_IDS} and not self._created & self._create.fields.keys():
+            raise Skip("its POST seems to answer with a job, whose ID may be that of another object")
         elif not (group.read or self._listed):
             raise Skip("the server chooses its key, and nothing reads it back")
         identity += [self._key(it, last=it == wanted[-1]) for it in wanted[len(identity) :]]
@@ -239,6 +244,10 @@ class Guesser:
         api, schema = self._reply.pop(key) if key else (None, None)
         field = self._schemas.field(source, self._schemas.flat(sent[1] if sent else schema), self._name, sent=False)
         field.use = _uses(create=sent, read=key)
+        if any(it.get("format") == "password" for it in (schema or {}, sent[1] if sent else {})):
+            raise Skip("its key is a password, and Pulumi never keeps an ID secret")
+        if field.secret:
+            self._guesses.append(f"its key, {source}, may be a credential, and Pulumi never keeps an ID secret")
         field.required, field.secret = source in self._create.required, False
         if self._update.fields.pop(source, None) and source in self._update.required:
             field.use.append("update")

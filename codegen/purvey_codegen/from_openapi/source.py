@@ -63,11 +63,14 @@ def stub(resource: str, about: str) -> str:
     imports = [["import purvey"], import_from(f".generated.{module_name(resource)}", [f"{resource}Base"])]
     head = lay_out(Brackets(f"class {resource}", "()", (f"{resource}Base",)), after=":")
     body = [
-        *docstring(about.strip() or f"A {resource} of the API.", INDENT),
-        "",
+        *_described(resource, about),
         f"{INDENT}# Override create, read, update or delete here. This file is never written again.",
     ]
     return source_file("", imports, [["router = purvey.Router()"], ["@router.resource", *head, *body]])
+
+
+def _described(resource: str, about: str) -> Lines:
+    return [*docstring(about.strip() or f"A {resource} of the API.", INDENT), ""]
 
 
 def generated_files(name: str, plan: Plan, package: str) -> dict[str, str]:
@@ -195,7 +198,7 @@ def _resource(name: str, spec: Resource, file: _File) -> str:
         "update_sends": None if spec.update_sends == "inputs" else spec.update_sends,
         **spec.model_dump(include={"paging", "envelope", "form", "created_status", "created_at", "witnesses"}),
     }
-    body: Lines = []
+    body = _described(name, spec.about)
     for key, value in settings.items():
         if isinstance(value, list) and (value or key != "witnesses"):
             items = tuple(map(Text, value))
@@ -245,7 +248,7 @@ def _function(name: str, spec: Function, file: _File) -> Lines:
         else call("Rest(api=api).request", *arguments)
     )
     decode = f"models.{spec.returns.removeprefix('list[').rstrip(']')}.from_remote"
-    result = call("list", call("map", decode, "_reply")) if many else call(decode, "_reply")
+    result = f"[{decode}(_item) for _item in _reply]" if many else call(decode, "_reply")
     return [
         *signature(name, parameters, file.hint(spec.returns), ""),
         *lay_out(request, INDENT, "_reply = "),
@@ -270,7 +273,7 @@ def _config(name: str, plan: Plan, package: str, file: _File) -> str:
     if url.path:
         client += [
             'if http.base_url.path == "/":',
-            *lay_out(call("http.base_url.join", Text(url.path)), INDENT, "http.base_url = "),
+            *lay_out(call("http.base_url.copy_with", path=url.path), INDENT, "http.base_url = "),
         ]
     if key := plan.api_key:
         setting("api_key", f"What to send, as it is, in the {key.place} named {key.name}.")

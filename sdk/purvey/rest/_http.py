@@ -1,5 +1,6 @@
 """Requests to a REST API: their addresses, their failures and their pages."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -30,6 +31,13 @@ def fill(route: str, values: Mapping[str, Any]) -> tuple[str, str]:
 
     method, _, path = route.partition(" ")
     return method, PLACEHOLDER.sub(step, path)
+
+
+def form(value: Any, *, top: bool = True) -> Any:
+    """A form's fields. An object among them is written as JSON, which is OpenAPI's default."""
+    if isinstance(value, Mapping):
+        return {key: form(it, top=False) for key, it in value.items()} if top else json.dumps(value)
+    return [form(it, top=False) for it in value] if isinstance(value, list) else value
 
 
 def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> httpx.Response:
@@ -68,7 +76,7 @@ def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> http
     message = f"{what} failed with status {status}: {cause}"
     if status == 429 or (repeatable and status in (502, 503, 504)):
         raise RetryLater(message, after=_pause(response))
-    if status >= 500 and not repeatable:
+    if (status >= 500 or status in (302, 303)) and not repeatable:
         raise ProviderError(f"{message.rstrip('.')}. {_UNSURE}")
     raise NotFound(message) if status in (404, 410) else ProviderError(message)
 

@@ -1,6 +1,7 @@
 """`RestResource`: handlers that follow from a resource's routes."""
 
 import logging
+import re
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -18,6 +19,7 @@ from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.annotations import type_arguments
 from purvey._types.markers import Computed, Unreadable
 from purvey._types.shapes import Field, Record
+from purvey._values.model import MAX_SAFE_INTEGER
 from purvey.rest import _http
 
 log = logging.getLogger("purvey.rest")
@@ -26,6 +28,8 @@ _CLOCK_SLACK = 5
 """The seconds by which a new object may seem older than the request that made it."""
 _SETTLING = (0.2, 0.8, 2.0)
 """The pauses before each further look for an object that was just made."""
+_MASKED = re.compile(r"(?i)^\**$|\*{3}|\.{3}|[\u2022\u2026]|redacted")
+"""What servers show in place of a secret, such as `sk-****cdef`."""
 _Data = dict[str, Any]
 
 
@@ -203,7 +207,7 @@ class RestResource(Resource[A, S]):
         params = httpx.QueryParams(fixed).merge({key: it for key, it in (query or {}).items() if it is not None})
         merges = route == self.update_route and self.update_sends == "patch"
         headers = {"Content-Type": "application/merge-patch+json"} if merges else None
-        json, data = (None, body) if self.form else (body, None)
+        json, data = (None, _http.form(body or {})) if self.form else (body, None)
         return self.api.build_request(method, path, params=params, json=json, data=data, headers=headers)
 
     def _send(
@@ -294,7 +298,11 @@ class RestResource(Resource[A, S]):
         ids = known | {name: it for name in self._guessed if (it := self._in_reply(reply, name)) is not None}
         missing = [name for name in self._identity if name not in ids]
         if missing == self._identity[-1:] and (location := response.headers.get("Location")):
-            ids[missing.pop()] = unquote(location.partition("?")[0].rstrip("/").rpartition("/")[2])
+            *before, key = response.url.join(location).raw_path.decode().partition("?")[0].rstrip("/").split("/")
+            found = ids | {missing[0]: unquote(key)}
+            # It may lead to something else, such as a job, whose key another object has.
+            if key and unquote("/".join([*before, key])).endswith(unquote(self._path(found).rstrip("/"))):
+                ids, missing = found, []
         if missing:
             raise ProviderError(
                 f"{self.create_route} made an object, but the reply lacks its {' and '.join(missing)}, so the stack "
@@ -302,6 +310,11 @@ class RestResource(Resource[A, S]):
             )
         integers = (name for name in ids if getattr(self._state_fields[name].shape, "type", "") == "integer")
         numbers = {name: int(ids[name]) for name in integers if str(ids[name]).isdecimal()}
+        for name in (name for name, it in numbers.items() if it > MAX_SAFE_INTEGER):
+            raise ProviderError(
+                f"{self.create_route} made {self._path(ids)}, but its {name} is too large for Pulumi's numbers, so the "
+                f"stack cannot record it. Make {name} a string in the provider, and then import the object"
+            )
         return {name: str(it) if type(it) is int else it for name, it in ids.items()} | numbers
 
     def _refuse_adoption(self, ids: _Data, reply: _Data, response: httpx.Response) -> None:
@@ -379,7 +392,7 @@ class RestResource(Resource[A, S]):
         extra = dict(ids)
         for name in fields.keys() & earlier.keys() - ids.keys():
             found = self._in_reply(data, name)
-            hidden = fields[name].shape.marker(Unreadable) and not (isinstance(found, str) and found.strip("*"))
+            hidden = fields[name].shape.marker(Unreadable) and (not isinstance(found, str) or _MASKED.search(found))
             if earlier[name] is not None and (hidden or (found is None and (fields[name].required or not data))):
                 extra[name] = earlier[name]
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from purvey._cli import main, origin
 from purvey._cli.shipping.archives import PLATFORMS
-from tests.cli.support import activated, purvey, shell, write
+from tests.cli.support import MAIN, TINY, activated, purvey, shell, write
 from tests.support.engine_tools import ROOT
 from tests.support.sdks import run
 
@@ -61,13 +61,37 @@ def test_only_an_empty_folder_or_a_fresh_clone_is_filled(tmp_path):
 
 def test_the_steps_make_an_environment_when_the_tools_are_not_on_path(monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
-    assert '. .venv/bin/activate\n    pip install -e ".[dev]"\n    pytest' in new("acme").output
+    assert 'activate\n    pip install -e ".[dev]"\n    pytest' in new("acme").output
 
 
 def test_the_workflow_builds_for_platforms_that_pulumi_knows(tmp_path):
     new("acme")
     job = yaml.safe_load((tmp_path / "acme/.github/workflows/release.yml").read_text())["jobs"]["build"]
     assert {entry["platform"] for entry in job["strategy"]["matrix"]["include"]} == set(PLATFORMS) - {"windows-arm64"}
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_the_workflow_passes_actionlint(tmp_path):
+    new("acme")
+    run("actionlint", tmp_path / "acme/.github/workflows/release.yml")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the step runs on Linux")
+@pytest.mark.parametrize(("tag", "early"), [("v1.0.0", "false"), ("v1.0.0-rc.1", "true"), ("v1.0.0+a-b", "false")])
+def test_the_workflow_marks_a_pre_release(tmp_path, tag, early):
+    new("acme")
+    job = yaml.safe_load((tmp_path / "acme/.github/workflows/release.yml").read_text())["jobs"]["publish"]
+    script = 'gh() { echo "$@"; }\n' + job["steps"][-1]["run"]
+    words = run("bash", "-ec", script, env={"PATH": os.defpath, "GITHUB_REF_NAME": tag}).split()
+    assert words[:3] == ["release", "create", tag]
+    assert f"--prerelease={early}" in words
+
+
+def test_the_project_has_what_pulumi_needs_to_add_a_package(tmp_path):
+    new("acme")
+    options = yaml.safe_load((tmp_path / "acme/PulumiPlugin.yaml").read_text())["runtime"]["options"]
+    assert options == {"toolchain": "pip", "virtualenv": ".venv"}
+    assert "-e ." in (tmp_path / "acme/requirements.txt").read_text().splitlines()
 
 
 @pytest.mark.parametrize(
@@ -93,7 +117,7 @@ def test_the_wheel_has_the_templates(tmp_path):
     packed = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
     templates = [path.relative_to(ROOT / "codegen") for path in ROOT.glob("codegen/purvey_codegen/new/templates/*")]
     assert templates
-    assert set(map(str, templates)) <= set(packed)
+    assert {path.as_posix() for path in templates} <= set(packed)
 
 
 @pytest.mark.engine
@@ -105,3 +129,42 @@ def test_the_project_is_a_source_plugin(tmp_path, stack):
     steps = ["pulumi stack init dev", f"pulumi package add '{tmp_path / 'acme'}'", "pulumi up --yes"]
     shell(steps, stack.project, activated(stack.env))
     assert (stack.project / "notes/diary/cover.txt").read_text() == "A shopping list of 4 words"
+
+
+CRATE = """
+
+import pulumi_tiny
+
+
+@provider.component
+class Crate(Component[NotebookArgs]):
+    size: Output[int]
+
+    def construct(self, args: NotebookArgs) -> None:
+        self.size = pulumi_tiny.Thing("inner", size=7).size
+"""
+
+
+@pytest.mark.engine
+@pytest.mark.language_host
+@pytest.mark.skipif(not shutil.which("pulumi-language-python"), reason="pulumi-language-python is not on PATH")
+def test_another_package_is_added_inside_the_project_and_built_into_the_plugin(tmp_path, stack, shared_python):
+    new("acme")
+    project, outside = tmp_path / "acme", tmp_path / "outside"
+    run(sys.executable, "-m", "venv", "--without-pip", outside)
+    before = set(outside.rglob("*"))
+    tiny = stack.install("tiny", write(tmp_path, {"tiny.py": TINY + MAIN}) / "tiny.py", "1.2.0")
+    env = stack.env | {"PATH": f"{outside / 'bin'}{os.pathsep}{stack.env['PATH']}"}
+    shell([f"pulumi package add '{tiny}'"], project, env)
+    assert set(outside.rglob("*")) == before
+
+    module = project / "acme_provider/__init__.py"
+    module.write_text(module.read_text() + CRATE)
+    steps = [". .venv/bin/activate", "pip install pyinstaller", "purvey build"]
+    shell([*steps, "pulumi plugin install resource acme 0.1.0 --file dist/*"], project, env)
+    shutil.rmtree(project)
+    crate = {"type": "acme:index:Crate", "properties": {"folder": "a", "title": "b"}}
+    stack.yaml({"crate": crate}, outputs={"size": "${crate.size}"})
+    stack.up()
+    assert stack.outputs() == {"size": 7}
+    assert stack.stored()["inner"]["type"] == "tiny:index:Thing"

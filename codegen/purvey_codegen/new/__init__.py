@@ -15,6 +15,7 @@ _FILES = {
     "example/Pulumi.yaml": "Pulumi.yaml",
     "PulumiPlugin.yaml": "PulumiPlugin.yaml",
     "pyproject.toml": "pyproject.toml",
+    "requirements.txt": "requirements.txt",
     "README.md": "README.md",
     ".gitignore": "gitignore",
     ".github/workflows/release.yml": "release.yml",

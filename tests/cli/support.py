@@ -66,7 +66,7 @@ def write(folder, files):
 
 
 def members(archive):
-    """The names of an archive's files. Pulumi unpacks nothing but files and folders."""
+    """The names of an archive's files. Pulumi before 3.247 unpacks nothing but files and folders."""
     with tarfile.open(archive) as tar:
         assert all(member.isfile() or member.isdir() for member in tar)
         return {member.name for member in tar if member.isfile()}

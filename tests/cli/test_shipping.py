@@ -38,6 +38,7 @@ import importlib.resources
 import subprocess
 import sys
 
+import psycopg
 import pulumi_vault
 import shapes
 
@@ -70,6 +71,7 @@ def inspect_plugin() -> Facts:
         importlib.import_module("by_name.deep").VALUE,
         importlib.resources.files("shapes").joinpath("table.csv").read_text(),
         importlib.metadata.version("by-name"),
+        f"libpq answers: {psycopg.pq.version() > 0}",
     ]
     environment = subprocess.run(["/usr/bin/env"], capture_output=True, text=True).stdout.splitlines()
     return Facts(carried=carried, child_environment=environment, search_path=[sys.executable, *sys.path])
@@ -141,6 +143,11 @@ def test_the_archive_has_no_tools_and_nothing_private(shipped):
     assert [name for name in names if any(word in name for word in unwanted)] == []
 
 
+def test_the_archive_has_a_wheels_libraries_once(shipped):
+    libraries = [name.rpartition("/")[2] for name in members(shipped.archive) if "/libpq" in name]
+    assert len(libraries) == 1
+
+
 def test_it_deploys_with_no_python(shipped):
     stack = shipped.stack
     resources = {
@@ -163,6 +170,7 @@ def test_it_deploys_with_no_python(shipped):
         "a declared dependency",
         "a library's data",
         "7.1",
+        "libpq answers: True",
     ]
     assert all(path.startswith(stack.env["PULUMI_HOME"]) for path in facts["searchPath"])
     changed = [line for line in facts["childEnvironment"] if line.startswith(("LD_LIBRARY", "_PYI", "_MEI"))]

@@ -59,11 +59,9 @@ def command(
         _list_data(chosen)
         with tempfile.TemporaryDirectory(prefix="purvey-build-") as temporary:
             work = Path(temporary).resolve()
-            folder = (_source_plugin if as_source else _executable_plugin)(project, chosen, work)
-            _say("Packing")
-            archives.pack(folder, work / "plugin.tar")
+            archive = (_source_plugin if as_source else _executable_plugin)(project, chosen, work)
             archives.check_free(paths, force=force)
-            archives.deliver(work / "plugin.tar", paths)
+            archives.deliver(archive, paths)
     except OSError as error:
         raise Refused(f"{error.filename or 'cannot build'}: {error.strerror or error}") from None
     for path in paths:
@@ -91,14 +89,17 @@ def _executable_plugin(project: Project, chosen: Sequence[Path], work: Path) -> 
     _say("Starting the plugin and comparing its schema")
     trial.check(bundle.executable, json.loads(text), prose=False)
     recordings.record(project.provider._package(), text, bundle.recordings)
-    trial.check(bundle.executable, json.loads(text), prose=True)
-    return bundle.folder
+    _say("Packing, and starting the plugin from its archive")
+    archive = archives.pack(bundle.folder)
+    archives.unpack(archive, work / "installed")
+    trial.check(work / "installed" / bundle.executable.name, json.loads(text), prose=True)
+    return archive
 
 
 def _source_plugin(project: Project, chosen: Sequence[Path], work: Path) -> Path:
     for requirement in source.lay_out(project, chosen, work / "plugin"):
         _say(f"warning: the plugin installs only on a machine that has {requirement}")
-    return work / "plugin"
+    return archives.pack(work / "plugin")
 
 
 def _list_data(chosen: Sequence[Path]) -> None:

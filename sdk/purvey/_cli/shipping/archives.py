@@ -39,8 +39,9 @@ def check_free(paths: Sequence[Path], *, force: bool) -> None:
             raise Refused(f"cannot write {path}: {nearest} is not a folder")
 
 
-def pack(folder: Path, archive: Path) -> None:
-    """Links become copies, since Pulumi unpacks only files and folders. Nothing tells of the author's account."""
+def pack(folder: Path) -> Path:
+    """Links become copies, since Pulumi before 3.247 refuses them. Nothing tells of the author's account."""
+    archive = folder.with_suffix(".tar.gz")
 
     def plain(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.uid = entry.gid = 0
@@ -54,6 +55,15 @@ def pack(folder: Path, archive: Path) -> None:
     ):
         for path in sorted(folder.iterdir()):
             tar.add(path, path.name, filter=plain)
+    return archive
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """For an archive that `pack` wrote."""
+    with tarfile.open(archive) as tar:
+        # As an attribute, since Python before 3.11.4 has no `filter` argument.
+        tar.extraction_filter = lambda member, path: member
+        tar.extractall(folder)
 
 
 def deliver(archive: Path, paths: Sequence[Path]) -> None:

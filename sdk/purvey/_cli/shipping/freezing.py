@@ -147,3 +147,6 @@ def amend(analysis: Any, sources: str, distributions: Sequence[str]) -> None:
             analysis.datas.append((str(place), str(file), "DATA"))
     # PyInstaller copies some metadata by itself, with the place that the author installed it from.
     analysis.datas[:] = [entry for entry in analysis.datas if not Path(entry[0]).match("*.dist-info/direct_url.json")]
+    # The archive would hold each link as a second copy. A Linux wheel finds what is in its `.libs` folder with no link.
+    for table in (analysis.datas, analysis.binaries):
+        table[:] = [entry for entry in table if not (entry[2] == "SYMLINK" and Path(entry[1]).match("*.libs/*"))]

@@ -13,6 +13,12 @@ def restore_environment() -> None:
         os.environ.pop("LD_LIBRARY_PATH", None)
         if "LD_LIBRARY_PATH_ORIG" in os.environ:
             os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG")
+    elif sys.platform == "win32":
+        import ctypes
+
+        # A child inherits the folder that SetDllDirectory names, but not one that is added for this process alone.
+        os.add_dll_directory(vars(sys)["_MEIPASS"])
+        ctypes.windll.kernel32.SetDllDirectoryW(None)
     for name in [name for name in os.environ if name.startswith("_PYI_")]:
         del os.environ[name]
 

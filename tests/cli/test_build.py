@@ -10,6 +10,7 @@ import pytest
 from purvey._cli.origin import purvey_requirement
 from purvey._cli.shipping import archives, trial
 from purvey._cli.sources import Refused
+from purvey.testing._launchers import write_launcher
 from tests.cli.support import MAIN, TINY, members, purvey, refusal, write
 
 ONE = ("--source", "--platform", "darwin-arm64")
@@ -18,9 +19,7 @@ ADDED = {"__main__.py", "PulumiPlugin.yaml", "requirements.txt"}
 
 
 def executable(file, *command):
-    file.write_text(f'#!/bin/sh\nexec {" ".join(f"{str(word)!r}" for word in command)} "$@"\n')
-    file.chmod(0o755)
-    return file
+    return write_launcher(file, command)
 
 
 def test_another_platform_is_refused(tmp_path):

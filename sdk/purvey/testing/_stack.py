@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from purvey._provider import Provider
+from purvey.testing._launchers import write_launcher
 from purvey.testing._parameters import checked
 from purvey.testing._run import Run
 
@@ -51,7 +51,7 @@ class Stack:
         self.env = {key: value for key, value in os.environ.items() if not key.startswith("PULUMI_")} | {
             "PATH": os.pathsep.join([str(self._pulumi.parent), *os.get_exec_path()]),
             "PULUMI_HOME": str(self._folder / "home"),
-            "PULUMI_BACKEND_URL": f"file://{self._folder / 'state'}",
+            "PULUMI_BACKEND_URL": f"file://{(self._folder / 'state').as_posix()}",
             "PULUMI_CONFIG_PASSPHRASE": "test",
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
@@ -78,9 +78,7 @@ class Stack:
             shutil.rmtree(old)
         plugin = home / "plugins" / f"resource-{name}-v{version}" / f"pulumi-resource-{name}"
         plugin.parent.mkdir(parents=True)
-        plugin.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n', encoding="utf-8")
-        plugin.chmod(0o755)
-        return plugin
+        return write_launcher(plugin, command)
 
     def yaml(self, resources: Mapping[str, Any], **sections: Any) -> None:
         """Makes the program a YAML one, with these `resources` and any other sections, such as `outputs`."""

@@ -11,7 +11,7 @@ from purvey import Model, Provider, Resource
 
 print("from print", flush=True)
 os.write(1, b"from the descriptor\n")
-subprocess.run(["echo", "from a child"], check=True)
+subprocess.run("echo from a child", shell=True, check=True)
 
 provider = Provider("noisy", version="1.0.0a1")
 

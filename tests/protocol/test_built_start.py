@@ -40,7 +40,7 @@ GATED = """
 import atexit, pathlib, signal, time
 
 home = pathlib.Path(__file__).parents[2]
-signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # Only the main thread may.
+signal.signal(signal.SIGABRT, signal.SIG_IGN)  # Only the main thread may.
 atexit.register((home / "exited").touch)
 print("loading")
 (home / "began").touch()

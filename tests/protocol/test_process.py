@@ -83,6 +83,26 @@ def test_a_source_plugin_outlives_its_empty_stdin_and_closes_its_clients_on_canc
     assert plugin.process.poll() is None
 
 
+HOST = """
+import subprocess, sys
+plugin = subprocess.Popen([sys.executable, *sys.argv[1:]], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+print(int(plugin.stdout.readline()), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_source_plugin_ends_when_its_language_host_dies(launch, engine, tmp_path):
+    (tmp_path / "host.py").write_text(HOST)
+    (tmp_path / "__main__.py").write_text(NOISY.read_text())
+    (tmp_path / "PulumiPlugin.yaml").write_text("runtime: python")
+    host, marker = launch(tmp_path, engine, program=tmp_path / "host.py"), tmp_path / "marker"
+    host.configure(marker)
+    assert host.length("abc") == [3]
+    assert not marker.exists()
+    host.process.stdin.close()
+    wait_until(marker.exists)
+
+
 def test_started_by_hand_it_waits_to_be_attached(engine):
     sample = Path(__file__).parents[2] / "samples/files/provider.py"
     with subprocess.Popen([sys.executable, sample], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

@@ -25,7 +25,7 @@ class Streams:
     def __init__(self) -> None:
         self.mask: Callable[[str], str] = str
         """Applied to each line. No secret is known until the plugin serves."""
-        self.stdin, self._stdout, self._stderr = os.dup(0), os.dup(1), os.dup(2)
+        self.stdin, self.stdout, self._stderr = os.dup(0), os.dup(1), os.dup(2)
         self._flushed = threading.Semaphore(0)
         self._pid = os.getpid()
         reader, self._writer = os.pipe()
@@ -44,7 +44,7 @@ class Streams:
             os.register_at_fork(after_in_child=functools.partial(self._let_go, [reader]))
 
     def announce(self, port: int) -> None:
-        os.write(self._stdout, f"{port}\n".encode())
+        os.write(self.stdout, f"{port}\n".encode())
 
     def flush(self) -> None:
         """Waits until everything that has been printed so far has reached the engine."""
@@ -77,7 +77,7 @@ class Streams:
     def _let_go(self, reader: list[int]) -> None:
         """A forked child that kept the engine's streams open would keep the engine waiting."""
         if reader:  # In a grandchild these numbers may stand for other files.
-            for descriptor in (self.stdin, self._stdout, self._stderr, reader.pop()):
+            for descriptor in (self.stdin, self.stdout, self._stderr, reader.pop()):
                 os.close(descriptor)
 
 

@@ -1,11 +1,12 @@
 """Finds the Pulumi CLI and its companions, building them from `engine/` once when they are missing."""
 
-import fcntl
 import hashlib
 import os
 import shutil
 import subprocess
 from pathlib import Path
+
+from filelock import FileLock
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE = ROOT / "engine"
@@ -29,8 +30,7 @@ def _built():
             digest.update(path.read_bytes())
     folder = CACHE / f"engine-{digest.hexdigest()[:12]}"
     CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "engine.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(CACHE / "engine.lock"):
         if not folder.exists():
             _build(folder)
     return folder

@@ -9,12 +9,13 @@ way the Automation API serves an inline program:
 In every function, `schemas` are dicts and may refer to each other. One `folder` holds one program.
 """
 
-import fcntl
 import hashlib
 import json
 import re
 import shutil
 import textwrap
+
+from filelock import FileLock
 
 from tests.support.engine_tools import CACHE, SOURCE
 from tests.support.sdks import generate, run
@@ -159,8 +160,7 @@ def _npm_install():
     manifest = json.dumps({"private": True, "dependencies": NPM_PACKAGES})
     folder = CACHE / f"node-{hashlib.sha256(manifest.encode()).hexdigest()[:12]}"
     CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "node.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(CACHE / "node.lock"):
         if not folder.exists():
             staging = folder.with_suffix(".partial")
             staging.mkdir(exist_ok=True)

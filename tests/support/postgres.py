@@ -1,22 +1,23 @@
 """A throwaway PostgreSQL server on loopback, from programs that are found or else installed."""
 
 import contextlib
-import fcntl
 import os
-import pwd
 import secrets
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import psycopg
+from filelock import FileLock
 
 from tests.support.engine_tools import CACHE, Unavailable
 
+AS_ROOT = sys.platform != "win32" and os.geteuid() == 0
 # Root runs the server as another user, to whom root's own cache is closed, and conda's build cannot be moved.
-CONDA = (Path("/var/cache/purvey") if os.geteuid() == 0 else CACHE) / "postgresql"
+CONDA = (Path("/var/cache/purvey") if AS_ROOT else CACHE) / "postgresql"
 OLDEST = 15
 
 
@@ -47,7 +48,9 @@ def running():
         folder, password = Path(name), f"super '{secrets.token_hex(8)}"
         (folder / "password").write_text(password)
         account = {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+        if AS_ROOT:  # PostgreSQL refuses to run as root.
+            import pwd
+
             nobody = pwd.getpwnam("nobody")
             account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             for path in (folder, folder / "password"):
@@ -73,8 +76,7 @@ def running():
 def find_programs():
     """The folder of `initdb` and `pg_ctl`."""
     CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "postgresql.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(CACHE / "postgresql.lock"):
         output = ""
         # Debian's package comes last, since it also sets up a server for the whole machine.
         for install in (_with_micromamba, _with_apt):
@@ -97,7 +99,7 @@ def _installed():
 
 
 def _with_apt():
-    if os.geteuid() != 0 or not shutil.which("apt-get"):
+    if not AS_ROOT or not shutil.which("apt-get"):
         return ""
     return _output("apt-get", "update") + _output("apt-get", "install", "-y", "--no-install-recommends", "postgresql")
 

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,11 @@ class Launched:
         request = pb.ConfigureRequest()
         request.args.update({"marker": str(marker)})
         return self.stub.Configure(request)
+
+    def stop(self):
+        """On Windows, which has no SIGINT to send, it stops once `communicate` closes its stdin."""
+        if sys.platform != "win32":
+            self.process.send_signal(signal.SIGINT)
 
     def length(self, text):
         request = pb.InvokeRequest(tok="noisy:index:length")

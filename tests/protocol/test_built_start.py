@@ -100,7 +100,7 @@ def test_it_answers_while_it_loads_and_the_provider_learns_of_the_handshake(plug
     assert check(stub).inputs["key"]["value"] == "hunter22"
     assert early.accept_secrets and stub.Handshake(greeting) == early
     assert is_recorded(stub)
-    started.process.send_signal(signal.SIGINT)
+    started.stop()
     assert started.process.communicate(timeout=60) == ("", "loading\n")
 
 

@@ -1,5 +1,6 @@
 """Our message definitions against Pulumi's."""
 
+import os
 import subprocess
 import sys
 
@@ -67,5 +68,5 @@ def test_the_stubs_load_on_the_oldest_and_newest_protobuf_allowed(protobuf, tmp_
     sdks.run(sdks.BIN / "uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, f"protobuf{protobuf}")
     code = "from purvey_proto import engine_pb2, errors_pb2, provider_pb2 as p\n"
     code += "print(p.PluginInfo(version='1').ByteSize())"
-    env = {"PYTHONPATH": f"{tmp_path}:{ROOT / 'proto'}"}
+    env = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT / 'proto'}"}
     assert subprocess.check_output([sys.executable, "-S", "-W", "error", "-c", code], env=env, text=True) == "3\n"

@@ -1,7 +1,6 @@
 """The plugin as a process, seen through Pulumi's own client stubs."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -44,7 +43,7 @@ def test_a_launch_from_the_port_to_the_shutdown(launch, engine, tmp_path):
     stub.Cancel(Empty())
     assert plugin.length("x" * 50_000_000) == [50_000_000]
 
-    plugin.process.send_signal(signal.SIGINT)
+    plugin.stop()
     out, err = plugin.process.communicate(timeout=60)
     assert (plugin.process.returncode, out) == (0, "")
     assert err.splitlines()[:3] == ["from print", "from the descriptor", "from a child"]

@@ -126,7 +126,7 @@ class _Process:
             own = streams.taken()
             started, self.service.flush_output = own.announce, own.flush
             if self.arguments.engine:
-                watching = self._stop, own.stdin, own.stdout, os.getppid()
+                watching = self._stop, own.stdin, _parent(own.stdout)
                 threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
         started(self.service.start(port))
         self.listening = True
@@ -163,37 +163,42 @@ def _in_forked_child(hook: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=hook)
 
 
-def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, stdout: int, parent: int) -> None:
+def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> None:
     """A killed engine sends no signal, but its pipe to stdin closes. A source plugin has only its parent to watch."""
     if launch.is_pipe(stdin):
         while os.read(stdin, 4096):
             pass
-    elif sys.platform == "win32":
-        _wait_for_maker(stdout, parent)
     else:
-        while os.getppid() == parent:
-            time.sleep(1)
+        _outlive(parent)
     stop.put(None)
 
 
 if sys.platform == "win32":
 
-    def _wait_for_maker(pipe: int, parent: int) -> None:
-        """Returns once the process that made `pipe` has ended, or `parent` if it is no pipe.
-
-        Windows gives an orphan no new parent, and in a virtual environment the parent is a stub that waits for us.
-        """
-        import _winapi
+    def _parent(stdout: int) -> int:
+        """The process that made the pipe, or 0. In a virtual environment the parent is a stub that waits for us."""
         import ctypes.wintypes
         import msvcrt
 
-        maker = ctypes.wintypes.ULONG()
-        handle = ctypes.wintypes.HANDLE(msvcrt.get_osfhandle(pipe))
-        known = ctypes.windll.kernel32.GetNamedPipeServerProcessId(handle, ctypes.byref(maker))
+        maker, handle = ctypes.wintypes.ULONG(), ctypes.wintypes.HANDLE(msvcrt.get_osfhandle(stdout))
+        return maker.value if ctypes.windll.kernel32.GetNamedPipeServerProcessId(handle, ctypes.byref(maker)) else 0
+
+    def _outlive(parent: int) -> None:
+        """Windows gives an orphan no new parent, so this waits for the old one to end."""
+        import _winapi
+
         try:
-            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, maker.value if known else parent)
-        except PermissionError:
-            threading.Event().wait()  # It runs, but is not ours to watch.
-        except OSError:
-            return
-        _winapi.WaitForSingleObject(process, _winapi.INFINITE)
+            _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE)
+        except OSError as error:
+            # Any other error means that it has ended already.
+            if not parent or isinstance(error, PermissionError):
+                threading.Event().wait()
+
+else:
+
+    def _parent(stdout: int) -> int:
+        return os.getppid()
+
+    def _outlive(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)

@@ -61,7 +61,7 @@ def shell(lines, cwd, env=None):
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(textwrap.dedent(text))
+        (folder / name).write_text(textwrap.dedent(text), "utf-8")
     return folder
 
 

@@ -139,4 +139,4 @@ def test_a_mistake_in_the_config_ends_the_launch_without_a_traceback(tmp_path, e
     )
     done = subprocess.run([sys.executable, tmp_path / "bad.py", engine], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.splitlines()[1].startswith(f"  - C.version ({tmp_path}/bad.py:4): Pulumi reserves the name")
+    assert done.stderr.splitlines()[1].startswith(f"  - C.version ({tmp_path / 'bad.py'}:4): Pulumi reserves the name")

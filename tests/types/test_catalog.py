@@ -207,8 +207,8 @@ def test_neither_of_two_members_with_one_token_is_served(shop):
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        ("import no_such_sdk", "ModuleNotFoundError at {}/shop/disks.py:5: No module named 'no_such_sdk'"),
-        ("raise SystemExit('no licence')", "SystemExit at {}/shop/disks.py:5: no licence"),
+        ("import no_such_sdk", "ModuleNotFoundError at {}:5: No module named 'no_such_sdk'"),
+        ("raise SystemExit('no licence')", "SystemExit at {}:5: no licence"),
         ("def (", "(disks.py, line 5)"),
         ("router = 3", "shop.disks has no purvey.Router named 'router'"),
     ],
@@ -216,7 +216,7 @@ def test_neither_of_two_members_with_one_token_is_served(shop):
 def test_a_router_that_cannot_be_imported_fails_only_its_own_module(shop, tmp_path, source, reason):
     provider, reason = (
         shop(disks=source, nets=thing("Net", options="aliases=['t:disks:Wire']")),
-        reason.format(tmp_path),
+        reason.format(tmp_path / "shop/disks.py"),
     )
     assert reason in refusal(provider, "disks", "Disk")
     assert "It may be in shop.disks:router" in refusal(provider, "nets", "Nut")

@@ -217,7 +217,7 @@ WIRE = {
     "clock": "03:04:05",
     "span": "PT1H30M",
     "uuid": "12345678-1234-5678-1234-567812345678",
-    "path": "a/b",
+    "path": str(Path("a/b")),
     "url": "https://example.com/x",
     "network": "10.0.0.0/8",
     "address": "::1",

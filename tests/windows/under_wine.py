@@ -1,0 +1,26 @@
+"""A pytest plugin that skips what cannot run under Wine. The summary of a run lists each reason."""
+
+from fnmatch import fnmatchcase
+
+import pytest
+
+CANNOT_RUN = {
+    "Windows has no fork": ["*::test_it_may_fork_as_it_loads"],
+    "Windows has no SIGINT or SIGTERM to send to a process": [
+        "*::test_it_does_not_finish_loading_before_it_stops[[]signal]",
+        "*::test_started_by_hand_it_waits_to_be_attached",
+    ],
+    "it limits the process with the `resource` module, which Windows lacks": ["tests/components/test_scarcity.py::*"],
+    "it reads /proc": ["tests/steadiness/test_soak.py::*"],
+    "it runs a POSIX shell script": [
+        "*::test_the_demo_prints_the_schema_and_each_step_and_leaves_nothing",
+        "*::test_the_stubs_are_what_the_command_generates",
+    ],
+}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for reason, patterns in CANNOT_RUN.items():
+            if any(fnmatchcase(item.nodeid, pattern) for pattern in patterns):
+                item.add_marker(pytest.mark.skip(reason=f"{item.name}: {reason}"))

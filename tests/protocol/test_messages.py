@@ -69,4 +69,5 @@ def test_the_stubs_load_on_the_oldest_and_newest_protobuf_allowed(protobuf, tmp_
     code = "from purvey_proto import engine_pb2, errors_pb2, provider_pb2 as p\n"
     code += "print(p.PluginInfo(version='1').ByteSize())"
     env = os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT / 'proto'}"}
-    assert subprocess.check_output([sys.executable, "-S", "-W", "error", "-c", code], env=env, text=True) == "3\n"
+    warnings = ["-Werror", "-Wignore:Type google._upb"]  # Old protobuf warns of itself on Python 3.12.
+    assert subprocess.check_output([sys.executable, "-S", *warnings, "-c", code], env=env, text=True) == "3\n"

@@ -41,13 +41,19 @@ def test_a_launch_from_the_port_to_the_shutdown(launch, engine, tmp_path):
     with pytest.raises(grpc.RpcError, match=r"called sys.exit\(3\)"):
         stub.Invoke(pb.InvokeRequest(tok="noisy:index:leave"))
     stub.Cancel(Empty())
-    assert plugin.length("x" * 50_000_000) == [50_000_000]
+    assert plugin.length("abc") == [3]
 
     plugin.stop()
     out, err = plugin.process.communicate(timeout=60)
     assert (plugin.process.returncode, out) == (0, "")
     assert err.splitlines()[:3] == ["from print", "from the descriptor", "from a child"]
     assert (tmp_path / "marker").read_text() == "closed"
+
+
+def test_a_request_may_be_far_larger_than_grpcs_usual_limit(launch, engine, tmp_path):
+    plugin = launch(engine)
+    plugin.configure(tmp_path / "marker")
+    assert plugin.length("x" * 50_000_000) == [50_000_000]
 
 
 def test_it_listens_on_loopback_alone(launch, engine):

@@ -9,8 +9,13 @@ CANNOT_RUN = {
     "Windows has no SIGINT or SIGTERM to send to a process": [
         "*::test_it_does_not_finish_loading_before_it_stops[[]signal]",
         "*::test_started_by_hand_it_waits_to_be_attached",
+        "*::test_or_by_the_time_that_a_signal_has_ended_the_process",
+        "*::test_one_that_never_answers_holds_up_neither_cancel_nor_exit_handlers",
     ],
     "it limits the process with the `resource` module, which Windows lacks": ["tests/components/test_scarcity.py::*"],
+    "gRPC aborts under Wine when only part of a very large write is sent": [
+        "*::test_a_request_may_be_far_larger_than_grpcs_usual_limit",
+    ],
     "it reads /proc": ["tests/steadiness/test_soak.py::*"],
     "it runs a POSIX shell script": [
         "*::test_the_demo_prints_the_schema_and_each_step_and_leaves_nothing",

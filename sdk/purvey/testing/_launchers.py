@@ -9,7 +9,7 @@ from pathlib import Path
 
 def write_launcher(path: Path, command: Sequence[str | os.PathLike[str]]) -> Path:
     """Writes a script that passes its arguments on to `command`. Gives its path, which on Windows gains `.cmd`."""
-    words = list(map(os.fspath, command))
+    words = [os.fspath(word) for word in command]
     if sys.platform == "win32":
         path = path.with_name(f"{path.name}.cmd")
         quoted = " ".join(f'"{word}"' for word in words).replace("%", "%%")

@@ -52,6 +52,7 @@ def test_the_readme_lists_every_page():
 def test_the_public_names():
     """A name may be added here, and never removed."""
     assert set(purvey.__all__) == {
+        "Published",
         *("Provider", "Router", "Model", "Resource", "Component", "method", "Context", "Diff", "Migration"),
         *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
         *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
@@ -63,7 +64,7 @@ def test_the_public_names():
         *("check_lifecycle", "check_schema", "Harness", "Stack", "secret", "UNKNOWN"),
         *("Log", "OperationFailed", "Reply", "Run", "Step"),
     }
-    assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing"}
+    assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing", "rest"}
 
 
 @pytest.mark.parametrize("module", [purvey, purvey.testing], ids=lambda module: module.__name__)

@@ -1,6 +1,7 @@
 """The `purvey` command. Each subcommand is the `command` of the module named after it, imported when it is used."""
 
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -8,6 +9,10 @@ _COMMANDS = ("new", "schema", "check", "diff", "from-schema", "from-openapi", "d
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        """On Windows click would expand patterns, which `--include` and a package's parameters need as typed."""
+        return super().main(*args, **options, windows_expand_args=False)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

@@ -1,6 +1,7 @@
 """What `build` refuses and which files it takes. `test_shipping.py` has the bundle that works."""
 
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -107,7 +108,7 @@ def test_a_provider_that_changes_folder_as_it_loads_does_not_move_the_output(tmp
 
 def test_an_archive_is_replaced_only_on_request(tmp_path):
     write(tmp_path, {"p.py": TINY, f"dist/{ARCHIVE}": "mine"})
-    assert f"would overwrite dist/{ARCHIVE}" in refusal("build", "--source", cwd=tmp_path)
+    assert f"would overwrite dist{os.sep}{ARCHIVE}" in refusal("build", "--source", cwd=tmp_path)
     assert [path.read_text() for path in (tmp_path / "dist").iterdir()] == ["mine"]
     purvey("build", "--source", "--force", cwd=tmp_path)
     names = {path.name for path in (tmp_path / "dist").iterdir()}

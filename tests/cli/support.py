@@ -61,12 +61,12 @@ def shell(lines, cwd, env=None):
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(textwrap.dedent(text))
+        (folder / name).write_text(textwrap.dedent(text), "utf-8")
     return folder
 
 
 def members(archive):
-    """The names of an archive's files. Pulumi unpacks nothing but files and folders."""
+    """The names of an archive's files. Pulumi before 3.247 unpacks nothing but files and folders."""
     with tarfile.open(archive) as tar:
         assert all(member.isfile() or member.isdir() for member in tar)
         return {member.name for member in tar if member.isfile()}

@@ -1,7 +1,6 @@
 """The plugin as a process, seen through Pulumi's own client stubs."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -42,13 +41,19 @@ def test_a_launch_from_the_port_to_the_shutdown(launch, engine, tmp_path):
     with pytest.raises(grpc.RpcError, match=r"called sys.exit\(3\)"):
         stub.Invoke(pb.InvokeRequest(tok="noisy:index:leave"))
     stub.Cancel(Empty())
-    assert plugin.length("x" * 50_000_000) == [50_000_000]
+    assert plugin.length("abc") == [3]
 
-    plugin.process.send_signal(signal.SIGINT)
+    plugin.stop()
     out, err = plugin.process.communicate(timeout=60)
     assert (plugin.process.returncode, out) == (0, "")
     assert err.splitlines()[:3] == ["from print", "from the descriptor", "from a child"]
     assert (tmp_path / "marker").read_text() == "closed"
+
+
+def test_a_request_may_be_far_larger_than_grpcs_usual_limit(launch, engine, tmp_path):
+    plugin = launch(engine)
+    plugin.configure(tmp_path / "marker")
+    assert plugin.length("x" * 50_000_000) == [50_000_000]
 
 
 def test_it_listens_on_loopback_alone(launch, engine):
@@ -81,6 +86,26 @@ def test_a_source_plugin_outlives_its_empty_stdin_and_closes_its_clients_on_canc
     plugin.stub.Cancel(Empty())
     wait_until(lambda: (tmp_path / "marker").exists())
     assert plugin.process.poll() is None
+
+
+HOST = """
+import subprocess, sys
+plugin = subprocess.Popen([sys.executable, *sys.argv[1:]], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+print(int(plugin.stdout.readline()), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_source_plugin_ends_when_its_language_host_dies(launch, engine, tmp_path):
+    (tmp_path / "host.py").write_text(HOST)
+    (tmp_path / "__main__.py").write_text(NOISY.read_text())
+    (tmp_path / "PulumiPlugin.yaml").write_text("runtime: python")
+    host, marker = launch(tmp_path, engine, program=tmp_path / "host.py"), tmp_path / "marker"
+    host.configure(marker)
+    assert host.length("abc") == [3]
+    assert not marker.exists()
+    host.process.stdin.close()
+    wait_until(marker.exists)
 
 
 def test_started_by_hand_it_waits_to_be_attached(engine):
@@ -120,4 +145,4 @@ def test_a_mistake_in_the_config_ends_the_launch_without_a_traceback(tmp_path, e
     )
     done = subprocess.run([sys.executable, tmp_path / "bad.py", engine], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.splitlines()[1].startswith(f"  - C.version ({tmp_path}/bad.py:4): Pulumi reserves the name")
+    assert done.stderr.splitlines()[1].startswith(f"  - C.version ({tmp_path / 'bad.py'}:4): Pulumi reserves the name")

@@ -126,7 +126,7 @@ class _Process:
             own = streams.taken()
             started, self.service.flush_output = own.announce, own.flush
             if self.arguments.engine:
-                watching = self._stop, own.stdin, os.getppid()
+                watching = self._stop, own.stdin, _parent(own.stdout)
                 threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
         started(self.service.start(port))
         self.listening = True
@@ -169,6 +169,36 @@ def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> N
         while os.read(stdin, 4096):
             pass
     else:
+        _outlive(parent)
+    stop.put(None)
+
+
+if sys.platform == "win32":
+
+    def _parent(stdout: int) -> int:
+        """The process that made the pipe, or 0. In a virtual environment the parent is a stub that waits for us."""
+        import ctypes.wintypes
+        import msvcrt
+
+        maker, handle = ctypes.wintypes.ULONG(), ctypes.wintypes.HANDLE(msvcrt.get_osfhandle(stdout))
+        return maker.value if ctypes.windll.kernel32.GetNamedPipeServerProcessId(handle, ctypes.byref(maker)) else 0
+
+    def _outlive(parent: int) -> None:
+        """Windows gives an orphan no new parent, so this waits for the old one to end."""
+        import _winapi
+
+        try:
+            _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE)
+        except OSError as error:
+            # Any other error means that it has ended already.
+            if not parent or isinstance(error, PermissionError):
+                threading.Event().wait()
+
+else:
+
+    def _parent(stdout: int) -> int:
+        return os.getppid()
+
+    def _outlive(parent: int) -> None:
         while os.getppid() == parent:
             time.sleep(1)
-    stop.put(None)

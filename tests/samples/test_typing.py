@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import purvey
+import purvey.rest
 import purvey.testing
 from tests.docs.pages import python_blocks
 from tests.samples.support import SAMPLES, load
@@ -82,7 +83,7 @@ def test_a_checker_finds_every_planted_mistake_and_nothing_in_the_samples(checke
 def test_a_sample_silences_no_checker_and_imports_only_public_names(source):
     text = source.read_text()
     assert not re.search(r"#\s*(type|mypy|pyright):|\bcast\(|no_type_check", text)
-    public = {"purvey": purvey.__all__, "purvey.testing": purvey.testing.__all__}
+    public = {module.__name__: module.__all__ for module in (purvey, purvey.rest, purvey.testing)}
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("purvey"):
             assert {alias.name for alias in node.names} <= set(public.get(node.module, ()))

@@ -3,6 +3,7 @@
 import datetime
 import enum
 import ipaddress
+import pathlib
 import subprocess
 import sys
 import textwrap
@@ -29,7 +30,7 @@ from purvey import (
     Secret,
     Unreadable,
 )
-from purvey.testing import check_lifecycle, explore
+from purvey.testing import check_lifecycle, explore, secret
 from tests.parameterized import tables
 from tests.parameterized.support import describe, rows
 from tests.testing import cloud
@@ -117,6 +118,20 @@ def test_it_stops_at_once_when_it_cannot_clean_up():
     assert "is left behind" in report and "explore stopped here" in report and len(api.sites) == 1
 
 
+def test_it_stops_at_a_create_that_fails_without_an_id():
+    class HalfMade(Site):
+        def create(self, wanted):
+            made = super().create(wanted)
+            if wanted.public:
+                raise ProviderError("cannot publish")
+            return made
+
+    api = Api()
+    report = failure(HalfMade, api)
+    assert "cannot publish" in report and "is left behind" in report and len(api.sites) == 1
+    assert paste(report, HalfMade)[-1]["public"] is True
+
+
 def test_an_interrupt_cleans_up():
     api = Api()
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -165,6 +180,55 @@ class Zoo(Model):
 def test_every_kind_of_type_gets_valid_values_that_vary():
     found = seen(Zoo, examples=12)
     assert [name for name in Zoo.model_fields if all(getattr(z, name) == getattr(found[0], name) for z in found)] == []
+
+
+def report_on(args, values):
+    """The report on a resource whose create always fails, and the names that its code may use."""
+
+    class Thing(Store, Resource[args]):
+        def create(self, args):
+            raise ProviderError("refused")
+
+    provider, clients = cloud.provider_of(Thing), {cloud.Cloud: cloud.Cloud()}
+    with pytest.raises(AssertionError) as caught:
+        explore(provider, Thing, clients=clients, values=values, examples=1)
+    names = {"provider": provider, "Thing": Thing, "clients": clients, "secret": secret}
+    names |= {"Asset": Asset, "Reference": Reference}
+    return str(caught.value), names
+
+
+def test_the_code_runs_whatever_classes_the_values_had():
+    class Pen(Model):
+        ink_colour: Colour
+
+    class Args(Zoo):
+        file: pathlib.Path
+        pen: Pen
+        other: Reference
+
+    values = {"colours": [{Colour.RED}], "day": [datetime.date(2030, 1, 2)], "file": [pathlib.Path("a")]}
+    values |= {"pen": [Pen(ink_colour=Colour.BLUE)], "other": [Reference("urn:pulumi:dev::test::a:b:C::d", "e")]}
+    report, names = report_on(Args, values)
+    with pytest.raises(AssertionError, match="failed: refused"):
+        exec(textwrap.dedent(report.partition("To repeat it:")[2]), names | {"check_lifecycle": check_lifecycle})
+    assert "'pen': {'ink_colour': 'blue'}" in report
+
+
+def test_no_part_of_a_given_secret_shows_in_the_code():
+    class Args(Model):
+        pin: Secret[int]
+        logins: Secret[dict[str, str]]
+
+    report, _ = report_on(Args, {"pin": [48151623], "logins": [{"hidden-user": "hidden-word"}]})
+    assert "48151623" not in report and "hidden" not in report and report.count("secret('[secret]')") == 2
+
+
+def test_a_short_secret_is_not_mistaken_for_an_id():
+    class Args(Model):
+        size: int
+        pin: Annotated[Secret[str], Field(max_length=4)]
+
+    assert {args.pin for args in seen(Args, skip=["secrets"])} <= {"firs", "seco", "Thir", "four", "F1ft"}
 
 
 def test_the_real_api_markers_raise_no_false_alarm():

@@ -117,6 +117,9 @@ class EngineRun:
             except LeftIncomplete as failure:
                 partial = self.record(replace(plan, entry=replace(new, id=failure.id, outputs=failure.outputs)))
                 raise
+            except OperationFailed:
+                self.ledger.create_failed |= not (self.preview or partial)
+                raise
 
         return self._write(plan, None, attempt)
 

@@ -8,9 +8,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from purvey._api.resource import Resource
+from purvey._codec.structure import narrow, part
 from purvey._provider import Provider
+from purvey._types.shapes import Record, Shape
 from purvey._values.assets import Asset
-from purvey._values.model import SecretValue
+from purvey._values.model import ResourceValue, SecretValue, Value
+from purvey._values.redaction import MASK
+from purvey._values.walk import reveal
 from purvey.testing._leaks import Leaks
 from purvey.testing._ledger import Ledger
 from purvey.testing._lifecycle import CHECKS, READS, Life, warn_of_skips
@@ -18,9 +22,11 @@ from purvey.testing._plugin import InputsRefused
 from purvey.testing._results import OperationFailed
 from purvey.testing._sandbox import Sandbox
 from purvey.testing._shrinking import Steps, simpler
+from purvey.testing._values import to_properties, to_wire
 
 _MOST_SHRINKS = 300
 """How many sequences may run after the first failure."""
+_UNRECORDED = "create failed before it gave an ID, so anything that it had made by then is left behind."
 _STOPPED = "explore stopped here, since each further try could leave another object behind."
 
 __tracebackhide__ = True
@@ -130,7 +136,10 @@ class _Trials:
 
     def run(self, steps: Steps) -> _Failure | None:
         """A sequence that has run before counts as passed."""
-        if not steps or (key := _code(steps, str, reveal=True)) in self._tried:
+        shape = self._sandbox.definition(self._resource).inputs
+        sent = (step if isinstance(step, str) else reveal(to_properties(shape, step)) for step in steps)
+        key = "\n".join(_code(shape, step, str) for step in sent)
+        if not steps or key in self._tried:
             return None
         self._tried.add(key)
         life = self._new_life()
@@ -143,6 +152,7 @@ class _Trials:
                     error.add_note(line)
                 raise
             message = str(error).replace(f" of {len(steps)}", f" of {life.reached}", life.reached < len(steps))
+            left += [_UNRECORDED] * self._sandbox.ledger.create_failed
             stuck = bool(left) or life.failed == "gone"
             return _Failure(steps[: life.reached], life.failed, "\n".join([message, *left, *[_STOPPED] * stuck]), stuck)
         earlier = life.skipped if self.skipped is None else self.skipped
@@ -167,12 +177,21 @@ class _Trials:
 
 def _report(failure: _Failure, sandbox: Sandbox, resource: type | str, arguments: list[str], given: set[str]) -> str:
     """A secret that explore made up is shown, so that the code runs. One that the test gave is not."""
-    leaks, definition = Leaks(), sandbox.definition(resource)
+    leaks, shape = Leaks(), sandbox.definition(resource).inputs
     names = {path.partition(".")[0] for path in given}
     for step in failure.steps:
         if isinstance(step, dict):
             own = {name: value for name, value in step.items() if name in names}
-            leaks.learn(definition.inputs, sandbox.goal(resource, "test", own).inputs, given=True)
+            leaks.learn(shape, to_properties(shape, own), given=True)
+
+    def line(step: dict[str, Any] | str) -> str:
+        if isinstance(step, str):
+            return repr(step)
+        shapes = {name: shape.type.by_name[name].shape for name in step}
+        written = {name: to_wire(shapes[name], value) for name, value in step.items()}
+        shown = {name: value if name in names else reveal(value) for name, value in written.items()}
+        return _braced({name: _code(shapes[name], value, leaks.hide) for name, value in shown.items()})
+
     subject = repr(resource) if isinstance(resource, str) else resource.__name__
     return "\n".join(
         [
@@ -181,24 +200,32 @@ def _report(failure: _Failure, sandbox: Sandbox, resource: type | str, arguments
             "To repeat it:",
             "",
             "    steps = [",
-            *(f"        {_code(step, leaks.hide)}," for step in failure.steps),
+            *(f"        {line(step)}," for step in failure.steps),
             "    ]",
             f"    check_lifecycle({', '.join(['provider', subject, 'steps', *arguments])})",
         ]
     )
 
 
-def _code(value: Any, mask: Callable[[str], str], *, reveal: bool = False) -> str:
-    inner = functools.partial(_code, mask=mask, reveal=reveal)
+def _code(shape: Shape, value: Value, mask: Callable[[str], str]) -> str:
+    """A wire value as a test would write it, with Python's field names and none of the provider's classes."""
+    shape = narrow(shape, value)
     match value:
         case SecretValue():
-            return f"secret({inner(value.value) if reveal else repr('[secret]')})"
+            return f"secret({MASK!r})"
+        case ResourceValue():
+            return f"Reference({value.urn!r}, {value.id!r})"
         case Asset(text=str(text)):
-            return f"Asset(text={inner(text)})"
+            return f"Asset(text={mask(text)!r})"
         case dict():
-            return "{" + ", ".join(f"{key!r}: {inner(item)}" for key, item in value.items()) + "}"
+            names = {field.wire: field.name for field in shape.type.fields} if isinstance(shape, Record) else {}
+            return _braced({names.get(key, key): _code(part(shape, key), item, mask) for key, item in value.items()})
         case list():
-            return f"[{', '.join(map(inner, value))}]"
-        case str() if type(value) is str:
+            return f"[{', '.join(_code(part(shape, index), item, mask) for index, item in enumerate(value))}]"
+        case str():
             return repr(mask(value))
     return mask(repr(value))
+
+
+def _braced(items: Mapping[str, str]) -> str:
+    return "{" + ", ".join(f"{key!r}: {code}" for key, code in items.items()) + "}"

@@ -78,6 +78,8 @@ class Ledger:
     """By URN, what has declared each resource in this harness. Together they stand for one program."""
     hooks: dict[str, tuple[str, Hook]] = field(default_factory=dict)
     """By name, each with its owner."""
+    create_failed: bool = False
+    """Whether a create has failed without giving an ID, so that whatever it made is on no record."""
 
     def urn(self, type: str, name: str, parent: str = "") -> str:
         above = f"{parent.split('::')[2]}$" if parent else ""

@@ -5,7 +5,9 @@ from purvey_codegen.output import OutputError, write_files
 
 
 def tree(folder):
-    return {str(path.relative_to(folder)): path.is_file() and path.read_text("utf-8") for path in folder.rglob("*")}
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_text("utf-8") for path in folder.rglob("*")
+    }
 
 
 def test_writes_beside_other_files(tmp_path):

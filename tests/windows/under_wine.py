@@ -18,6 +18,7 @@ CANNOT_RUN = {
     ],
     "it needs Git for Windows or symbolic links, and Wine has neither": [
         "*::test_private_files_stay_behind",
+        "*::test_nothing_is_written_outside*",
         "*::test_a_repository_that_ignores_the_whole_folder_has_no_say",
         "*::test_gitignore_counts_with_or_without_a_repository*",
         "*::test_an_output_folder_that_links_to_itself_is_refused",

@@ -5,7 +5,7 @@ The reader and the generator are imported at first use, since a provider that on
 
 import argparse
 import json
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from purvey._api.model import Model
 from purvey._api.parameterized import Parameterized
@@ -43,7 +43,7 @@ class OpenApi(Parameterized[Source]):
             plan = read_plan(given.SPEC)
         except SchemaError as failure:
             raise ProviderError(str(failure)) from None
-        notes = {"skipped": True, "resources": {"__all__": {"guesses"}}}
+        notes: Any = {"skipped": True, "resources": {"__all__": {"guesses"}}}
         return Source(name=given.name, plan=plan.model_dump_json(exclude_defaults=True, exclude=notes))
 
     def build(self, source: Source) -> Provider:

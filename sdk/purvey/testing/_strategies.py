@@ -194,8 +194,8 @@ def _candidates(shape: Shape, field: Field | None, limits: dict[str, Any], secre
             return _numbers(limits, whole=shape.type == "integer")
         case Primitive():
             # A secret is cut to fit, since a date or number in its place could equal an ID by chance.
-            plain = [text[: limits.get("max_length")] for text in _SECRETS] if secret else _TEXTS
-            texts = [text.ljust(limits.get("min_length", 0), "x") for text in plain]
+            fitting = [text[: limits.get("max_length")] for text in _SECRETS] if secret else _TEXTS
+            texts = [text.ljust(limits.get("min_length", 0), "x") for text in fitting]
             if 0 < limits.get("max_length", 0) <= _LONGEST:
                 texts.append(texts[0].ljust(limits["max_length"], "x")[: limits["max_length"]])
             # A required text is often the ID, and an object with an empty one could not be deleted.

@@ -1,7 +1,6 @@
 """Throwaway Gitea and Prefect servers on loopback, with SQLite, from programs that are installed at first use."""
 
 import contextlib
-import fcntl
 import os
 import secrets
 import shutil
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from filelock import FileLock
 
 from tests.support.engine_tools import CACHE, Unavailable
 
@@ -133,8 +133,7 @@ def find_prefect():
 def _installed(name, version, install):
     folder = CACHE / f"{name}-{version}"
     CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / f"{name}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(CACHE / f"{name}.lock"):
         if not (folder / "installed").exists():
             shutil.rmtree(folder, ignore_errors=True)
             for command in install(folder):

@@ -23,5 +23,5 @@ def test_site(tmp_path: Path) -> None:
 
         assert site.child("docs-index").inputs["content"] == "Home"
         assert added.child("docs-about").parent == site.urn
-        assert Path(added.value.path) == tmp_path / "about.html"
+        assert Path(str(added.value.path)) == tmp_path / "about.html"
         assert (tmp_path / "about.html").read_text() == "About us"

@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support import engine_tools
 from tests.support.stack import Stack
@@ -10,6 +11,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws on the literals of every local module that is loaded, so a seed's examples would depend on which
+# tests had run in the same process before.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def _program(name):

@@ -1,6 +1,7 @@
 import re
 import signal
 import socket
+import sys
 
 import grpc
 import pytest
@@ -148,7 +149,8 @@ def test_a_chosen_port(tmp_path):
     write(tmp_path, {"p.py": TINY})
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
-        assert f"cannot listen on port {port}: Address already in use" in refusal("dev", "--port", port, cwd=tmp_path)
+        reason = "" if sys.platform == "win32" else "Address already in use"  # Windows has its own words for it.
+        assert f"cannot listen on port {port}: {reason}" in refusal("dev", "--port", port, cwd=tmp_path)
     with Dev([BIN / "purvey", "dev", "--port", port], tmp_path) as dev:
         assert dev.setting == f"tiny:{port}"
 

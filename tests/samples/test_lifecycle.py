@@ -75,7 +75,7 @@ class TestPostgres:
     )
     @pytest.mark.usefixtures("lifecycle")
     def test_made_up_inputs(self, server, name, values):
-        examples = EXAMPLES // 2 if name == "Database" else EXAMPLES
+        examples = {"Database": EXAMPLES // 2, "Grant": EXAMPLES * 3}.get(name, EXAMPLES)
         skipped = explore(postgres, resource("postgres", name), config=server.config, values=values, examples=examples)
         assert skipped == {}
 

@@ -51,7 +51,8 @@ def explore(
     so give them a fake or an empty test account. Each sequence ends by deleting what it made.
 
     `values` narrows an input to a list or a Hypothesis strategy, as in `{"org": ["a", "b"], "rules.port": [80]}`.
-    The same `seed` gives the same sequences. The other arguments and the result are as for `check_lifecycle`.
+    The same `seed` gives the same sequences while the code is the same, since Hypothesis also draws on its literals.
+    The other arguments and the result are as for `check_lifecycle`.
 
     Raises AssertionError with the shortest sequence that it finds to fail, as code to paste.
     """

@@ -100,7 +100,8 @@ def prepare() -> None:
 
 def _release() -> str:
     with suppress(importlib.metadata.PackageNotFoundError):  # A built plugin may carry no metadata.
-        return importlib.metadata.version("pulumi")
+        # Given the name as a literal, PyInstaller would pack that metadata into plugins that have no components.
+        return importlib.metadata.version(pulumi.__name__)
     return str(getattr(getattr(pulumi, "_version", None), "version", "of an unknown release"))
 
 

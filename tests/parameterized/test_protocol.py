@@ -55,7 +55,7 @@ def serving(source=Anything, load=lambda args: Anything(), build=None, migration
 
 
 def add(plugin, *args):
-    reply = plugin.call("Parameterize", args={"args": args or ["x"]})
+    reply = plugin.call("Parameterize", args={"args": list(args or ["x"])})
     return json.loads(plugin.call("GetSchema", subpackageName=reply.name, subpackageVersion=reply.version).schema)
 
 

@@ -2,10 +2,10 @@
 
 import contextlib
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
+
+from tests.support.json_server import json_server
 
 MAX_SIZE = 10
 
@@ -66,23 +66,9 @@ class Walls:
 def serving():
     api = Walls()
 
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
-            status, reply = api.answer(self.command, self.path, self.headers, body)
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+    def answer(*request):
+        status, reply = api.answer(*request)
+        return status, json.dumps(reply).encode()
 
-        do_GET = do_POST = do_PATCH = do_DELETE = respond
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
-        api.url = f"http://127.0.0.1:{http.server_port}"
-        threading.Thread(target=http.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield api
-        finally:
-            http.shutdown()
+    with json_server(answer) as api.url:
+        yield api

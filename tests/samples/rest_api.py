@@ -4,8 +4,9 @@ import contextlib
 import itertools
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.json_server import json_server
 
 TOKEN = "a-token-to-hide"
 PAGE = 2
@@ -88,27 +89,10 @@ class Cloud:
 def serving():
     cloud, lock = Cloud(), threading.Lock()
 
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
-            with lock:
-                reply = cloud.answer(self.command, self.path, self.headers, body)
-                data = b'{"id' if reply == (202, ...) else json.dumps(reply and reply[1]).encode()
-            if reply:
-                self.send_response(reply[0])
-                self.send_header("Retry-After", "0")
-                self.end_headers()
-                self.wfile.write(data)
+    def answer(*request):
+        with lock:
+            reply = cloud.answer(*request)
+            return reply and (reply[0], b'{"id' if reply == (202, ...) else json.dumps(reply[1]).encode())
 
-        do_GET = do_POST = do_PATCH = do_DELETE = respond
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
-        cloud.url = f"http://127.0.0.1:{http.server_port}"
-        threading.Thread(target=http.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield cloud
-        finally:
-            http.shutdown()
+    with json_server(answer, {"Retry-After": "0"}) as cloud.url:
+        yield cloud

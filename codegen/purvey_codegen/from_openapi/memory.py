@@ -11,7 +11,8 @@ from itertools import count
 from types import ModuleType
 
 from purvey_codegen.from_openapi.plan import Plan
-from purvey_codegen.from_openapi.source import generated_files, own_files, package_name
+from purvey_codegen.from_openapi.source import generated_files, own_files
+from purvey_codegen.new import package_name
 
 _SERIAL = count(1)
 

@@ -4,10 +4,10 @@ import ast
 from contextlib import suppress
 from pathlib import Path
 
+from purvey_codegen.formatting import LINE_LENGTH
 from purvey_codegen.from_openapi.plan import Plan, plan_text
-from purvey_codegen.from_openapi.source import GENERATED, generated_files, own_files, package_name, stub
-from purvey_codegen.from_schema.syntax import LINE_LENGTH
-from purvey_codegen.new import render_project
+from purvey_codegen.from_openapi.source import GENERATED, generated_files, own_files, stub
+from purvey_codegen.new import package_name, render_project
 from purvey_codegen.output import OutputError, write_files
 
 PLAN = "plan.yaml"

@@ -35,10 +35,6 @@ _LIBRARIES = {
 }
 
 
-def package_name(name: str) -> str:
-    return f"{name.lower().replace('-', '_')}_provider"
-
-
 def module_name(resource: str) -> str:
     name = snake(resource)
     return f"{name}_" if keyword.iskeyword(name) or name in ("functions", "generated", "models") else name

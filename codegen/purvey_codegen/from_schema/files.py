@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from purvey_codegen.formatting import Draft
+from purvey_codegen.formatting import LINE_LENGTH, Draft
 from purvey_codegen.from_schema.layout import Module, in_order, split
 from purvey_codegen.from_schema.names import IMPORTS, snake
-from purvey_codegen.from_schema.syntax import LINE_LENGTH, Expr, Text, call, lay_out
+from purvey_codegen.from_schema.syntax import Expr, Text, call, lay_out
 from purvey_codegen.from_schema.text import INDENT
 from purvey_codegen.from_schema.unit import Lines, Unit
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from purvey_codegen.formatting import LINE_LENGTH as LINE_LENGTH
 from purvey_codegen.from_schema.text import INDENT, string
 
 

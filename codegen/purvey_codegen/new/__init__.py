@@ -39,11 +39,16 @@ def objection(name: str) -> str | None:
     return None
 
 
+def package_name(name: str) -> str:
+    """The Python package that holds the provider called `name`."""
+    return f"{name.lower().replace('-', '_')}_provider"
+
+
 def render_project(name: str, requirement: str) -> dict[str, str]:
     """By relative path, the text of each file. `requirement` says where the project gets purvey."""
     values = {
         "NAME": name,
-        "MODULE": f"{name.lower().replace('-', '_')}_provider",
+        "MODULE": package_name(name),
         "VERSION": VERSION,
         "REQUIREMENT": json.dumps(requirement, ensure_ascii=False),
     }

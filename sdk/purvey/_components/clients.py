@@ -3,12 +3,13 @@
 import asyncio
 import inspect
 import logging
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 from typing import Any
 
 from purvey._api.context import Context
 from purvey._definitions.model import Client, Needs
 from purvey._runtime import tracing
+from purvey._runtime.clients import as_async_manager, closer_of
 from purvey._runtime.operation import Operation
 
 _log = logging.getLogger("purvey")
@@ -65,11 +66,9 @@ class OwnClients:
 
 async def _enter(client: Client, made: Any, stack: AsyncExitStack) -> Any:
     if client.yields:
-        return await stack.enter_async_context(
-            asynccontextmanager(lambda: made)() if inspect.isasyncgen(made) else made
-        )
+        return await stack.enter_async_context(as_async_manager(made))
     opened = await made
-    close = getattr(opened, "aclose", None) or getattr(opened, "close", None)
+    close = closer_of(opened)
     if inspect.iscoroutinefunction(close):
         stack.push_async_callback(close)
     elif callable(close):

@@ -7,7 +7,7 @@ import inspect
 import logging
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from purvey._definitions.model import Client
@@ -94,8 +94,7 @@ class Clients:
         try:
             async with AsyncExitStack() as stack:
                 if client.yields:
-                    manager = asynccontextmanager(lambda: made)() if inspect.isasyncgen(made) else made
-                    opened = await stack.enter_async_context(manager)
+                    opened = await stack.enter_async_context(as_async_manager(made))
                 else:
                     opened = await made
                     self._closers.append(lambda: _close(opened))
@@ -115,8 +114,18 @@ class Clients:
                 _log.warning("a client failed to close", exc_info=True)
 
 
+def as_async_manager(made: Any) -> AbstractAsyncContextManager[Any]:
+    """What an async client's function returned, which is a generator or a context manager already."""
+    return asynccontextmanager(lambda: made)() if inspect.isasyncgen(made) else made
+
+
+def closer_of(client: Any) -> Any:
+    """The method that closes a client which was returned and not yielded, or None."""
+    return getattr(client, "aclose", None) or getattr(client, "close", None)
+
+
 def _close(client: Any) -> None:
-    close = getattr(client, "aclose", None) or getattr(client, "close", None)
+    close = closer_of(client)
     if inspect.iscoroutinefunction(close):
         run_shared(close())
     elif callable(close):

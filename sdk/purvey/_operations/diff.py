@@ -69,16 +69,14 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
     actual = project(shape, resource.outputs, stored.outputs) if olds != news.values else None
 
     def is_first(path: Path) -> bool:
-        return (
-            any(paths.covers(pattern, path) for pattern in stored.unread or ()) or paths.render(path) in news.generated
-        )
+        return paths.any_covers(stored.unread or (), path) or paths.render(path) in news.generated
 
     ignored = [paths.parse(text) for text in request.ignore_changes]
     updates = "update" in resource.handlers
     identifying = {field.wire for field in resource.id_inputs if field}
     changes, noted = [], []
     for change in Comparer(is_first=is_first).changes(shape, olds, news.values, actual):
-        if any(paths.covers(pattern, change.path) for pattern in ignored):
+        if paths.any_covers(ignored, change.path):
             continue
         replaces = change.replaces or not updates or change.path[0] in identifying
         if change.quiet or (change.first and replaces):

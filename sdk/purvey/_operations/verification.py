@@ -37,11 +37,11 @@ def verify(
     # What the server was sent is what the validators made of the inputs.
     wanted = entries(Dumper(lenient=True).dump(shape, handlers.args)) if shape.may_rewrite else inputs
     excused = [*unread, *(plan.ignored if plan else ())]
-    comparer = Comparer(is_first=lambda path: any(paths.covers(pattern, path) for pattern in unread))
+    comparer = Comparer(is_first=lambda path: paths.any_covers(unread, path))
 
     def differences(found: Value) -> list[Change]:
         changes = (change for change in comparer.changes(shape, found, wanted) if not (change.first or change.quiet))
-        return [change for change in changes if not any(paths.covers(pattern, change.path) for pattern in excused)]
+        return [change for change in changes if not paths.any_covers(excused, change.path)]
 
     if not (differing := differences(actual)):
         return

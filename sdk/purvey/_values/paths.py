@@ -1,6 +1,7 @@
 """Property paths, in the engine's syntax: `a.b`, `a[0]`, `a["x.y"]`, with `*` as a wildcard in patterns."""
 
 import re
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from purvey._errors import BadRequest
@@ -55,6 +56,11 @@ def parse(text: str) -> Path:
             steps.append(found["bare"])
         position = found.end()
     return tuple(steps)
+
+
+def any_covers(patterns: Iterable[Path], path: Path) -> bool:
+    """Whether `path` lies at or below one of `patterns`."""
+    return any(covers(pattern, path) for pattern in patterns)
 
 
 def covers(pattern: Path, path: Path) -> bool:

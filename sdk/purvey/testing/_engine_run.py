@@ -84,7 +84,7 @@ class EngineRun:
             goal = replace(goal, inputs=entries(_kept(goal.inputs, old.inputs, paths.parse(pattern))))
         plan = driver.diff(old, replace(driver.check(goal, old.inputs), temporary=old.temporary))
         patterns = [paths.parse(pattern) for pattern in goal.options.get("replace_on_changes", ())]
-        if forced := [path for path in plan.changes if any(paths.covers(p, paths.parse(path)) for p in patterns)]:
+        if forced := [path for path in plan.changes if paths.any_covers(patterns, paths.parse(path))]:
             plan = replace(plan, action="replace", changes={**plan.changes, **dict.fromkeys(forced, True)})
         if plan.action == "same":
             return self.record(replace(plan, entry=replace(plan.entry, id=old.id, outputs=old.outputs)))

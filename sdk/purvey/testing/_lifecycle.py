@@ -287,7 +287,7 @@ class Life:
         unread: set[Path] = set()
         state = entries(joined(entry.outputs, entry.outputs.get(PRIVATE)))
         inputs = project_fields(self.resource.inputs, self.resource.outputs, unmarked(state), unread)
-        return inputs, lambda path: any(paths.covers(pattern, path) for pattern in unread)
+        return inputs, lambda path: paths.any_covers(unread, path)
 
     def _lacking(self, made: Entry, state: Entry) -> list[Difference]:
         """Where `state` does not have what the inputs of `made` asked for."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import grpc
 
 from purvey._runtime.threads import IDLE_SECONDS
-from tests.steadiness.launched import THING, launched, request
+from tests.sdk.server.launched import THING, launched, request
 from tests.support.plugin import SIGNATURE, secret
 
 IN_FLIGHT = 16

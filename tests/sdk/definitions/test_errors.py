@@ -1,0 +1,256 @@
+"""Mistakes in definitions come as one error, each with its place and the way to mend it."""
+
+import enum
+import inspect
+import socket
+from collections.abc import Callable
+from typing import Annotated, Any, TypedDict
+
+import pydantic
+import pytest
+from pulumi import Output
+from pydantic import Field
+from typing_extensions import TypeAliasType
+
+from purvey import (
+    AutoName,
+    Component,
+    Computed,
+    DefinitionError,
+    DependsOn,
+    Env,
+    Input,
+    Migration,
+    Model,
+    Provider,
+    Replace,
+    Resource,
+    Secret,
+    Stable,
+    method,
+)
+from tests.sdk.types import zoo
+from tests.sdk.types.helpers import field_plugin, provider_for
+
+
+def problems(provider):
+    with pytest.raises(DefinitionError) as caught:
+        provider.schema()
+    return caught.value.problems
+
+
+def line_of(text):
+    lines = inspect.getsourcelines(inspect.getmodule(line_of))[0]
+    return next(number for number, line in enumerate(lines, 1) if line.strip().startswith(text))
+
+
+def test_one_error_lists_every_problem_with_class_field_file_and_line():
+    provider = Provider("t")
+
+    @provider.config
+    class Config(Model):
+        region: Annotated[str, Env("REGION"), Replace()]
+        peer: "Thing"
+
+    class Args(Model):
+        connection: socket.socket
+        urn: str
+        pod_cidr: str
+        other: str = Field(alias="podCIDR")
+        steady: Annotated[str, Stable()]
+
+    class State(Model):
+        address: Annotated[str, DependsOn("pod_cdir")]
+
+    @provider.resource
+    class Thing(Resource[Args, State]):
+        def create(self, args): ...
+
+        @method
+        def ping(self, Count: int) -> None: ...
+
+    found = problems(provider)
+    expected = {
+        "Config.region": ("region: Annotated", "never stored, so Replace could not see it"),
+        "Config.peer": ("peer:", "config cannot refer to a resource"),
+        "Args.connection": ("connection:", "socket is not a type that Pulumi can carry; use"),
+        "Args.urn": ("urn: str", "reserves the name 'urn'"),
+        "Args.other": ("other:", "and the name of pod_cidr become the same"),
+        "Args.steady": ("steady:", "Stable() is for a custom resource's output, not a custom resource's input"),
+        "State.address": ("address:", "did you mean 'pod_cidr'"),
+        "Thing.ping.Count": ("def ping", "generated SDKs cannot call"),
+    }
+    assert len(found) == len(expected)
+    for name, (source, message) in expected.items():
+        [problem] = [problem for problem in found if problem.startswith(f"{name} ({__file__}:{line_of(source)}): ")]
+        assert message in problem
+
+
+class Mixed(enum.Enum):
+    A = 1
+    B = "b"
+
+
+class Bare:
+    name: str
+
+
+class Endless(Model):
+    next: "Endless"
+
+
+Nested = TypeAliasType("Nested", "zoo.Circle | list[Nested]")
+
+
+class Unfinished(Model):
+    part: "Nowhere"  # noqa: F821
+
+
+class Encoded(Model, val_json_bytes="base64"):
+    data: bytes
+
+
+class Unresolved(TypedDict):
+    name: "Nowhere"  # noqa: F821
+
+
+@pytest.mark.parametrize(
+    ("annotation", "default", "message"),
+    [
+        (Callable[[], int], ..., "not a type that Pulumi can carry"),
+        (dict[tuple[int, int], str], ..., "keys travel as plain strings"),
+        (set[zoo.Circle], ..., "make it frozen"),
+        (Mixed, ..., "all strings or all numbers"),
+        (pydantic.RootModel[int], ..., "RootModel"),
+        (Bare, ..., "make it a Model"),
+        (Endless, ..., "without end"),
+        (Unresolved, ..., "cannot evaluate 'Nowhere'"),
+        (zoo.Target, ..., "neither registered with this provider"),
+        (Annotated[str, Replace], ..., "write Replace()"),
+        (Annotated[str, Computed()], ..., "| None"),
+        (Annotated[int, AutoName()], ..., "makes a str"),
+        (Annotated[str, AutoName()], "x", "remove one"),
+        (Annotated[str, AutoName(max_length=4)], ..., "random_length < max_length"),
+        (list[Annotated[str, AutoName()]], ..., "applies to a whole field"),
+        (Annotated[str, Env("A")], ..., "is for a config field"),
+        (Annotated[str, Secret], ..., "write Secret[str]"),
+        (dict[str], ..., "dict[str, int]"),
+        (Nested, ..., "can hold only JSON values"),
+        (Unfinished, ..., "Unfinished.part ("),
+        (Encoded, ..., "use pydantic.Base64Bytes"),
+        (str, Field(pattern="^(?!-)a"), "look-around"),
+        (int, "3", "default does not fit"),
+        (str, Field(alias="pulumi"), "reserves the name 'pulumi'"),
+        (str, Field(alias="a b"), "no valid property name"),
+    ],
+)
+def test_a_bad_field(annotation, default, message):
+    with pytest.raises(DefinitionError) as caught:
+        field_plugin(annotation, default)
+    assert len(caught.value.problems) == 1 and message in caught.value.problems[0]
+
+
+def test_a_marker_inherited_into_another_role_is_ignored():
+    class Args(Model):
+        name: Annotated[str, Replace()]
+
+    class Found(Args): ...
+
+    provider = Provider("t")
+
+    @provider.function
+    def find() -> Found: ...
+
+    assert provider.schema()["functions"]["t:index:find"]["outputs"]["properties"] == {"name": {"type": "string"}}
+
+
+def test_two_classes_of_one_name_need_tokens_of_their_own():
+    circle = pydantic.create_model("Circle", __base__=Model, size=(int, ...))
+    provider, _ = provider_for(pydantic.create_model("Args", __base__=Model, a=(zoo.Circle, ...), b=(circle, ...)))
+    [problem] = problems(provider)
+    assert "t:index:Circle is taken" in problem and "@provider.type(name=" in problem
+    provider.type(module="other")(circle)
+    assert sorted(provider.schema()["types"]) == ["t:index:Circle", "t:other:Circle"]
+
+
+def test_bad_classes_and_signatures():
+    provider = Provider("t")
+
+    class Api: ...
+
+    @provider.client
+    async def connect() -> Api: ...
+
+    @provider.client
+    def again() -> Api: ...
+
+    @provider.resource
+    class Untyped(Resource): ...
+
+    @provider.resource(migrations=[Migration(to, state=dict, inputs=dict) for to in (2, 4)])
+    class Odd(Resource[zoo.Circle]):
+        def delete(self, id): ...
+
+        def read(self, id, state, extra): ...
+
+    class Args(Model):
+        password: Secret[str]
+
+    @provider.component
+    class Box(Component[Args]):
+        context: Output[str]
+        wrong: Input[str]
+        size: Output[int]
+
+        @method(name="size")
+        def get_size(self) -> Output[int]: ...
+
+        @method(plain=True)
+        def secrets(self) -> Args: ...
+
+    @provider.function(name="box")
+    def loose(first, *rest: Any): ...
+
+    @provider.function(module="index/deep")
+    def eventual() -> Output[str]: ...
+
+    @provider.function(module="odd")
+    def inside() -> None: ...
+
+    text = "\n".join(problems(provider))
+    for expected in [
+        "only a component's method has Outputs",
+        "no module can lie below `index`",
+        "a module has the same name",
+        "tell the two apart with typing.NewType",
+        "Resource[Args, State]",
+        "no `create` handler",
+        "must be a method that takes (self, id, state)",
+        "nothing supplies it",
+        "number them 2, 3 and so on",
+        "Secret[Input[...]]",
+        "plain=True is for a component's method that returns a model with no Input",
+        "call it `context_`",
+        "not as Input[...]",
+        "no `construct` method",
+        "cannot call a method named 'size'",
+        "its token t:index:box is taken",
+        "it has no annotation",
+        "cannot be passed by name",
+        "its result has no annotation",
+    ]:
+        assert expected in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"name": "9lives"}, "cannot name a package"), ({"name": "t", "version": "one"}, "neither semver nor PEP 440")],
+)
+def test_a_bad_package(arguments, message):
+    with pytest.raises(DefinitionError, match=message):
+        Provider(**arguments)
+
+
+def test_a_migration_to_version_1_would_never_run():
+    [problem] = problems(provider_for(zoo.Circle, migrations=[Migration(1, state=dict, inputs=dict)])[0])
+    assert "a resource starts at 1" in problem

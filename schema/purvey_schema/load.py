@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from purvey_schema.findings import Place, SchemaError, pointer, printable, quoted
+from purvey_schema.limits import MAX_BYTES, MAX_DEPTH, TOO_DEEP
 
 SUFFIXES = (".json", ".yaml", ".yml")
-MAX_BYTES = 256 * 2**20
-MAX_DEPTH = 64
-TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 def read_document(path: Path, expected: str = "a package schema is an object with a 'name'") -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from purvey_schema.findings import SchemaError, printable, quoted
-from purvey_schema.load import MAX_DEPTH, TOO_DEEP
+from purvey_schema.limits import MAX_DEPTH, TOO_DEEP
 
 MAX_ALIASED = 16 * 2**20
 """How many characters aliases may add to a document."""

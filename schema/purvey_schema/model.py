@@ -9,10 +9,9 @@ from __future__ import annotations
 from functools import cache
 from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from purvey_schema.findings import SchemaError, pointer
 from purvey_schema.spelling import Base64, ExactVersion, Language, Name, Namespace, Needed, Token, Version
 
 _T = TypeVar("_T")
@@ -240,17 +239,3 @@ class Package(Node):
     types: _Members[NamedType]
     resources: _Members[Resource]
     functions: _Members[Function]
-
-
-def parse(document: dict[str, Any]) -> Package:
-    """Build the model, or raise `SchemaError` at the first value of the wrong JSON type."""
-    try:
-        return Package.model_validate(document)
-    except ValidationError as failure:
-        # The JSON Schema words this better than pydantic, which names its own classes and union members.
-        from purvey_schema.check.structure import structure_errors
-
-        found = next(iter(structure_errors(document, only_types=True)), None)
-        first = failure.errors()[0]
-        place, message = (found.place, found.message) if found else (first["loc"], first["msg"])
-        raise SchemaError(f"{pointer(place)}: {message}") from None

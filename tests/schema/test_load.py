@@ -11,7 +11,7 @@ from purvey_schema.check import check
 from purvey_schema.compare import compare
 from purvey_schema.findings import SchemaError
 from purvey_schema.load import read_document
-from purvey_schema.model import parse
+from purvey_schema.parsing import parse
 from tests.schema.check.cases import ERRORS, QUIET, WARNINGS
 from tests.schema.support import BASE, BOX, FIND, IN, OPEN, STRING, array, each_public_schema, edited
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from purvey_schema.check import doc_refs, members, package, properties, sdk_members, sdk_properties, tokens, unknown
-from purvey_schema.check.structure import structure_errors
 from purvey_schema.findings import Finding, SchemaError
 from purvey_schema.index import Index
-from purvey_schema.model import parse
+from purvey_schema.parsing import parse
+from purvey_schema.structure import structure_errors
 
 _RULES = (package, tokens, members, properties, doc_refs, unknown, sdk_members, sdk_properties)
 

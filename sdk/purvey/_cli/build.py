@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
+from purvey._cli.errors import Refused
 from purvey._cli.shipping import archives, files, freezing, source, trial
 from purvey._cli.shipping.project import Project, load_project
-from purvey._cli.sources import Refused
 from purvey._cli.target import schema_of
 from purvey._server import recordings
 

@@ -6,7 +6,7 @@ import click
 
 from purvey._cli.debugging import breakpoints
 from purvey._cli.debugging.reloading import Reloader
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 from purvey._server import process
 
 

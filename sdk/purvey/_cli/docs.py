@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from purvey._cli.sources import Refused, load_package, takes_parameters
+from purvey._cli.errors import Refused
+from purvey._cli.sources import load_package, takes_parameters
 from purvey_codegen.docs import render_docs
 from purvey_codegen.output import OutputError, write_files
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from purvey._cli.errors import Refused
 from purvey._cli.origin import purvey_requirement
-from purvey._cli.sources import Refused
 from purvey_codegen.from_openapi.project import PLAN, write_project
 from purvey_codegen.from_openapi.reader import read_plan
 from purvey_codegen.from_openapi.report import report

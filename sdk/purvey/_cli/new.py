@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from purvey._cli.errors import Refused
 from purvey._cli.origin import purvey_requirement
 from purvey._cli.shipping.archives import archive_name, this_platform
-from purvey._cli.sources import Refused
 from purvey_codegen.new import VERSION, objection, render_project
 from purvey_codegen.output import OutputError, write_files
 

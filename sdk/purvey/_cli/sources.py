@@ -7,16 +7,11 @@ from typing import Any
 
 import click
 
+from purvey._cli.errors import Refused
 from purvey_schema.findings import SchemaError, printable
 from purvey_schema.load import SUFFIXES, read_document
-from purvey_schema.model import Package, parse
-
-
-class Refused(click.ClickException):
-    """The command could not do its work. Status 1 is kept for its verdict."""
-
-    exit_code = 2
-
+from purvey_schema.model import Package
+from purvey_schema.parsing import parse
 
 takes_parameters = click.argument("parameters", nargs=-1, metavar="[-- ARGS]")
 """The arguments for a parameterized provider."""

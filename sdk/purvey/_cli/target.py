@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 from purvey._definitions.model import Package
 from purvey._errors import DefinitionError
 from purvey._provider import INSPECTING, MainCalled, Provider

@@ -9,7 +9,7 @@ import pulumi
 from google.protobuf import struct_pb2
 
 from purvey._codec.structure import at
-from purvey._components import internals, lifting
+from purvey._components import children, internals, lifting
 from purvey._components.session import Session
 from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
@@ -32,7 +32,7 @@ def serve(
     """Runs a Construct or a Call. An input in `given` that the author's code refuses is reported as invalid."""
     summary = ""
     try:
-        return Session(operation, deployment).run(body)
+        return Session(operation, deployment).run(body, children.declare)
     except InvalidInputs as error:
         raise _printable(error, given) from None
     except InputError as error:

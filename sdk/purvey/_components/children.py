@@ -18,9 +18,16 @@ from purvey._types.shapes import Array, Record, Shape
 from purvey._values import paths, wire
 
 
-def declare(cls: type, name: str, args: Any, opts: pulumi.ResourceOptions | None, inputs: dict[str, Any]) -> Any:
+def declare(
+    current: session.Session,
+    cls: type,
+    name: str,
+    args: Any,
+    opts: pulumi.ResourceOptions | None,
+    inputs: dict[str, Any],
+) -> Any:
     """The inputs are either `args`, an instance of the class's input type, or the keywords in `inputs`."""
-    current, callee = session.current(f"{cls.__name__}.new()"), f"{cls.__name__}.new({name!r})"
+    callee = f"{cls.__name__}.new({name!r})"
     definition = current.package.by_class.get(cls)
     if definition is None:
         raise TypeError(f"{cls.__name__} is not registered with the provider {current.package.metadata.name}")

@@ -9,10 +9,11 @@ import threading
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import pulumi
 
+from purvey import _bridge
 from purvey._codec.dump import DumpError, dump
 from purvey._components import internals, nesting, providers
 from purvey._components.clients import OwnClients
@@ -21,15 +22,12 @@ from purvey._components.engine import Engine
 from purvey._components.loop import Loop
 from purvey._components.monitor import Monitor
 from purvey._components.work import Work
-from purvey._errors import ProviderError
 from purvey._operations.requests import Deployment
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY
 from purvey._values.model import Value, secret
 
 T = TypeVar("T")
-
-_CURRENT: contextvars.ContextVar[Session | None] = contextvars.ContextVar("session", default=None)
 
 
 class Session:
@@ -72,11 +70,14 @@ class Session:
                     parts.append(dump(ANY, leaf))
         self.operation.secrets.learn(secret(parts))
 
-    def run(self, body: Callable[[Session], Coroutine[Any, Any, T]]) -> T:
-        """Runs `body` on the calling thread. Whatever it leaves unfinished is cancelled."""
+    def run(self, body: Callable[[Session], Coroutine[Any, Any, T]], declare: Callable[..., Any]) -> T:
+        """Runs `body` on the calling thread, and cancels whatever it leaves unfinished.
+
+        While it runs, `.new` calls `declare`, with this session as the first argument.
+        """
 
         async def main() -> tuple[T, bool]:
-            _CURRENT.set(self)
+            _bridge.DECLARER.set(functools.partial(declare, self))
             self.operation.on_interrupt = functools.partial(self._from_any_thread, self.work.interrupt)
             if self.operation.interrupted.is_set():
                 self.work.interrupt()
@@ -143,18 +144,3 @@ class Session:
         thread = threading.Thread(target=serve, name="purvey-callbacks", daemon=True)
         thread.start()
         self.operation.instance.close_later(stop)
-
-
-def current(action: str) -> Session:
-    return _CURRENT.get() or _refuse(action)
-
-
-def _refuse(action: str) -> NoReturn:
-    raise ProviderError(
-        f"{action} works only in a component's `construct` and in its methods, on their own thread. "
-        "A function or handler cannot create resources: make it a @method of a component"
-    )
-
-
-def forbid_resources() -> None:
-    internals.forbid(lambda args: _refuse(f"declaring a {args.type_}"))

@@ -1,13 +1,17 @@
 """The Context of a real operation."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from purvey._api.context import Context
-from purvey._runtime.operation import Operation
 from purvey._types.names import suggestion
 from purvey._values import urns
+
+if TYPE_CHECKING:
+    from purvey._runtime.operation import Operation
 
 
 class LiveContext(Context[Any, Any]):

@@ -14,11 +14,11 @@ from collections.abc import Awaitable, Callable
 from concurrent import futures
 from typing import Any, TypeVar
 
-from purvey import _bridge
 from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
 from purvey._errors import ProviderError, RetryLater
 from purvey._runtime import tracing
+from purvey._runtime.context import LiveContext
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
 from purvey._runtime.threads import SIDE_WORK, run_shared
@@ -44,7 +44,11 @@ def recent() -> list[Operation]:
 
 
 class Operation:
-    def __init__(self, instance: Instance, urn: str = "", timeout: float = 0) -> None:
+    def __init__(
+        self, instance: Instance, urn: str = "", timeout: float = 0, guard: Callable[[], None] = lambda: None
+    ) -> None:
+        """`guard` is called before each handler or function, in the context in which that code will run."""
+        self._guard = guard
         self.instance = instance
         self.urn = urn
         self.deadline = time.monotonic() + timeout if timeout > 0 else None
@@ -76,8 +80,6 @@ class Operation:
         RUNNING.reset(self._tokens[1])
 
     def _context(self) -> Context:
-        from purvey._runtime.context import LiveContext
-
         return self.context or LiveContext(self)
 
     def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
@@ -140,7 +142,7 @@ class Operation:
         """Runs a handler or function to its end: a `def` on this thread, an `async def` on the shared loop."""
 
         def run() -> Any:
-            _bridge.forbid_resources()
+            self._guard()
             result = function(*args, **kwargs)
             if not inspect.isawaitable(result):
                 return result

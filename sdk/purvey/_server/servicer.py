@@ -2,12 +2,14 @@
 
 import json
 import logging
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
+from purvey import _bridge
 from purvey._definitions.model import CustomResource, Package
 from purvey._errors import BadRequest, InvalidInputs, ProviderError
 from purvey._operations.requests import ResourceRequest
@@ -57,7 +59,7 @@ class Servicer:
         self._configuring = self._configuring or "Config" in method
         # The engine shows nothing against a provider that it has not registered yet.
         urn = getattr(request, "urn", "") if "Config" not in method else ""
-        operation = Operation(self.instance, urn, getattr(request, "timeout", 0))
+        operation = Operation(self.instance, urn, getattr(request, "timeout", 0), _forbid_resources)
         if on_abandon:
             on_abandon(operation.interrupt)
         with operation:
@@ -268,3 +270,11 @@ class Servicer:
                 self._warned = True
                 self.instance.engine.log(logging.WARNING, _NO_SECRETS, "")
         return values if self.instance.settings.references else entries(without_references(values))
+
+
+def _forbid_resources() -> None:
+    """Makes a Pulumi resource that a handler or function declares fail with advice."""
+    if "pulumi" in sys.modules:
+        from purvey._components import internals
+
+        internals.forbid(lambda args: _bridge.refuse(f"declaring a {args.type_}"))

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from purvey_codegen.docs import render_docs
 from purvey_schema.load import read_document
-from purvey_schema.model import parse
+from purvey_schema.parsing import parse
 from tests.schema.support import BASE, BOX, IN, STRING, array, each_public_schema, edited, enum, record, ref
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

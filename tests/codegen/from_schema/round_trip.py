@@ -7,7 +7,7 @@ from purvey._cli.target import load_provider
 from purvey_codegen.from_schema import generate
 from purvey_codegen.output import write_files
 from purvey_schema.compare import compare
-from purvey_schema.model import parse
+from purvey_schema.parsing import parse
 
 
 class RoundTrip:

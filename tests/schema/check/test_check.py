@@ -2,7 +2,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from purvey_schema.check import check
-from purvey_schema.check.json_schema import JSON_SCHEMA
+from purvey_schema.json_schema import JSON_SCHEMA
 from purvey_schema.load import read_document
 from tests.schema.check.cases import ERRORS, QUIET, WARNINGS
 from tests.schema.support import IN, STRING, each_public_schema, edited, record, ref, spaced

@@ -2,7 +2,7 @@ import pytest
 
 from purvey_schema.compare import compare
 from purvey_schema.load import read_document
-from purvey_schema.model import parse
+from purvey_schema.parsing import parse
 from tests.schema.support import (
     ANY,
     BOX,

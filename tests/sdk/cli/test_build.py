@@ -8,9 +8,9 @@ import tarfile
 
 import pytest
 
+from purvey._cli.errors import Refused
 from purvey._cli.origin import purvey_requirement
 from purvey._cli.shipping import archives, trial
-from purvey._cli.sources import Refused
 from purvey.testing._launchers import write_launcher
 from tests.sdk.cli.support import MAIN, TINY, members, purvey, refusal, write
 

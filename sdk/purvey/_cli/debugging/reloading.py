@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from purvey._cli.debugging.trace import Trace
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 from purvey._cli.target import entry_file, load_provider
 from purvey._definitions.model import Package
 from purvey._runtime.instance import Instance

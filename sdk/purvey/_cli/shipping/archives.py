@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 
 PLATFORMS = tuple(f"{system}-{cpu}" for system in ("linux", "darwin", "windows") for cpu in ("amd64", "arm64"))
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
+from purvey._cli.errors import Refused
 from purvey._cli.shipping.project import Project
-from purvey._cli.sources import Refused
 
 _ANYWHERE = (
     *(".*", "__pycache__", "node_modules", "*.egg-info", "*.pyc"),

@@ -15,9 +15,9 @@ from pathlib import Path
 from py_compile import PycInvalidationMode
 from typing import Any, NamedTuple
 
+from purvey._cli.errors import Refused
 from purvey._cli.shipping import files, installed
 from purvey._cli.shipping.project import Project, import_root
-from purvey._cli.sources import Refused
 
 _SPEC = """\
 import json, pathlib

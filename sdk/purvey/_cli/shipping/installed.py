@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 
 _NOT_DATA = (".py", ".pyc", ".pyi", ".pyx", ".pxd", ".pyd", ".c", ".cc", ".cpp", ".h", ".proto", "py.typed")
 _EXTENSIONS = (".abi3.so", str(sysconfig.get_config_var("EXT_SUFFIX")))

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from packaging.requirements import Requirement
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 from purvey._cli.target import entry_file, load_provider
 from purvey._provider import Provider
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from purvey._cli.errors import Refused
 from purvey._cli.origin import purvey_requirement
 from purvey._cli.shipping import files
 from purvey._cli.shipping.project import Project
-from purvey._cli.sources import Refused
 
 _PLUGIN = "runtime:\n  name: python\n  options:\n    toolchain: pip\n"
 _RUN_FILE = """\

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from purvey._cli.sources import Refused
+from purvey._cli.errors import Refused
 from purvey._server.service import ask_for_schema
 from purvey_schema.findings import pointer
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from purvey_schema.check.json_schema import JSON_SCHEMA
 from purvey_schema.findings import Finding, error, quoted
+from purvey_schema.json_schema import JSON_SCHEMA
 
 _KINDS = {
     "object": "an object",

@@ -1,0 +1,5 @@
+"""The largest and the deepest document that the readers accept."""
+
+MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 64
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"

@@ -15,7 +15,7 @@ def test_a_dynamic_resource_moves_over_in_place(stack, gensdk, tmp_path):
         dill.dumps(lambda: None)
     except AttributeError as error:
         pytest.skip(f"Pulumi's dynamic providers need dill, which fails on this Python: {error}")
-    old, new = python_blocks(ROOT / "docs/moving-from-dynamic-providers.md")
+    old, new = python_blocks(ROOT / "docs/how-to/move-from-dynamic-providers.md")
     (tmp_path / "dynamic.py").write_text("import runpy\nrunpy.run_module('pulumi.dynamic', run_name='__main__')")
     (tmp_path / "notes.py").write_text(new)
     stack.install("pulumi-python", tmp_path / "dynamic.py")

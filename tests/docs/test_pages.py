@@ -1,39 +1,23 @@
-"""The manual's code runs, its links lead somewhere, and it covers the public names."""
+"""The manual's code runs, and its links lead somewhere."""
 
-import inspect
 import re
-import sys
-import types
 
 import pytest
 
-import purvey
-import purvey.testing
-from tests.docs.pages import PAGES, python_blocks
+from tests.docs.pages import DOCS, PAGES, name_of, python_blocks
+from tests.docs.running import run
 from tests.support.engine_tools import ROOT
 
-# The tutorial's blocks are files of a project, and tests/cli runs them as such.
-WITH_CODE = [page for page in PAGES if python_blocks(page) and page.name != "tutorial.md"]
+# test_tutorial.py runs the tutorial as the files of a project, and test_api.py runs the examples in the API reference.
+WITH_CODE = [page for page in PAGES if python_blocks(page) and page.parent.name not in ("tutorial", "api")]
 
 
-@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_CODE, ids=name_of)
 def test_the_code_runs(page, tmp_path, monkeypatch):
-    file = tmp_path / "page.py"
-    file.write_text("\n\n".join(python_blocks(page)))
-    module = types.ModuleType(f"docs_{page.stem}")
-    module.__file__ = str(file)
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    exec(compile(file.read_text(), file, "exec"), vars(module))
-
-    providers = [value for value in vars(module).values() if isinstance(value, purvey.Provider)]
-    assert all(provider.schema()["name"] == provider.name for provider in providers)
-    for name, test in list(vars(module).items()):
-        if name.startswith("test_") and set(parameters := inspect.signature(test).parameters) <= {"tmp_path"}:
-            (tmp_path / name).mkdir()
-            test(**dict.fromkeys(parameters, tmp_path / name))
+    run("\n\n".join(python_blocks(page)), tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -44,36 +28,15 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_files_of_this_repository_that_it_names_exist(page):
+    named = re.findall(
+        r"`((?:samples|scripts|benchmarks|sdk|schema|codegen|proto|tests/\w+)/[\w./-]+)`", page.read_text()
+    )
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
-def test_the_public_names():
-    """A name may be added here, and never removed."""
-    assert set(purvey.__all__) == {
-        "Published",
-        *("Provider", "Router", "Model", "Resource", "Component", "method", "Context", "Diff", "Migration"),
-        *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
-        *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
-        "Parameterized",
-        *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
-        *("lift", "to_input"),
-    }
-    assert set(purvey.testing.__all__) == {
-        *("check_lifecycle", "check_schema", "explore", "Harness", "Stack", "secret", "UNKNOWN"),
-        *("Log", "OperationFailed", "Reply", "Run", "Step"),
-    }
-    assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing", "rest"}
-
-
-@pytest.mark.parametrize("module", [purvey, purvey.testing], ids=lambda module: module.__name__)
-def test_every_public_name_has_a_docstring_and_a_place_in_the_docs(module):
-    manual = "".join(page.read_text() for page in PAGES)
-    for name in module.__all__:
-        value = getattr(module, name)
-        assert re.search(rf"`[^`\n]*\b{name}\b[^`\n]*`", manual), name
-        assert not (inspect.isclass(value) or inspect.isfunction(value)) or value.__doc__, name
-        for member, found in vars(value).items() if inspect.isclass(value) else ():
-            if not member.startswith(("_", "model_")) and (inspect.isroutine(found) or isinstance(found, property)):
-                assert getattr(value, member).__doc__, f"{name}.{member}"
+def test_the_contents_and_the_site_list_every_page():
+    pages = [page.relative_to(DOCS).as_posix() for page in DOCS.glob("*/**/*.md")]
+    assert [page for page in pages if f"({page})" not in (DOCS / "README.md").read_text()] == []
+    assert [page for page in pages if f'"{page}"' not in (ROOT / "zensical.toml").read_text()] == []

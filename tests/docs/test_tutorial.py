@@ -33,7 +33,7 @@ def assert_shows(text, lines):
 @pytest.mark.engine
 def test_the_pages_run(tmp_path, stack, shared_python):
     folder, env, ran = tmp_path, activated(stack.env), set()
-    page = (ROOT / "docs/tutorial.md").read_text().replace("7531", free_port())
+    page = (ROOT / "docs/tutorial/resource.md").read_text().replace("7531", free_port())
     with ExitStack() as running:
         for block in BLOCK.finditer(page):
             if block["kind"] != "console":
@@ -57,7 +57,7 @@ def test_the_pages_run(tmp_path, stack, shared_python):
     carried = members(next(folder.glob("dist/*")))
     assert [name for name in carried if re.search("/(pulumi|dill|semver|click|jsonschema)", name)] == []
 
-    for block in BLOCK.finditer((ROOT / "docs/shipping.md").read_text()):
+    for block in BLOCK.finditer((ROOT / "docs/reference/plugins.md").read_text()):
         for command, lines in commands(block["body"]):
             if command not in ran:
                 assert_shows(shell([command], folder, env), lines)

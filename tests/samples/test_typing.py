@@ -31,9 +31,9 @@ def roots(tmp_path_factory):
     (folder / "mistakes").mkdir()
     shutil.copy(MISTAKES, folder / "mistakes")
     (folder / "manual").mkdir()
-    for page in ("components", "moving-from-component-host"):
+    for page in ("reference/components", "how-to/move-from-the-component-host"):
         code = "\n\n".join(python_blocks(ROOT / f"docs/{page}.md"))
-        (folder / "manual" / f"{page.replace('-', '_')}.py").write_text(code)
+        (folder / "manual" / f"{re.sub('[-/]', '_', page)}.py").write_text(code)
     return [path for path in sorted(folder.iterdir()) if path.is_dir()]
 
 

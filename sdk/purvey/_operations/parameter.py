@@ -1,4 +1,4 @@
-"""A source as the bytes that SDKs and stacks carry. `docs/parameterized.md` describes the format."""
+"""A source as the bytes that SDKs and stacks carry. `docs/reference/parameterized.md` describes the format."""
 
 import dataclasses
 import json

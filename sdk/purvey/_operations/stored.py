@@ -1,4 +1,4 @@
-"""What purvey keeps in a stack beside a resource's own values. `docs/stored-format.md` describes it."""
+"""What purvey keeps in a stack beside a resource's own values. `docs/reference/stored-format.md` describes it."""
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum

@@ -268,6 +268,9 @@ Secret: TypeAlias = Annotated[T, Flag.SECRET]
 """Secret in the schema and on the wire. A resource's handler sees a plain T."""
 
 if TYPE_CHECKING:
-    from pulumi import Input as Input
+    import pulumi
+
+    Input: TypeAlias = pulumi.Input[T]
+    """A component input that takes a plain `T` or an Output of one. To a type checker it is `pulumi.Input[T]`."""
 else:
     Input = Annotated[T, Eventual.INPUT]

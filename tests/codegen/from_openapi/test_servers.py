@@ -65,7 +65,7 @@ def test_prefect(new_stack, tmp_path):
 
 def test_the_how_to(gitea, stack):
     """The sample runs from source here, in place of the build that the page begins with."""
-    page = (ROOT / "docs/managing-gitea.md").read_text()
+    page = (ROOT / "docs/how-to/manage-gitea.md").read_text()
     [program], [_, commands] = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ("yaml", "sh"))
     (stack.project / "Pulumi.yaml").write_text(program.replace("acme", "howto"))
     plugin = stack.install("openapi", ROOT / "samples/openapi/provider.py")

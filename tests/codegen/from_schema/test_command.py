@@ -11,7 +11,7 @@ from tests.codegen.from_schema.cases import KEPT, schema
 from tests.codegen.from_schema.round_trip import RoundTrip
 from tests.support.engine_tools import ROOT
 
-MANUAL = (ROOT / "docs/from-schema.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/reference/from-schema.md").read_text("utf-8")
 
 
 def run(line):

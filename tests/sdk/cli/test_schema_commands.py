@@ -10,7 +10,7 @@ from purvey._cli import check, diff, docs
 from tests.support.engine_tools import ROOT
 
 COMMANDS = {"check": check.command, "diff": diff.command, "docs": docs.command}
-MANUAL = (ROOT / "docs/schema-tools.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/reference/schema-tools.md").read_text("utf-8")
 
 
 def run(line):

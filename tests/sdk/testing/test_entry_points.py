@@ -68,7 +68,7 @@ def test_the_plugin_loads_none_of_the_kit_and_custom_resources_do_without_pulumi
 
 @pytest.mark.engine
 def test_the_manuals_tests_pass_under_pytest_and_the_stack_is_destroyed(pulumi_bin, tmp_path):
-    first, *others = python_blocks(ROOT / "docs/testing.md")
+    first, *others = python_blocks(ROOT / "docs/reference/testing.md")
     (tmp_path / "provider.py").write_text(first)
     (tmp_path / "schema.json").write_text(run(sdks.BIN / "purvey", "schema", cwd=tmp_path))
     committed = "def test_committed():\n    check_schema(provider, 'schema.json')"

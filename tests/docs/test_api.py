@@ -1,0 +1,78 @@
+"""The public names, their docstrings, and the API reference that is generated from those."""
+
+import inspect
+
+import pytest
+
+import purvey
+import purvey.rest
+import purvey.testing
+from scripts import api_reference
+from tests.docs.pages import blocks
+from tests.docs.running import run
+
+# The API reference says that its examples leave these lines out.
+PRELUDE = """
+from typing import Annotated, Any
+from pulumi import Output
+from purvey import *
+from purvey.rest import *
+from purvey.testing import *
+provider = Provider("acme", version="1.0.0")
+"""
+
+
+def test_the_public_names():
+    """A name may be added here, and never removed."""
+    assert set(purvey.__all__) == {
+        "Published",
+        *("Provider", "Router", "Model", "Resource", "Component", "method", "Context", "Diff", "Migration"),
+        *("Input", "Secret", "Asset", "Archive", "Reference", "ProviderError", "InputError", "DefinitionError"),
+        *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
+        "Parameterized",
+        *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
+        *("lift", "to_input"),
+    }
+    assert set(purvey.testing.__all__) == {
+        *("check_lifecycle", "check_schema", "explore", "Harness", "Stack", "secret", "UNKNOWN"),
+        *("Log", "OperationFailed", "Reply", "Run", "Step"),
+    }
+    assert set(purvey.rest.__all__) == {"OpenApi", "RestResource"}
+    assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing", "rest"}
+
+
+@pytest.mark.parametrize("module", [purvey, purvey.rest, purvey.testing], ids=lambda module: module.__name__)
+def test_every_public_name_has_a_docstring_and_a_place_in_the_reference(module):
+    page = api_reference.PAGES[module.__name__].read_text()
+    for name in module.__all__:
+        value = getattr(module, name)
+        assert f"\n## `{name}`\n" in page, name
+        assert not (inspect.isclass(value) or inspect.isfunction(value)) or value.__doc__, name
+        for member, found in vars(value).items() if inspect.isclass(value) else ():
+            if not member.startswith(("_", "model_")) and (inspect.isroutine(found) or isinstance(found, property)):
+                assert getattr(value, member).__doc__, f"{name}.{member}"
+
+
+@pytest.fixture(scope="module")
+def pages():
+    return api_reference.pages()
+
+
+def test_the_committed_reference_is_current(pages):
+    assert [path.name for path, text in pages.items() if path.read_text() != text] == [], "run scripts/docs"
+
+
+def test_a_signature_says_which_arguments_are_keywords(pages):
+    poll = pages[api_reference.PAGES["purvey"]].split("### `Context.poll`")[1]
+    assert "| None], *, interval: float = 1.0, timeout: float | None = None" in " ".join(poll.split())
+
+
+@pytest.mark.parametrize("module", api_reference.PAGES)
+def test_the_examples_run(pages, module, tmp_path, monkeypatch, subtests):
+    entries = pages[api_reference.PAGES[module]].split("\n##")
+    examples = {entry.split("`")[1]: code for entry in entries if (code := "\n".join(blocks(entry, "python")))}
+    assert examples
+    for name, code in examples.items():
+        with subtests.test(name):
+            (tmp_path / name).mkdir()
+            run(PRELUDE + code, tmp_path / name, monkeypatch)

@@ -1,4 +1,4 @@
-"""`OpenApi`: packages that are made from an OpenAPI document at `pulumi package add`.
+"""`OpenApi`, which makes a package from an OpenAPI document when a user runs `pulumi package add`.
 
 The reader and the generator are imported at first use, since a provider that only has a `RestResource` needs neither.
 """
@@ -25,10 +25,19 @@ class _Arguments(argparse.ArgumentParser):
 
 
 class OpenApi(Parameterized[Source]):
-    """Makes a plugin the provider of any API that has an OpenAPI document: `provider.parameterized(OpenApi)`."""
+    """Makes a parameterized plugin that serves any API which has an OpenAPI document.
+
+    ```python
+    provider.parameterized(OpenApi)
+    ```
+
+    A user then runs `pulumi package add PLUGIN -- SPEC --name NAME`. `SPEC` is an OpenAPI document or a plan, and
+    `NAME` is the name of the new package. The package is the same one that `purvey from-openapi` would write as a
+    project.
+    """
 
     def load(self, args: list[str]) -> Source:
-        """Reads the document or plan that `SPEC --name NAME` names."""
+        """Reads the OpenAPI document or the plan that the arguments `SPEC --name NAME` give."""
         from purvey_codegen.from_openapi.reader import read_plan
         from purvey_codegen.new import objection
         from purvey_schema.findings import SchemaError
@@ -47,7 +56,7 @@ class OpenApi(Parameterized[Source]):
         return Source(name=given.name, plan=plan.model_dump_json(exclude_defaults=True, exclude=notes))
 
     def build(self, source: Source) -> Provider:
-        """Makes the provider that `purvey from-openapi` would write for the same plan."""
+        """Returns the provider that `purvey from-openapi` would write for the same plan."""
         from purvey_codegen.from_openapi.memory import import_package
         from purvey_codegen.from_openapi.plan import parse_plan
 

@@ -1,4 +1,4 @@
-"""`RestResource`: handlers that follow from a resource's routes."""
+"""`RestResource`, which derives a resource's handlers from its routes."""
 
 import logging
 import re
@@ -34,38 +34,110 @@ _Data = dict[str, Any]
 
 
 class RestResource(Resource[A, S]):
-    """A resource whose handlers are requests to a REST API. Its inputs and state are `Model`s.
+    """A custom resource that gets its `create`, `read`, `update` and `delete` handlers from a few routes.
 
-    A route is a method and a path with fields in braces, as in `"GET /orgs/{org}/labels/{label_id}"`. The fields in
-    `delete_route` make up the ID. The provider needs a client that returns an `httpx.Client` with a `base_url`.
+    ```python
+    import httpx
+
+
+    @provider.client
+    def connect() -> httpx.Client:
+        return httpx.Client(base_url="https://forge.example/api", timeout=60)
+
+
+    class LabelArgs(Model):
+        org: str
+        name: str
+
+
+    class LabelState(LabelArgs):
+        number: Annotated[int, Remote("id"), Stable()]
+
+
+    @provider.resource
+    class Label(RestResource[LabelArgs, LabelState]):
+        create_route = "POST /orgs/{org}/labels"
+        read_route = "GET /orgs/{org}/labels/{number}"
+        update_route = "PATCH /orgs/{org}/labels/{number}"
+        delete_route = "DELETE /orgs/{org}/labels/{number}"
+    ```
+
+    A route is an HTTP method and a path, with the Python names of fields in braces. The fields in `delete_route` make
+    up the resource's ID, so a label has an ID such as `acme/7`.
+
+    The args and the state must be subclasses of `Model`. Use `Remote` to give a field's place in the JSON. Mark each
+    input that no update can change with `Replace()`. The provider needs a client function that returns an
+    `httpx.Client` with a `base_url`.
+
+    You can override any handler, and call `super()` for the usual work. Send your own requests with `request` and
+    `pages`, which have the same errors and retries as the handlers. In a function, call those two methods on
+    `RestResource(api=api)`.
     """
 
     api: httpx.Client
+    """The provider's HTTP client, which purvey supplies."""
 
     create_route: ClassVar[str]
+    """The route that creates an object, such as `"POST /orgs/{org}/labels"`. It is required."""
     delete_route: ClassVar[str]
+    """The route that deletes an object. It is required.
+
+    The fields in this route make up the ID. If `create_route` lacks one of them, its value comes from the reply to the
+    create. purvey looks in the reply's body, and then in a `Location` header that leads to the object.
+    """
     read_route: ClassVar[str | None] = None
+    """The route that reads one object.
+
+    If the resource has neither `read_route` nor `collection_route`, a refresh keeps the stored state and an import is
+    refused.
+    """
     update_route: ClassVar[str | None] = None
+    """The route that changes an object in place."""
     collection_route: ClassVar[str | None] = None
-    """A list to search, for an object that cannot be read on its own."""
+    """A route that lists objects. Without a `read_route`, purvey reads an object by searching this list."""
     paging: ClassVar[str | None] = None
-    """How to ask for that list's next page, as `pages` takes it."""
+    """How to ask for the next page of `collection_route`. It takes the same values as `paging` in `pages`."""
     create_fields: ClassVar[Collection[str] | None] = None
-    """The fields in the body that creates. By default they are the inputs that the route does not name."""
+    """The Python names of the fields in the body of a create.
+
+    The default is every input that `create_route` does not name. An input that only an update takes is sent in an
+    update right after the create.
+    """
     update_fields: ClassVar[Collection[str] | None] = None
-    """The same for the body that updates."""
+    """The Python names of the fields in the body of an update.
+
+    The default is every input that `update_route` does not name.
+    """
     update_sends: ClassVar[Literal["inputs", "everything", "patch"]] = "inputs"
-    """The inputs that are given; those and the server's present values for the rest; or `context.patch()`."""
+    """What the body of an update holds.
+
+    - `"inputs"`, the default, sends the inputs that are set, and null for an input that was removed.
+    - `"everything"` also sends the server's present values for the other fields. Use it for an API that resets the
+      fields that an update leaves out.
+    - `"patch"` sends `context.patch()` as a JSON merge patch.
+    """
     envelope: ClassVar[str | None] = None
-    """The key under which replies hold the object."""
+    """The key under which the API's replies hold the object, such as `"data"`."""
     form: ClassVar[bool] = False
-    """Whether bodies are forms, and not JSON."""
+    """Set it to `True` to send bodies as forms instead of JSON. A field that is an object is sent as JSON text."""
     created_status: ClassVar[int | None] = None
-    """The status that means a new object, if the server answers with another one when it exists already."""
+    """The HTTP status with which the API says that it made a new object, such as 201.
+
+    Set it for an API that answers a create with another status when the object exists already. The create then fails,
+    so that the stack does not take over that object.
+    """
     created_at: ClassVar[str | None] = None
-    """The reply's key for the time of creation, which also shows an object that existed already."""
+    """The key under which the reply to a create holds the object's time of creation.
+
+    If that time is more than five seconds before the request, the object existed already and the create fails. The time
+    is not checked when the status is 201 or `created_status`.
+    """
     witnesses: ClassVar[Collection[str]] = ()
-    """Routes of which one must answer before a 404 is believed, since it can also mean a lack of permission."""
+    """Routes that show whether the credentials still have access, such as the route of the collection.
+
+    Some APIs answer 404 when the credentials lack a permission. With `witnesses`, a refresh or a delete believes a 404
+    only if one of these routes answers successfully. Otherwise the operation fails.
+    """
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -80,9 +152,18 @@ class RestResource(Resource[A, S]):
         query: Mapping[str, Any] | None = None,
         body: Any = None,
     ) -> Any:
-        """Sends one request and gives the reply's JSON: `self.request("POST /repos/{name}/sync", {"name": name})`.
+        """Sends one request, and returns the reply's JSON, or `None` if the reply is empty.
 
-        It raises `NotFound` for a 404, `RetryLater` for a 429, and `ProviderError` for any other failure.
+        An example is `self.request("POST /repos/{name}/sync", {"name": args.name}, body={"force": True})`.
+
+        A 404 or a 410 raises `NotFound`. A 429 raises `RetryLater`, and so does a 502, 503 or 504 in reply to a `GET`.
+        Any other failure raises `ProviderError`, with the server's explanation on one line.
+
+        Args:
+            route: The HTTP method and the path, with names in braces.
+            values: The value for each name in the route. Each value is percent-encoded.
+            query: The query parameters. A parameter whose value is `None` is left out.
+            body: The body, which is sent as JSON, or as a form if `form` is set.
         """
         return _http.content(self._send(route, values or {}, query, body))
 
@@ -94,15 +175,24 @@ class RestResource(Resource[A, S]):
         query: Mapping[str, Any] | None = None,
         paging: str | None = None,
     ) -> Iterator[Any]:
-        """Yields the items of a list, over all its pages.
+        """Yields the items of a list, from all its pages.
 
-        It follows a `Link` header, or else `paging`: `"page={page}"`, `"offset={count}"`, a field of the reply as in
-        `"cursor={meta.next}"`, or the reply's address of the next page as in `"{links.next}"`.
+        Each reply must be a list, or an object that holds one list. `route`, `values` and `query` are the same as for
+        `request`.
+
+        The method follows a `Link` header if the API sends one. Otherwise `paging` says how to ask for the next page:
+
+        | `paging` | Next request |
+        |---|---|
+        | `"page={page}"` | The query parameter `page` counts up. |
+        | `"offset={count}"` | The query parameter `offset` is the number of items so far. |
+        | `"cursor={meta.next}"` | The query parameter `cursor` is the reply's field `meta.next`. |
+        | `"{links.next}"` | The address is the reply's field `links.next`. |
         """
         return _http.pages(self.api, self._build(route, values or {}, query, None), paging)
 
     def create(self, args: A) -> S:
-        """Makes the object, unless it exists, and reads it back."""
+        """Creates the object and reads it back. The handler fails if it finds that the object existed already."""
         given = dict(vars(args))
         known = {name: given[name] for name in self._identity if given.get(name) is not None}
         named = len(known) == len(self._identity)
@@ -127,7 +217,7 @@ class RestResource(Resource[A, S]):
         return state
 
     def read(self, id: str, state: S | None) -> S | None:
-        """Gives the object as it is now, or None if it is gone."""
+        """Returns the object's present state, or `None` if the object is gone."""
         ids = dict(self.context.id_parts)
         if not self._readable:
             if state is None and not self.context.old_args:
@@ -142,7 +232,7 @@ class RestResource(Resource[A, S]):
         return None if data is None else self._decode(data, ids, vars(state) if state else {})
 
     def update(self, id: str, args: A, state: S) -> S:
-        """Changes the object, having made sure that it is the stack's own, and reads it back."""
+        """Checks that the object is still the one that the stack recorded, changes it, and reads it back."""
         ids, old = dict(self.context.id_parts), self.context.old_args
         names = self._sent(self.update_route, self.update_fields)
         for name in () if self.context.resuming else sorted(self.context.changes - names):
@@ -156,7 +246,7 @@ class RestResource(Resource[A, S]):
         return self._write(args, ids, now, self.update_sends) if wanted else now
 
     def delete(self, id: str, state: S) -> None:
-        """Deletes the object, having made sure that it is the stack's own."""
+        """Checks that the object is still the one that the stack recorded, and deletes it."""
         ids = dict(self.context.id_parts)
         if self._own(ids, state) is not None:
             try:

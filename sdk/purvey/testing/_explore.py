@@ -1,4 +1,4 @@
-"""`explore`."""
+"""`explore`, which runs generated sequences of inputs through the lifecycle checks and reports the shortest failure."""
 
 from __future__ import annotations
 
@@ -45,16 +45,40 @@ def explore(
     examples: int = 50,
     seed: int = 0,
 ) -> dict[str, str]:
-    """Makes up `examples` sequences of inputs from a resource's types, and runs `check_lifecycle`'s checks on each.
+    """Makes up sequences of inputs for a custom resource, and runs the checks of `check_lifecycle` on each.
 
-    One more check, `inputs`, passes when `read` finds what was asked for. The handlers really run, on made-up names,
-    so give them a fake or an empty test account. Each sequence ends by deleting what it made.
+    The inputs come from the resource's types and constraints. A sequence mixes creates, updates, refreshes and imports,
+    and ends by deleting what it made. `explore` needs Hypothesis, which `pip install hypothesis` or purvey's `explore`
+    extra installs.
 
-    `values` narrows an input to a list or a Hypothesis strategy, as in `{"org": ["a", "b"], "rules.port": [80]}`.
-    The same `seed` gives the same sequences while the code is the same, since Hypothesis also draws on its literals.
-    The other arguments and the result are as for `check_lifecycle`.
+    **Your handlers really run, with names such as `a` and `a/b`.** Give them a fake or an empty test account. Use
+    `values` to narrow each input that names a file, costs money or must match something that exists, as in
+    `explore(provider, Site, values={"org": ["acme"], "rules.port": [80, 443]})`.
 
-    Raises AssertionError with the shortest sequence that it finds to fail, as code to paste.
+    A key of `values` is the Python name of an input. A key such as `"rules.port"` names a field of a nested model,
+    whether or not that model is in a list. An optional input that you narrow is left out only if you give `None` as one
+    of its values.
+
+    `explore` adds one check, named `inputs`. It passes when `read` finds what the inputs asked for. The comparison
+    respects `Compare`, `Key` and `Computed`, and leaves out `Unreadable` and `RecordOnly` inputs.
+
+    A failure raises `AssertionError`. The message has the shortest sequence that `explore` found to fail the same
+    check, as code that you can paste into a test. The return value and the warning about skipped checks are the same as
+    for `check_lifecycle`.
+
+    Args:
+        provider: The provider that has the resource.
+        resource: The class or token of a custom resource.
+        parameters: The arguments of `pulumi package add`, as for `check_lifecycle`.
+        config: An instance of the config class, or a dict with Python names as its keys.
+        clients: A dict from a client's type to the fake that replaces the client. All sequences share the clients.
+        values: A dict from an input to the list of values, or the Hypothesis strategy, to draw that input from.
+        skip: The names of the checks to leave out.
+        volatile: The Python names of state fields that may differ from one `read` to the next.
+        examples: The number of sequences. Each has up to four sets of inputs. Shrinking a failure runs at most 300 more
+            sequences.
+        seed: The random seed. The same seed gives the same sequences as long as your code and the version of Hypothesis
+            stay the same. Try other seeds now and then.
     """
     if importlib.util.find_spec("hypothesis") is None:
         raise ImportError("explore needs Hypothesis; install it with `pip install hypothesis`")

@@ -1,4 +1,4 @@
-"""`Harness`."""
+"""`Harness`, the test kit's public stand-in for the engine."""
 
 from __future__ import annotations
 
@@ -38,18 +38,55 @@ R = TypeVar("R")
 
 
 class Harness:
-    """A provider in this process, with a stack in memory. Requests go through the code that serves the engine.
+    """Runs a provider in the test's own process, against a stack that is kept in memory.
 
-    `config` is an instance of the config class, or a dict with Python's field names. `clients` maps a client's type
-    to a fake. `stubs` maps a token, or one of the provider's classes or functions, to its outputs: a dict, or a
-    function from a dict of inputs to one. `stack_config` is what components read through `pulumi.Config`, with keys
-    as for `pulumi config set`. `saved` is a stack to start from, as `save` or `pulumi stack export --show-secrets`
-    wrote it.
+    ```python
+    class NoteArgs(Model):
+        topic: Annotated[str, Replace()]
+        text: str
 
-    `parameters` are the arguments of `pulumi package add`, and the harness then tests the package that they make.
-    A token, such as `"shop:index:Orders"`, can stand for any class or function, since `build` makes its own.
 
-    A request that the provider refuses or fails raises OperationFailed. Use it in a `with`, or call `close`.
+    @provider.resource
+    class Note(Resource[NoteArgs]):
+        def create(self, args: NoteArgs) -> tuple[str, NoteArgs]:
+            return args.topic, args
+
+
+    def test_a_new_topic_replaces_the_note():
+        with Harness(provider) as harness:
+            made = harness.up(Note, {"topic": "tea", "text": secret("hush")})
+            assert (made.id, made.state.text, made.secrets) == ("tea", "hush", {"text"})
+
+            plan = harness.preview(Note, NoteArgs(topic="jam", text="hush"))
+            assert (plan.action, plan.replaces) == ("replace", {"topic"})
+    ```
+
+    Use the harness in a `with` block, or call `close`, so that it deletes what it created.
+
+    The methods identify a resource by its class and its `name`, which defaults to `"test"`. A token, such as
+    `"acme:index:Note"`, can stand for any resource, component, function or method. Use tokens to test a parameterized
+    plugin, because its `build` method makes its own classes.
+
+    A request that the provider refuses or fails raises `OperationFailed`. A resource that failed after a checkpoint
+    stays in the stack, and the next `up` finishes it.
+
+    Stubs stand in for other packages. A resource of another package returns its inputs as its outputs, together with
+    whatever its stub gives. A function or method of another package must have a stub. A stub is either a dict of
+    outputs, or a function that takes the dict of inputs and returns a dict of outputs. The outputs of a resource may
+    include `id`. A resource's stub is not used in a preview.
+
+    Args:
+        provider: The provider to test.
+        parameters: The arguments of `pulumi package add`, for a parameterized plugin. The harness tests the package
+            that they make. With `saved` and no `parameters`, the harness uses the source in the saved stack.
+        config: An instance of the config class, or a dict with Python names as its keys. `Env` fields read the
+            environment as usual.
+        clients: A dict from a client's type to the fake that replaces the client. Other clients are made as usual.
+        stubs: A dict from a token to its stub. A key can also be one of the provider's own classes or functions.
+        stack_config: The values that components read through `pulumi.Config`. The keys are those of
+            `pulumi config set`, as in `{"aws:region": "eu-west-1", "password": secret("x")}`.
+        saved: A file with the stack to start from, written by `save` or by `pulumi stack export --show-secrets`. The
+            harness uses its own `config`, not the config in the file.
     """
 
     def __init__(
@@ -79,7 +116,10 @@ class Harness:
         name: str = "test",
         providers: Mapping[str, str] | None = None,
     ) -> Step[S]:
-        """What `up` would do. `args` may hold UNKNOWN."""
+        """Returns the `Step` that `up` would take with the same arguments, and changes nothing.
+
+        A dict of inputs may hold `UNKNOWN` at any depth, for a value that the preview does not know yet.
+        """
         return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, preview=True)
 
     def up(
@@ -90,15 +130,30 @@ class Harness:
         name: str = "test",
         providers: Mapping[str, str] | None = None,
     ) -> Step[S]:
-        """Creates, updates or replaces a resource, or constructs a component, so that it has these inputs.
+        """Creates, updates or replaces a resource so that it has the given inputs, or constructs a component.
 
-        `providers` gives a component explicit providers: a name for each package. Another package's token or class,
-        such as `"aws:s3/bucket:Bucket"` or `"pulumi:providers:aws"`, makes a stubbed resource to pass as an input.
+        When you call `up` again for a component, the harness deletes the children that the component no longer
+        declares. Children that a method declared stay until `destroy`.
+
+        To pass another resource as an input, put its `Step` in the dict of inputs. A `Reference(urn, id)` works too.
+        For a resource or provider of another package, first call `up` with its token or its SDK's class, such as
+        `"aws:s3/bucket:Bucket"` or `"pulumi:providers:aws"`. The harness stubs that resource, and you give its inputs
+        by their schema names.
+
+        Args:
+            resource: The class or token of a custom resource or a component.
+            args: The inputs, as an instance of the args model or as a dict with Python names as its keys. A dict may
+                hold `secret(value)` at any depth, but an instance may not.
+            name: The resource's name in the stack.
+            providers: For a component only, the name of an explicit provider for each package, as in `{"aws": "east"}`.
         """
         return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, preview=False)
 
     def refresh(self, resource: type[Resource[A, S]] | type[pulumi.Resource] | str, *, name: str = "test") -> Step[S]:
-        """Reads a resource and all below it, and records what it finds. Drift is an `update`, and loss a `delete`."""
+        """Reads a resource and all its descendants, and records what it finds, as `pulumi refresh` does.
+
+        The step's `action` is `"update"` if the object has drifted, `"delete"` if it is gone, and otherwise `"same"`.
+        """
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
             for entry in in_order(self._ledger.family(urn)):
@@ -106,7 +161,7 @@ class Harness:
         return top_step(run, urn)
 
     def import_(self, resource: type[Resource[A, S]] | str, id: str, *, name: str = "test") -> Step[S]:
-        """Brings an existing resource into the stack, as `pulumi import` does."""
+        """Brings the existing object with this `id` into the stack, as `pulumi import` does."""
         goal = replace(self._sandbox.goal(resource, name), id=id)
         if not goal.custom:
             raise ValueError(f"{_label(resource)} is a component, and only custom resources can be imported")
@@ -115,7 +170,7 @@ class Harness:
         return top_step(run, goal.urn)
 
     def destroy(self, resource: type[Resource[A, S]] | type[pulumi.Resource] | str, *, name: str = "test") -> Step[S]:
-        """Deletes a resource and all below it."""
+        """Deletes a resource and all its descendants."""
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
             run.delete(family := self._ledger.family(urn))
@@ -127,7 +182,13 @@ class Harness:
     def list(
         self, resource: type[Resource[Any, Any]] | str, filters: Mapping[str, Any] | None = None, *, limit: int = 0
     ) -> Sequence[tuple[str, str]]:
-        """The ID and name of each resource that `list_ids` finds, through all pages. A `limit` of 0 is none."""
+        """Returns the `(id, name)` of each object that the resource's `list_ids` handler finds, from all pages.
+
+        Args:
+            resource: The class or token of a custom resource.
+            filters: The filters for `list_ids`, as a dict with Python names as its keys.
+            limit: The most results to return. The default, 0, means no limit.
+        """
         definition = self._sandbox.definition(resource)
         if not isinstance(definition, CustomResource):
             raise ValueError(f"{_label(resource)} is a component, and only custom resources can be listed")
@@ -161,7 +222,25 @@ class Harness:
         on: Step[Any] | None = None,
         preview: bool = False,
     ) -> Reply[Any]:
-        """Calls a function, a method of the config class, or a method of the resource that the step `on` is about."""
+        """Calls a function, a method of the provider, or a method of a resource or component.
+
+        ```python
+        @provider.function
+        def greet(name: str) -> str:
+            return f"Hello, {name}"
+
+
+        def test_greet():
+            with Harness(provider) as harness:
+                assert harness.call(greet, {"name": "world"}).value == "Hello, world"
+        ```
+
+        Args:
+            function: The function, a method such as `Diary.add_day`, or the token of either.
+            args: The arguments, as a dict with Python names as its keys.
+            on: For a method of a resource or component, the `Step` of the resource to call it on.
+            preview: Whether to make the call as a preview would. A method's arguments may then hold `UNKNOWN`.
+        """
         found = self._function(function, on)
         arguments = _sendable(to_properties(found.arguments, args), preview and bool(found.owner))
         with self._sandbox.run(preview=preview, owner=f"a method of {on.urn if on else 'the provider'}") as run:
@@ -179,11 +258,18 @@ class Harness:
         return reply(run, found, result)
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """Writes the stack, with its secrets in clear. `close` then leaves these resources in place."""
+        """Writes the stack to a JSON file, with its secrets in clear.
+
+        Pass the file to a later harness as `saved`. `close` does not delete the resources that were saved.
+        """
         _saved.write(self._ledger, Path(file))
 
     def close(self) -> None:
-        """Deletes what the harness created and has not saved, and closes the clients."""
+        """Deletes the resources that the harness created and did not save, and closes the clients.
+
+        Leaving a `with` block calls `close`. If a delete fails, `close` still tries the others, and then raises
+        `OperationFailed` with a list of what is left behind.
+        """
         if left := self._sandbox.close():
             raise OperationFailed("\n".join(left))
 
@@ -218,7 +304,7 @@ class Harness:
         return f"{urn}::{self._ledger.entries[urn].id if urn in self._ledger.entries else f'{name}-id'}"
 
     def _meet(self, inputs: Properties) -> None:
-        """Gives another package's resource that the test names by a bare `Reference` the outputs of its stub."""
+        """Records each stubbed resource that the inputs name only by a `Reference`, so that it has outputs."""
         for found in specials(inputs):
             if type(found) is ResourceValue and found.urn.startswith("urn:pulumi:") and found.id is not UNKNOWN:
                 entry = Entry(found.urn, custom=found.id is not None, id=str(found.id or ""), external=True)
@@ -227,7 +313,7 @@ class Harness:
                     self._ledger.entries[found.urn] = replace(self._sandbox.stubs.create(entry, False), id=entry.id)
 
     def _monitor(self, run: EngineRun) -> AbstractContextManager[FakeMonitor]:
-        # It imports `pulumi`, which is slow, and which custom resources do without.
+        # The monitor imports `pulumi`, which is slow to load and which custom resources do not need.
         from purvey.testing._monitor import serving
 
         return serving(run, self._stack_config)

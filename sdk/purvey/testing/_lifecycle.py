@@ -50,15 +50,63 @@ def check_lifecycle(
     skip: Collection[str] = (),
     volatile: Collection[str] = (),
 ) -> dict[str, str]:
-    """Takes a resource through `steps`, its successive inputs, and deletes it, whatever happens on the way.
+    """Deploys a custom resource with each set of inputs in turn, and checks that it keeps Pulumi's rules.
 
-    A step is an Args instance, or a dict with Python's field names. After the step "refresh" or "import", the next
-    one starts from what that command would have recorded.
+    ```python
+    NOTES: dict[str, "NoteArgs"] = {}
 
-    Raises AssertionError on the first broken promise. `parameters`, `config` and `clients` are as for `Harness`, and
-    `resource` may be a token. `skip` names checks to leave out, and `volatile` the state fields that may differ from
-    one read to the next. Returns the reason for each check that was skipped, and warns of those that `skip` does not
-    name.
+
+    class NoteArgs(Model):
+        topic: Annotated[str, Replace()]
+        text: str
+
+
+    @provider.resource
+    class Note(Resource[NoteArgs]):
+        def create(self, args: NoteArgs) -> tuple[str, NoteArgs]:
+            NOTES[args.topic] = args
+            return args.topic, args
+
+        def read(self, id: str, state: NoteArgs | None) -> NoteArgs | None:
+            return NOTES.get(id)
+
+        def update(self, id: str, args: NoteArgs, state: NoteArgs) -> NoteArgs:
+            NOTES[id] = args
+            return args
+
+        def delete(self, id: str, state: NoteArgs) -> None:
+            NOTES.pop(id, None)
+
+
+    def test_note():
+        steps = [NoteArgs(topic="tea", text="one"), "refresh", {"topic": "tea", "text": "two"}]
+        check_lifecycle(provider, Note, steps)
+    ```
+
+    A step is an instance of the args model, or a dict with Python names as its keys. A dict may leave out `AutoName`
+    fields and may hold `secret(...)` values. A step can also be `"refresh"` or `"import"`. The next step then starts
+    from what that command would have recorded.
+
+    The checks are named `validators`, `preview`, `update`, `second-up`, `refresh`, `import`, `gone`, `second-delete`
+    and `secrets`. The first check that fails raises `AssertionError`. The message gives the step, the check and a diff,
+    with secrets masked.
+
+    The function deletes the resource at the end, even after a failure. The error lists anything that could not be
+    deleted.
+
+    The return value is a dict from the name of each skipped check to the reason. For example, `refresh` is skipped for
+    a resource that has no `read`. Skipped checks that `skip` does not name also cause a `UserWarning`.
+
+    Args:
+        provider: The provider that has the resource.
+        resource: The class or token of a custom resource.
+        steps: The resource's successive inputs. The first step must be a set of inputs.
+        parameters: The arguments of `pulumi package add`, to test the package that a parameterized plugin makes from
+            them. Give `resource` as a token.
+        config: An instance of the config class, or a dict with Python names as its keys.
+        clients: A dict from a client's type to the fake that replaces the client.
+        skip: The names of the checks to leave out.
+        volatile: The Python names of state fields that may differ from one `read` to the next, such as an uptime.
     """
     if isinstance(steps, Mapping) or not isinstance(steps, Sequence) or not steps:
         raise ValueError("steps must be a list of the resource's successive inputs, with at least one")

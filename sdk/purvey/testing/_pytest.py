@@ -1,4 +1,4 @@
-"""The pytest fixtures. Every pytest run imports this where purvey is installed, so it loads the kit only on use."""
+"""The pytest fixtures. Every pytest run imports this module, so the rest of the kit is loaded only on use."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from purvey import testing
 
 @pytest.fixture
 def purvey_harness() -> Iterator[Callable[..., testing.Harness]]:
-    """Makes a `purvey.testing.Harness`, given the same arguments, that closes when the test ends."""
+    """A function that makes a `purvey.testing.Harness`. Each harness is closed when the test ends."""
     with ExitStack() as opened:
 
         def make(*args: Any, **options: Any) -> testing.Harness:

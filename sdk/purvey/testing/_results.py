@@ -1,4 +1,4 @@
-"""What the harness hands back."""
+"""The results and the exception that the harness gives to a test."""
 
 from __future__ import annotations
 
@@ -14,35 +14,45 @@ Action: TypeAlias = Literal["create", "update", "replace", "same", "delete", "im
 
 
 class Log(NamedTuple):
-    """A line that the Pulumi CLI would show, with secrets masked."""
+    """One message that the Pulumi CLI would show."""
 
     level: str
-    """`info`, `warning`, `error`, or `status` for a line of progress."""
+    """The message's level: `"info"`, `"warning"`, `"error"`, or `"status"` for a line of progress."""
     message: str
+    """The message's text, with secrets masked."""
 
 
 class OperationFailed(Exception):
-    """The provider refused or failed a request. The message is the provider's, with secrets masked."""
+    """The harness raises this exception when the provider refuses or fails a request.
+
+    The exception's text holds the provider's message, with secrets masked.
+    """
 
     logs: Sequence[Log] = ()
-    """What was logged up to the failure."""
+    """The messages that were logged before the failure."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Outcome:
+    """The attributes that `Step` and `Reply` share."""
+
     outputs: Mapping[str, Any] = field(repr=False)
-    """By wire name, with secrets in clear and UNKNOWN for what a preview cannot tell."""
+    """The outputs by schema name, with secrets in clear and `UNKNOWN` for what a preview cannot know."""
     secrets: frozenset[str]
     """The paths of the outputs that are secret."""
     unknowns: frozenset[str]
     """The paths of the outputs that are unknown."""
     logs: Sequence[Log] = field(repr=False)
-    """What was logged, by the children too."""
+    """The messages that were logged, including those of the children, masked as the CLI would show them."""
     children: Sequence[Step] = field(repr=False)
-    """The resources directly below, sorted by name."""
+    """The steps of the direct children, sorted by name."""
 
     def child(self, name: str, type: str | None = None) -> Step:
-        """The one resource of this name, and of this type token if given, at any depth below."""
+        """Returns the step of the descendant that has this name, at any depth.
+
+        Give a token as `type` to choose between descendants that share a name. The method raises `LookupError` unless
+        exactly one descendant matches.
+        """
         below = list(self.children)
         for step in below:
             below.extend(step.children)
@@ -55,38 +65,63 @@ class _Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Step(_Outcome, Generic[S]):
-    """What happened to one resource or, in a preview, would happen. As an input it is a reference to that resource."""
+    """What the harness did to one resource, or in a preview what it would do.
+
+    The paths in `changes`, `replaces`, `secrets` and `unknowns` are made of schema names, as in `rules[2].fromPort`.
+
+    You can put a step in the dict of inputs for another resource, where it becomes a reference to its resource.
+    """
 
     action: Action
+    """What happened to the resource.
+
+    The value is `"create"`, `"update"`, `"replace"`, `"same"`, `"delete"`, `"import"` or `"read"`. A `"read"` is a
+    resource that a component only looked up.
+    """
     name: str
+    """The resource's name in the stack."""
     type: str
-    """The type token."""
+    """The token of the resource's type."""
     urn: str = field(repr=False)
+    """The resource's URN."""
     id: str | None
-    """None for a component, and while a preview does not know it."""
+    """The resource's ID. It is `None` for a component, and when a preview does not know the ID yet."""
     state: S = field(repr=False)
-    """The outputs as the author's state class. For a component or another package's resource, a dict."""
+    """The outputs as an instance of your state model, with `UNKNOWN` for what a preview cannot know.
+
+    For one of your components, `state` is a dict with Python names as its keys. For a resource of another package, it
+    is the same dict as `outputs`.
+    """
     inputs: Mapping[str, Any] = field(repr=False)
-    """By wire name, as the stack records them."""
+    """The inputs as the stack records them, by schema name."""
     changes: frozenset[str]
-    """The paths of the inputs that differ."""
+    """The paths of the inputs that differ from the recorded inputs."""
     replaces: frozenset[str]
-    """Those of `changes` that replace the resource."""
+    """The paths in `changes` that cause a replacement."""
     delete_before_replace: bool = field(repr=False)
+    """Whether a replacement deletes the old object before it creates the new one."""
     parent: str | None = field(repr=False)
-    """The parent's URN."""
+    """The URN of the resource's parent, or `None` if it has no parent."""
     provider: str | None = field(repr=False)
-    """The name of its explicit provider, or None for the default one."""
+    """The name of the resource's explicit provider, or `None` if it uses the default provider."""
     dependencies: frozenset[str] = field(repr=False)
-    """The URNs of the resources that it depends on."""
+    """The URNs of the resources that this resource depends on."""
     options: Mapping[str, Any] = field(repr=False)
-    """Those of its other resource options that are set, by their names in `pulumi.ResourceOptions`."""
+    """The other resource options that are set, by their names in `pulumi.ResourceOptions`.
+
+    The harness records `protect`, `retain_on_delete`, `delete_before_replace`, `deleted_with`, `ignore_changes`,
+    `replace_on_changes`, `additional_secret_outputs` and `custom_timeouts`.
+    """
     _custom: bool = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reply(_Outcome, Generic[S]):
-    """The outcome of a function or method."""
+    """The result of a function or method that `Harness.call` called.
+
+    The paths in `secrets` and `unknowns` are made of schema names, as in `rules[2].fromPort`. The `children` are the
+    resources that a component's method declared.
+    """
 
     value: S = field(repr=False)
-    """The result, as the author's type."""
+    """The result, as the type that the function or method declares."""

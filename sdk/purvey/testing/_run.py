@@ -1,4 +1,4 @@
-"""`Run`."""
+"""`Run`, which reads the events of one Pulumi command for a test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,40 +10,45 @@ from purvey.testing._results import Log
 
 @dataclass(frozen=True)
 class Run:
-    """One preview, up, refresh or destroy of the Pulumi CLI."""
+    """The result of one `preview`, `up`, `refresh` or `destroy` of a `Stack`."""
 
     text: str
-    """What the CLI printed."""
+    """Everything that the CLI printed."""
     events: Sequence[dict[str, Any]] = field(repr=False)
-    """The engine's events, as JSON data."""
+    """The engine's events, as the dicts that the CLI writes to its JSON event log."""
 
     def _steps(self, kind: str = "resourcePreEvent") -> list[dict[str, Any]]:
         found = (event[kind]["metadata"] for event in self.events if kind in event)
         return [step for step in found if not step["type"].startswith("pulumi:")]
 
     def _decided(self) -> list[dict[str, Any]]:
-        """A refresh starts as `refresh` for every resource, and only its end tells what it found."""
+        """Each resource's step. A refresh starts every step as `refresh`, so its result comes from the end event."""
         started = self._steps()
         ends = {step["urn"]: step for step in reversed(self._steps("resOutputsEvent"))}
         return [ends.get(step["urn"], step) if step["op"] == "refresh" else step for step in started]
 
     @property
     def changes(self) -> dict[str, str]:
-        """By name, what happens to each resource that does not stay the same, with a replacement as one `replace`.
+        """What happened to each resource that changed, by the resource's name, as in `{"note": "create"}`.
 
-        In a refresh, drift is an `update` and loss a `delete`.
+        A replacement appears as a single `"replace"`. After a refresh, a resource that drifted is an `"update"` and a
+        resource that is gone is a `"delete"`.
         """
         quiet = ("same", "refresh", "create-replacement", "delete-replaced")
         return {urns.parse(step["urn"]).name: step["op"] for step in self._decided() if step["op"] not in quiet}
 
     def diff(self, name: str) -> dict[str, str]:
-        """The kind of each change to a resource, by path: `add`, `update` or `delete`, perhaps with `-replace`."""
+        """Returns the kind of change to each property of the named resource, by path.
+
+        A kind is `"add"`, `"update"` or `"delete"`, followed by `-replace` if the change causes a replacement. The
+        method raises `LookupError` if the run has no diff for the resource.
+        """
         for step in self._decided():
             if step["urn"].endswith(f"::{name}") and step.get("detailedDiff"):
                 return {path: entry["diffKind"] for path, entry in step["detailedDiff"].items()}
         raise LookupError(f"this run has no diff of a resource named {name!r}; its changes are {self.changes}")
 
     def logs(self, name: str) -> list[Log]:
-        """What was logged against a resource."""
+        """Returns the messages that were logged for the named resource."""
         found = (event["diagnosticEvent"] for event in self.events if "diagnosticEvent" in event)
         return [Log(d["severity"], d["message"].strip()) for d in found if d.get("urn", "").endswith(f"::{name}")]

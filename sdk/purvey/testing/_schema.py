@@ -1,4 +1,4 @@
-"""`check_schema`."""
+"""`check_schema`, which compares a committed schema with the provider's current one."""
 
 import difflib
 import json
@@ -19,9 +19,17 @@ __tracebackhide__ = True
 
 
 def check_schema(provider: Provider, file: str | os.PathLike[str], *, parameters: Sequence[str] | None = None) -> None:
-    """Raises AssertionError, with a diff, unless the JSON in `file` is the provider's schema. Layout does not count.
+    """Checks that a committed schema file is up to date.
 
-    With `parameters` it is the schema of the package that they make.
+    Call it in a test, as in `check_schema(provider, "schema.json")`. It raises `AssertionError` with a diff if the file
+    differs from the provider's schema. Whitespace and the order of keys do not count. To update the file, run
+    `purvey schema > schema.json`.
+
+    Args:
+        provider: The provider whose schema the file should hold.
+        file: The path of the JSON file.
+        parameters: The arguments of `pulumi package add`, for a parameterized plugin. The file is compared with the
+            schema of the package that they make.
     """
     if parameters is None:
         schema, command = provider.schema(), "purvey schema"

@@ -1,4 +1,4 @@
-"""`Stack`."""
+"""`Stack`, which runs the real Pulumi CLI for a test."""
 
 import json
 import os
@@ -21,17 +21,36 @@ __tracebackhide__ = True
 
 
 class Stack:
-    """A throwaway stack in the empty `folder`, run by the real Pulumi CLI with a backend and plugins of its own.
+    """A throwaway stack that the real Pulumi CLI runs, with a local backend and a plugin cache of its own.
 
-    `pulumi` is the CLI's name or path. Use it in a `with`, or call `close`.
+    The pytest fixture `purvey_stack` gives a test a `Stack` in a temporary folder:
+
+    ```python
+    def test_a_program(purvey_stack):
+        purvey_stack.install(provider, "provider.py")
+        note = {"type": "acme:Note", "properties": {"topic": "tea", "text": "one"}}
+        purvey_stack.yaml({"note": note}, outputs={"text": "${note.text}"})
+
+        assert purvey_stack.up().changes == {"note": "create"}
+        assert purvey_stack.outputs() == {"text": "one"}
+    ```
+
+    If you make a `Stack` yourself, use it in a `with` block or call `close`.
+
+    A command that fails raises `AssertionError` with the CLI's output. Pass `fails=True` when you expect a command to
+    fail. The method then raises `AssertionError` if the command succeeds.
+
+    Args:
+        folder: An empty folder for the program, the backend and the plugin cache.
+        pulumi: The name or path of the Pulumi CLI.
     """
 
     project: Path
-    """The program's folder, where the CLI runs."""
+    """The program's folder, in which the CLI runs."""
     env: dict[str, str]
-    """The environment of the CLI, and so of the provider."""
+    """The environment variables of the CLI, which the provider inherits. You can change them between commands."""
     transcript: str
-    """Everything that the CLI has printed, except under `--show-secrets`."""
+    """Everything that the CLI has printed so far, except for commands that ran with `--show-secrets`."""
 
     def __init__(self, folder: StrPath, *, pulumi: StrPath = "pulumi") -> None:
         found = shutil.which(os.fspath(pulumi))
@@ -61,9 +80,13 @@ class Stack:
         self.yaml({})
 
     def install(self, provider: Provider, file: StrPath, *, parameters: Sequence[str] | None = None) -> None:
-        """Makes the Python file that calls `provider.main()` the only installed version of that plugin.
+        """Installs the provider as a plugin, in place of any version that this stack installed before.
 
-        With `parameters` it also runs `pulumi package add` with them, in the program's folder.
+        Args:
+            provider: The provider, which gives the plugin its name and version.
+            file: The Python file that calls `provider.main()`.
+            parameters: The arguments of `pulumi package add`, for a parameterized plugin. `install` runs that command
+                in the program's folder, after which a YAML program can use the package.
         """
         words = None if parameters is None else checked(parameters)
         if not Path(file).is_file():
@@ -81,13 +104,23 @@ class Stack:
         return write_launcher(plugin, command)
 
     def yaml(self, resources: Mapping[str, Any], **sections: Any) -> None:
-        """Makes the program a YAML one, with these `resources` and any other sections, such as `outputs`."""
+        """Sets the stack's program to a YAML program.
+
+        Args:
+            resources: The program's `resources` section.
+            **sections: Any other sections of the program, such as `outputs`.
+        """
         self._stop_host()
         program = {"name": "test", "runtime": "yaml", "resources": resources, **sections}
         (self.project / "Pulumi.yaml").write_text(json.dumps(program), encoding="utf-8")
 
     def python(self, source: str, *sdks: StrPath) -> None:
-        """Makes the program a Python one. `sdks` are folders to import from, in place of PYTHONPATH."""
+        """Sets the stack's program to a Python program, which can also call methods.
+
+        Args:
+            source: The program's code. It may be indented.
+            *sdks: Folders that the program imports from, such as a generated SDK. They replace `PYTHONPATH`.
+        """
         program = self.project / "program.py"
         program.write_text(textwrap.dedent(source), encoding="utf-8")
         command = [sys.executable, "-P", Path(__file__).with_name("_inline_host.py"), program]
@@ -140,7 +173,7 @@ class Stack:
         return text
 
     def cli(self, *arguments: StrPath, fails: bool = False) -> str:
-        """Runs any `pulumi` command, and returns its output. Raises AssertionError unless it ends as `fails` says."""
+        """Runs any `pulumi` command and returns its output, as in `stack.cli("config", "set", "region", "eu")`."""
         text = self._finish(self._start(*arguments), fails, self._timeout)
         self.transcript += "" if "--show-secrets" in arguments else text
         return text
@@ -152,23 +185,23 @@ class Stack:
         return Run(text, [json.loads(line) for line in log.read_bytes().splitlines()])
 
     def preview(self, *flags: str, fails: bool = False) -> Run:
-        """`pulumi preview`."""
+        """Runs `pulumi preview` with any further `flags`."""
         return self._deploy("preview", *self._client, *flags, fails=fails)
 
     def up(self, *flags: str, fails: bool = False) -> Run:
-        """`pulumi up`, with no preview."""
+        """Runs `pulumi up` with any further `flags`, and skips its preview."""
         return self._deploy("up", "--yes", "--skip-preview", *self._client, *flags, fails=fails)
 
     def refresh(self, *flags: str, fails: bool = False) -> Run:
-        """`pulumi refresh`, with no preview."""
+        """Runs `pulumi refresh` with any further `flags`, and skips its preview."""
         return self._deploy("refresh", "--yes", "--skip-preview", *flags, fails=fails)
 
     def destroy(self, *flags: str, fails: bool = False) -> Run:
-        """`pulumi destroy`, with no preview."""
+        """Runs `pulumi destroy` with any further `flags`, and skips its preview."""
         return self._deploy("destroy", "--yes", "--skip-preview", *flags, fails=fails)
 
     def outputs(self) -> dict[str, Any]:
-        """The stack's outputs, with secrets in clear."""
+        """Returns the stack's outputs, with secrets in clear."""
         return dict(json.loads(self.cli("stack", "output", "--json", "--show-secrets")))
 
     def _stored(self) -> list[dict[str, Any]]:
@@ -177,7 +210,7 @@ class Stack:
         return [resource for found in latest for resource in found.get("resources", ())]
 
     def close(self) -> None:
-        """Destroys whatever the stack still holds."""
+        """Destroys the resources that the stack still has. Leaving a `with` block calls `close`."""
         self._stop_host()
         if self._stored():
             self.destroy()

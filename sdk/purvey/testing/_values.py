@@ -1,4 +1,4 @@
-"""Between the values that a test writes or reads, and wire values."""
+"""Converts the values that a test writes into wire values, and wire values into what a test reads."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -16,13 +16,21 @@ from purvey._values.walk import as_properties, map_values, reveal, steps, unwrap
 from purvey.testing._results import Step
 
 UNKNOWN: Any = model.UNKNOWN
-"""A value that a preview does not know yet. Pass it as an input, or find it among outputs."""
+"""Stands for a value that a preview does not know yet.
+
+Put it at any depth in the dict of inputs for `Harness.preview`. A preview's `Step` has it in place of each output that
+is unknown, so you can assert `step.state.url is UNKNOWN`.
+"""
 
 _LENIENT = Dumper(lenient=True)
 
 
 def secret(value: Any) -> Any:
-    """`value` as a program's secret. It goes anywhere in a dict of inputs, arguments, config or stubbed outputs."""
+    """Marks a value as secret, as a program does with `pulumi.Output.secret`.
+
+    The result can go at any depth in a dict of inputs, arguments, config or stubbed outputs, as in
+    `{"password": secret("hush")}`. It cannot go in an instance of a model.
+    """
     return model.secret(value)
 
 

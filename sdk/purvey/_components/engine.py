@@ -1,4 +1,7 @@
-"""Stands in for the engine's stub, so that `pulumi.log` is masked and its debug chatter costs no round trips."""
+"""Replaces the gRPC stub through which Pulumi's runtime calls the engine.
+
+This lets purvey mask secrets in `pulumi.log` messages, and drop the runtime's debug messages without a round trip.
+"""
 
 import logging
 from typing import Any
@@ -9,6 +12,7 @@ from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 from purvey._runtime.operation import Operation
 
 _LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
+_OPTIONS = (("grpc.enable_http_proxy", 0),)
 
 
 class Engine:
@@ -26,7 +30,7 @@ class Engine:
             raise AttributeError(name)
 
         def call(request: Any) -> Any:
-            with grpc.insecure_channel(self._operation.instance.engine.address or "") as channel:
+            with grpc.insecure_channel(self._operation.instance.engine.address or "", _OPTIONS) as channel:
                 return getattr(engine_pb2_grpc.EngineStub(channel), name)(request)
 
         return call

@@ -1,17 +1,24 @@
-"""Follows the tutorial, and then the shipping page, as a reader would."""
+"""Follows the README, the tutorial and the guide to releasing as a reader would."""
 
+import json
 import re
 import shlex
+import shutil
 import signal
 import socket
 from contextlib import ExitStack
 
 import pytest
 
+from tests.docs.pages import DOCS, blocks
 from tests.sdk.cli.support import Dev, activated, members, shell
+from tests.support import sdks
 from tests.support.engine_tools import ROOT
 
+pytestmark = pytest.mark.engine
+
 BLOCK = re.compile(r"(?:^`(?P<file>[^`\n]+)`:\n\n)?^```(?P<kind>\w+)\n(?P<body>.*?)^```$", re.MULTILINE | re.DOTALL)
+COMPONENT, PROGRAM = (DOCS / "tutorial/component.md").read_text().split("## Call the method from a program")
 
 
 def commands(block):
@@ -30,34 +37,96 @@ def assert_shows(text, lines):
         assert line in text, f"{line!r} is not in:\n{text}"
 
 
-@pytest.mark.engine
-def test_the_pages_run(tmp_path, stack, shared_python):
-    folder, env, ran = tmp_path, activated(stack.env), set()
-    page = (ROOT / "docs/tutorial/resource.md").read_text().replace("7531", free_port())
-    with ExitStack() as running:
-        for block in BLOCK.finditer(page):
-            if block["kind"] != "console":
-                assert (folder / block["file"]).exists(), "the page replaces a file that `new` does not write"
-                (folder / block["file"]).write_text(block["body"])
-                continue
-            for command, lines in commands(block["body"]):
-                ran.add(command)
-                if command.startswith("cd "):
-                    folder /= command.removeprefix("cd ")
-                elif command.startswith("purvey dev"):
-                    dev, traced = running.enter_context(Dev(shlex.split(command), folder, env)), lines
-                else:
-                    assert_shows(shell([command], folder, env), lines)
-        dev.stop(signal.SIGINT)
-    assert_shows(dev.shown, traced)
-    assert "swordfish" not in dev.shown + stack.everything_stored()
-    assert not (folder / "example/service.json").exists()
+class Reader:
+    """Writes the files that a page shows, and types its console commands."""
 
-    # This provider has no components, so its plugin does without `pulumi` and what that needs.
-    carried = members(next(folder.glob("dist/*")))
+    def __init__(self, folder, stack):
+        self.folder, self.stack, self.env, self.ran = folder, stack, activated(stack.env), set()
+
+    def follow(self, page, *, skip=(), replacing=False):
+        with ExitStack() as running:
+            for block in BLOCK.finditer(page):
+                if block["file"]:
+                    file = self.folder / block["file"]
+                    assert file.exists() or not replacing, "the page replaces a file that `new` does not write"
+                    file.write_text(block["body"])
+                for command, lines in commands(block["body"]) if block["kind"] == "console" else ():
+                    if command not in skip:
+                        self.type(command, lines, running)
+
+    def type(self, command, lines, running):
+        self.ran.add(command)
+        if command.startswith("cd "):
+            self.folder = (self.folder / command.removeprefix("cd ")).resolve()
+        elif command.startswith("purvey dev"):
+            self.dev = running.enter_context(Dev(shlex.split(command), self.folder, self.env))
+            running.callback(self.dev.stop, signal.SIGINT)
+            assert_shows(self.dev.shown, lines)
+        else:
+            assert_shows(shell([command], self.folder, self.env), lines)
+
+
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory, new_stack, shared_python):
+    """A reader who has followed the tutorial up to the program in Python."""
+    reader = Reader(tmp_path_factory.mktemp("tutorial"), new_stack())
+    for page in ("resource", "deploy"):
+        reader.follow((DOCS / f"tutorial/{page}.md").read_text().replace("7531", free_port()), replacing=True)
+    reader.follow(COMPONENT)
+    return reader
+
+
+def test_the_deployment_is_traced_and_leaves_neither_the_key_nor_the_file(reader):
+    [traced] = blocks((DOCS / "tutorial/deploy.md").read_text(), "text")
+    assert_shows(reader.dev.shown, traced.splitlines())
+    assert "swordfish" not in reader.dev.shown + reader.stack.everything_stored()
+    assert not (reader.folder / "example/service.json").exists()
+
+
+def test_a_plugin_with_no_components_does_without_pulumi_and_what_that_needs(reader):
+    carried = members(next(reader.folder.glob("dist/*")))
     assert [name for name in carried if re.search("/(pulumi|dill|semver|click|jsonschema)", name)] == []
 
-    for block in BLOCK.finditer((ROOT / "docs/reference/plugins.md").read_text()):
-        for command, lines in commands(block["body"]):
-            if command not in ran:
-                assert_shows(shell([command], folder, env), lines)
+
+def test_the_provider_passes_mypy(reader):
+    assert "Success" in shell(["mypy ."], reader.folder, reader.env)
+
+
+def test_the_guide_to_releasing(reader):
+    before = set(reader.ran)
+    reader.follow((DOCS / "how-to/release-a-plugin.md").read_text(), skip={c for c in before if "check" not in c})
+    assert reader.ran > before
+
+
+@pytest.mark.language_host
+@pytest.mark.skipif(not shutil.which("pulumi-language-python"), reason="pulumi-language-python is not on PATH")
+def test_the_program_in_python_as_the_page_runs_it(reader):
+    user = Reader(reader.folder, reader.stack)
+    user.follow(PROGRAM)
+    assert list(user.folder.glob("shop*.json")) == []
+
+
+def use_inline(stack, gensdk, folder, provider, program):
+    """Has the stack run a Python program over the provider's generated SDK, which needs no language host."""
+    schema = sdks.schema_of(provider)
+    stack.install(schema["name"], provider)
+    stack.python(program, sdks.install_python(gensdk, folder, schema))
+
+
+def test_the_program_in_python_as_an_inline_program(reader, stack, gensdk, tmp_path):
+    use_inline(stack, gensdk, tmp_path, reader.folder / "__main__.py", *blocks(PROGRAM, "python"))
+    stack.configure("apiKey", "swordfish", "--secret")
+    assert_shows(stack.up().text, ['workerPath: "./shop-mail.json"', "+ 4 created"])
+    assert json.loads((stack.project / "shop-mail.json").read_text()) == {"log_level": "info", "api_key": "swordfish"}
+    assert "swordfish" not in stack.everything_stored()
+
+
+def test_the_readmes_provider_and_program(stack, gensdk, tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    (tmp_path / "notes.py").write_text(*blocks(readme, "python"))
+    use_inline(stack, gensdk, tmp_path, tmp_path / "notes.py", *blocks(readme, "py"))
+    stack.up()
+    written = {file.name: file.read_text() for file in stack.project.glob("*.txt")}
+    assert written == {"todo.txt": "Buy milk.", "diary-cover.txt": "My diary", "diary-monday.txt": "It rained."}
+    stack.destroy()
+    assert list(stack.project.glob("*.txt")) == []

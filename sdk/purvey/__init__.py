@@ -1,4 +1,11 @@
-"""Write Pulumi providers as typed Python classes."""
+"""purvey lets you write Pulumi providers as typed Python classes.
+
+Start with `Provider`. Its decorators, which it inherits from `Router`, register your `Resource` classes, your
+`Component` classes and your functions. You describe their inputs and outputs with `Model` classes.
+
+The examples in this reference leave out their imports. They also leave out the line
+`provider = Provider("acme", version="1.0.0")`.
+"""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING

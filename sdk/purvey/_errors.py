@@ -20,35 +20,88 @@ NO_THREADS = "the provider cannot start another thread; lower --parallel, or rai
 
 
 class ProviderError(Exception):
-    """An expected failure. The user sees its message on one line, with no traceback."""
+    """An expected failure, which the user sees as a message with no traceback.
+
+    ```python
+    def check_quota(size_gb: int) -> None:
+        if size_gb > 1000:
+            raise ProviderError("the quota is 1000 GB")
+    ```
+
+    Raise it for a failure that is no bug in your provider, such as a refusal from the API. For any other exception,
+    purvey also shows the lines of your code that led to it. `InputError`, `NotFound`, `RetryLater` and
+    `DefinitionError` are subclasses.
+    """
 
 
 class InputError(ProviderError, ValueError):
-    """Refuses one input, from a validator, a `check` handler, a component, a method or a function.
+    """An error that refuses one input and tells the user which one.
 
-    `field` is the input's Python name, or a wire path such as `rules[2].port`.
+    ```python
+    @provider.function
+    def first_port(from_port: int, to_port: int) -> int:
+        if to_port < from_port:
+            raise InputError("to_port", "must not be below the first port")
+        return from_port
+    ```
+
+    You can raise it from a validator, a `check` handler, a function, a method or a component. In a component it also
+    works inside an `apply`. The user sees the field under its schema name, which is `toPort` here.
+
+    Args:
+        field: The Python name of the input. For a nested value, give a path of schema names, such as
+            `rules[2].fromPort`.
+        reason: What is wrong with the value.
     """
 
     def __init__(self, field: str, reason: str) -> None:
         super().__init__(f"{field}: {reason}")
         self.field = field
+        """The name or path of the refused input, as it was passed to the constructor."""
         self.reason = reason
+        """What is wrong with the value."""
 
 
 class NotFound(ProviderError):
-    """The object does not exist. From `read` that means that it is gone, and from `delete` that the work is done."""
+    """An error that says that the real object does not exist.
+
+    Raise it from your client, for example when the API answers 404, so that no handler has to catch anything. Its
+    meaning depends on the handler that is running:
+
+    - In `read`, it means that the object is gone, as if `read` had returned `None`.
+    - In `delete`, it means that the work is done, so the delete succeeds.
+    - In any other handler, the operation fails with one line that advises a refresh.
+    """
 
 
 class RetryLater(ProviderError):
-    """Has purvey call the handler or function again, as after `raise RetryLater("rate limited", after=30)`.
+    """An error that makes purvey wait and then call your code again.
 
-    `after` is the seconds to wait, and may be the text of a Retry-After header. Without a number there, the wait
-    doubles each time. A `create` that has called `checkpoint` is not repeated: `update` goes on from there.
+    ```python
+    def check_response(response: Any) -> None:
+        if response.status_code == 429:
+            raise RetryLater("rate limited", after=response.headers.get("Retry-After"))
+    ```
+
+    You can raise it in a resource's handler, in a function, or in the function that makes a client. Retries end at
+    Ctrl-C or at the resource's custom timeout. If there is no custom timeout, they end after 20 minutes.
+
+    purvey repeats `create` only until it has called `Context.checkpoint`. After the checkpoint, purvey calls `update`
+    instead, with `Context.resuming` set. A resource with no `update` then fails, and stays in the stack. Before the
+    checkpoint, raise `RetryLater` only if the API has surely done nothing. Otherwise the second `create` could make a
+    second object.
+
+    Args:
+        message: The reason for waiting. purvey shows it as the resource's status.
+        after: How long to wait, as seconds, a `timedelta` or the text of a `Retry-After` header. If it is `None`, or
+            text that is not a number, the wait starts at up to half a second and doubles each time, to at most 30
+            seconds.
     """
 
     def __init__(self, message: str, after: float | timedelta | str | None = None) -> None:
         super().__init__(message)
         self.after: float | None = None
+        """The seconds to wait, or `None` if purvey chooses the wait."""
         with suppress(ValueError):
             self.after = (
                 after.total_seconds() if isinstance(after, timedelta) else float("" if after is None else after)
@@ -84,9 +137,12 @@ class BadRequest(ProviderError):
 
 
 class DefinitionError(ProviderError):
-    """A provider's classes or functions cannot be served. `problems` lists every mistake, with its place.
+    """An error that lists the mistakes in a provider's classes, functions and annotations.
 
-    The message of a long list shows a few of each kind.
+    `Provider.schema`, the `purvey` commands and the test kit read every member, and raise one error for all the
+    mistakes. A running plugin reports a mistake when a request first needs the faulty member.
+
+    If there are more than 30 mistakes, the message shows three of each kind and counts the rest.
     """
 
     def __init__(self, *problems: str) -> None:
@@ -94,6 +150,7 @@ class DefinitionError(ProviderError):
         lines = (f"  - {problem}" for problem in problems) if len(problems) <= _MOST_SHOWN else _summary(problems)
         super().__init__("\n".join([f"{count} in the provider's definitions:", *lines]))
         self.problems = problems
+        """Every mistake, as a tuple of strings. A mistake in a member names its class, field, file and line."""
 
 
 _MOST_SHOWN = 30

@@ -32,10 +32,45 @@ class MainCalled(BaseException):
 
 
 class Provider(Router):
-    """A Pulumi package. Its decorators register what it offers, and `main` serves it.
+    """A provider collects the members of one Pulumi package and serves them to the engine.
 
-    `version` is semver or PEP 440. `language` holds options for Pulumi's SDK generators, by language. The other
-    arguments are the schema's fields of the same names.
+    ```python
+    provider = Provider("acme", version="1.0.0", description="Manages Acme's servers.")
+
+
+    @provider.function
+    def greet(name: str) -> str:
+        return f"Hello, {name}"
+
+
+    if __name__ == "__main__":
+        provider.main()
+    ```
+
+    A provider is a `Router`, so it has the decorators `resource`, `component`, `function`, `config`, `client` and
+    `type`, and the method `include`. An invalid name, version or namespace raises `DefinitionError`.
+
+    Args:
+        name: The package's name, which is the first part of every token. It starts with a letter, followed by letters,
+            digits, `-` or `_`. Pulumi reserves `pulumi` and `input`.
+        version: The package's version, as semver or PEP 440. purvey converts PEP 440 to semver, so `1.0.0a1` becomes
+            `1.0.0-alpha.1`.
+        namespace: The schema's `namespace`, which tells apart packages of the same name. It is lowercase words joined
+            by `-`.
+        display_name: The package's name as people should read it.
+        description: A description of the package.
+        keywords: Words by which people can find the package.
+        homepage: The URL of the package's home page.
+        license: The name of the package's license, such as `Apache-2.0`.
+        attribution: Text that credits the work from which the package is derived.
+        repository: The URL of the package's source code.
+        publisher: The person or organization that publishes the package.
+        logo_url: The URL of the package's logo.
+        plugin_download_url: The URL from which Pulumi downloads the plugin.
+        module_format: The schema's `meta.moduleFormat`. It is a regular expression that extracts an SDK's module name
+            from the middle part of a token.
+        language: Options for Pulumi's SDK generators, by language, such as
+            `{"nodejs": {"packageName": "@acme/pulumi"}}`. They override the options that purvey sets.
     """
 
     def __init__(
@@ -97,20 +132,33 @@ class Provider(Router):
     @overload
     def parameterized(self, /, *, migrations: Sequence[Migration] = ()) -> Callable[[P], P]: ...
     def parameterized(self, cls: Any = None, /, **options: Any) -> Any:
-        """Registers the class that makes packages from the arguments of `pulumi package add`.
+        """Registers the `Parameterized` subclass that makes packages from the arguments of `pulumi package add`.
 
-        `migrations` upgrade a source that an earlier release stored. Only their `state` functions are called.
+        A provider can have one such class. `Parameterized` has an example.
+
+        Args:
+            migrations: The `Migration` objects that upgrade a source which an earlier release stored. A source has no
+                inputs, so purvey calls only the `state` function of each migration.
         """
         return self._decorator("parameterized", cls, options, ("migrations",))
 
     def schema(self) -> dict[str, Any]:
-        """The package schema, as JSON data. Raises DefinitionError, listing every mistake in the definitions."""
+        """Returns the package's schema as JSON data.
+
+        This method imports every router and reads every member. If it finds mistakes, it raises one `DefinitionError`
+        that lists them all. A running plugin finds a mistake only when a request needs the faulty member, so call this
+        method in a test.
+        """
         package = self._package()
         package.check_validators()
         return write_schema(package)
 
     def main(self) -> NoReturn:
-        """Runs this process as the provider's plugin, until the engine is done with it."""
+        """Runs this process as the provider's plugin, until the engine is done with it.
+
+        Call it at the end of the provider's file, under `if __name__ == "__main__":`. It never returns. If the config
+        class or a client has a definition error, the process prints the error and exits.
+        """
         if INSPECTING.get():
             raise MainCalled(self)
         from purvey._server import process

@@ -24,25 +24,64 @@ _ASYNC_CHECK_INTERVAL = 0.1
 
 
 class Context(Generic[A, S]):
-    """The operation in progress. A handler finds it as `self.context`; a function asks for it with a parameter.
+    """The context tells your code about the operation in progress.
 
-    To call a handler directly, make one: `File(context=Context(name="a"))`. With no `changed`, everything has.
+    A handler or a component finds the context as `self.context`. A function or a method gets it by annotating a
+    parameter with `Context`. Any other code can call `current_context`. In `Context[A, S]`, `A` is the resource's args
+    and `S` is its state.
+
+    purvey makes the context of a real operation. Make one yourself only to call a handler directly in a test:
+
+    ```python
+    class NoteArgs(Model):
+        text: str
+
+
+    class Note(Resource[NoteArgs]):
+        def create(self, args: NoteArgs) -> tuple[str, NoteArgs]:
+            return self.context.name, args
+
+
+    note = Note(context=Context(name="first"))
+    assert note.create(NoteArgs(text="hello"))[0] == "first"
+    ```
+
+    In a context that you made, `checkpoint` and `status` do nothing. Each argument sets the attribute of the same name,
+    except for these two:
+
+    Args:
+        changed: The Python names of the inputs that count as changed. If you omit it, `changed()` is true of every
+            input and `changes` is empty.
+        patch: The dict that `patch()` returns.
     """
 
     name: str
-    """The resource's name in the program."""
+    """The resource's name in the program. It is empty in a function."""
     urn: str
-    """The resource's URN."""
+    """The resource's URN. It is empty in a function."""
     preview: bool
-    """Whether this run is a preview, where the engine says so."""
+    """Whether this run is a preview.
+
+    It can be true in the `preview` handler, in components, in methods and in functions. It is always false in `check`
+    and `diff`, because the engine does not say whether it sends those requests for a preview.
+    """
     old_args: A | None
-    """The recorded inputs, in update, delete and refresh."""
+    """The inputs that the stack has recorded, during an update, a delete or a refresh.
+
+    It is `None` while the resource is not in the stack yet, as in `create` or during an import.
+    """
     lookup: Mapping[str, Any]
-    """The values that a `.get` passed beside the ID, by Python name."""
+    """The values that a program passed to `.get` beside the ID, by Python name.
+
+    You declare those values with the `lookup=` option of `Router.resource`, and use them in `read`.
+    """
     deadline: float | None
-    """When the resource's custom timeout ends, as a `time.monotonic()` value."""
+    """The `time.monotonic()` value at which the resource's custom timeout ends, or `None` if it has none."""
     resuming: bool
-    """True in the `update` that finishes a resource whose last operation failed after a checkpoint."""
+    """Whether this `update` finishes a resource whose last operation failed after a checkpoint.
+
+    purvey cannot know how far that operation got, so `changed` is true of every input in such an update.
+    """
 
     def __init__(
         self,
@@ -72,51 +111,118 @@ class Context(Generic[A, S]):
 
     @property
     def cancelled(self) -> bool:
-        """Whether the user interrupted the run."""
+        """Whether the user has interrupted the run with Ctrl-C. Check it in a long loop of your own."""
         return self._interrupted.is_set()
 
     def changed(self, *fields: str) -> bool:
-        """Whether any of these inputs, by Python name, differs from the recorded one. With no names: any input."""
+        """Returns whether any of the named inputs differs from its recorded value.
+
+        Give Python names, as in `self.context.changed("disk_gb", "tags")`. With no names, it returns whether any input
+        differs. In a real operation, a name that is not an input raises `ValueError`.
+        """
         return self._changed is None or any(field in self._changed for field in fields or self._changed)
 
     @property
     def changes(self) -> frozenset[str]:
-        """The Python names of the inputs that differ from the recorded ones, which a refresh keeps up to date."""
+        """The Python names of the inputs that differ from their recorded values.
+
+        A refresh writes drift into the recorded inputs. So after a refresh, this set includes the inputs that have
+        drifted.
+        """
         return frozenset(self._changed or ())
 
     def patch(self) -> dict[str, Any]:
-        """In `update`: the `changes` as a JSON merge patch (RFC 7396), spelt as `to_remote` spells them.
+        """Returns the changes of an `update` as a JSON merge patch (RFC 7396), ready to send to an API.
 
-        For example, `{"size": 2, "tags": {"old": None}}` sets the size and removes one tag.
+        For example, `{"size": 2, "tags": {"old": None}}` sets the size and removes one tag. The keys are spelt as
+        `Model.to_remote` spells them. A removed value is `None`, and a changed list is given whole.
         """
         return dict(self._patch)
 
     @property
     def id_parts(self) -> Mapping[str, Any]:
-        """The fields that the resource's `id=` names, by Python name, each with its declared type."""
+        """The parts of the resource's ID, by Python name, for a resource that has the `id=` option.
+
+        With `id="{org}/{number}"`, the ID `acme/7` gives `{"org": "acme", "number": 7}`. Each part has the type of its
+        state field. The parts are also available during an import, when `read` gets no state.
+        """
         return self._id_parts
 
     def checkpoint(self, id: str | A | S, state: S | None = None) -> None:
-        """From here on a failure, a timeout or a first Ctrl-C still records the resource, marked as incomplete.
+        """Tells purvey that the real object exists, so that a later failure leaves the resource in the stack.
 
-        Given no state, purvey asks `read` for one when it next needs it. A resource with an `id=` may pass its state or
-        its inputs in place of the ID.
+        ```python
+        class VolumeArgs(Model):
+            size_gb: int
+
+
+        @provider.resource
+        class Volume(Resource[VolumeArgs]):
+            def create(self, args: VolumeArgs) -> tuple[str, VolumeArgs]:
+                id = "vol-1"  # The API has made the volume, and has answered with this ID.
+                self.context.checkpoint(id, args)
+                return id, self.update(id, args, args)
+
+            def update(self, id: str, args: VolumeArgs, state: VolumeArgs) -> VolumeArgs:
+                return args  # The steps that may still fail go here.
+        ```
+
+        Without a checkpoint, a failed `create` records nothing. After a checkpoint, an exception, a timeout or a first
+        Ctrl-C records the resource as incomplete. The next `pulumi up` finishes it with an `update` in which `resuming`
+        is true. If there is no `update`, the next `pulumi up` replaces the resource.
+
+        Args:
+            id: The object's ID. If the resource has the `id=` option, you can pass its state or its args instead.
+            state: The state so far. If you omit it, purvey calls `read` the next time it needs a state. If there is no
+                `read` either, purvey replaces the resource, and `delete` gets `None` as its state.
         """
 
     def status(self, message: str) -> None:
-        """Shows a line of progress beside the resource, in place of the last one."""
+        """Shows a line of progress beside the resource. Each message replaces the one before it."""
 
     def secret(self, field: str) -> Output[Any]:
-        """In a component: a field of the provider's config, by Python name, as a secret Output."""
+        """Returns a field of the provider's config as a secret `Output`. It works only in a component.
+
+        ```python
+        @provider.config
+        class Config(Model):
+            deploy_key: Secret[str]
+
+
+        @provider.component
+        class Deployer(Component):
+            header: Output[str]
+
+            def construct(self) -> None:
+                self.header = Output.concat("Bearer ", self.context.secret("deploy_key"))
+        ```
+
+        A child would store a plain string unencrypted, so reading a secret field from the config raises an error in a
+        component. Handlers and functions read the field from the config as usual.
+
+        Args:
+            field: The Python name of a field of the config class.
+        """
         raise ProviderError("context.secret() is for components; elsewhere, read the field from the config")
 
     def poll(
         self, ready: Callable[[], T | Literal[False] | None], *, interval: float = 1.0, timeout: float | None = None
     ) -> T:
-        """Calls `ready` every `interval` seconds, and returns its first result that is neither None nor False.
+        """Calls `ready` repeatedly, and returns its first result that is neither `None` nor `False`.
 
-        Raises ProviderError when the user interrupts or time runs out: at the custom timeout or, if the resource has
-        none, after `timeout` seconds.
+        ```python
+        def wait_for_address(api: Any, id: str) -> str:
+            return current_context().poll(lambda: api.get(id).get("address"), interval=5, timeout=600)
+        ```
+
+        It raises `ProviderError` when the user interrupts the run or the time runs out. In an `async def` handler, use
+        `poll_async`.
+
+        Args:
+            ready: A function with no parameters. It returns `None` or `False` while the wait has to go on.
+            interval: The seconds to wait between calls.
+            timeout: The seconds after which to give up. If the user gave the resource a custom timeout, that timeout
+                applies instead. With neither, there is no limit.
         """
         end = self._end(timeout)
         while (result := ready()) is None or result is False:
@@ -131,7 +237,7 @@ class Context(Generic[A, S]):
         interval: float = 1.0,
         timeout: float | None = None,
     ) -> T:
-        """`poll` for async handlers."""
+        """Does the same as `poll` in an `async def` handler. It awaits each result of `ready`."""
         end = self._end(timeout)
         while (result := await ready()) is None or result is False:
             wake = time.monotonic() + self._pause(interval, end)
@@ -156,7 +262,16 @@ RUNNING: ContextVar[Callable[[], Context] | None] = ContextVar("context", defaul
 
 
 def current_context() -> Context:
-    """The Context of the operation in progress, for clients and helpers: `current_context().status("uploading")`."""
+    """Returns the `Context` of the operation in progress.
+
+    ```python
+    def upload(path: str) -> None:
+        current_context().status(f"uploading {path}")
+    ```
+
+    Use it in a client or a helper function, which has no `self.context`. It raises `RuntimeError` unless purvey is
+    running a handler, a function or a component.
+    """
     running = RUNNING.get()
     if running is None:
         raise RuntimeError("current_context() works only while purvey is running a handler, function or component")

@@ -16,12 +16,34 @@ from purvey._values.redaction import MASK
 
 
 class Model(BaseModel):
-    """A pydantic model for inputs, state, config and results.
+    """The base class for your args, state, config and results. It is a pydantic `BaseModel`.
 
-    It accepts `pulumi.Input` and Pulumi's classes in annotations, hides `Secret` fields in its repr and all values
-    in its errors, and builds its validator at first use.
+    ```python
+    from pydantic import Field
 
-    In an API's JSON its fields have their Python names. `class A(Model, remote=to_camel)` chooses another spelling.
+
+    class ServerArgs(Model):
+        name: str
+        disk_gb: int = Field(10, gt=0, description="The size of the disk.")
+        password: Secret[str] | None = None
+
+
+    assert "hunter2" not in repr(ServerArgs(name="web", password="hunter2"))
+    ```
+
+    A field's schema name is its Python name in camelCase, such as `diskGb`, unless you give it a `Field(alias=...)`.
+    The field's docstring or its `Field(description=...)` becomes its description in the schema.
+
+    A `Model` differs from a plain `BaseModel` in these ways:
+
+    - Its annotations can use `pulumi.Input`, the classes of Pulumi SDKs, and `typing.TypedDict`.
+    - Its repr hides `Secret` fields, and its validation errors show no values.
+    - It builds its validator at first use, which keeps a plugin's start fast.
+    - `to_remote` and `from_remote` convert it to and from the JSON of the API that you wrap.
+
+    In the API's JSON, a field has its Python name. To choose another spelling for a whole class, pass a function as
+    `remote=`, as in `class Rule(Model, remote=to_camel)`. A subclass inherits `remote=`, but a nested model needs its
+    own. To choose the spelling of one field, use the `Remote` marker.
     """
 
     model_config = ConfigDict(
@@ -36,7 +58,23 @@ class Model(BaseModel):
     __purvey_remote__: ClassVar[Callable[[str], str]] = str
 
     def to_remote(self) -> dict[str, Any]:
-        """This model as the API's JSON, with secrets in clear, and with no field that is None or `RecordOnly`."""
+        """Returns this model as the API's JSON.
+
+        ```python
+        from pydantic.alias_generators import to_camel
+
+
+        class Rule(Model, remote=to_camel):
+            from_port: int
+            note: str | None = None
+
+
+        assert Rule(from_port=443).to_remote() == {"fromPort": 443}
+        ```
+
+        The result leaves out the fields that are `None` or `RecordOnly`. It holds secrets as plain text, and a
+        reference to a resource as that resource's ID.
+        """
         from purvey._codec import remote
 
         data: dict[str, Any] = remote.to_remote(remote.shape_of(self.__class__), self)
@@ -44,9 +82,25 @@ class Model(BaseModel):
 
     @classmethod
     def from_remote(cls, data: Any, /, **extra: Any) -> Self:
-        """The model that the API's JSON describes. Keys that it does not know are ignored.
+        """Makes an instance from the API's JSON.
 
-        `extra` has fields that the JSON lacks, by Python name, as in `WallState.from_remote(reply, org=args.org)`.
+        ```python
+        class RepoState(Model):
+            org: str
+            name: str
+
+
+        reply = {"name": "site", "stars": 3}
+        assert RepoState.from_remote(reply, org="acme") == RepoState(org="acme", name="site")
+        ```
+
+        Keys that the model does not know are ignored. A null or missing key gives `None` or the field's default. A
+        number is accepted for a `str` field. Your validators run, but a value of the right type is kept even if it
+        breaks a constraint.
+
+        Args:
+            data: The parsed JSON.
+            **extra: Values for fields that the JSON lacks, by Python name.
         """
         from purvey._codec import remote
 

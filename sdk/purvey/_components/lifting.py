@@ -115,9 +115,35 @@ def lift(value: Awaitable[T]) -> T: ...
 @overload
 def lift(value: "pulumi.Input[T]") -> T: ...
 def lift(value: Any) -> Any:
-    """Lets an Output stand where a model declares a plain value, in a model that is on its way to `.new`.
+    """Lets you put an `Output` into a field that is declared as a plain value, in the args that you pass to `.new`.
 
-    To a type checker it turns an `Input[T]` into a `T`: `File.new("page", FileArgs(content=lift(args.title)))`.
+    ```python
+    class NoteArgs(Model):
+        text: str
+
+
+    @provider.resource
+    class Note(Resource[NoteArgs]):
+        def create(self, args: NoteArgs) -> tuple[str, NoteArgs]:
+            return self.context.name, args
+
+
+    class BoardArgs(Model):
+        title: Input[str]
+
+
+    @provider.component
+    class Board(Component[BoardArgs]):
+        def construct(self, args: BoardArgs) -> None:
+            Note.new(f"{self.context.name}-title", NoteArgs(text=lift(args.title)))
+    ```
+
+    To a type checker, `lift` turns an `Input[T]` into a `T`. At run time an `Output` stays an `Output`, so you cannot
+    use the result as a plain value. The child validates the value once it is known.
+
+    Use `lift` only inside a component, in a `Model`, a dataclass or a `TypedDict` that you pass to `.new`. A plain
+    pydantic `BaseModel` refuses a lifted `Output`. The keyword form of `.new` and a component's `Input[...]` fields
+    need no `lift`.
     """
     lifted = internals.as_output(value) if is_eventual(value) else value
     if models := _MODELS.get():

@@ -48,10 +48,24 @@ def _is_of(shape: Shape, resource: pulumi.Resource) -> bool:
 
 
 def to_input(value: Any) -> Any:
-    """`value` as another package's SDK takes it: dicts with Python names, lists and scalars.
+    """Converts a value to the dicts, lists and scalars that another package's SDK takes.
 
-    Models, dataclasses, enums and parsed values such as an `IPv4Network` are converted at any depth. An Output stays an
-    Output, of its converted value, and a field declared as `Secret` becomes a secret one.
+    ```python
+    from ipaddress import IPv4Network
+
+
+    class Rule(Model):
+        from_port: int
+        sources: list[IPv4Network]
+
+
+    rule = Rule(from_port=443, sources=[IPv4Network("10.0.0.0/16")])
+    assert to_input([rule]) == [{"from_port": 443, "sources": ["10.0.0.0/16"]}]
+    ```
+
+    It converts models, dataclasses, enums and parsed values such as an `IPv4Network`, at any depth. The keys of the
+    dicts are Python names. An `Output` stays an `Output`, whose value is converted in the same way. A field that is
+    declared as `Secret` becomes a secret `Output`. A value that cannot be converted raises `TypeError`.
     """
     try:
         return outgoing(ANY, value, "to_input")

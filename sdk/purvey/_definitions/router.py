@@ -72,10 +72,27 @@ def given_description(target: Any) -> str | None:
 
 
 class Router:
-    """Collects definitions for a provider to `include`, so that their files need not import the provider.
+    """A router collects members, so that you can split a provider over several files.
 
-    `module` is the schema module of those that name none. Every decorator returns its class or function unchanged.
-    A `description` is published as it is, in place of the docstring.
+    ```python
+    storage = Router(module="storage")  # In storage.py, which need not import the provider.
+
+
+    @storage.function
+    def bucket_url(name: str) -> str:
+        return f"https://{name}.example.com"
+
+
+    provider.include(storage)
+    assert "acme:storage:bucketUrl" in provider.schema()["functions"]
+    ```
+
+    `Provider` is a subclass of `Router`, so it has the same decorators. You can write each decorator bare, as in
+    `@provider.resource`, or with keyword options, as in `@provider.resource(name="Server")`. Each decorator returns its
+    class or function unchanged.
+
+    Args:
+        module: The module of the members that name none. The module is the middle part of a token.
     """
 
     def __init__(self, *, module: str | None = None) -> None:
@@ -83,10 +100,19 @@ class Router:
         self._entries: list[Registration | Inclusion] = []
 
     def include(self, router: Router | str, *, module: str | None = None) -> None:
-        """Adds everything that `router` has, or is given later.
+        """Adds all the members of another router, including those that are registered with it later.
 
-        `module` is the schema module of its members that name none, and of their nested types. A router given as text,
-        as in `include("acme.storage:router", module="storage")`, is imported at the first request for that module.
+        You can give the router by name, as in `provider.include("acme.storage:router", module="storage")`. A plugin
+        then imports `acme.storage` only when a request first needs the module `storage`, which keeps a large provider's
+        start fast. A name with no module, from `module=` or from a router around it, is imported at the start.
+
+        A member's module is the first of these that is given: its decorator's `module=`, its router's, the `module=` of
+        `include`, the module of the including router, and `index`.
+
+        Args:
+            router: A `Router`, or its name in the form `python.module:attribute`.
+            module: The module for the router's members that have none, and for the object types and enums that they
+                use.
         """
         if not (isinstance(router, Router) or (isinstance(router, str) and _BY_NAME.fullmatch(router))):
             raise DefinitionError(f"include takes a Router, or its name as in 'acme.storage:router', not {router!r}")
@@ -113,12 +139,51 @@ class Router:
         refresh_before_update: bool = False,
     ) -> Callable[[R], R]: ...
     def resource(self, cls: Any = None, /, **options: Any) -> Any:
-        """Registers a custom resource, as `<package>:<module>:<name>`.
+        """Registers a subclass of `Resource` as a custom resource, with the token `package:module:Name`.
 
-        `aliases` are the tokens it had before, `migrations` upgrade its stored state, and `lookup` is a class of the
-        values that `.get` takes beside the ID. With `id="{org}/{name}"` the ID is made of those state fields. With
-        `lock="{org}"`, handlers that come to the same text do not overlap. `refresh_before_update` has Pulumi read the
-        resource before each `up`. Every option but `name` and `module` may be a class attribute instead.
+        ```python
+        class RepoArgs(Model):
+            org: str
+            name: str
+
+
+        @provider.resource(id="{org}/{name}", lock="{org}", aliases=["acme:index:Repository"])
+        class Repo(Resource[RepoArgs]):
+            def create(self, args: RepoArgs) -> RepoArgs:
+                return args
+        ```
+
+        Every option except `name` and `module` can be a class attribute instead, as in `delete_before_replace = True`.
+
+        With `id=`, purvey makes the ID from the state fields in braces. Each of them is text or an integer, and none
+        can be optional or secret. These rules then apply:
+
+        - `create` may return the state alone, and `Context.id_parts` gives the parts of the ID.
+        - A separator inside a part is percent-encoded, so the name `a/b` gives the ID `acme/a%2Fb`. An empty part is a
+          lone `%`. A template with one field encodes nothing.
+        - An import with a malformed ID fails, and shows the expected form.
+        - A change to an input that is part of the ID replaces the resource. A replacement that would keep the ID
+          deletes the old object first.
+        - A state field named `id` must be one of the parts, as in `id="{org}/{id}"`. It then holds the API's own ID.
+
+        With `lock=`, purvey fills in the text from the inputs. The `create`, `read`, `update` and `delete` handlers of
+        all resources with the same text then run one at a time, within one configured provider. An import takes the
+        lock only if the ID contains the lock's fields.
+
+        Args:
+            name: The last part of the token. The default is the class's name.
+            module: The middle part of the token. The default is the router's module, or else `index`.
+            aliases: The tokens that this resource had in earlier releases.
+            description: Text to publish exactly as it is, in place of the class's docstring.
+            deprecated: A message that marks the resource as deprecated in the schema.
+            delete_before_replace: Whether a replacement deletes the old object before it creates the new one. Set it if
+                the new object can get the old ID. Otherwise Pulumi's delete would remove the new object.
+            migrations: The `Migration` objects that convert what earlier releases stored.
+            lookup: A model of the values that a program can pass to `.get` beside the ID. `read` finds them in
+                `Context.lookup`.
+            id: A template for the ID, with the Python names of state fields in braces.
+            lock: A template for the name of a lock, with the Python names of inputs in braces.
+            refresh_before_update: Whether Pulumi reads the resource before every `pulumi up`.
         """
         allowed = ("name", "module", "aliases", "deprecated", "delete_before_replace", "migrations", "lookup")
         return self._decorator(
@@ -139,7 +204,18 @@ class Router:
         deprecated: str | None = None,
     ) -> Callable[[C], C]: ...
     def component(self, cls: Any = None, /, **options: Any) -> Any:
-        """Registers a `Component`, or a `pulumi.ComponentResource` that takes `(name, args, opts)`."""
+        """Registers a subclass of `Component`, with the token `package:module:Name`.
+
+        It also accepts an ordinary `pulumi.ComponentResource` whose `__init__` takes `(name, args, opts)`, with a type
+        annotation on `args`. Every option except `name` and `module` can be a class attribute instead.
+
+        Args:
+            name: The last part of the token. The default is the class's name.
+            module: The middle part of the token. The default is the router's module, or else `index`.
+            aliases: The tokens that this component had in earlier releases.
+            description: Text to publish exactly as it is, in place of the class's docstring.
+            deprecated: A message that marks the component as deprecated in the schema.
+        """
         return self._decorator("component", cls, options, ("name", "module", "aliases", "deprecated", "description"))
 
     @overload
@@ -155,7 +231,35 @@ class Router:
         deprecated: str | None = None,
     ) -> Callable[[F], F]: ...
     def function(self, function: Any = None, /, **options: Any) -> Any:
-        """Registers a function that programs can invoke. Its name in the schema is in camelCase."""
+        """Registers a function that programs can call, with the token `package:module:name`.
+
+        ```python
+        class User(Model):
+            login: str
+            email: str
+
+
+        @provider.function
+        def get_user(login: str) -> User:
+            return User(login=login, email=f"{login}@example.com")
+
+
+        assert "acme:index:getUser" in provider.schema()["functions"]
+        ```
+
+        The function may be `def` or `async def`. Annotate every parameter and the result. purvey supplies the
+        parameters that are annotated with the config class, a client's type or `Context`. The other parameters are the
+        function's arguments in the schema. Their descriptions come from the docstring, in Google, NumPy or Sphinx
+        style.
+
+        A function runs in previews too, and cannot create resources.
+
+        Args:
+            name: The last part of the token. The default is the function's name in camelCase.
+            module: The middle part of the token. The default is the router's module, or else `index`.
+            description: Text to publish exactly as it is, in place of the function's docstring.
+            deprecated: A message that marks the function as deprecated in the schema.
+        """
         return self._decorator("function", function, options, ("name", "module", "deprecated", "description"))
 
     @overload
@@ -163,7 +267,27 @@ class Router:
     @overload
     def config(self, /, *, description: str | None = None) -> Callable[[C], C]: ...
     def config(self, cls: Any = None, /, **options: Any) -> Any:
-        """Registers the provider's config class, which is then supplied wherever it is the annotation."""
+        """Registers the model of the provider's config. A provider can have one such class.
+
+        ```python
+        @provider.config
+        class Config(Model):
+            url: str = "https://example.com"
+            token: Annotated[Secret[str], Env("ACME_TOKEN")]
+
+
+        @provider.function
+        def page_url(config: Config, slug: str) -> str:
+            return f"{config.url}/{slug}"
+        ```
+
+        purvey supplies the config to every class attribute and parameter that is annotated with this class. Those
+        attributes and parameters stay out of the schema. The plugin needs the config at its start, so do not register
+        it with a router that is included by name.
+
+        Args:
+            description: Text to publish exactly as it is, in place of the class's docstring.
+        """
         return self._decorator("config", cls, options, ("description",))
 
     @overload
@@ -171,7 +295,34 @@ class Router:
     @overload
     def client(self, /) -> Callable[[F], F]: ...
     def client(self, function: Any = None, /) -> Any:
-        """Registers a function that returns or yields a client, to be supplied wherever its type is the annotation."""
+        """Registers a function that makes a client, such as an HTTP session.
+
+        ```python
+        from collections.abc import Iterator
+
+        import httpx
+
+
+        @provider.client
+        def connect() -> Iterator[httpx.Client]:
+            with httpx.Client(base_url="https://example.com") as client:
+                yield client
+
+
+        @provider.function
+        def get_email(api: httpx.Client, login: str) -> str:
+            return api.get(f"/users/{login}").json()["email"]
+        ```
+
+        The function may be `def` or `async def`, and it returns or yields the client. Its parameters can ask for the
+        config and for other clients. purvey supplies the client to every class attribute and parameter that is
+        annotated with the client's type. That type comes from the function's return annotation, so use `typing.NewType`
+        to tell apart two clients of one class.
+
+        purvey makes a client at its first use, once for each configured provider. All handlers share the client, so it
+        must be safe to use from several threads. At shutdown purvey resumes a function that yielded, and calls the
+        `close` or `aclose` method of a client that was returned.
+        """
         return self._decorator("client", function, {}, ())
 
     @overload
@@ -188,10 +339,31 @@ class Router:
         config_token: str | None = None,
     ) -> Callable[[C], C]: ...
     def type(self, cls: Any = None, /, **options: Any) -> Any:
-        """Chooses the token of an object type or enum, and publishes it even if nothing uses it.
+        """Sets the token of a model or an enum, and publishes the type even if no member uses it.
 
-        `member_names` has the schema's names for an enum's members, by Python name. With a `config_token` the type is
-        published a second time, for the schema's `config` section to refer to.
+        ```python
+        @provider.type(name="FirewallRule", module="network")
+        class Rule(Model):
+            port: int
+
+
+        assert "acme:network:FirewallRule" in provider.schema()["types"]
+        ```
+
+        Most types do not need this decorator, because purvey publishes every type that a member uses. It also accepts a
+        dataclass or a `TypedDict`.
+
+        Other packages' SDKs do not record the tokens of their input types, so purvey infers those tokens. To correct
+        one, call `provider.type(name=..., module=...)(TheirArgs)`.
+
+        Args:
+            name: The last part of the token. The default is the class's name.
+            module: The middle part of the token. The default is the router's module, or else `index`.
+            description: Text to publish exactly as it is, in place of the class's docstring.
+            member_names: The schema names of an enum's members, by Python name. If you list an alias of a member, the
+                alias is published too.
+            config_token: A second token, such as `acme:config:proxy`. The type is published again under that token, and
+                the schema's `config` section refers to it. Providers that are bridged from Terraform have such pairs.
         """
         return self._decorator("type", cls, options, ("name", "module", "description", "member_names", "config_token"))
 

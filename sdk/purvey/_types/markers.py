@@ -49,10 +49,20 @@ def _names(marker: str, given: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class Replace(Marker):
-    """A change to this input or config field, or to anything below it, replaces the resource.
+    """Marks an input whose change replaces the resource.
 
-    With `when`, only a change for which `when(old, new)` is true does. Either value may be None. A new value that
-    is not known yet counts as true.
+    ```python
+    class ServerArgs(Model):
+        zone: Annotated[str, Replace()]
+        disk_gb: Annotated[int, Replace(lambda old, new: new < old)] = 10
+    ```
+
+    The marker also covers every value that is nested in the input. On a config field, a change replaces every resource
+    of that provider.
+
+    Args:
+        when: A function of the old and the new value. If you give it, a change replaces the resource only when the
+            function returns true. Either value may be `None`. A new value that is unknown counts as true.
     """
 
     roles = (Role.INPUT, Role.CONFIG)
@@ -63,19 +73,30 @@ class Replace(Marker):
 
 
 class ReplaceOnChanges(Marker):
-    """Replaces like `Replace`, and sets the schema's `replaceOnChanges`.
+    """Marks a field whose change replaces the resource, and sets `replaceOnChanges` on it in the schema.
 
-    Generated SDKs turn that flag on an output into a resource option, which overrules every diff. It is for schemas
-    that already have it.
+    Generated SDKs turn that flag on an output into a resource option, which overrules every diff. Use this marker only
+    to keep a schema that already has the flag. In a new provider, use `Replace`. The marker is allowed on any field.
     """
 
     roles = tuple(Role)
 
 
 class Compare(Marker):
-    """Two values of this input are the same when `key` gives equal results, as in `Compare(str.lower)`.
+    """Marks an input whose values can be spelt differently and still mean the same.
 
-    `key` is asked about None too. A value for which it raises differs from every other one.
+    ```python
+    class RecordArgs(Model):
+        host: Annotated[str, Compare(str.lower)]
+    ```
+
+    Here a change from `Example.com` to `example.com` is not a change. Use this marker when the server normalises a
+    value.
+
+    Args:
+        key: A function of one value. Two values are the same when it returns equal results for them. purvey calls it
+            with `None` too. If it raises for a new value, the user gets an input error. If it raises for a stored
+            value, that value differs from every other.
     """
 
     whole_field = False
@@ -85,14 +106,41 @@ class Compare(Marker):
 
 
 class Computed(Marker):
-    """The server chooses this optional input when it is omitted, so omitting it is never a change."""
+    """Marks an optional input whose value the server chooses when the user omits it.
+
+    ```python
+    class ServerArgs(Model):
+        zone: Annotated[str | None, Computed()] = None
+    ```
+
+    Omitting the input is never a change, whatever value the server chose. Declare the field as `T | None`, with no
+    default other than `None`.
+
+    To declare the field as `T` in the state without upsetting pyright, put the other shared fields in a third class
+    that both the args and the state inherit.
+    """
 
 
 class AutoName(Marker):
-    """When omitted, this input is the resource's name, `separator` and `random_length` random characters.
+    """Marks a `str` input for which purvey makes a name when the user omits it.
 
-    Characters outside `charset` change case or become the separator, and the name is cut to fit `max_length`, which
-    defaults to the field's own limit.
+    ```python
+    class BucketArgs(Model):
+        name: Annotated[str, AutoName(max_length=30), Replace()]
+    ```
+
+    A resource named `logs` then gets a name such as `logs-3f9a1c7`. If the stack has autonaming settings, purvey
+    follows those instead. The name is kept until the resource is replaced. The field is optional in the schema, but
+    your handlers always get a value, so give it no default.
+
+    Args:
+        max_length: The greatest length of the name. purvey shortens the resource's name to fit. The field's own
+            `max_length` constraint applies too.
+        charset: A string of all the characters that are allowed. Any other character changes its case if that helps,
+            and otherwise becomes the separator.
+        separator: The text between the resource's name and the random characters. It is dropped if `charset` does not
+            allow it.
+        random_length: The number of random characters.
     """
 
     def __init__(
@@ -107,13 +155,39 @@ class AutoName(Marker):
 
 
 class Stable(Marker):
-    """This output keeps its value through updates, so it stays known in previews."""
+    """Marks an output that keeps its value through updates.
+
+    ```python
+    class ServerState(Model):
+        arn: Annotated[str, Stable()]
+    ```
+
+    The preview of an update then shows the stored value. Without the marker, an output that is not also an input is
+    unknown in that preview.
+    """
 
     roles = (Role.OUTPUT,)
 
 
 class DependsOn(Marker):
-    """This output derives from the inputs named: secret if one of them is, and known while none of them changes."""
+    """Marks an output that derives from the named inputs and from nothing else.
+
+    ```python
+    class ServerArgs(Model):
+        host: str
+        size: int
+
+
+    class ServerState(ServerArgs):
+        url: Annotated[str, DependsOn("host")]
+    ```
+
+    The preview of an update shows the stored value while none of those inputs changes. The output is secret if one of
+    those inputs is secret.
+
+    Args:
+        *inputs: The Python names of fields of the args.
+    """
 
     roles = (Role.OUTPUT,)
 
@@ -122,15 +196,42 @@ class DependsOn(Marker):
 
 
 class Unreadable(Marker):
-    """This field cannot be read back, like a password: None from `read` keeps the recorded value."""
+    """Marks an input or an output that the API never returns, such as a password.
+
+    ```python
+    class UserArgs(Model):
+        password: Annotated[Secret[str] | None, Unreadable()] = None
+    ```
+
+    When `read` returns `None` for the field, purvey keeps the recorded value. So declare the field as `T | None`. After
+    an import the input has no value, and the first value that the program gives never replaces the resource.
+    """
 
     roles = (Role.INPUT, Role.OUTPUT)
 
 
 class Key(Marker):
-    """The elements of this list are matched by these fields, so their order is no change.
+    """Marks a list whose elements are matched by the named fields, so that their order is not a change.
 
-    For example, `rules: Annotated[list[Rule], Key("name")]`. Two elements with the same key are an input error.
+    ```python
+    class Rule(Model):
+        name: str
+        port: int
+
+
+    class FirewallArgs(Model):
+        rules: Annotated[list[Rule], Key("name")] = []
+    ```
+
+    Use it on an input or an output when the server sorts a list of objects. Diffs, drift, secrets, defaults and nested
+    markers all follow the key. Two elements with the same key are an input error. If the server or a validator respells
+    a key, give that field a `Compare` marker.
+
+    A preview shows the list as unknown while it changes, because the server chooses the order.
+
+    Args:
+        *fields: The Python names of the fields that identify an element. The user has to give them, and the server has
+            to return them.
     """
 
     roles = (Role.INPUT, Role.OUTPUT)
@@ -141,24 +242,69 @@ class Key(Marker):
 
 
 class Enforced(Marker):
-    """A create or update fails if the state that it returns differs from this input. The next `up` tries again."""
+    """Marks an input that the server may ignore or cap, so that purvey checks that the value took effect.
+
+    ```python
+    class PoolArgs(Model):
+        size: Annotated[int, Enforced()] = 1
+    ```
+
+    A `create` or `update` fails if the state that it returns differs from this input, and the error names both values.
+    The resource stays in the stack, and the next `pulumi up` tries again. An input that was never given is not checked.
+
+    The state needs a field of the same name. The marker works at any depth, except inside the elements of a set.
+    """
 
 
 class RecordOnly(Marker):
-    """This input only steers handlers, like `force_delete`. A change is recorded with no handler called.
+    """Marks an input that only steers your handlers and is never sent to the server.
 
-    It never replaces the resource, is never drift, and is left out of `to_remote`.
+    ```python
+    class BucketArgs(Model):
+        force_delete: Annotated[bool, RecordOnly()] = False
+    ```
+
+    purvey records a change to this input and calls no handler. The input never replaces the resource and is never
+    drift. `Model.to_remote` leaves it out. `read` and `delete` find the recorded value in the state.
     """
 
 
 class Private(Marker):
-    """Handlers get this state field back, but it is in no schema, diff or program. An ETag is the usual case."""
+    """Marks a state field that your handlers need and programs do not, such as an ETag.
+
+    ```python
+    class PageArgs(Model):
+        text: str
+
+
+    class PageState(PageArgs):
+        etag: Annotated[str, Private()]
+    ```
+
+    The field appears in no schema, diff or program. It is still stored in the stack's file, so declare it as `Secret`
+    too if it is one. A user cannot give a private field, so do not declare it in the args.
+    """
 
     roles = (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT)
 
 
 class Remote(Marker):
-    """The field's place in the API's JSON, as in `Remote("ownedBy.login")`. Write `["a.b"]` for a key with a dot."""
+    """Marks a field that has another name or place in the API's JSON.
+
+    ```python
+    class RepoArgs(Model):
+        owner: Annotated[str, Remote("ownedBy.login")]
+
+
+    assert RepoArgs(owner="ann").to_remote() == {"ownedBy": {"login": "ann"}}
+    ```
+
+    `Model.to_remote`, `Model.from_remote` and `Context.patch` follow the marker. It does not change the field's schema
+    name.
+
+    Args:
+        path: The keys that lead to the value, joined by dots. Write a key that contains a dot as `["a.b"]`.
+    """
 
     roles = tuple(Role)
 
@@ -173,7 +319,21 @@ class Remote(Marker):
 
 
 class Env(Marker):
-    """When omitted, this config field is read on each run from the first of these variables that is set."""
+    """Marks a config field that is read from an environment variable when the user omits it.
+
+    ```python
+    @provider.config
+    class Config(Model):
+        token: Annotated[Secret[str], Env("ACME_TOKEN", "ACME_API_KEY")]
+    ```
+
+    purvey reads the variable on each run and never stores its value, so credentials can rotate. For the same reason,
+    the field cannot also have a `Replace` marker. `Env` works on the fields of the config class itself, and not on
+    those of a nested model.
+
+    Args:
+        *names: The names of the variables. purvey uses the first one that is set and not empty.
+    """
 
     roles = (Role.CONFIG,)
 
@@ -182,12 +342,39 @@ class Env(Marker):
 
 
 class Published(Marker):
-    """Says in the schema what an annotation cannot. It changes nothing about how values are checked or compared.
+    """Adds details to a field's entry in the schema that an annotation cannot express.
 
-    `ref` publishes an `Any` as another package's type, or a `Reference` or `pulumi.Resource` as its resource, as in
-    `Published(ref="/aws/v7.0.0/schema.json#/resources/aws:s3/bucket:Bucket")`. `member_names` names the values of a
-    Literal, as in `{"<": "Less"}`. `language` has a property's options for each SDK generator, as in
-    `{"csharp": {"name": "KeyValue"}}`. `will_replace_on_changes` tells readers that a change replaces something.
+    ```python
+    from typing import Literal
+
+
+    class AlarmArgs(Model):
+        alarm: Annotated[str, Published(language={"csharp": {"name": "AlarmName"}})]
+        operator: Annotated[Literal["<", ">"], Published(member_names={"<": "Below", ">": "Above"})]
+        bucket: Annotated[Reference, Published(ref="/aws/v7.0.0/schema.json#/resources/aws:s3/bucket:Bucket")]
+    ```
+
+    The marker changes nothing about how purvey checks or compares values.
+
+    `ref=` refers to another package without needing its SDK, and adds that package to the schema's `dependencies`. Its
+    value is `/PACKAGE/vVERSION/schema.json#` followed by one of these endings:
+
+    - `/types/TOKEN` goes on `Any`. Your code gets the value as it was sent, with schema names as its keys.
+    - `/resources/TOKEN` or `/provider` goes on `Reference`. In a component it can also go on `pulumi.Resource` or
+      `pulumi.ProviderResource`. The component then gets an instance of the SDK's class if that class is imported, and
+      otherwise a resource with only `urn` and `id`.
+
+    purvey never reads the other schema, so it checks neither the token nor the value's type. `pulumi schema check`
+    checks the token.
+
+    Args:
+        ref: A reference to a type, a resource or the provider of another package.
+        member_names: The names that generated SDKs give to the values of a `Literal`, by value. For an `Enum`, use the
+            option of `Router.type`.
+        language: The property's options for each SDK generator, by language. For example, C# refuses an output that is
+            named like its resource, so you can give that output another name there.
+        will_replace_on_changes: Whether the schema tells its readers that a change replaces something, as when a
+            component's input replaces a child. To really replace a custom resource, use `Replace`.
     """
 
     roles = tuple(Role)
@@ -265,12 +452,41 @@ def _unless_eventual(value: object, validate: core_schema.ValidatorFunctionWrapH
 
 
 Secret: TypeAlias = Annotated[T, Flag.SECRET]
-"""Secret in the schema and on the wire. A resource's handler sees a plain T."""
+"""`Secret[T]` declares a value that Pulumi encrypts in the stack and hides in its output.
+
+```python
+class UserArgs(Model):
+    password: Secret[str]
+```
+
+A handler or a function gets a plain `T`. purvey masks the value in logs, in errors and in the repr of a `Model`.
+`Secret` wraps a type and is not a marker, so it does not go into the list of an `Annotated`. It works at any depth.
+
+A component never gets a secret as a plain value. Declare its input as `Secret[Input[T]]`, which always arrives as a
+secret `Output`. Declare its output as `Secret[Output[T]]`.
+"""
 
 if TYPE_CHECKING:
     import pulumi
 
     Input: TypeAlias = pulumi.Input[T]
-    """A component input that takes a plain `T` or an Output of one. To a type checker it is `pulumi.Input[T]`."""
+    """`Input[T]` declares a component's input that accepts either a plain `T` or an `Output` of one.
+
+    ```python
+    class SiteArgs(Model):
+        pages: int  # The caller has to pass a value that is known and not secret.
+        title: Input[str]  # The caller may pass an output of another resource.
+    ```
+
+    `construct` gets an `Output` if the caller passed an `Output`, a secret or an unknown value. Otherwise it gets a
+    plain `T`. `list[Input[str]]` is a known list whose elements may be outputs. `Input[list[str]]` arrives as one
+    `Output` if any part of it was an output.
+
+    `Input` matters only in components and their methods. A custom resource or a function does not need it, because
+    programs can always pass outputs to those, and your code gets plain values.
+
+    To a type checker, `Input[T]` is `pulumi.Input[T]`. Unlike `pulumi.Input`, it also works in a plain pydantic
+    `BaseModel`.
+    """
 else:
     Input = Annotated[T, Eventual.INPUT]

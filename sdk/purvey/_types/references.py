@@ -18,14 +18,36 @@ class Referable:
 
 
 class Reference(Referable, Generic[R]):
-    """Another resource, by URN and ID. A component has no ID.
+    """The URN and ID of another resource, which a program passed as an input or an argument.
 
-    A field annotated with a resource's class holds one of these in a custom resource or function. Annotate it as
-    `Reference[Bucket]` to tell the type checker so.
+    ```python
+    class TeamArgs(Model):
+        name: str
+
+
+    @provider.resource
+    class Team(Resource[TeamArgs]):
+        def create(self, args: TeamArgs) -> tuple[str, TeamArgs]:
+            return args.name, args
+
+
+    @provider.function
+    def team_url(team: Reference[Team]) -> str:
+        return f"https://example.com/teams/{team.id}"
+    ```
+
+    In `Reference[R]`, `R` is the class of one of your resources or of a resource in an installed Pulumi SDK. A plain
+    `Reference` accepts any resource. The config cannot hold a reference.
+
+    You can also annotate with the class alone, as in `team: Team`. A custom resource or a function still gets a
+    `Reference` then, but type checkers do not know that. A component gets the live resource, with its outputs and
+    methods.
     """
 
     urn: str
+    """The resource's URN."""
     id: str | None
+    """The resource's ID. It is `None` for a component."""
 
     def __init__(self, urn: str, id: str | None = None) -> None:
         vars(self).update(urn=urn, id=id)

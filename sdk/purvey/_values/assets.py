@@ -40,15 +40,34 @@ class _Content:
 
 @dataclass(frozen=True, kw_only=True)
 class Asset(_Content):
-    """One file's content: literal `text`, a local `path` or a `uri`.
+    """The content of one file, which a program passes to a resource.
 
-    `hash` is the content's SHA-256, which the engine adds. In stored state an asset has the hash alone.
+    ```python
+    class PageArgs(Model):
+        body: Asset
+
+
+    assert PageArgs(body=Asset(text="hello")).body.read_bytes() == b"hello"
+    ```
+
+    An asset has one of `text`, `path` and `uri`. purvey compares assets by their hashes. An asset that comes back from
+    the stack, as in the `state` that a handler gets, has a `hash` and no content. Each argument is also a read-only
+    attribute.
+
+    Args:
+        path: The path of a local file.
+        uri: The address of a remote file.
+        hash: The SHA-256 of the content. The engine adds it.
+        text: The content itself.
     """
 
     text: str | None = field(default=None, repr=False)
 
     def read_bytes(self) -> bytes:
-        """The content of a text or path asset."""
+        """Returns the content of an asset that has a `text` or a `path`.
+
+        It raises `ProviderError` if the asset has a `uri`, which you have to fetch yourself, or if it has only a hash.
+        """
         if self.text is not None:
             return self.text.encode()
         if self.path is not None:
@@ -60,9 +79,25 @@ class Asset(_Content):
 
 @dataclass(frozen=True, kw_only=True)
 class Archive(_Content):
-    """Several files: named `assets` and archives, or a local `path` or `uri` of a folder, tar or zip.
+    """A set of files, which a program passes to a resource.
 
-    `hash` is the content's SHA-256, which the engine adds. In stored state an archive has the hash alone.
+    ```python
+    class SiteArgs(Model):
+        files: Archive
+
+
+    args = SiteArgs(files=Archive(assets={"index.html": Asset(text="hello")}))
+    ```
+
+    An archive has one of `assets`, `path` and `uri`. purvey compares archives by their hashes. An archive that comes
+    back from the stack, as in the `state` that a handler gets, has a `hash` and no content. Each argument is also a
+    read-only attribute.
+
+    Args:
+        path: The path of a local folder, tar file or zip file.
+        uri: The address of a remote archive.
+        hash: The SHA-256 of the content. The engine adds it.
+        assets: The assets and archives that this archive contains, by name.
     """
 
     assets: Mapping[str, Asset | Archive] | None = field(default=None, hash=False)

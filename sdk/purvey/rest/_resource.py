@@ -1,7 +1,6 @@
 """`RestResource`, which derives a resource's handlers from its routes."""
 
 import logging
-import re
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -20,7 +19,7 @@ from purvey._types.annotations import type_arguments
 from purvey._types.markers import Computed, Unreadable
 from purvey._types.shapes import Field, Record
 from purvey._values.model import MAX_SAFE_INTEGER
-from purvey.rest import _http
+from purvey.rest import _bodies, _http
 
 log = logging.getLogger("purvey.rest")
 
@@ -28,8 +27,6 @@ _CLOCK_SLACK = 5
 """The seconds by which a new object may seem older than the request that made it."""
 _SETTLING = (0.2, 0.8, 2.0)
 """The pauses before each further look for an object that was just made."""
-_MASKED = re.compile(r"(?i)^\**$|\*{3}|\.{3}|[\u2022\u2026]|redacted")
-"""What servers show in place of a secret, such as `sk-****cdef`."""
 _Data = dict[str, Any]
 
 
@@ -199,7 +196,8 @@ class RestResource(Resource[A, S]):
         if named and self._readable and self._look(known) is not None:
             raise ProviderError(f"{self._path(known)} exists already. To manage it, import it")
         names = self._sent(self.create_route, self.create_fields)
-        response = self._send(self.create_route, given, None, self._body(args, names), repeatable=False)
+        body = _bodies.body_of(self._shapes[0], args, names)
+        response = self._send(self.create_route, given, None, body, repeatable=False)
         reply: _Data = {}
         with suppress(ProviderError):
             reply = self._unwrapped(_http.content(response))
@@ -316,7 +314,7 @@ class RestResource(Resource[A, S]):
         return inner if isinstance(inner, dict) else reply if isinstance(reply, dict) else {}
 
     def _in_reply(self, data: Any, name: str) -> Any:
-        return _http.dig(data, remote.place_of(self._state_fields[name]))
+        return _bodies.value_of(self._state_fields[name], data)
 
     def _look(self, ids: _Data) -> _Data | None:
         """The object's JSON. A reply that has another key shows a wrong guess, on which nothing may act."""
@@ -435,18 +433,10 @@ class RestResource(Resource[A, S]):
             )
         return state
 
-    def _body(self, args: Any, names: Collection[str]) -> _Data | None:
-        fields, whole = self._shapes[0].type.by_name, args.to_remote()
-        body: _Data = {}
-        for field in (field for name, field in fields.items() if name in names):
-            if (value := _http.dig(whole, remote.place_of(field))) is not None:
-                remote.put(body, field, value)
-        return body if names else None
-
     def _write(self, args: Any, ids: _Data, now: Any, sends: str) -> S:
         assert self.update_route is not None
         fields, names = self._shapes[0].type.by_name, self._sent(self.update_route, self.update_fields)
-        body = self.context.patch() if sends == "patch" else self._body(args, names) or {}
+        body = self.context.patch() if sends == "patch" else _bodies.body_of(self._shapes[0], args, names) or {}
         present = now.to_remote()
         for name in names if sends != "patch" else ():
             field, twin = fields.get(name), self._state_fields.get(name)
@@ -477,30 +467,8 @@ class RestResource(Resource[A, S]):
         return {name: getattr(state, name) for name, it in self._state_fields.items() if it.shape.marker(Unreadable)}
 
     def _decode(self, data: _Data, ids: _Data, earlier: Mapping[str, Any]) -> S:
-        """The state that a reply describes. What it cannot tell comes from `earlier`."""
-        fields, cls = self._state_fields, self._shapes[1].type.cls
-        extra = dict(ids)
-        for name in fields.keys() & earlier.keys() - ids.keys():
-            found = self._in_reply(data, name)
-            hidden = fields[name].shape.marker(Unreadable) and (not isinstance(found, str) or _MASKED.search(found))
-            if earlier[name] is not None and (hidden or (found is None and (fields[name].required or not data))):
-                extra[name] = earlier[name]
-
-        def attempt(more: _Data) -> S:
-            state: S = cls.from_remote(data, **extra | more)
-            return state
-
-        with suppress(ProviderError):
-            return attempt({})
-        # One field that is not as the document promised should not make the object impossible to manage.
-        optional = {name: None for name, field in fields.items() if field.shape.nullable and name not in extra}
-        attempt(optional)
-        for name in list(optional):
-            with suppress(ProviderError):
-                attempt({other: None for other in optional if other != name})
-                del optional[name]
-        log.warning("the API's %s is not of the declared type, and was left out", " and ".join(optional))
-        return attempt(optional)
+        state: S = _bodies.state_of(self._shapes[1], data, ids, earlier)
+        return state
 
 
 @cache

@@ -15,9 +15,9 @@ from purvey._values.assets import Asset
 from purvey._values.model import ResourceValue, SecretValue, Value
 from purvey._values.redaction import MASK
 from purvey._values.walk import reveal
+from purvey.testing._checks import CHECKS, READS, Life, warn_of_skips
 from purvey.testing._leaks import Leaks
 from purvey.testing._ledger import Ledger
-from purvey.testing._lifecycle import CHECKS, READS, Life, warn_of_skips
 from purvey.testing._plugin import InputsRefused
 from purvey.testing._results import OperationFailed
 from purvey.testing._sandbox import Sandbox

@@ -1,0 +1,315 @@
+"""The lifecycle checks, which `check_lifecycle` and `explore` both run."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NoReturn
+
+from purvey._codec.compare import Comparer
+from purvey._codec.dump import Dumper
+from purvey._codec.private import joined
+from purvey._codec.projection import keep_unreadable, project, project_fields, with_record_only
+from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry_fields
+from purvey._codec.validate import Validator
+from purvey._definitions.model import CustomResource
+from purvey._operations.stored import PRIVATE
+from purvey._types.names import suggestion
+from purvey._values import paths
+from purvey._values.model import Properties
+from purvey._values.paths import Path
+from purvey._values.walk import child, entries, equal, has_unknown
+from purvey.testing._differences import Difference, at, between, broken, table
+from purvey.testing._engine_run import EngineRun
+from purvey.testing._leaks import Leaks
+from purvey.testing._ledger import Entry, Event
+from purvey.testing._results import OperationFailed
+from purvey.testing._sandbox import Sandbox
+from purvey.testing._values import unmarked
+
+CHECKS = ("validators", "preview", "update", "second-up", "refresh", "import", "gone", "second-delete", "secrets")
+READS = ("refresh", "import")
+"""The steps that are not inputs."""
+
+_RESPELT = "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it."
+_UNWRITTEN = "Send the new value, also when it is None or empty, or mark an input that cannot change with Replace()."
+
+__tracebackhide__ = True
+
+
+def warn_of_skips(caller: str, resource: CustomResource, skipped: Mapping[str, str], asked: Collection[str]) -> None:
+    if unasked := [f"  {check}: {reason}" for check, reason in skipped.items() if check not in asked]:
+        heading = f"{caller} skipped checks of {resource.cls.__name__}; name them in skip=[...] to accept that:"
+        warnings.warn("\n".join([heading, *unasked]), stacklevel=3)
+
+
+class Life:
+    """One resource, from its first inputs to its deletion."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        resource: type | str,
+        skip: Collection[str],
+        volatile: Collection[str],
+        checks: Collection[str] = CHECKS,
+    ) -> None:
+        if isinstance(skip, str) or isinstance(volatile, str):
+            raise ValueError("skip and volatile take a list of names, not one string")
+        for name in sorted(set(skip) - set(checks)):
+            raise ValueError(f"there is no check {name!r} to skip; the checks are {', '.join(checks)}")
+        definition = sandbox.definition(resource)
+        if not isinstance(definition, CustomResource):
+            raise ValueError(f"{resource!r} is not a custom resource of the provider {sandbox.package.metadata.name}")
+        fields = definition.outputs.type.by_name
+        for name in sorted(set(volatile) - set(fields)):
+            raise ValueError(f"{definition.outputs.type.name} has no field {name!r}{suggestion(name, fields)}")
+        self._sandbox = sandbox
+        self._plugin = sandbox.plugin
+        self._checks = checks
+        self._volatile = {fields[name].wire for name in volatile}
+        self._where = ""
+        self.resource = definition
+        self.leaks = Leaks()
+        self.reached = 0
+        """The number of the step in progress."""
+        self.failed = ""
+        """The check that has failed."""
+        self.skipped = dict.fromkeys(skip, "the test asked for that")
+        if "read" not in definition.handlers:
+            self.skipped |= dict.fromkeys(("refresh", "import", "gone"), "the resource has no read")
+        if "delete" not in definition.handlers:
+            self.skipped |= dict.fromkeys(("gone", "second-delete"), "the resource has no delete")
+
+    def run(self, steps: Sequence[object]) -> None:
+        if config := self._sandbox.package.config:
+            self.leaks.learn(config.shape, self._plugin.instance.settings.values, given=True)
+        if steps[0] in READS:
+            raise ValueError(f"the first step must be inputs, since there is nothing to {steps[0]} yet")
+        token = self.resource.token
+        goals = [str(step) if step in READS else self._sandbox.goal(token, "test", step) for step in steps]
+        for goal in (goal for goal in goals if isinstance(goal, Entry)):
+            if has_unknown(goal.inputs):
+                raise ValueError("a step cannot hold UNKNOWN, since it is deployed; use Harness.preview for that")
+            self.leaks.learn(self.resource.inputs, goal.inputs, given=True)
+        actions, urn = [], self._sandbox.ledger.urn(token, "test")
+        for self.reached, step in enumerate(goals, 1):
+            self._where = f"step {self.reached} of {len(goals)}"
+            if isinstance(step, Entry):
+                actions.append(self._step(step))
+            else:
+                found = self._read(step, self._sandbox.ledger.entries[urn])
+                self._sandbox.ledger.entries[urn] = replace(found, temporary=True)
+        self._where = "the final delete"
+        last = self._sandbox.ledger.entries[urn]
+        with self._checking("delete") as deployment:
+            deployment.delete([last])
+        self._deleted(last)
+        self._no_leaks()
+        if "update" in self.resource.handlers and "update" not in actions:
+            self.skipped.setdefault("update", "no step changes the resource in place")
+        if self.leaks.has_short():
+            reason = f"a secret of fewer than {MIN_RECOGNISED_LENGTH} characters was looked for only as a whole value"
+            self.skipped.setdefault("secrets", reason)
+
+    def _step(self, goal: Entry) -> str:
+        old = self._sandbox.ledger.entries.get(goal.urn)
+        plan = self._deploy("preview", goal, preview=True)
+        self._where += f" ({plan.action})"
+        if "validators" not in self.skipped:
+            self._validators(plan.entry)
+        done = self._deploy("up", goal)
+        self._no_leaks()
+        if old and done.action == "update" and "update" not in self.skipped:
+            self._took_effect(old, done)
+        if "preview" not in self.skipped:
+            self._as_previewed(plan, done)
+        if "second-up" not in self.skipped:
+            again = self._deploy("second-up", goal, preview=True)
+            self._no_plan("second-up", "a second up with the same inputs", done.entry, again)
+        replaced = old if done.action == "replace" else None
+        if "refresh" not in self.skipped:
+            self._refresh(done, replaced)
+        if "import" not in self.skipped:
+            self._import(done.entry)
+        if "inputs" in self._checks and "inputs" not in self.skipped:
+            self._as_asked(done.entry)
+        if replaced and replaced.id != done.entry.id:
+            self._gone(replaced)
+        self._no_leaks()
+        return done.action
+
+    def _fail(self, check: str, problem: str, *more: str) -> NoReturn:
+        self.failed = check
+        heading = f"{self.resource.cls.__name__}, {self._where}, {check}: "
+        raise AssertionError(heading + self.leaks.mask("\n".join(filter(None, [problem, *more])))) from None
+
+    @contextmanager
+    def _checking(self, check: str, *, preview: bool = False) -> Iterator[EngineRun]:
+        try:
+            with self.leaks.watching_prints(), self._sandbox.run(preview=preview) as deployment:
+                yield deployment
+        except OperationFailed as failure:
+            self._fail(check, str(failure))
+        for _, line in self._plugin.journal.lines:
+            self.leaks.see("a log message", line.message, imported=check == "import")
+
+    def _note(self, entry: Entry, *, imported: bool = False) -> None:
+        after = " after an import" * imported
+        self.leaks.learn(self.resource.outputs, entry.outputs, given=False)
+        self.leaks.see("the resource's ID", entry.id)
+        for kind, values in (("input", entry.inputs), ("output", entry.outputs)):
+            for key, value in unmarked(values).items():
+                self.leaks.see(f"the {kind} {key!r}{after}", value, imported=imported)
+
+    def _deploy(self, check: str, goal: Entry, *, preview: bool = False) -> Event:
+        with self._checking(check, preview=preview) as deployment:
+            self._note(deployment.register(goal))
+            deployment.finish()
+        return deployment.events[goal.urn]
+
+    def _no_leaks(self) -> None:
+        if "secrets" not in self.skipped and (places := self.leaks.found()):
+            hint = "Declare such an output as Secret[...], and keep secrets out of IDs, logs and prints."
+            self._fail("secrets", "a secret shows in clear in", *(f"  {place}" for place in places), hint)
+
+    def _validated(self, inputs: Properties) -> Properties:
+        """The inputs as handlers see them."""
+        shape, validator = self.resource.inputs, Validator()
+        args = validator.validate(shape, unmarked(inputs))
+        if validator.problems:
+            reasons = (f"  {paths.render(problem.path)}: {problem.reason}" for problem in validator.problems)
+            self._fail("validators", "the validators refuse their own output", *reasons)
+        dumped = Dumper().dump(shape, args)
+        settable = {key: value for key, value in entries(dumped).items() if key in shape.type.settable}
+        return carry_fields(shape, settable, shape, unmarked(inputs))
+
+    def _validators(self, checked: Entry) -> None:
+        shape, hint = self.resource.inputs, "Imported and refreshed values pass through again, so they must settle."
+        with self._checking("validators"):
+            once = self._validated(checked.inputs)
+            if found := between(shape, once, self._validated(once)):
+                self._fail("validators", "a validator changes its own output", table(found, "once", "twice"), hint)
+            twice = self._plugin.check(replace(checked, inputs=unmarked(checked.inputs)), checked.inputs)
+        if found := between(shape, checked.inputs, twice.inputs):
+            self._fail("validators", "check changes its own output", table(found, "once", "twice"), hint)
+
+    def _as_previewed(self, plan: Event, done: Event) -> None:
+        if (plan.action, plan.changes) != (done.action, done.changes):
+            self._fail("preview", f"the preview planned {_planned(plan)}, but up did {_planned(done)}")
+        found = list(broken(self.resource.outputs, unmarked(plan.entry.outputs), unmarked(done.entry.outputs)))
+        if found:
+            hint = "Where the server respells an input, mark it Compare(...), or drop it in a preview handler."
+            marked = all(difference.note for difference in found)
+            self._fail(
+                "preview", "up did not give what the preview showed", table(found, "preview", "up"), hint * (not marked)
+            )
+
+    def _no_plan(self, check: str, what: str, old: Entry, plan: Event, hint: str = "") -> None:
+        if plan.action != "same":
+            changed = map(paths.parse, sorted(plan.changes))
+            found = [Difference(path, at(old.inputs, path), at(plan.entry.inputs, path)) for path in changed]
+            self._fail(check, f"{what} would {plan.action} the resource", table(found, "recorded", "program"), hint)
+
+    def _same_state(self, check: str, made: Entry, read: Entry) -> None:
+        shape = self.resource.outputs
+        outputs = with_record_only(shape, read.outputs, self.resource.inputs, made.inputs)
+        found = between(shape, made.outputs, keep_unreadable(shape, outputs, made.outputs))
+        found = [difference for difference in found if difference.path[0] not in self._volatile]
+        found += [Difference(("id",), made.id, read.id)] if made.id != read.id else []
+        if found:
+            lost = any(difference.second is None for difference in found)
+            hint = "Mark what cannot be read back as Unreadable()." * lost
+            self._fail(check, "read gives a different state", table(found, "after up", "read"), hint)
+
+    def _read(self, check: str, made: Entry, hint: str = "") -> Entry:
+        """As an import for the check of that name, and otherwise as a refresh."""
+        importing = check == "import"
+        with self._checking(check):
+            found = self._plugin.read(Entry(made.urn, id=made.id) if importing else made, importing=importing)
+        if found is None:
+            self._fail(
+                check, f"read finds nothing under the ID {made.id!r}" + " when it is given no state" * importing, hint
+            )
+        self._note(found, imported=importing)
+        return found
+
+    def _refresh(self, done: Event, replaced: Entry | None) -> None:
+        clash = replaced and replaced.id == done.entry.id and not done.delete_first
+        hint = "The old one had the same ID, so deleting it removed the new one. Set delete_before_replace=True."
+        fresh = self._read("refresh", done.entry, hint * bool(clash))
+        self._same_state("refresh", done.entry, fresh)
+        with self._checking("refresh"):
+            plan = self._plugin.diff(fresh, done.entry)
+        self._no_plan("refresh", "the up after a refresh", fresh, plan)
+
+    def _implied(self, entry: Entry) -> tuple[Properties, Callable[[Path], bool]]:
+        """The inputs that a state shows, and a test for the paths that it cannot show."""
+        unread: set[Path] = set()
+        state = entries(joined(entry.outputs, entry.outputs.get(PRIVATE)))
+        inputs = project_fields(self.resource.inputs, self.resource.outputs, unmarked(state), unread)
+        return inputs, lambda path: paths.any_covers(unread, path)
+
+    def _lacking(self, made: Entry, state: Entry) -> list[Difference]:
+        """Where `state` does not have what the inputs of `made` asked for."""
+        found, unread = self._implied(state)
+        with self._checking("validators"):
+            asked = self._validated(made.inputs)
+        changes = Comparer(is_first=unread).changes(self.resource.inputs, found, asked)
+        return [
+            Difference(change.path, change.new, change.old)
+            for change in changes
+            if not (change.first or change.quiet or unread(change.path) or change.path[0] in self._volatile)
+        ]
+
+    def _took_effect(self, old: Entry, done: Event) -> None:
+        """The server may respell a value, so only an input that is just as it was counts as ignored."""
+        before, after = self._implied(old)[0], self._implied(done.entry)[0]
+        changed = {paths.parse(path)[0] for path in done.changes}
+        idle = {key for key in changed if equal(child(before, key), child(after, key))}
+        if idle and (found := [lack for lack in self._lacking(done.entry, done.entry) if lack.path[0] in idle]):
+            self._fail("update", "update left a changed input as it was", table(found, "asked", "state"), _UNWRITTEN)
+
+    def _as_asked(self, made: Entry) -> None:
+        state = self._read("inputs", made) if "read" in self.resource.handlers else made
+        if found := self._lacking(made, state):
+            self._fail("inputs", "the resource is not what was asked for", table(found, "asked", "found"), _RESPELT)
+
+    def _import(self, made: Entry) -> None:
+        found = self._read("import", made)
+        self._same_state("import", made, found)
+        with self._checking("import"):
+            program = replace(made, inputs=self._validated(made.inputs))
+            plan = self._plugin.diff(found, self._plugin.check(program, found.inputs))
+        # The first value of an input that cannot be read has to be recorded, which takes an update.
+        unread: set[Path] = set()
+        project(self.resource.inputs, self.resource.outputs, unmarked(made.outputs), unread)
+        real = {
+            path: replaces
+            for path, replaces in plan.changes.items()
+            if not any(
+                paths.covers(pattern, paths.parse(path)) or paths.covers(paths.parse(path), pattern)
+                for pattern in unread
+            )
+        }
+        if real or plan.action == "replace":
+            self._no_plan(
+                "import", "the first up after an import", found, replace(plan, changes=real or plan.changes), _RESPELT
+            )
+
+    def _gone(self, entry: Entry) -> None:
+        if "gone" not in self.skipped:
+            with self._checking("gone"):
+                found = self._plugin.read(entry)
+            if found:
+                self._fail("gone", f"read still finds {entry.id!r} after delete, so it may be left behind")
+
+    def _deleted(self, entry: Entry) -> None:
+        self._gone(entry)
+        if "second-delete" not in self.skipped:
+            with self._checking("second-delete"):
+                self._plugin.delete(entry)
+
+
+def _planned(event: Event) -> str:
+    return f"'{event.action}'" + (f" of {', '.join(sorted(event.changes))}" if event.changes else "")

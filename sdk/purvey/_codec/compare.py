@@ -21,13 +21,18 @@ from purvey._values.walk import child, elements, entries, equal, has_unknown, un
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between an old value and a new one."""
+
     path: Path
     kind: Literal["add", "delete", "update"]
     replaces: bool = False
     first: bool = False
-    """The first value for something that had none on record, as opposed to having been unset."""
+    """Whether the stack had no record of the old value, for example because an import could not read it.
+
+    This differs from an input that is known to have been unset.
+    """
     quiet: bool = False
-    """It is in a RecordOnly input, so no handler hears of it."""
+    """Whether the change is inside a `RecordOnly` input, so that no handler is called for it."""
     enforced: bool = False
     old: Value = None
     new: Value = None
@@ -36,11 +41,12 @@ class Change:
 @frozen()
 class Comparer:
     inputs: bool = True
-    """Apply the rules of inputs: an omitted one stands for its default, or for the server's choice."""
+    """Whether the values are inputs. An omitted input stands for its default, or for the server's choice."""
     is_first: Callable[[Path], bool] = lambda path: False
+    """Says whether the stack has no record of the value at a path. See `Change.first`."""
 
     def changes(self, shape: Shape, old: Value, new: Value, actual: Value = None, path: Path = ()) -> list[Change]:
-        """`actual` is the resource's state, laid out like its inputs."""
+        """The changes from `old` to `new`. `actual` is the resource's state, laid out like its inputs."""
         a, b = unwrap(old), unwrap(new)
         if a is None and b is None:
             return []
@@ -66,6 +72,7 @@ class Comparer:
         return found
 
     def _below(self, shape: Shape, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
+        """The changes between `a` and `b`, before `changes` applies the markers of `shape` itself."""
         if isinstance(shape, OneOf):
             before, after = narrow(shape, a), narrow(shape, b)
             if a is None or b is None or before is after:
@@ -88,7 +95,7 @@ class Comparer:
                 isinstance(shape, Scalar) and None not in (a, b) and load(shape, a) == load(shape, b)
             )
             return [] if equivalent else [_change(path, a, b)]
-        # Empty is not absent, and a list that ends in a null is longer than one that does not.
+        # An empty value differs from an absent one, and a trailing null makes a list longer.
         resized = a is None or b is None or len(elements(a)) != len(elements(b))
         return [*found, _change(path, a, b)] if resized and all(change.quiet for change in found) else found
 
@@ -104,7 +111,7 @@ class Comparer:
         ]
 
     def _keyed(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
-        """A change has the element's new index or, if it is removed, its old one."""
+        """Compares lists that have a `Key`. A change has its element's new index, or the old index for a removal."""
         olds, news, item = elements(a), elements(b), shape.items[0]
         if any(unwrap(new) is UNKNOWN or has_unknown([v for _, v in key_values(shape, new)]) for new in news):
             return [_change(path, a, b, may_replace(shape))]
@@ -123,11 +130,11 @@ class Comparer:
         return found
 
     def _whole(self, item: Shape, old: Value, new: Value, path: Path) -> list[Change]:
-        """An element that comes or goes, as one change."""
+        """Reports an added or removed element as one change, instead of one change for each of its fields."""
         return [replace(_merged(self.changes(item, old, new, None, path), path, old, new), quiet=False, first=False)]
 
     def _fields(self, shape: Record, a: Value, b: Value, actual: Value, path: Path) -> Iterable[Change]:
-        """A key that no field declares is left over from another version, and is no change."""
+        """Compares two records field by field. A key that no field declares is from another version, and is ignored."""
         olds, news = entries(a), entries(b)
         for key, field in shape.type.by_wire.items():
             old, new, here = olds.get(key), news.get(key), (*path, key)
@@ -152,7 +159,12 @@ class Comparer:
                 yield replace(change, first=True) if first else change
 
     def _set(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
-        """An element may have been spelt differently, or edited, so each is judged by its closest counterpart."""
+        """Compares two sets, and reports at most one change, for the set as a whole.
+
+        An element that is in only one set may be a respelt or edited element of the other. So each such element is
+        compared with its closest counterparts, to find out whether it really changed and whether that needs a
+        replacement.
+        """
         olds, news = ({sort_key(value): value for value in elements(values)} for values in (a, b))
         gone = [value for key, value in olds.items() if key not in news]
         come = [value for key, value in news.items() if key not in olds or has_unknown(value)]
@@ -200,14 +212,17 @@ def same(shape: Shape, a: Value, b: Value) -> bool:
 def _equivalent(compare: Compare, shape: Shape, a: Value, b: Value) -> bool:
     try:
         return bool(compare.key(load(shape, a)) == compare.key(load(shape, b)))
-    except Exception:  # Check refuses such a value if it is new. A stored or remote one has to be correctable.
+    except Exception:
+        # Check refuses a new value for which `key` raises. A stored or remote value must not fail the diff, or the user
+        # could never correct it.
         return equal(a, b)
 
 
 def _may_catch_up(field: Field, recorded: Properties, record: Value) -> bool:
-    """Whether writing down the value that the object already has is no change, since the user never chose another.
+    """Whether the user never chose a value for this input, so that setting it to its actual value is no change.
 
-    A default is recorded as if it had been given, so that counts too, where the alternative is a replacement.
+    That is so if the input was omitted. The stack records a default as if the user had given it, so a recorded default
+    counts too, but only for an input whose change could replace the resource.
     """
     if field.wire not in recorded:
         return record is not None
@@ -216,7 +231,10 @@ def _may_catch_up(field: Field, recorded: Properties, record: Value) -> bool:
 
 
 def _null_entries(a: Value, b: Value, path: Path) -> Iterator[Change]:
-    """A null that comes or goes in a map reaches `update`. It is never worth a replacement: some SDKs drop nulls."""
+    """The changes for null entries that were added to a map or removed from it.
+
+    They reach `update`, but are marked `first` so that they never cause a replacement, because some SDKs drop nulls.
+    """
     for key in sorted(entries(a).keys() ^ entries(b).keys()) if a is not None and b is not None else ():
         if unwrap(child(a, key)) is None and unwrap(child(b, key)) is None:
             yield Change((*path, MapKey(key)), "add" if key in entries(b) else "delete", first=True)
@@ -227,6 +245,7 @@ def _change(path: Path, a: Value, b: Value, replaces: bool = False) -> Change:
 
 
 def _merged(found: list[Change], path: Path, a: Value, b: Value) -> Change:
+    """Combines the changes `found` below `path` into one change at `path`."""
     heard = [change for change in found if not change.quiet]
     real = [change for change in heard if not change.first] or heard
     return replace(

@@ -1,4 +1,4 @@
-"""Fills in what a user left out."""
+"""Fills in the defaults and automatic names of the inputs that a user left out."""
 
 from collections.abc import Callable, Set
 from functools import cache
@@ -26,7 +26,7 @@ def static_default(field: Field) -> Value:
 
 @cache
 def _fillable(shape: Record) -> list[tuple[str, Field]]:
-    """The fields that may get a value, or something inside theirs."""
+    """The fields that may need filling in: those with a default, an automatic name or a record inside."""
     return [
         (key, field)
         for key, field in shape.type.settable.items()
@@ -35,16 +35,17 @@ def _fillable(shape: Record) -> list[tuple[str, Field]]:
 
 
 class Filler:
-    """Adds defaults, and drops the nulls of records, since a null is an omission.
+    """Adds defaults to a value, and drops the null fields of its records, because a null means an omitted field.
 
-    A default from a factory, or an automatic name, is made once and then copied from the previous inputs.
+    A default from a factory, or an automatic name, is generated once. Later runs copy it from the previous inputs.
     """
 
     def __init__(
         self, generated_before: Set[str] = frozenset(), name: Callable[[Field, Path], Value] | None = None
     ) -> None:
+        """`generated_before` has the paths that the last run generated. `name` makes an `AutoName` field's value."""
         self.generated: list[Path] = []
-        """Where the values stand that came from neither the user nor a static default."""
+        """The paths of the values that came from a default factory or from `AutoName`."""
         self._generated_before = generated_before
         self._name = name
 
@@ -63,7 +64,7 @@ class Filler:
             return self.fill(narrow(shape, value), value, old, path)
         return self._fill_parts(shape, value, old, path)
 
-    # These two stand apart because a closure would slow down every call of `fill`.
+    # These two are methods of their own because a closure inside `fill` would slow down every call of `fill`.
     def _fill_array(self, shape: Array, value: list[Value], old: Value, path: Path) -> Value:
         return [self.fill(shape.item(i), item, child(old, i), (*path, i)) for i, item in enumerate(value)]
 
@@ -81,7 +82,7 @@ class Filler:
                 if item is None:
                     continue
             elif self._generated_before and self._was_made(field, (*path, key)) and equal(item, child(old, key)):
-                # `ignoreChanges` hands our own value back as if the user had given it.
+                # `ignoreChanges` hands a generated value back as if the user had given it.
                 self.generated.append((*path, key))
             if field.shape.holds_records:
                 item = self.fill(field.shape, item, child(old, key), (*path, key))
@@ -100,7 +101,7 @@ class Filler:
         if name:
             made = name(field, path) if old is None else old
         elif info.default_factory_takes_validated_data:
-            return None  # It follows from the other fields, so pydantic computes it each time.
+            return None  # This default is made from other fields, so pydantic computes it each time.
         elif old is not None and (self._was_made(field, path) or paths.WILDCARD in self._generated_before):
             made = old
         else:

@@ -11,7 +11,7 @@ from purvey._values.walk import child, elements, entries, unwrap
 
 
 def drift(inputs: Record, state: Record, recorded: Properties, before: Value, after: Value) -> Properties:
-    """The new values of those `recorded` inputs that have changed between two states."""
+    """The new values of the `recorded` inputs whose state fields differ between the states `before` and `after`."""
     result = {}
     for key, field in inputs.type.settable.items():
         if (twin := shows_drift(field, state, recorded, before)) is None:
@@ -25,9 +25,10 @@ def drift(inputs: Record, state: Record, recorded: Properties, before: Value, af
 
 
 def shows_drift(field: Field, state: Record, recorded: Properties, before: Value) -> Field | None:
-    """The state field in which an input's drift would show.
+    """The state field in which an input's drift would show, or None if the input cannot drift.
 
-    A state stored before the field existed cannot show any, nor can a choice that was left to the server drift.
+    An input cannot drift if it cannot be read back, if the state was stored before the field existed, or if the user
+    left the choice of its value to the server.
     """
     twin = readable_twin(field, state)
     chosen = field.wire in recorded or not field.shape.marker(Computed)
@@ -56,7 +57,7 @@ def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after
         if len(origins) == len(elements(recorded)):
             return _refreshed_list(given, shape, origins, elements(recorded), before, after)
     projected = project(inputs, state, after)
-    # What changed may be no more than an output nested in it.
+    # The inputs stay as recorded if only an output that is nested in this value has changed.
     if (projected is None and after is not None) or same(inputs, project(inputs, state, before), projected):
         return recorded
     return projected
@@ -65,7 +66,7 @@ def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after
 def _refreshed_list(
     inputs: Array, state: Shape, origins: dict[int, int], recorded: list[Value], before: Value, after: Value
 ) -> list[Value]:
-    """`origins` has, for each recorded element, the index of its counterpart in `before`."""
+    """`refreshed` for a list. `origins` maps each recorded element's index to its counterpart's index in `before`."""
     olds, news = (
         [project(inputs.item(n), part(state, n), item) for n, item in enumerate(elements(side))]
         for side in (before, after)
@@ -80,7 +81,7 @@ def _refreshed_list(
     }
     paired = set(successors.values())
     found |= {index: item for index, item in enumerate(news) if index not in paired}
-    # A new order is drift only in a list whose order the server had kept.
+    # A new order counts as drift only if the server had kept the recorded order until now.
     places = [old for _, old in sorted(origins.items())]
     kept_order = places == sorted(places) and not (inputs.marker(Key) or inputs.unordered)
     return [found[index] for index in (sorted(found) if kept_order else found)]

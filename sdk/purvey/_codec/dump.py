@@ -1,6 +1,6 @@
-"""Turns what an author returns into wire values, checking it against its shape.
+"""Turns the values that an author's code returns into wire values, and checks them against their shapes.
 
-`model_dump` will not do: it turns a SecretStr into asterisks and orders sets at random.
+pydantic's `model_dump` cannot do this job: it turns a SecretStr into asterisks and orders sets at random.
 """
 
 import dataclasses
@@ -60,13 +60,13 @@ class DumpError(ProviderError):
 @frozen()
 class Dumper:
     keep_nulls: bool = False
-    """Write a field that is None as null, which tells it from a field that the writer did not have yet."""
+    """Write a field that is None as null. A missing key then means that the field did not exist yet."""
     lenient: bool = False
     """Write a value that does not fit its shape as plain data, rather than fail."""
     private: bool = False
     """Write the `Private` fields too."""
     live: Callable[[Shape, Any, Path], Value] | None = None
-    """What to put in place of an Output or a live resource, where there may be any."""
+    """Converts an Output or a Pulumi resource object. It is set only where those are allowed, as in a component."""
 
     def dump(self, shape: Shape, value: Any, path: Path = ()) -> Value:
         if isinstance(value, _BOXES):
@@ -134,7 +134,7 @@ class Dumper:
         if value is None and (not field.required or (self.private and field.shape.marker(RecordOnly))):
             return None
         if value is None and not self.lenient and type(field.shape) is not Anything:
-            # Only `.new` writes inputs, and there the name is still to be made.
+            # Only `.new` dumps inputs with `live`, and Check makes the automatic name later.
             if self.live and field.shape.marker(AutoName):
                 return None
             raise DumpError((*path, field.wire), "is required, but has no value")
@@ -147,12 +147,14 @@ class Dumper:
         return str(written)
 
     def _member(self, shape: OneOf, value: Any, path: Path) -> Value:
+        """Dumps a value of a union as the member that the value belongs to."""
         strict = dataclasses.replace(self, lenient=False)
         own = [member for member in shape.members if type(value) is _class_of(member)]
         own = own or [member for member in shape.members if isinstance(value, _class_of(member))]
         if own and not isinstance(value, dict) and isinstance(own[0], Record):
             return self.dump(own[0], value, path)
-        # A string is a str before it is a date, and nothing but a mapping may pass for another class.
+        # Scalars are tried last, so that a string stays a str even if it also reads as a date. Only a mapping may stand
+        # in for a record of another class.
         for member in dict.fromkeys([*own, *sorted(shape.members, key=lambda member: isinstance(member, Scalar))]):
             if (
                 tags_agree(member, value, by_name=True)
@@ -199,7 +201,10 @@ dump = Dumper().dump
 
 @cache
 def _untyped_fields(cls: type) -> list[tuple[str, str, Shape]]:
-    """A model inside `Any` keeps its Python names, and its secrets. An SDK's type has only its wire names."""
+    """The attribute, key and shape of each field of a model that was found inside an `Any` value.
+
+    The keys are Python names, except that a type from a generated SDK uses its schema names. Secret fields stay secret.
+    """
     sdk = sdks.is_sdk_object(cls)
     return [
         (m.name, m.alias if sdk and m.alias else m.name, _ANY_SECRET if mentions(m.annotation, Flag.SECRET) else ANY)
@@ -208,7 +213,7 @@ def _untyped_fields(cls: type) -> list[tuple[str, str, Shape]]:
 
 
 def sort_key(value: Value) -> tuple[float, str]:
-    """One order for a set's elements in every process."""
+    """A key that sorts a set's elements in the same order in every process."""
     plain = reveal(value)
     return (plain if type(plain) is int or type(plain) is float else 0, json.dumps(plain, sort_keys=True, default=repr))
 
@@ -233,6 +238,7 @@ def _plain(value: Any) -> Any:
 
 
 def _text(value: T) -> T:
+    """Returns `value`, or raises Mismatch if it is a string that cannot be sent to the engine."""
     if type(value) is str and value in UNKNOWN_TEXTS:
         raise Mismatch("is the text that Pulumi reserves for a value that is not known yet")
     if isinstance(value, str) and not value.isascii():
@@ -255,7 +261,7 @@ def _scalar(shape: Scalar, value: Any) -> Value:
 
 
 def _texts(owner: str, **parts: Any) -> dict[str, Any]:
-    """The parts of a reference, asset or archive, each of which has to be text or None."""
+    """Checks that each part of a reference, asset or archive is text or None, and returns the parts."""
     for name, part in parts.items():
         if not isinstance(part, str | None):
             raise Mismatch(f"the {name} of {owner} must be a string, not a {type(part).__name__}")
@@ -269,7 +275,10 @@ def _reference(value: Reference) -> ResourceValue:
 
 
 def _content(value: Any) -> Asset | Archive | None:
-    """Our class for an asset or archive of ours or Pulumi's, hashed so that it compares with stored ones."""
+    """Converts an asset or archive, purvey's or Pulumi's, to purvey's class. Any other value gives None.
+
+    An asset gets its hash, so that it can be compared with stored assets.
+    """
     if isinstance(value, Asset) or sdks.is_pulumi(type(value), "Asset"):
         asset = Asset(**_texts("an asset", **vars(Asset(**vars(value)))))
         return dataclasses.replace(asset, hash=digest(asset))

@@ -1,4 +1,4 @@
-"""Words validation problems for the user without leading the engine, or ourselves, to print a secret."""
+"""Turns validation problems into failures for the user, so that neither purvey nor the engine prints a secret."""
 
 from collections.abc import Callable, Iterable
 
@@ -11,7 +11,7 @@ from purvey._values.walk import child, has_secret
 
 
 def to_failures(problems: Iterable[Problem], inputs: Properties, mask: Callable[[str], str]) -> list[Failure]:
-    """`inputs` must have their declared secrets marked."""
+    """One failure for each distinct problem. The declared secrets in `inputs` must be marked already."""
     return list(dict.fromkeys(_failure(problem, inputs, mask) for problem in problems))
 
 

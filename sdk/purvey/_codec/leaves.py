@@ -16,7 +16,7 @@ from purvey._values.assets import Archive, Asset
 from purvey._values.model import MAX_SAFE_INTEGER, UNKNOWN, ResourceValue, Value
 
 Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]
-"""Makes what an author sees in place of a resource reference."""
+"""A function that makes the object which an author's code gets for a resource reference."""
 
 ANY_RESOURCE = ResourceShape(cls=None, token=None)
 
@@ -37,7 +37,7 @@ _VALUE_WORDS: dict[type, str] = {
 
 
 class Mismatch(Exception):
-    """A value is not of its shape. The message never quotes the value, which may be secret."""
+    """A value does not fit its shape. The message never quotes the value, which may be secret."""
 
 
 def expected(shape: Shape) -> str:
@@ -97,7 +97,10 @@ def read_choice(shape: Choice, value: Value) -> Any:
 
 
 def read_text(shape: Scalar, value: Value) -> Any:
-    """A scalar's JSON value. pydantic would take "3" for a moment in 1970."""
+    """The JSON value of a scalar.
+
+    A number is refused as a date, because pydantic would read "3" as a moment in 1970.
+    """
     if shape.cls in (datetime, date) and type(value) is str and _NUMBER.fullmatch(value):
         raise Mismatch("expected a date in ISO 8601 form, got a number as text")
     return read_primitive(shape, value)
@@ -111,7 +114,7 @@ def read_scalar(shape: Scalar, value: Value) -> Any:
 
 
 def read_key(shape: Shape, key: str) -> Value:
-    """A map's key, which always travels as text, as a wire value of its own shape."""
+    """Converts a map's key, which always travels as text, to a wire value of the key's shape."""
     if getattr(shape, "type", None) != "integer":
         return key
     try:
@@ -121,14 +124,18 @@ def read_key(shape: Shape, key: str) -> Value:
 
 
 def read_content(shape: Content, value: Value) -> Any:
-    # In a schema, and so in generated SDKs, `Asset` admits an archive too. An author who names one class gets it.
+    # In a schema, and so in generated SDKs, `Asset` admits an archive too. purvey is stricter, so that an author's code
+    # gets only the class that it declared.
     if type(value) is not (Archive if shape.archive else Asset):
         raise mismatch(shape, value)
     return to_pulumi_content(value) if shape.pulumi else value
 
 
 def to_pulumi_content(item: Asset | Archive) -> Any:
-    """Pulumi's own class for `item`. It has none for a hash alone, which stays as it is."""
+    """Converts `item` to Pulumi's own class.
+
+    An item that is only a hash has no such class, and is returned as it is.
+    """
     pulumi = sys.modules["pulumi"]
     asset = isinstance(item, Asset)
     if isinstance(item, Asset) and item.text is not None:
@@ -148,7 +155,7 @@ def read_resource(shape: ResourceShape, value: Value) -> ResourceValue:
     # An engine without resource references sends an ID alone, which tells nothing of the type.
     if shape.token and value.urn:
         found = urns.parse(value.urn).type
-        # A plain ComponentResource picks its own token, so of those only the class name can be held against it.
+        # A plain ComponentResource picks its own token, so only the class name at the token's end can be checked.
         loose = sdks.is_pulumi(shape.cls, "ComponentResource") and shape.own and not issubclass(shape.cls, Referable)
         if found != shape.token and not (loose and found.endswith(f":{shape.cls.__name__}")):
             raise Mismatch(f"expected {expected(shape)}, got a {found}")

@@ -1,4 +1,4 @@
-"""Sorts the elements of a list by what they mean, so that finding an element's counterpart takes no search."""
+"""Makes hashable fingerprints of values, so that an element's counterpart in another list is found with no search."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Set
@@ -18,7 +18,10 @@ Skip = Callable[[Field, Path], bool]
 
 
 def fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hashable:
-    """Equal for two values that mean the same. What it cannot judge it leaves out, so other pairs may be equal too."""
+    """A hashable key that is equal for two values that mean the same.
+
+    Parts that cannot be judged here are left out of the key, so values that differ may have equal keys too.
+    """
     value = unwrap(value)
     if compare := shape.marker(Compare):
         try:
@@ -39,7 +42,10 @@ def fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hash
 
 
 def rigid_fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hashable:
-    """Equal for two values of which one can become the other with no replacement."""
+    """A fingerprint of only those parts whose change always replaces the resource.
+
+    If one value can be updated to another in place, the two have equal rigid fingerprints.
+    """
     marker, value = shape.marker(Replace), unwrap(value)
     if shape.marker(ReplaceOnChanges) or (marker and marker.when is None):
         return fingerprint(shape, value, skip, path)
@@ -68,7 +74,7 @@ def _hashable(value: Any) -> Hashable:
 
 
 def alike(values: Iterable[Value], take: Callable[[Value], Hashable]) -> Callable[[Value], list[Value]]:
-    """A function that gives those of `values` which have the same fingerprint as its argument."""
+    """Groups `values` by the fingerprint `take`, and returns a function that looks up the group for a value."""
     groups = defaultdict(list)
     for value in values:
         groups[take(value)].append(value)

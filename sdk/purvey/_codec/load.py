@@ -1,7 +1,7 @@
 """Turns stored values into instances by type alone.
 
-No constraint or validator runs, and nothing fails: a rule tightened since the value was stored must not block a
-delete. What no longer fits its type is passed on as it is.
+No constraint or validator runs, and nothing fails, because a rule that was tightened after the value was stored must
+not block a delete. A value that does not fit its type is passed on as plain data.
 """
 
 from typing import Any
@@ -15,7 +15,7 @@ from purvey._values.walk import elements, map_leaves, reveal, unwrap
 
 
 def load(shape: Shape, value: Value, resolve: Resolver = leaves.as_reference) -> Any:
-    """`value` must hold no unknowns."""
+    """The Python value for a wire value, which must hold no unknowns."""
     value = unwrap(value)
     if value is None:
         return None
@@ -56,7 +56,7 @@ def _load(shape: Shape, value: Value, resolve: Resolver) -> Any:
 
 
 def load_fields(shape: Record, value: Properties, resolve: Resolver = leaves.as_reference) -> dict[str, Any]:
-    """By Python name, the fields that `value` has. A stored null counts where the field can be None."""
+    """Loads the fields that `value` has, by Python name. A stored null is included if its field can be None."""
     return {
         field.name: load(field.shape, value[key], resolve)
         for key, field in shape.type.by_wire.items()

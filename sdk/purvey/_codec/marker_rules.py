@@ -1,4 +1,4 @@
-"""Inputs that are of the right type, but that their field's `Compare` or `Key` cannot work with."""
+"""Finds the inputs that have the right type, but that their field's `Compare` or `Key` marker cannot work with."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Tells which element of one list stands for which of another, when either may have been reordered."""
+"""Matches the elements of one list with their counterparts in another list, when either may have been reordered."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -34,10 +34,11 @@ def _never_read(field: Field, path: Path) -> bool:
 
 
 def pair(shape: Array, ours: Sequence[Value], theirs: Sequence[Value]) -> dict[int, int]:
-    """For the index of each of `ours` that has a counterpart among `theirs`, the index of that.
+    """Maps each index in `ours` to the index of that element's counterpart in `theirs`, if it has a counterpart.
 
-    With a `Key`, that alone decides. Otherwise equal elements go together, then those that alone share the value of
-    some field, and then, if as many are left on each side, the rest in order.
+    If the list has a `Key`, the key alone decides. Otherwise equal elements are paired first. Next come two elements
+    that are the only ones with a certain value in some field. Last, if the lists are equally long, the rest are paired
+    in order.
     """
     pairs: dict[int, int] = {}
     if shape.fixed:
@@ -68,6 +69,8 @@ def pair(shape: Array, ours: Sequence[Value], theirs: Sequence[Value]) -> dict[i
 
 
 def _fields_of(item: Shape) -> Iterator[Callable[[Value], Hashable]]:
+    """For each field that an element may have, a function that takes the fingerprint of that field."""
+
     def take(name: str, value: Value) -> Hashable:
         return fingerprint(*_field(narrow(item, value), name, value), _never_read)
 
@@ -85,12 +88,12 @@ def align(
     moves: dict[Path, int] | None = None,
     path: Path = (),
 ) -> Value:
-    """`value` with the elements of each keyed list at the indexes of their counterparts in `like`.
+    """Reorders each keyed list in `value`, so that every element has the same index as its counterpart in `like`.
 
-    None stands in for a missing element, and those with no counterpart come last. With `guess`, lists with no key are
-    aligned too. `moves` collects the new index of each element, by its old path.
+    None fills the place of a missing element, and elements with no counterpart come last. With `guess`, lists that have
+    no `Key` are reordered too. `moves` collects the new index of each element, by the element's old path.
     """
-    guess = guess and not shape.marker(Enforced)  # There the order is enforced too.
+    guess = guess and not shape.marker(Enforced)  # The order of an Enforced list is enforced too.
     if not (guess or Key in shape.markers_below):
         return value
     if type(value) is SecretValue:

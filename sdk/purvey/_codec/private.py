@@ -1,4 +1,7 @@
-"""Takes the `Private` fields out of a state, and puts them back. Apart, they keep the layout that they had in it."""
+"""Splits a state into its public fields and its `Private` fields, and joins them again.
+
+Both parts keep the nesting that they had in the state.
+"""
 
 from purvey._codec.structure import map_parts, narrow, part
 from purvey._types.markers import Private
@@ -19,7 +22,7 @@ def public_part(shape: Shape, value: Value) -> Value:
 
 
 def private_part(shape: Shape, value: Value) -> Value:
-    """None if there is nothing private. In a list, None stands for each element that has nothing."""
+    """The `Private` fields in `value`, or None if it has none. In a list, None stands for an element that has none."""
     if Private not in shape.markers_below:
         return None
     if type(value) is SecretValue:
@@ -38,7 +41,7 @@ def private_part(shape: Shape, value: Value) -> Value:
 
 
 def joined(public: Value, private: Value) -> Value:
-    """The whole state again. It needs no shape, since the classes may have changed since it was taken apart."""
+    """Joins the two parts of a state. No shape is used, because the classes may have changed since the split."""
     if public is None or private is None:
         return private if public is None else public
     if type(public) is SecretValue:

@@ -1,4 +1,8 @@
-"""Relates a resource's state to its inputs. Their fields match by name, at every depth."""
+"""Relates a resource's state to its inputs.
+
+Their fields match by name, at every depth, and two fields that match are called twins. To project a state is to work
+out the inputs that it implies.
+"""
 
 from collections.abc import Callable
 
@@ -19,7 +23,10 @@ def readable_twin(field: Field, state: Record) -> Field | None:
 
 
 def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None = None, path: Path = ()) -> Value:
-    """The inputs that `value`, a state, implies. `unread` collects patterns for those that it cannot tell."""
+    """The inputs that the state `value` implies.
+
+    `unread` collects path patterns of the inputs that it does not show.
+    """
     unread = set() if unread is None else unread
     if value is None:
         return None
@@ -45,7 +52,10 @@ def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None 
 
 
 def _member_for(inputs: OneOf, state: Shape, value: Value) -> Shape:
-    """The member of a union of inputs that stands for a state. Only where several could is each tried in full."""
+    """The member of a union of inputs that matches the state `value`.
+
+    Members are projected in full only if more than one could match.
+    """
     members = list(inputs.members)
     if isinstance(state, Record):
         members = [m for m in members if isinstance(m, Record | Map | Anything) and tags_agree(m, value)]
@@ -68,7 +78,7 @@ def project_fields(inputs: Record, state: Record, values: Properties, unread: se
 
 
 def counterparts(inputs: Shape, state: Shape, given: Value, value: Value) -> dict[int, int]:
-    """For the index of each element of a list in the state, that of the input which it stands for, if there is one."""
+    """Maps each index in the state's list `value` to the index of the matching element in the input `given`, if any."""
     if not isinstance(inputs, Array):
         return {}
     implied = [project(inputs.item(n), part(state, n), item) for n, item in enumerate(elements(value))]
@@ -78,7 +88,10 @@ def counterparts(inputs: Shape, state: Shape, given: Value, value: Value) -> dic
 def inputs_of(
     state: Shape, value: Value, inputs: Shape, given: Value
 ) -> Callable[[str | int], tuple[str | int, Shape, Value] | None]:
-    """A function from a key or index of a state to that of the input which stands for it, with its shape and value."""
+    """Returns a function that finds the input which matches a key or index of the state `value`.
+
+    The function gives the input's own key or index, its shape and its value, or None if no input matches.
+    """
     state, inputs = narrow(state, value), narrow(inputs, value if given is None else given)
     places = counterparts(inputs, state, given, value)
 
@@ -93,7 +106,7 @@ def inputs_of(
 
 
 def with_record_only(state: Shape, value: Value, inputs: Shape, given: Value) -> Value:
-    """A state in which each field that stands for a RecordOnly input has that input's value."""
+    """The state `value`, with each `RecordOnly` input in `given` copied into its twin."""
     if RecordOnly not in inputs.markers_below:
         return value
     if inputs.marker(RecordOnly):
@@ -107,7 +120,7 @@ def with_record_only(state: Shape, value: Value, inputs: Shape, given: Value) ->
 
 
 def keep_unreadable(shape: Shape, value: Value, stored: Value) -> Value:
-    """A state fresh from `read`, with the `stored` value wherever an Unreadable field is None."""
+    """The state `value` that `read` returned, with the `stored` value in each `Unreadable` field that is None."""
     if value is None:
         return stored if shape.marker(Unreadable) else None
     if Unreadable not in shape.markers_below or type(unwrap(stored)) is not type(unwrap(value)):

@@ -1,4 +1,7 @@
-"""Reads the bare URNs and IDs that an engine without resource references sends, and that its stacks go on holding."""
+"""Turns bare URNs and IDs into resource references.
+
+An engine without resource references sends the bare form, and a stack that such an engine wrote still holds it.
+"""
 
 from functools import cache
 
@@ -9,7 +12,7 @@ from purvey._values.walk import entries
 
 
 def with_references(shape: Record, values: Properties) -> Properties:
-    """A component's URN, or a custom resource's ID, becomes a reference wherever `shape` has one."""
+    """`values` with each bare URN or ID converted to a reference, wherever `shape` declares a reference."""
     return entries(_converted(shape, values)) if _holds_references(shape) else values
 
 

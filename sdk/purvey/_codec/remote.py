@@ -26,7 +26,10 @@ _ABSENT = object()
 
 @cache
 def shape_of(cls: type) -> Record:
-    """The shape of a class on its own. A provider reports any mistakes in it, when it reads the class for itself."""
+    """The shape of a class, read without a provider.
+
+    Mistakes in the class are ignored, since a provider reports them.
+    """
     shape = Reader(lambda resource: None, {}, Problems(), {}).shape(cls)
     assert isinstance(shape, Record)
     return shape
@@ -34,6 +37,7 @@ def shape_of(cls: type) -> Record:
 
 @cache
 def place_of(field: Field) -> tuple[str, ...]:
+    """The keys that lead to a field's value in the API's JSON."""
     if marker := field.shape.marker(Remote):
         return marker.steps
     return (getattr(field.record.cls, "__purvey_remote__", str)(field.name),)
@@ -71,9 +75,9 @@ def _outward(shape: Shape, value: Value) -> Any:
 def merge_patch(
     shape: Record, olds: Sequence[Value], new: Value, names: Collection[str], *, whole: bool
 ) -> dict[str, Any]:
-    """What turns the fields `names` into those of `new`, whichever of `olds` the server has.
+    """A JSON merge patch that sets the fields `names` to their values in `new`, whichever of `olds` the server has.
 
-    With `whole`, it repeats the parts that are equal.
+    With `whole`, the patch also repeats the nested values that have not changed.
     """
     fields = [field for field in shape.type.fields if field.name in names]
     return _patch_fields(fields, [*map(reveal, olds)], reveal(new), whole)
@@ -112,7 +116,7 @@ def from_remote(shape: Record, data: Any, extra: Mapping[str, Any]) -> Any:
     try:
         return adapters.run(shape.adapter, _inward(shape, data, "name") | dict(extra))
     except ValidationError:
-        # The server's word stands even where it breaks a rule for inputs, so long as the types are right.
+        # What the server returns is accepted even if it breaks a constraint, so long as the types are right.
         instance = instances.build(shape.type, load_fields(shape, _inward(shape, data, "wire")) | dict(extra))
     try:
         _WHOLE.dump(shape, instance)
@@ -128,7 +132,10 @@ def _found(data: Any, field: Field) -> Any:
 
 
 def _inward(shape: Shape, data: Any, naming: str) -> Any:
-    """`data` without the keys that no field wants, and with the others under each field's `name` or `wire`."""
+    """Rearranges the API's JSON into the layout of `shape`, and drops the keys that no field reads.
+
+    `naming` is "name" to key the result by Python names, or "wire" to key it by schema names.
+    """
     if isinstance(shape, OneOf) and isinstance(data, Mapping | list):
         members = [member for member in shape.members if _could_be(member, data)]
         if len(members) > 1:
@@ -148,7 +155,7 @@ def _inward(shape: Shape, data: Any, naming: str) -> Any:
         return {key: _inward(shape.value, item, naming) for key, item in data.items()}
     if isinstance(shape, Array) and isinstance(data, list):
         return [_inward(shape.item(index), item, naming) for index, item in enumerate(data)]
-    # APIs often number what is text to Pulumi, above all IDs.
+    # APIs often give a number where the model declares a string, above all for IDs.
     return str(data) if type(data) is int and isinstance(shape, Primitive) and shape.type == "string" else data
 
 

@@ -1,4 +1,4 @@
-"""Decides which parts of a value are secret. The engine restores almost none of this by itself."""
+"""Decides which parts of a value are secret. The engine restores almost none of a value's secret marks by itself."""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +17,7 @@ MIN_RECOGNISED_LENGTH = 8
 
 
 def conceal(shape: Shape, value: Value) -> Value:
-    """`value` with every part marked that `shape` declares secret."""
+    """`value` with a secret mark on every part that `shape` declares secret."""
     if not shape.holds_secrets:
         return value
     if shape.secret:
@@ -27,10 +27,10 @@ def conceal(shape: Shape, value: Value) -> Value:
     member = narrow(shape, value)
     misfit = member is ANY or (member.holds_secrets and not is_container_for(member, value))
     if misfit and type(value) in (str, int, float, dict, list):
-        # It will fail validation, and whatever was meant for the secret inside must not be printed then.
+        # This value will fail validation, and the error must not print what was meant for a secret field inside.
         return secret(value)
     if isinstance(member, Record) and member.holds_secrets:
-        # Likewise for a misspelt property.
+        # An undeclared key may be a secret field that was misspelt, so its value is hidden too.
         declared = member.type.by_wire
         return map_parts(
             member, value, lambda inner, item, key: conceal(inner, item) if key in declared else secret(item)
@@ -39,7 +39,7 @@ def conceal(shape: Shape, value: Value) -> Value:
 
 
 def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Value:
-    """`value` with a part made secret wherever the part of the same name in `source` is."""
+    """Copies the secret marks of `source` to the parts of `value` that have the same names."""
     if value is None or type(value) is SecretValue or not has_secret(source):
         return value
     if isinstance(shape, Array) and shape.marker(Key) and type(value) is list and type(source) is list:
@@ -52,7 +52,7 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
                 for item, twin in zip(value, sources, strict=True)
             ]
     if type(value) is not dict or type(source) is not dict:
-        # Lists get reordered, so positions prove nothing: one secret element covers the whole.
+        # A list may have been reordered, so one secret element in the source makes the whole value secret.
         return secret(reveal(value))
     shape, source_shape = narrow(shape, value), narrow(source_shape, source)
     if isinstance(shape, Record) and isinstance(source_shape, Record):
@@ -75,10 +75,10 @@ def carry_fields(shape: Record, values: Properties, source_shape: Record, source
 
 
 def secrets_in(shape: Shape, value: Value, *, marked: bool = True, hidden: bool = False) -> Iterator[str]:
-    """The text of each secret that `shape` declares in `value` and, with `marked`, of each that is marked as one.
+    """The text of each part of `value` that `shape` declares secret and, with `marked`, each part with a secret mark.
 
-    A type such as Base64Str adds its decoded text. The keys of a secret map come as MapKeys, but those of a record are
-    declared names and no secret.
+    An encoded type such as Base64Str also yields its decoded text. The keys of a secret map are yielded as MapKeys. The
+    keys of a record are declared names, so they are not secret. `hidden` says that `value` is inside a secret.
     """
     hidden = hidden or shape.secret
     if type(value) is SecretValue or type(value) is OutputValue:
@@ -103,19 +103,22 @@ def _decoded(shape: Shape, value: Value) -> str | None:
 
 
 def whole_lists(shape: Shape, value: Value) -> Value:
-    """`value` with each list secret as a whole if anything in it is, unless it has a Key to tell its elements by."""
+    """Makes each list in `value` secret as a whole if anything in the list is secret.
+
+    A list with a `Key` is exempt, because its elements can be told apart after a reordering.
+    """
     if type(value) is dict or (type(value) is list and shape.marker(Key)):
         return map_parts(shape, value, lambda inner, item, _: whole_lists(inner, item))
     return secret(reveal(value)) if type(value) in (list, SecretValue) and has_secret(value) else value
 
 
 def recogniser(known: Iterable[str]) -> Redactor:
-    """Finds those of the `known` secrets that are too long to turn up inside another value by chance."""
+    """A Redactor for the `known` secrets that are too long to appear inside another value by chance."""
     return Redactor(known, by_line=False, shortest=MIN_RECOGNISED_LENGTH)
 
 
 def mark_quotations(value: Value, known: Redactor) -> Value:
-    """`value` with every leaf secret that contains a `known` secret, and every map that has such a key."""
+    """Marks as secret each leaf that contains a `known` secret, and each map that has such a secret in a key."""
     if type(value) is dict:
         if known.finds(list(value)):
             return secret(reveal(value))
@@ -126,7 +129,7 @@ def mark_quotations(value: Value, known: Redactor) -> Value:
 
 
 def with_secret_leaves(value: Value, hidden: bool = False) -> Value:
-    """`value` with the mark of each secret object repeated on everything in it."""
+    """`value` with the mark of each secret object repeated on every entry inside that object."""
     if type(value) is SecretValue:
         return secret(with_secret_leaves(value.value, True))
     marked = {key: with_secret_leaves(item, hidden) for key, item in value.items()} if type(value) is dict else value

@@ -1,4 +1,4 @@
-"""Decides what to store of the state that an update returned, where it differs from the stored one unasked."""
+"""Decides what to store when `update` returns a state that differs from the stored state in ways nobody asked for."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -17,24 +17,26 @@ from purvey._values.walk import child, elements, entries, equal, unwrap
 
 
 class DriftKeeper:
-    """Keeps the stored value wherever an input that the update was not about has drifted.
+    """Keeps the stored value of each field that has drifted and that the update did not set out to change.
 
-    Drift is the difference between the stored state and the next read. Storing the drifted value would hide it.
+    A refresh finds drift by comparing the stored state with what it reads. Storing the drifted value would hide the
+    drift from every later refresh.
     """
 
     def __init__(self, changes: Collection[Change], ignored: Collection[Path]) -> None:
         self.kept: list[Path] = []
-        """The inputs that have drifted."""
+        """The paths of the inputs that have drifted, and whose stored values were kept."""
         touched = [
             *(change.path for change in changes),
             *(tuple(takewhile(lambda step: step != WILDCARD, path)) for path in ignored),
         ]
-        # The index of an element that is removed now belongs to another.
+        # The index of a removed element belongs to another element in the new list, so it does not count as changed.
         removed = Counter(c.path for c in changes if c.kind == "delete" and isinstance(c.path[-1], int))
         self._changed = set(Counter(touched) - removed)
         self._above = {path[:length] for path in touched for length in range(len(path))} | {()}
 
     def keep(self, state: Shape, new: Value, stored: Value, inputs: Shape, given: Value, path: Path = ()) -> Value:
+        """The state `new`, with the `stored` value wherever it has drifted. `given` holds the values of the inputs."""
         if path in self._changed or equal(new, stored):
             return new
         if path not in self._above:
@@ -71,7 +73,10 @@ def _comparable(inputs: Shape, state: Shape, step: str | int, given: Value, stor
 
 
 def steady(state: Shape, inputs: Shape, new: Value, stored: Value) -> Value:
-    """`new`, but in the stored spelling and order wherever the two mean the same, which is what the preview showed."""
+    """The state `new`, with the stored spelling and order wherever the two states mean the same.
+
+    The preview showed the stored form, so the update must not contradict it.
+    """
     if stored is None or equal(new, stored):
         return new
     if isinstance(state, Record) and isinstance(inputs, Record):

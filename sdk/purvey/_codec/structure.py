@@ -1,4 +1,4 @@
-"""Lines a wire value up with its shape: which member of a union it is, and which shape each part has."""
+"""Matches a wire value with its shape: finds which member of a union the value is, and the shape of each part."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
@@ -26,7 +26,10 @@ from purvey._values.walk import child, elements, entries, steps, unwrap
 
 
 def fits(shape: Shape, value: Value) -> bool:
-    """Whether `value` is of `shape` by type alone. An unknown fits anything."""
+    """Whether `value` has the type that `shape` describes.
+
+    Constraints are not checked, and an unknown fits anything.
+    """
     value = unwrap(value)
     if value is None or value is UNKNOWN:
         return value is UNKNOWN or shape.nullable or type(shape) is type(ANY)
@@ -75,7 +78,11 @@ def _may_be_missing(shape: Shape) -> bool:
 
 
 def tags_agree(member: Shape, value: Any, *, by_name: bool = False) -> bool:
-    """False if `member` is a record with a Literal or enum field, and the mapping `value` has some other text there."""
+    """Whether the tags in the mapping `value` allow it to be the union member `member`.
+
+    A tag is a Literal or enum field of a record. The answer is False only if `value` has some other text in such a
+    field.
+    """
     if not (isinstance(member, Record) and isinstance(value, Mapping)):
         return True
     tags = ((f.shape, unwrap(value.get(f.name if by_name else f.wire))) for f in member.type.fields)
@@ -83,7 +90,7 @@ def tags_agree(member: Shape, value: Any, *, by_name: bool = False) -> bool:
 
 
 def _plausible(shape: OneOf, value: Value) -> Sequence[Shape]:
-    """The members that `value` could be, judged by its top level. Looking deeper at every level would cost too much."""
+    """The members that `value` could be, judged by its top level alone, because a deep check at every level is slow."""
     if type(value) is not dict and type(value) is not list:
         return shape.members
     found = [m for m in shape.members if is_container_for(m, value) or isinstance(m, Anything)]
@@ -105,7 +112,10 @@ def _by_tag(shape: OneOf, value: Value) -> list[Shape]:
 
 
 def candidates(shape: OneOf, value: Value) -> list[Shape]:
-    """The members that `value` could be, best first. If none fits, the one that it was most likely meant for."""
+    """The members of a union that `value` could be, best first.
+
+    If no member fits an object or list, the result is the member that the value was most likely meant for.
+    """
     value = unwrap(value)
     plausible = _by_tag(shape, value) or _plausible(shape, value)
     if len(plausible) == 1 and type(value) in (dict, list):
@@ -123,7 +133,7 @@ def candidates(shape: OneOf, value: Value) -> list[Shape]:
 
 
 def _precedence(member: Shape) -> int:
-    """A listed value beats the open type beside it, and 3 is an int sooner than a float."""
+    """Ranks the members that fit a value: a Literal or enum first, then int (so that 3 is an int), then the rest."""
     if isinstance(member, Choice):
         return 0
     return 1 if isinstance(member, Primitive) and member.type == "integer" else 2
@@ -134,7 +144,10 @@ def _shared_keys(member: Shape, value: Value) -> int:
 
 
 def narrow(shape: Shape, value: Value) -> Shape:
-    """`shape`, or for a union the member that `value` is."""
+    """For a union, the member that `value` belongs to, or ANY if that cannot be told.
+
+    Any other shape is returned as is.
+    """
     if not isinstance(shape, OneOf):
         return shape
     known = unwrap(value) is not None and unwrap(value) is not UNKNOWN
@@ -142,7 +155,7 @@ def narrow(shape: Shape, value: Value) -> Shape:
 
 
 def part(shape: Shape, step: str | int) -> Shape:
-    """The shape of one entry or element of a shape that is no union."""
+    """The shape of one entry or element of `shape`, which must not be a union."""
     if isinstance(shape, Record):
         field = shape.type.by_wire.get(step) if isinstance(step, str) else None
         return field.shape if field else ANY
@@ -152,7 +165,10 @@ def part(shape: Shape, step: str | int) -> Shape:
 
 
 def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | int], Value]) -> Value:
-    """A copy of `value` with `change(shape, part, step)` in place of each direct part. Wrappers stay in place."""
+    """A copy of `value` with `change(shape, part, step)` in place of each entry or element.
+
+    Secret and output wrappers around `value` are kept.
+    """
     if type(value) is SecretValue:
         return SecretValue(map_parts(shape, value.value, change))
     if type(value) is OutputValue:
@@ -167,7 +183,7 @@ def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | 
 
 
 def undeclared(shape: Shape, value: Value, path: Path = ()) -> Iterator[Path]:
-    """The places where a record has a value that none of its fields declares."""
+    """The paths at which a record in `value` has a key that none of its fields declares."""
     shape = narrow(shape, value)
     for step, item in steps(unwrap(value)) if shape.holds_records else ():
         if isinstance(shape, Record) and isinstance(step, str) and step not in shape.type.by_wire and item is not None:

@@ -17,7 +17,10 @@ def _parser(kind: str) -> TypeAdapter[Value]:
 
 
 def from_text(shape: Shape, value: Value, *, top: bool = True) -> Value:
-    """What cannot be read as its type is left as it is, for validation to report."""
+    """Reads a config value as its declared type.
+
+    A value that cannot be read is left as it is, for validation to report.
+    """
     if type(value) is SecretValue:
         return secret(from_text(shape, value.value, top=top))
     if value is None or value is UNKNOWN:
@@ -58,7 +61,7 @@ def _parsed(value: Value) -> Value:
 
 
 def _specials(value: Value, depth: int) -> Value:
-    """Secrets and unknowns can be written into the JSON text."""
+    """Decodes the secrets, unknowns and other special values that are written into parsed JSON text."""
     if depth > MAX_DEPTH:
         raise RecursionError
     if type(value) is list:

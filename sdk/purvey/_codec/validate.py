@@ -1,7 +1,7 @@
 """Turns the inputs that a user gave into instances, with every constraint and validator enforced.
 
-A part that is fully known and of the right JSON types goes to pydantic whole. Any other is taken apart, so that known
-siblings are still checked while validators that would see the gap wait.
+A value that is fully known and has the right JSON types goes to pydantic whole. Any other value is validated part by
+part. Its known parts are then still checked, and the validators that need the whole value do not run.
 """
 
 from typing import Any, NamedTuple
@@ -42,22 +42,27 @@ class Problem(NamedTuple):
     path: Path
     reason: str
     detail: str = ""
-    """More to say, which may quote a piece of the value."""
+    """The rest of the message. It may quote a piece of the value, so it is left out for a secret."""
 
 
 class _Pending(Mismatch):
-    """A part is unknown."""
+    """The value cannot be validated yet, because a part of it is unknown."""
 
 
 class Validator:
-    """`validate` returns an instance with UNKNOWN in place of each part that is unknown or listed in `problems`."""
+    """Validates values, and collects their `problems`.
+
+    `validate` returns an instance with UNKNOWN in place of each part that is unknown or invalid.
+    """
 
     def __init__(self, resolve: Resolver = leaves.as_reference, *, omit_absent: bool = False) -> None:
         self.problems: list[Problem] = []
         self._resolve = resolve
         self._omit_absent = omit_absent
         self._settled: dict[int, Any] = {}
+        """By `id`, the values of unions that have been validated already, which pydantic is to pass through."""
         self._followed = True
+        """Whether pydantic validates the current record as purvey has adapted it, and so honours `_settled`."""
 
     def validate(self, shape: Shape, value: Value, path: Path = (), adapter: TypeAdapter[Any] | None = None) -> Any:
         try:
@@ -73,7 +78,7 @@ class Validator:
             return UNKNOWN
 
     def _raw(self, shape: Shape, value: Value) -> Any:
-        """`value` with Python's field names and checked JSON types, for pydantic."""
+        """Prepares `value` for pydantic: checks its JSON types, and gives its fields their Python names."""
         kind = type(value)
         if kind is shape.verbatim:
             return value
@@ -126,7 +131,7 @@ class Validator:
         return {self._raw(key, leaves.read_key(key, k)): self._raw(shape.value, v) for k, v in value.items()}
 
     def _reference(self, shape: ResourceShape, value: ResourceValue) -> Any:
-        # A live resource can stand for one that has no ID yet. A Reference cannot.
+        # A Pulumi resource object can stand for a resource that has no ID yet. A Reference cannot.
         if value.id is UNKNOWN and (self._resolve is leaves.as_reference or shape.by_reference):
             raise _Pending
         return self._resolve(shape, value)
@@ -156,7 +161,8 @@ class Validator:
                         raise Mismatch
                     if not omit:
                         raw[field.name] = None
-        # Inside a plain BaseModel, pydantic knows an SDK's class only as one to check instances against.
+        # Inside a plain BaseModel, pydantic only checks that a value is an instance of an SDK's class, so the instance
+        # has to be made here.
         return self._checked(shape, raw) if shape.type.kind is Kind.SDK else raw
 
     def _checked(self, shape: Shape, raw: Any) -> Any:
@@ -166,7 +172,10 @@ class Validator:
             raise Mismatch from None
 
     def _raw_member(self, shape: OneOf, value: Value) -> Any:
-        """Settles which member it is here: left to itself, pydantic would convert it to whichever takes it first."""
+        """Chooses the union member for `value`.
+
+        pydantic would convert the value to the first member that accepts it.
+        """
         for member in candidates(shape, value):
             try:
                 raw = self._raw(member, value)
@@ -175,19 +184,21 @@ class Validator:
                 raise
             except Mismatch:
                 continue
-            # A tag leaves pydantic no choice. Where it will not see our mark, it must not run validators twice.
+            # With a discriminator, pydantic picks the right member by itself. Where pydantic will not look in
+            # `_settled`, it also gets the raw value, or it would run the validators a second time.
             if shape.discriminator or (not self._followed and member.may_rewrite):
                 return raw
             return self._settled.setdefault(id(checked), checked)
         raise leaves.mismatch(shape, value)
 
     def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch) -> Any:
+        """Validates the parts of a value one by one, after `reason` kept the whole value from going to pydantic."""
         if isinstance(shape, OneOf) and value is not UNKNOWN and (found := candidates(shape, value)):
             if _names_no_member(shape, value):
                 name, members = shape.discriminator or ("", {})
                 self.problems.append(Problem((*path, name), f"expected one of {', '.join(map(repr, members))}"))
                 return UNKNOWN
-            # With a part unknown it may be any of several members, and the wrong one's rules must not fail it.
+            # A partly unknown value may fit several members, and must not fail by the rules of the wrong member.
             if len(found) == 1 or not isinstance(reason, _Pending):
                 return self.validate(found[0], value, path)
         elif isinstance(shape, Record) and type(value) is dict:
@@ -237,6 +248,7 @@ def _names_no_member(shape: OneOf, value: Value) -> bool:
 
 
 def _problem(shape: Shape, path: Path, error: ErrorDetails) -> Problem:
+    """Converts one of pydantic's errors to a Problem whose path has schema names."""
     for step in error["loc"]:
         if isinstance(shape, Record):
             field = shape.type.by_name.get(str(step)) or shape.type.by_wire.get(str(step))
@@ -257,5 +269,6 @@ def _problem(shape: Shape, path: Path, error: ErrorDetails) -> Problem:
 
 
 def blamed_path(shape: Shape, error: InputError) -> Path:
+    """The path of the input that an InputError names, either by its Python name or by a property path."""
     field = shape.type.by_name.get(error.field) if isinstance(shape, Record) else None
     return (field.wire,) if field else paths.parse(error.field)

@@ -1,1 +1,1 @@
-"""The provider's operations, as functions on plain requests."""
+"""Carries out the provider's operations, as functions on plain requests that have no protobuf in them."""

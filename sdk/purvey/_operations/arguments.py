@@ -1,4 +1,4 @@
-"""From the values in a request to the instance that an author's code takes."""
+"""Turns the values in a request into the instance that an author's code takes."""
 
 from contextlib import suppress
 from typing import Any
@@ -20,7 +20,7 @@ from purvey._values.walk import equal, has_unknown
 def prepared(
     operation: Operation, shape: Record, values: Properties, filler: Filler | None = None, old: Value = None
 ) -> Properties:
-    """`values` with defaults filled in and declared secrets marked, which the operation will mask from now on."""
+    """`values` with defaults filled in and declared secrets marked. The operation masks those secrets from here on."""
     values = {key: value for key, value in values.items() if not key.startswith("__")}
     if not operation.instance.settings.references:
         values = with_references(shape, values)
@@ -28,9 +28,10 @@ def prepared(
 
 
 def checked(shape: Record, values: Properties, olds: Properties | None = None) -> tuple[Any, list[Problem]]:
-    """The instance and the problems, less those of a value that is the same in `olds` and has the same problem there.
+    """Validates `values`, and returns the instance and the problems.
 
-    So a start time that has since passed, or a limit that a release has tightened, blocks only a change to that input.
+    A problem is forgiven if the value is unchanged from `olds` and had the same problem there. So a start time that has
+    since passed, or a limit that a release has tightened, blocks only a change to that input.
     """
     validator = Validator()
     instance = validator.validate(shape, values)
@@ -57,7 +58,11 @@ def checked(shape: Record, values: Properties, olds: Properties | None = None) -
 
 
 def best_effort(shape: Record, values: Properties) -> Any:
-    """An instance that is validated where that works, so that it compares with others, and otherwise read by type."""
+    """An instance of `values`, even if they are invalid.
+
+    Each field is validated if possible, so that it compares equal with validated args. A field that fails is loaded by
+    type alone.
+    """
 
     def read(inner: Shape, value: Value, adapter: Any = None) -> Any:
         validator = Validator()
@@ -75,7 +80,7 @@ def best_effort(shape: Record, values: Properties) -> Any:
 
 
 def validated(operation: Operation, shape: Record, values: Properties, olds: Properties | None = None) -> Any:
-    """Raises InvalidInputs unless `values` are valid and fully known."""
+    """The instance for `values`. Raises InvalidInputs if a value is invalid, and BadRequest if a value is unknown."""
     if has_unknown(values):
         raise BadRequest("an input is unknown, which only a preview allows")
     instance, problems = checked(shape, values, olds)
@@ -95,6 +100,7 @@ def refuse(operation: Operation, problems: list[Problem], values: Properties) ->
 
 
 def blame(operation: Operation, shape: Record, error: InputError, values: Properties) -> InvalidInputs:
+    """Converts an InputError from the author's code to the failure that the engine shows against that input."""
     return InvalidInputs(
         to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.secrets.mask)
     )

@@ -12,14 +12,14 @@ from purvey._values.paths import Path
 
 
 class NoName(Exception):
-    """The stack's settings allow no name that this field can take."""
+    """The stack's autonaming settings allow no name that this field can take."""
 
 
 def make_name(field: Field, path: Path, resource_name: str, seed: bytes, settings: Autonaming | None) -> str:
     marker, limit = field.shape.marker(AutoName), name_limit(field)
     assert marker is not None
     if settings is None:
-        # The engine's seed is what makes a saved update plan come out the same.
+        # Using the engine's seed gives the same name when a saved update plan is applied.
         chance = random.Random((seed or os.urandom(32)) + paths.render(path).encode())
         suffix = "".join(chance.choices(marker._alphabet, k=marker.random_length))
         stem = _adapted(resource_name, marker)
@@ -30,7 +30,7 @@ def make_name(field: Field, path: Path, resource_name: str, seed: bytes, setting
         raise NoName("automatic naming is disabled for this stack, so give a name")
     name = _adapted(settings.proposal, marker)
     if limit and len(name) > limit:
-        # Any randomness is likely to be at the end.
+        # The cut keeps the end of the proposed name, where its random part is likely to be.
         name = name[: limit - marker.random_length] + name[-marker.random_length :]
     if not name or (settings.mode == "enforce" and name != settings.proposal):
         rules = [f"at most {limit} characters"] if limit else []

@@ -1,4 +1,4 @@
-"""Check: validates a program's inputs, and gives the ones that the stack will store."""
+"""Serves Check, which validates a program's inputs and returns the inputs that the stack will store."""
 
 from contextlib import suppress
 
@@ -26,7 +26,10 @@ from purvey._values.walk import as_properties, entries, equal, has_unknown
 
 
 def check(operation: Operation, resource: CustomResource, request: CheckRequest) -> Properties:
-    """The user's values plus defaults, and never a validator's result, which would be validated again."""
+    """Returns the user's values plus defaults, with any edits from the `check` handler.
+
+    A validator's result is never stored, because the stored value is validated again at every later step.
+    """
     olds = open_inputs(resource, request.olds)
     shape = resource.inputs
     problems: list[Problem] = []
@@ -44,7 +47,8 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
     values = arguments.prepared(operation, shape, news, filler, olds.values)
     args, invalid = arguments.checked(shape, values, olds.values)
     problems += invalid
-    # A stored value that a marker cannot work with must not block what is not about it.
+    # An input that a marker cannot work with is an error only if it has changed, so that it does not block changes to
+    # other inputs.
     problems += (
         p for p in marker_problems(shape, values) if not equal(*(at(v, p.path[:1]) for v in (values, olds.values)))
     )
@@ -59,14 +63,20 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
 
 
 def _migrated_copies(new: Value, stored: Value, migrated: Value) -> Value:
-    """`ignoreChanges` copies stored inputs into the new ones as they are, in the units of their old version."""
+    """Migrates the values that `ignoreChanges` copied from the stored inputs into the new inputs.
+
+    The engine copies them as they were stored, so they are still in the form of their old state version.
+    """
     if type(new) is dict and type(stored) is dict and type(migrated) is dict:
         return {key: _migrated_copies(item, stored.get(key), migrated.get(key)) for key, item in new.items()}
     return migrated if migrated is not None and equal(new, stored) and not equal(stored, migrated) else new
 
 
 def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> bool:
-    """After an import, `ignoreChanges` removes a required input that could not be read. That is no reason to fail."""
+    """Whether `problem` is a missing required input that an import could not read, which is no reason to fail.
+
+    The stack has no value for such an input, so `ignoreChanges` removes it from the new inputs too.
+    """
     if problem.reason != MISSING or len(problem.path) != 1 or not olds or problem.path[0] in olds:
         return False
     return readable_twin(resource.inputs.type.by_wire[str(problem.path[0])], resource.outputs) is None
@@ -75,7 +85,10 @@ def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> 
 def _adjusted_as_before(
     operation: Operation, resource: CustomResource, values: Properties, olds: Properties
 ) -> Properties:
-    """Tries the handler with the recorded values in place of unknown ones, so that its edits preview as no change."""
+    """Calls the `check` handler while some inputs are unknown, with the recorded values in their place.
+
+    Otherwise the handler's edits to the known inputs would be missing, and the preview would show them as changes.
+    """
     unknown = {key: value for key, value in values.items() if has_unknown(value)}
     assumed = arguments.prepared(operation, resource.inputs, values | {key: olds.get(key) for key in unknown})
     with suppress(InvalidInputs):
@@ -87,6 +100,7 @@ def _adjusted_as_before(
 def _adjusted(
     operation: Operation, resource: CustomResource, values: Properties, args: object, olds: Properties
 ) -> Properties:
+    """Calls the `check` handler, and returns `values` with the fields that the handler edited."""
     shape = resource.inputs
     before = as_properties(dump(shape, args))
     try:

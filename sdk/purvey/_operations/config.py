@@ -1,4 +1,4 @@
-"""CheckConfig, DiffConfig and Configure. Any of them may be the first to see the config, so each decodes it."""
+"""Serves CheckConfig, DiffConfig and Configure. Any of them may be the first to see the config, so each decodes it."""
 
 import os
 from dataclasses import replace
@@ -21,7 +21,7 @@ from purvey._values.redaction import secret_texts
 from purvey._values.walk import equal, has_secret, unwrap
 
 _ONCE_AT_THE_TOP = frozenset({"name", "parameterization", "envVarMappings"})
-"""The engine's own keys in state from before it moved them under `__internal`."""
+"""Keys of the engine's own that older engines stored beside the config. Newer engines put them under `__internal`."""
 
 
 def _decoded(shape: Record, given: Properties) -> Properties:
@@ -32,18 +32,19 @@ def _decoded(shape: Record, given: Properties) -> Properties:
 
 
 def check_config(operation: Operation, project: str, news: Properties) -> Properties:
-    """Gives the config back as it came, with no defaults and nothing from the environment, and its secrets marked."""
+    """Validates the config, and returns it with its secrets marked. Defaults and `Env` values are not added to it."""
     package = operation.instance.package
     if package.config is None:
         return news
     shape, fields = package.config.shape, package.config.shape.type.settable
-    # Configure reports what is missing, with Pulumi's hint, and reads the environment.
+    # Required and `Env` fields count as unknown here if they are absent. Configure reads the environment, and reports
+    # what is still missing with Pulumi's hint.
     later = {key: UNKNOWN for key, field in fields.items() if field.required or field.shape.marker(Env)}
     values = arguments.prepared(operation, shape, later | _decoded(shape, news))
     validator = Validator()
     validator.validate(shape, values)
     for problem in validator.problems:
-        # Secrets arrive here unmarked, so a validator's message may quote none of the values that it could see.
+        # Secrets arrive here unmarked, so every value that the failed validator could see is masked in its message.
         operation.secrets.suspect([values.get(str(key)) for key in problem.path[:1] or values])
     strangers = news.keys() - fields.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
     # A project named like the package keeps its own settings under the same prefix.
@@ -60,7 +61,7 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
 
 
 def diff_config(operation: Operation, olds: Properties, news: Properties) -> list[Change]:
-    """Any difference is a change, or the engine would go on configuring the provider with the old values."""
+    """Reports every difference as a change, or the engine would go on configuring the provider with the old values."""
     config = operation.instance.package.config
     replacing = set()
     if config:

@@ -1,4 +1,4 @@
-"""Create."""
+"""Serves Create, and its preview."""
 
 from dataclasses import replace
 from typing import Any
@@ -35,7 +35,10 @@ def create(operation: Operation, resource: CustomResource, request: ResourceRequ
 
 
 def _attempt(handlers: Handlers) -> tuple[str, Any]:
-    """Once there is a checkpoint the object exists, so `create` is never called again."""
+    """Makes one try at the create.
+
+    After a checkpoint the object exists, so a retry resumes and never calls `create`.
+    """
     if handlers.saved:
         state = handlers.resume()
         handlers.saved = identity.of(handlers.resource, state) or handlers.id, state
@@ -52,7 +55,10 @@ def _attempt(handlers: Handlers) -> tuple[str, Any]:
 
 
 def _id_and_state(handlers: Handlers, result: object) -> tuple[str, object]:
-    """Any ID in the result counts as a checkpoint: the resource exists, whatever is wrong with the rest."""
+    """Takes the ID and the state from what `create` returned.
+
+    Any ID in the result is saved as a checkpoint first, because the object exists whatever is wrong with the rest.
+    """
     resource = handlers.resource
     paired = isinstance(result, tuple | list) and len(result) == 2
     first, state = (result[0], result[1]) if isinstance(result, tuple | list) and paired else (result, result)

@@ -1,4 +1,4 @@
-"""Delete."""
+"""Serves Delete."""
 
 from purvey._definitions.model import CustomResource
 from purvey._operations.handlers import Handlers

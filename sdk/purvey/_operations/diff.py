@@ -1,4 +1,4 @@
-"""Diff: what it takes to bring a stored resource to its new inputs."""
+"""Serves Diff, which works out what it takes to bring a stored resource to its new inputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,16 +29,21 @@ from purvey._values.walk import child, equal, has_secret, has_unknown
 
 @frozen()
 class Plan:
+    """The result of a diff. Update works it out again, and acts on it."""
+
     stored: Stored
     news: Inputs
     changes: list[Change]
-    """What the resource itself has to undergo."""
+    """The changes that need an update or a replacement of the real object."""
     noted: list[Change]
-    """What only goes on record: RecordOnly inputs, and first values that it would take a replacement to act on."""
+    """The changes that are only recorded in the stack.
+
+    They are changes to `RecordOnly` inputs, and first values (see `Change.first`) that only a replacement could apply.
+    """
     rewrite: bool
-    """The stored outputs need writing anew, for a migration or a new secret, even if nothing else happens."""
+    """Whether the stored outputs must be rewritten even with no change, for a migration or a new secret."""
     restart: bool
-    """It is incomplete, and only a replacement can finish it."""
+    """Whether the resource is incomplete and only a replacement can finish it."""
     delete_first: bool
     ignored: Sequence[Path]
     """The patterns of the `ignoreChanges` option."""
@@ -50,7 +55,11 @@ class Plan:
         return bool(self.changes or self.noted or self.rewrite or self.stored.incomplete)
 
     def changed_fields(self, resource: CustomResource) -> set[str]:
-        """For an incomplete resource that is every field, since nothing tells how far the last attempt got."""
+        """The Python names of the changed inputs.
+
+        For an incomplete resource, every input but the `RecordOnly` ones counts as changed, since nothing tells how far
+        the last attempt got.
+        """
         if self.stored.incomplete:
             return resource.changeable
         fields = resource.inputs.type.by_wire
@@ -62,6 +71,7 @@ def diff(operation: Operation, resource: CustomResource, request: ResourceReques
 
 
 def automatic(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
+    """The plan that follows from the inputs and their markers, before the `diff` handler has seen it."""
     shape = resource.inputs
     stored, news = open_stored(operation, resource, request), open_inputs(resource, request.news)
     news = replace(news, values=operation.secrets.admit(shape, news.values))
@@ -90,7 +100,8 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
         )
     stateless = stored.incomplete is Incomplete.NO_STATE and "read" not in resource.handlers
     restart = stored.incomplete is not None and (stateless or not updates)
-    # Without `update`, or after a failed start, the new object may well be the old one, unless it gets a fresh name.
+    # With no `update` handler, or after a failed create, the new object may have the same identity as the old one,
+    # unless it gets a fresh automatic name. So the old object is deleted first.
     delete_first = resource.delete_before_replace or ((restart or not updates) and not _gets_fresh_name(shape, news))
     delete_first = delete_first or _keeps_id(resource, stored, news, changes)
     rewrite = stored.outdated or (not changes and _exposes_secret(operation, resource, stored, news))
@@ -98,7 +109,7 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
 
 
 def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: list[Change]) -> bool:
-    """Whether a replacement would get the same ID: every part of it is an input that comes to the same value.
+    """Whether a replacement would get the same ID, because every part of the ID is an input that keeps its value.
 
     A part that is left to the server counts as the same, since the server is likely to choose as it did before.
     """
@@ -122,30 +133,35 @@ def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: l
 
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
+    """Whether a replacement would get a new name from `AutoName`."""
     for text in news.generated:
         value: Value = news.values
         shape, in_record = inputs, True
         for step in paths.parse(text):
             shape, value = part(narrow(shape, value), step), child(value, step)
             in_record = in_record and isinstance(shape, Record | Primitive)
-        # A name inside a list or map is that of some part, not of the object itself.
+        # A name inside a list or map names a part of the object, not the object itself.
         if in_record and shape.marker(AutoName):
             return True
     return False
 
 
 def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stored, news: Inputs) -> bool:
-    """Whether the stack holds an output in clear that should now be secret. With no diff it would stay so."""
+    """Whether the stack holds a value in clear that should be secret.
+
+    Without an update, the value would stay in clear.
+    """
     if not (operation.secrets.met):
         return False
     outputs = stored.outputs
-    # The engine sees to an output whose input of the same name is secret as a whole, but not in the run that imports.
+    # The engine itself marks an output as secret if the input of the same name is secret as a whole, except in the run
+    # that imports the resource.
     if stored.unread is None:
         outputs = {key: secret(v) if type(news.values.get(key)) is SecretValue else v for key, v in outputs.items()}
     wanted = sealed(operation, resource, Report(stored.id, outputs, news, stored), outputs, warn=False)
     if len(list(public_leaves(wanted))) < len(list(public_leaves(outputs))):
         return True
-    # That run also saves the inputs that `read` implied, rather than the program's.
+    # The run that imports also stores the inputs that `read` implied, without the program's secret marks.
     olds = stored.inputs.values
     wanted = carry_fields(
         resource.inputs, olds, resource.inputs, {k: v for k, v in news.values.items() if not has_secret(olds.get(k))}
@@ -154,6 +170,7 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
 
 
 def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> Plan:
+    """`plan` as the resource's `diff` handler adjusts it, if there is such a handler."""
     stored = plan.stored
     if "diff" not in resource.handlers or stored.incomplete in (Incomplete.NO_STATE, Incomplete.SOME_STATE):
         return plan

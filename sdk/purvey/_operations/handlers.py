@@ -26,7 +26,7 @@ _LOCKED = ("create", "read", "update", "delete")
 
 
 class Handlers:
-    """One operation's instance of the author's class, made when a handler is first called."""
+    """Calls the handlers of one operation on one instance of the author's class, which is made at the first call."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class Handlers:
         args: Any = None,
         **known: Any,
     ) -> None:
-        """`inputs` are the new inputs, and `args` is their instance. `known` goes to the Context."""
+        """`inputs` are the new inputs, and `args` is their instance. `known` holds more arguments for the Context."""
         self.operation = operation
         self.resource = resource
         self.stored = stored
@@ -59,7 +59,7 @@ class Handlers:
     def instance(self) -> Any:
         if self._instance is None:
             resource = self.resource
-            # Built now, under the lock, rather than by many handlers at once.
+            # The state's model is built here, under the lock, so that many handlers do not build it at once.
             if resource.outputs.type.kind is Kind.MODEL and not resource.outputs.type.cls.__pydantic_complete__:
                 with adapters.BUILDING:
                     resource.outputs.type.cls.model_rebuild(_types_namespace=resource.outputs.local)
@@ -78,6 +78,7 @@ class Handlers:
         return self.stored and arguments.best_effort(self.resource.inputs, self.stored.inputs.values)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """Calls a handler, and calls it again for as long as it raises RetryLater."""
         return self.operation.retrying(lambda: self.call_once(name, *args, **kwargs))
 
     def call_once(self, name: str, *args: Any, **kwargs: Any) -> Any:
@@ -92,7 +93,11 @@ class Handlers:
                 return None
 
     def _lock_names(self) -> set[str]:
-        """An update that moves a resource from one lock to another takes both. An import has only its ID to go by."""
+        """The names of the locks to hold, from the resource's `lock=` template.
+
+        An update that changes the name takes both the old lock and the new one. An import has no inputs, so its name
+        comes from the parts of the ID.
+        """
         lock, stored = self.resource.lock, self.stored
         if lock is None:
             return set()
@@ -107,7 +112,7 @@ class Handlers:
         )
 
     def resume(self) -> Any:
-        """Goes on from the last checkpoint, as the next `up` would, and gives the state that `update` returns."""
+        """Continues from the last checkpoint, as the next `up` would, and returns the state that `update` returns."""
         assert self.saved is not None
         id, (outputs, level) = self.saved[0], self.salvage(self.saved[1])
         state = None if level is Incomplete.NO_STATE else self.load_state(id, outputs)
@@ -127,7 +132,7 @@ class Handlers:
         return load(resource.outputs, identity.with_id(resource, id, outputs))
 
     def dump_state(self, handler: str, state: Any) -> tuple[str, Properties]:
-        """The ID that the state holds, if any, and its outputs."""
+        """Checks a state that `handler` returned. Returns the ID that the state holds, or "", and the outputs."""
         try:
             dumped = as_properties(STATE.dump(self.resource.outputs, state))
         except DumpError as error:
@@ -138,7 +143,7 @@ class Handlers:
         return identity.of(self.resource, state, self.stored.id if self.stored else ""), dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
-        """As much of a state as can be written."""
+        """The outputs for the valid fields of `state`, which may be invalid or None, and how complete they are."""
         fields = [field for field in self.resource.outputs.type.fields if field.name != "id"]
         outputs = {}
         for field in fields if state is not None else ():
@@ -162,15 +167,20 @@ class Handlers:
         return id or stored.id, entries(keep_unreadable(self.resource.outputs, outputs, stored.outputs))
 
     def current_outputs(self, stored: Stored) -> Properties | None:
-        """The stored outputs or, where a failure left gaps in them, those from `read`. None if it is gone."""
+        """The stored outputs or, if a failure left gaps in them, the outputs from `read`.
+
+        None if the object is gone.
+        """
         if stored.incomplete in (Incomplete.SOME_STATE, Incomplete.NO_STATE) and "read" in self.resource.handlers:
-            # What made its state invalid the first time must not block its delete too.
+            # An invalid state may be why the resource is incomplete, and must not block its delete too.
             found = self.read(stored, salvage=True)
             return found and found[1]
         return stored.outputs
 
 
 class _Context(LiveContext):
+    """The Context of a custom resource's handlers, which adds checkpoints, the parts of the ID and patches."""
+
     def __init__(self, handlers: Handlers, **known: Any) -> None:
         super().__init__(handlers.operation, fields=handlers.resource.inputs.type.by_name, **known)
         self._handlers = handlers
@@ -188,7 +198,7 @@ class _Context(LiveContext):
             raise ValueError("checkpoint() needs the resource's ID, as a string that is not empty")
         handlers.saved = as_id(id), state
         handlers.id = as_id(id)
-        handlers.salvage(state)  # From here on its secrets are masked.
+        handlers.salvage(state)  # This call makes the state's secrets known, so that they are masked from here on.
         self._operation.may_cancel = True
         self._operation.cancel_if_due()
 
@@ -204,14 +214,15 @@ class _Context(LiveContext):
         if handlers.args is None:
             return {}
         shape, olds = handlers.resource.inputs, handlers.stored.inputs.values if handlers.stored else handlers.inputs
-        # An API may refuse a patch that so much as repeats what cannot change.
+        # An API may refuse a patch that names a field which cannot change, even with its current value.
         fixed = {
             field.name
             for field in shape.type.fields
             if field.shape.marker(Replace) or field in handlers.resource.id_inputs
             if equal(olds.get(field.wire), handlers.inputs.get(field.wire))
         }
-        # The server has the old inputs as validated, or as a refresh found them, or with part of a failed update.
+        # The server may hold the old inputs as validated, or as a refresh found them, or with a part of a failed update
+        # applied. The patch has to work on any of these.
         dump = Dumper(lenient=True).dump
         sides = [dump(shape, self.old_args), olds]
         if handlers.stored and handlers.stored.incomplete:

@@ -1,4 +1,4 @@
-"""A resource's ID: how a state gives one, and what one tells of the state."""
+"""Makes a resource's ID from its state, and recovers the state's fields from an ID."""
 
 from contextlib import suppress
 from pathlib import PurePath
@@ -12,15 +12,18 @@ from purvey._values.walk import equal, reveal
 
 
 def as_id(value: object) -> str:
-    """The ID that a handler gave, or "" if it is none. APIs often number their objects."""
+    """The text of an ID that a handler gave, or "" if `value` cannot be an ID.
+
+    Integers count, since APIs often use them.
+    """
     text = str(value) if isinstance(value, str | int | UUID | PurePath) and not isinstance(value, bool) else ""
     return text if text.encode(errors="ignore").decode() == text else ""
 
 
 def of(resource: CustomResource, state: object, known: str = "") -> str:
-    """The ID that a state, or an instance of the inputs, has by the resource's `id=` or its `id` field. Else "".
+    """The ID of a state or of args, from the resource's `id=` template or its `id` field. It is "" if there is none.
 
-    An ID that is `known` already stays as it is spelt, if it has the same parts.
+    If the ID that is already `known` has the same parts, that ID is returned with its spelling unchanged.
     """
     fields = resource.id.fields if resource.id else [f for f in resource.outputs.type.fields if f.name == "id"]
     with suppress(DumpError):
@@ -33,9 +36,10 @@ def of(resource: CustomResource, state: object, known: str = "") -> str:
 
 
 def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Properties) -> Properties:
-    """The values of the fields that `id=` names, by Python name. Before there is an ID, the inputs give some.
+    """The values of the fields that `id=` names, by Python name. Before there is an ID, they come from the inputs.
 
-    The stored outputs come first, since the resource may have been made before its provider had the template.
+    The stored outputs take precedence over the ID's text, because the resource may have been created before its
+    provider had the template.
     """
     template = resource.id
     if template is None:
@@ -47,7 +51,8 @@ def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Proper
     missing = {part.name for part in template.fields} - known.keys()
     if not missing:
         return known
-    # Only the API's own `id` is in no output. An ID of an earlier form is that and nothing else.
+    # The `id` field is the only part that is never among the outputs. So an ID from before the template is taken to be
+    # that field's whole value.
     earlier = known | {"id": _typed(resource, id)} if missing == {"id"} and known else None
     try:
         parsed = template.parse(id)
@@ -59,7 +64,7 @@ def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Proper
 
 
 def with_id(resource: CustomResource, id: str, outputs: Properties) -> Properties:
-    """The outputs with a value for the state's `id` field, which a stack does not keep among them."""
+    """`outputs` with a value for the state's `id` field, which a stack does not store among the outputs."""
     if not resource.state_has_id:
         return outputs
     return outputs | {"id": parts(resource, id, outputs, {}).get("id") if resource.id else _typed(resource, id)}

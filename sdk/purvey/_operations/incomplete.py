@@ -1,4 +1,4 @@
-"""What the stack records of a resource whose create or update failed after a checkpoint."""
+"""Builds what the stack records of a resource whose create or update failed after a checkpoint."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,11 +11,14 @@ from purvey._values import wire
 from purvey._values.model import Properties
 
 MAX_BYTES = 4_000_000
-"""The state travels in a gRPC trailer. One that is too large is lost whole, the ID with it."""
+"""The limit on a failed resource's state.
+
+The state travels in a gRPC trailer, and an oversized one is lost with the ID.
+"""
 
 
 def guard(handlers: Handlers, inputs: Inputs, engine_id: str | None = None) -> None:
-    """From now until the reply has been built, a failure of any kind records the handlers' last checkpoint."""
+    """Arranges that any failure from now until the reply is built records the handlers' last checkpoint."""
     handlers.operation.left_behind = lambda: _record(handlers, inputs, engine_id)
 
 
@@ -25,7 +28,8 @@ def _record(handlers: Handlers, inputs: Inputs, engine_id: str | None) -> tuple[
     id, state = handlers.saved
     operation, resource, stored = handlers.operation, handlers.resource, handlers.stored
     unread = stored.unread if stored else None
-    # Whatever else goes wrong here, the ID has to reach the engine. Failing the new state, the stored one will do.
+    # Whatever else goes wrong here, the ID has to reach the engine. If the new state cannot be written, the stored
+    # state is recorded instead.
     for candidate in (state, None):
         with suppress(BaseException):
             saved, level = handlers.salvage(candidate)
@@ -40,7 +44,7 @@ def _record(handlers: Handlers, inputs: Inputs, engine_id: str | None) -> tuple[
 
 
 def warn_of_unseen(operation: Operation, stored: Stored) -> None:
-    """An API may show a new object only after a while, so a read that misses it proves less than usual."""
+    """Warns that `read` cannot find an incomplete resource. The object may exist, since APIs can be slow to show it."""
     operation.warn(
         f"this incomplete resource is leaving the stack, because the provider cannot find {stored.id!r}. If the object "
         "is only slow to appear, import it or delete it by hand"
@@ -48,7 +52,7 @@ def warn_of_unseen(operation: Operation, stored: Stored) -> None:
 
 
 def _largest(outputs: Properties) -> Collection[str]:
-    """The fewest outputs to leave out for the rest to fit."""
+    """The keys of the largest outputs, as few as must be left out for the rest to fit in MAX_BYTES."""
     sizes = {key: wire.size({key: value}) for key, value in outputs.items()}
     dropped = []
     while sum(sizes.values()) > MAX_BYTES:

@@ -1,4 +1,4 @@
-"""Invoke, and the results that functions share with the methods of custom resources and providers."""
+"""Serves Invoke. The methods of custom resources and of providers run through the same code."""
 
 from typing import Any
 
@@ -24,7 +24,10 @@ def invoke(operation: Operation, function: Function, given: Properties, preview:
 def run(
     operation: Operation, function: Function, bound: Any, values: Properties, supplied: dict[str, Any], *, tainted: bool
 ) -> Properties:
-    """With `tainted` the whole result is secret: nothing tells which part of it came from the secret."""
+    """Validates the arguments, calls `bound`, and returns its result as outputs.
+
+    With `tainted` the whole result is secret, because nothing tells which part of it came from a secret.
+    """
     parameters = arguments.validated(operation, function.arguments, values)
     try:
         result = operation.retrying(lambda: operation.call(bound, **parameters, **supplied))

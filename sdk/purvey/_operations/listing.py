@@ -1,4 +1,4 @@
-"""List: the IDs and names of existing resources, a page at a time."""
+"""Serves List, which gives the IDs and names of existing resources, a page at a time."""
 
 import inspect
 from collections.abc import AsyncIterable, AsyncIterator
@@ -32,7 +32,7 @@ class _Listing:
         source = handlers.call_once("list_ids", **filters)
         self._items = aiter(source) if isinstance(source, AsyncIterable) else iter(source)
         self.ahead: list[Any] = []
-        """What has been taken from it, but not sent."""
+        """The results that have been taken from `list_ids` but not sent yet."""
 
     def take(self, count: int | None) -> list[Any]:
         ahead, self.ahead = self.ahead, []
@@ -50,9 +50,9 @@ class _Listing:
 def list_ids(
     operation: Operation, resource: CustomResource, query: Properties, limit: int, page_size: int, continuation: str
 ) -> Page:
-    """The continuation is the number of IDs already sent.
+    """Returns one page of results. The continuation token is the number of IDs that have been sent already.
 
-    The process that sent them goes on from where it stopped. Any other can serve the next page by skipping that many.
+    The process that sent those IDs continues its paused listing. Any other process starts again and skips that many.
     """
     if resource.filters is None:
         raise ProviderError(f"{resource.token} cannot be listed")

@@ -1,4 +1,4 @@
-"""Runs a resource's migrations, and puts the secrets back afterwards."""
+"""Runs a resource's migrations on plain values, and puts the secret marks back afterwards."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -20,6 +20,7 @@ from purvey._values.walk import child, entries, has_secret, map_values, steps, u
 def migrate(
     resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, version: int
 ) -> Properties:
+    """Brings `values`, which were stored with state version `version`, up to the resource's current version."""
     for target in range(version + 1, resource.version + 1):
         if target not in resource.migrations:
             subject = "package's source" if isinstance(resource, Factory) else "resource"
@@ -37,9 +38,9 @@ def migrate(
 
 
 def refuse_losses(resource: CustomResource, before: Properties, after: Properties) -> None:
-    """Fails if a migration has removed a required output, or written one under a name that no field has.
+    """Fails if a migration has removed a required output, or has written it under a name that no field has.
 
-    A required output that is only new may be missing: the next read or update supplies it.
+    A required output that the old version did not have may be missing, because the next read or update supplies it.
     """
     if lost := [paths.render(path) for path in _losses(resource.outputs, before, after, ())]:
         raise ProviderError(
@@ -61,7 +62,11 @@ def _losses(shape: Shape, before: Value, after: Value, path: Path) -> Iterator[P
 
 
 def _with_secrets(before: Properties, after: Properties) -> Properties:
-    """Secret afterwards is what stayed in a secret's place, holds one's text, or may have been made from one."""
+    """Marks the secrets in `after`, the result of a migration, which saw the values of `before` without their marks.
+
+    A value is secret if it is in a secret's place or has a secret's text. A new value is also secret if it may have
+    been made from a secret: it contains a secret or is a piece of one, or some secret's text has vanished.
+    """
     if not has_secret(before):
         return after
     hidden = secret_texts(before)

@@ -1,4 +1,7 @@
-"""A source as the bytes that SDKs and stacks carry. `docs/reference/parameterized.md` describes the format."""
+"""Converts a parameterized plugin's source to and from the bytes that SDKs and stacks carry.
+
+`docs/reference/parameterized.md` describes the format.
+"""
 
 import dataclasses
 import json
@@ -34,7 +37,7 @@ def write(factory: Factory, source: object) -> bytes:
 
 
 def read(factory: Factory, value: bytes) -> Any:
-    """By type alone, since a rule tightened after the value was stored must not block a destroy."""
+    """Loads a source by type alone, since a rule that was tightened after it was stored must not block a destroy."""
     if len(value) > MAX_BYTES:
         raise BadRequest(_TOO_LARGE)
     try:
@@ -55,13 +58,13 @@ def read(factory: Factory, value: bytes) -> Any:
 
 
 def _not_data(value: object) -> NoReturn:
-    """An `Any` field can hold what its annotation does not show."""
+    """Refuses a secret, asset or resource in a source. Definition checks cannot see such a value in an `Any` field."""
     kind = "a secret, and would be stored unencrypted" if type(value) is SecretValue else "an asset or a resource"
     raise DumpError((), f"it holds {kind}")
 
 
 def _surely_too_large(source: object) -> bool:
-    """Adds up the least that each part will take, and stops at the limit, long before encoding could."""
+    """A quick test for a huge source, which would be slow to encode. It adds up the least that each part will take."""
     size, parts = 0, [source]
     for part in parts:
         if isinstance(part, BaseModel) or dataclasses.is_dataclass(part):

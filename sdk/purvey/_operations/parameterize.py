@@ -1,4 +1,4 @@
-"""Parameterize: makes the package that a plugin serves in place of its own."""
+"""Serves Parameterize, which builds the package that a plugin then serves in place of its own."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,10 @@ from purvey._runtime.operation import Operation
 
 
 def from_arguments(operation: Operation, args: list[str]) -> Catalog:
-    """The package is built from the stored bytes, as at every later launch, and every mistake in it shows now."""
+    """Builds a package from the arguments of `pulumi package add`.
+
+    The source is written to bytes and read back, as at every later launch, so that any mistake in it shows at once.
+    """
     factory = _factory(operation)
     try:
         source = operation.call(factory.cls().load, args)
@@ -26,7 +29,10 @@ def from_arguments(operation: Operation, args: list[str]) -> Catalog:
 
 
 def from_value(operation: Operation, value: bytes, name: str = "", version: str = "") -> Catalog:
-    """A stack knows the package by `name` and `version`, so those hold whatever a newer `build` calls it."""
+    """Builds a package from a stored source.
+
+    A stack knows the package by `name` and `version`, so those override the name and version that `build` gives it.
+    """
     factory, base = _factory(operation), operation.instance.base
     built: Any = operation.call(factory.cls().build, parameter.read(factory, value))
     own = getattr(built, "_metadata", None)

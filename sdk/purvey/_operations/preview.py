@@ -1,4 +1,4 @@
-"""Works out the outputs of a create or update without running it. It never promises what `up` might contradict."""
+"""Predicts the outputs of a create or update without running it. An output that `up` might contradict is unknown."""
 
 from functools import cache
 from typing import Any
@@ -28,9 +28,9 @@ from purvey._values.walk import child, has_unknown, reveal
 
 
 def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
-    """`plan` is None for a create."""
+    """The predicted outputs. `plan` is None for a create."""
     args = if_complete(resource.inputs, news.values, plan.stored.inputs.values if plan else None)
-    # What an incomplete resource stored is about to change in ways that its inputs do not tell.
+    # The stored outputs of an incomplete resource are of no use, because finishing it may change any of them.
     stored = plan.stored.outputs if plan and not plan.stored.incomplete else None
     changes = [*plan.changes, *plan.noted, *plan.waived] if plan else []
     forecast = _Forecast(resource, news, plan.stored.inputs.values if plan else {}, args, changes)
@@ -43,6 +43,8 @@ def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: 
 
 
 class _Forecast:
+    """Predicts each output from the new inputs, the stored state and the markers."""
+
     def __init__(
         self, resource: CustomResource, news: Inputs, olds: Properties, args: Any, changes: list[Change]
     ) -> None:
@@ -54,10 +56,11 @@ class _Forecast:
         self._changed_below = {change.path[:length] for change in changes for length in range(len(change.path))}
 
     def _touched(self, path: Path) -> bool:
+        """Whether an input has changed at `path`, above it or below it."""
         return path in self._changed_below or any(path[: n + 1] in self._changed for n in range(len(path)))
 
     def record(self, state: Record, inputs: Shape, new: Value, stored: Value, path: Path, echoed: bool) -> Properties:
-        """`echoed` says that the state takes this whole object from the inputs."""
+        """Predicts the fields of one object. `echoed` says that the state copies this whole object from the inputs."""
         outputs: Properties = {}
         for field in state.type.fields:
             twin = inputs.type.twin(field) if isinstance(inputs, Record) and not field.member.derived else None
@@ -75,12 +78,13 @@ class _Forecast:
         return outputs
 
     def _stable(self, state: Shape, stored: Value) -> Value:
-        """An output object of which some fields hold still."""
+        """Predicts an output that has no input. Only the `Stable` and `DependsOn` fields inside it can be known."""
         if isinstance(state, Record) and type(stored) is dict and state.markers_below & {Stable, DependsOn}:
             return self.record(state, ANY, None, stored, ("",), False)
         return UNKNOWN
 
     def _value(self, state: Shape, inputs: Shape, new: Value, stored: Value, path: Path, echoed: bool) -> Value:
+        """Predicts an output that has an input of the same name, whose value is `new`."""
         if stored is not UNKNOWN and not self._touched(path):
             return self._unchanged(state, inputs, new, stored, path)
         if new is None or new is UNKNOWN or inputs.marker(Compare) or paths.render(path) in self._news.generated:
@@ -109,13 +113,17 @@ class _Forecast:
             )
         if has_unknown(new):
             return new if isinstance(inputs, Anything) and inputs is not ANY else UNKNOWN
-        # In a set or keyed list no element has a fixed place, so one that the server could alter spoils the whole.
+        # The elements of a set or keyed list have no fixed places. So if the server could alter an element, the whole
+        # collection is unknown.
         if any(isinstance(below, Record) or below.marker(Compare) for below in inputs.descendants()):
             return UNKNOWN
         return reveal(STATE.dump(inputs, load(inputs, new)))
 
     def _unchanged(self, state: Shape, inputs: Shape, new: Value, stored: Value, path: Path) -> Value:
-        """The stored value, less any outputs nested in it that are not inputs too."""
+        """Predicts an output whose input has not changed.
+
+        It keeps its stored value, but nested outputs may be unknown.
+        """
         if state.marker(Stable):
             return stored
         state, inputs = narrow(state, stored), narrow(inputs, stored if new is None else new)
@@ -147,7 +155,7 @@ class _Forecast:
 
 @cache
 def _inherits(field: Field, twin: Field) -> bool:
-    """Whether a state field is the very field of the inputs, with no validator added."""
+    """Whether a state field shares its declaration with the input `twin`, and has no validator added."""
     if {found.cls_var_name for found in field.validators} != {found.cls_var_name for found in twin.validators}:
         return False
     mine, theirs = field.member.owner, twin.member.owner
@@ -157,6 +165,7 @@ def _inherits(field: Field, twin: Field) -> bool:
 def _adjusted(
     operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None, args: Any, outputs: Properties
 ) -> Properties:
+    """Calls the `preview` handler, and returns `outputs` with the handler's edits."""
     fields = {name: field for name, field in resource.outputs.type.by_name.items() if name != "id"}
     known = {name: load(f.shape, outputs[f.wire]) for name, f in fields.items() if not has_unknown(outputs[f.wire])}
     handlers = Handlers(

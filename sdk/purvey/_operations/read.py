@@ -1,4 +1,4 @@
-"""Read, which serves refresh, import and `.get`. No field of the request says which it is."""
+"""Serves Read, which the engine sends for a refresh, an import and a `.get`. No field of the request says which."""
 
 from typing import Any
 
@@ -28,9 +28,11 @@ def read(operation: Operation, resource: CustomResource, request: ResourceReques
 
 
 def _is_refresh(resource: CustomResource, request: ResourceRequest) -> bool:
-    """purvey's own outputs always have the version mark. An import sends nothing, and `.get` the same values twice.
+    """Tells a refresh from an import or a `.get`, by the values in the request.
 
-    So does the refresh of a state from another framework that equals its inputs. That one has all that is required.
+    Outputs that purvey stored always have the version mark. An import sends no values, and a `.get` sends the same
+    values as inputs and as outputs. A refresh of a state from another framework may also send equal inputs and outputs,
+    but that state has every required field.
     """
     given = request.outputs
     if VERSION in given or not equal(given, request.inputs or {}):
@@ -53,9 +55,10 @@ def _refresh(operation: Operation, resource: CustomResource, request: ResourceRe
             return None
         id, outputs = found
         incomplete = incomplete and Incomplete.WHOLE_STATE
-    # An incomplete resource is still on its way to its inputs, which is not drift.
+    # The state of an incomplete resource has not reached its inputs yet, and that difference is not drift.
     drifted = {} if incomplete else drift(resource.inputs, resource.outputs, recorded, stored.outputs, outputs)
-    # A generated value that has drifted is made anew, or the drift would hold still with it.
+    # A generated value that has drifted loses its mark, so that the next Check generates a new value. Otherwise Check
+    # would copy the drifted value, and the drift would never be corrected.
     lined_up = stored.inputs.in_order_of(resource.inputs, recorded | drifted)
     places = {text: paths.parse(text) for text in lined_up.generated}
     moved = {
@@ -81,6 +84,7 @@ def _lookup(resource: CustomResource, given: Properties) -> dict[str, Any]:
 
 
 def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
+    """Reads a resource that is not in the stack, for an import or a `.get`."""
     if "read" not in resource.handlers:
         raise ProviderError(f"{resource.token} cannot be imported or looked up: the provider has no way to read one")
     given = dict(request.outputs)
@@ -97,7 +101,7 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
     values = operation.secrets.admit(
         resource.inputs, project_fields(resource.inputs, resource.outputs, outputs, unread)
     )
-    # A value that a factory would have made has to hold still if the program leaves it out.
+    # If the program omits an input with a default factory, Check has to keep the imported value and not make another.
     inputs = Inputs(values, frozenset({WILDCARD} if has_factories(resource.inputs) else ()))
     # What a `.get` passed as a secret stays one, as if it had been stored so.
     state_given = {key: value for key, value in given.items() if key in resource.outputs.type.by_wire}
@@ -106,9 +110,10 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
 
 
 def _unset(resource: CustomResource, inputs: Properties, unread: set[Path]) -> Properties:
-    """A null for each input that the resource lacks, where a missing key would pass for its default.
+    """A null for each input that the real object lacks, where a missing key would be taken for the input's default.
 
-    A program cannot ask for the lack of a default, so the difference shows only where an update can mend it.
+    A program cannot ask for such an input to have no value. So the null is recorded only where an update in place can
+    set the default.
     """
     return {
         key: None

@@ -1,4 +1,4 @@
-"""The one way out for a resource's values. Every reply gets its secrecy, its assets and its marks here."""
+"""Prepares a resource's values for the engine. Every reply gets its secrets, asset contents and stored marks here."""
 
 from collections.abc import Collection
 from dataclasses import field
@@ -23,7 +23,7 @@ from purvey._values.walk import entries, has_secret, map_values, specials
 
 @frozen()
 class Report:
-    """What a create, read or update found, before any of it is made secret."""
+    """What a create, read or update found, before its secrets are marked."""
 
     id: str
     outputs: Properties
@@ -46,7 +46,7 @@ def outputs_to_send(operation: Operation, resource: CustomResource, report: Repo
     if resource.outputs.may_hold_assets:
         outputs = _with_contents(outputs, report.inputs.values, preview=report.preview)
     outputs = sealed(operation, resource, report, outputs, warn=not report.preview)
-    # The engine takes no new ID from an update, so until a refresh purvey keeps it.
+    # An update cannot give the engine a new ID, so purvey keeps the ID in the outputs until the next refresh.
     renamed = report.id if report.engine_id not in (None, report.id) else None
     if report.preview:
         outputs = entries(public_part(resource.outputs, outputs))
@@ -66,7 +66,11 @@ def inputs_to_send(operation: Operation, resource: CustomResource, report: Repor
 def sealed(
     operation: Operation, resource: CustomResource, report: Report, outputs: Properties, *, warn: bool
 ) -> Properties:
-    """`outputs` with all secret that is declared so, mirrors or derives from a secret input, or was so before."""
+    """`outputs` with all their secrets marked.
+
+    An output is secret if it is declared secret, has the name of a secret input, depends on a secret input, was stored
+    as a secret, or contains the text of a secret.
+    """
     shape, inputs = resource.outputs, report.inputs.values
     if not (shape.holds_secrets or operation.secrets.met):
         return outputs
@@ -88,7 +92,11 @@ def sealed(
 
 
 def _known(operation: Operation, resource: CustomResource, report: Report) -> Redactor:
-    """The secrets proper, past ones included. An output that is secret only by association must not spread that."""
+    """The secrets to search outputs for: those in the inputs, in the config and in outputs that are declared secret.
+
+    Stored secrets count too. An output that is secret only by association is left out, or it would make other outputs
+    secret in turn.
+    """
 
     def among(inputs: Properties, outputs: Properties) -> set[str]:
         declared = secrecy.secrets_in(resource.outputs, outputs, marked=False)
@@ -101,6 +109,7 @@ def _known(operation: Operation, resource: CustomResource, report: Report) -> Re
 
 
 def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
+    """Marks as secret each part of `value` that `DependsOn` one of the `secret_inputs`."""
     marker = shape.marker(DependsOn)
     if marker and secret_inputs.intersection(marker.inputs):
         return secret(value)
@@ -112,7 +121,7 @@ def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
 def backstop(
     operation: Operation, shape: Shape, values: Properties, known: Redactor, *, warn: bool = True
 ) -> Properties:
-    """`values` with those secret that quote a `known` secret, and with lists secret as a whole."""
+    """Marks as secret each value that contains a `known` secret, and warns of it. Lists become secret as a whole."""
     result = {}
     for key, value in values.items():
         result[key] = value = secrecy.whole_lists(part(shape, key), value)
@@ -128,9 +137,10 @@ def backstop(
 def _with_undeclared(
     operation: Operation, resource: CustomResource, outputs: Properties, stored: Properties, *, warn: bool
 ) -> Properties:
-    """A stored output that no field declares may be the only copy, so it stays until a migration removes it.
+    """Adds to `outputs` each stored output that no field declares.
 
-    One inside another output cannot stay, since nothing tells what became of the object around it.
+    Such an output may be the only copy of its value, so it stays until a migration removes it. An undeclared field
+    inside another output is dropped with a warning, since nothing tells what became of the object around it.
     """
     found = [path for path in undeclared(resource.outputs, stored) if path != ("id",)]
     if warn and (lost := [paths.render(path) for path in found if path[1:] and at(outputs, path) is None]):
@@ -139,7 +149,10 @@ def _with_undeclared(
 
 
 def _with_contents(outputs: Properties, inputs: Properties, *, preview: bool) -> Properties:
-    """Stored assets come back as hashes, which crash a Python program. The inputs may still have their content."""
+    """Restores the content of the assets and archives in `outputs`, from inputs that have the same hash.
+
+    The engine sends a stored asset as its hash alone, and an output of that form crashes a Python program.
+    """
     whole = {item.hash: item for item in specials(inputs) if isinstance(item, Asset | Archive) and has_content(item)}
 
     def restore(leaf: Value) -> Value:

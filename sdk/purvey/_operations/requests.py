@@ -1,4 +1,4 @@
-"""What the engine asks for, free of protobuf."""
+"""Defines the engine's requests as plain Python classes, free of protobuf."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
@@ -55,7 +55,7 @@ class Options:
     depends_on: Sequence[str]
     providers: Mapping[str, str]
     aliases: Sequence[str | Mapping[str, Any]]
-    """URNs, or the fields that differ: name, type_, stack, project and parent."""
+    """Each alias is a URN, or a dict of the fields that differ: name, type_, stack, project and parent."""
     protect: bool | None
     retain_on_delete: bool | None
     delete_before_replace: bool | None

@@ -1,4 +1,7 @@
-"""What purvey keeps in a stack beside a resource's own values. `docs/reference/stored-format.md` describes it."""
+"""Reads and writes the marks, such as `__version`, that purvey keeps in a stack beside a resource's own values.
+
+`docs/reference/stored-format.md` describes them.
+"""
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
@@ -31,7 +34,7 @@ _DYNAMIC_PROVIDER = "__provider"
 
 
 class Incomplete(StrEnum):
-    """A resource whose create or update failed after a checkpoint, by how much of its state was recorded."""
+    """How much of the state was recorded for a resource whose create or update failed after a checkpoint."""
 
     WHOLE_STATE = "whole"
     SOME_STATE = "partial"
@@ -42,10 +45,13 @@ class Incomplete(StrEnum):
 class Inputs:
     values: Properties
     generated: frozenset[str] = frozenset()
-    """The paths of the values that purvey made up. The wildcard stands for wherever it could have."""
+    """The paths of the values from `AutoName` or a default factory.
+
+    `*` stands for all that a factory could have made.
+    """
 
     def in_order_of(self, shape: Record, other: Properties) -> "Inputs":
-        """The same inputs, with the elements of each keyed list where `other` has them."""
+        """The same inputs, with each keyed list reordered to match `other`."""
         moves: dict[Path, int] = {}
         values = entries(align(shape, self.values, other, moves=moves))
         follow = (
@@ -56,7 +62,7 @@ class Inputs:
 
 @frozen()
 class Stored:
-    """A resource as the stack has it, brought to today's state version."""
+    """A resource as the stack has it, migrated to the current state version."""
 
     id: str
     """The object's ID, which an update may have changed since the engine last recorded it."""
@@ -64,26 +70,34 @@ class Stored:
     outputs: Properties
     incomplete: Incomplete | None = None
     unread: Collection[Path] | None = None
-    """Patterns for the inputs that an import could not read. It is empty, not None, until the first update."""
+    """Path patterns of the inputs that an import could not read.
+
+    From an import until the first update, it is a collection even if it is empty. That shows that the import is recent.
+    """
     outdated: bool = False
+    """Whether the stored outputs have an old state version, or have their `Private` fields in the wrong place."""
 
 
 def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
+    """Takes the marks off a resource's inputs, and migrates the inputs to the current state version."""
     values, version = _unmarked(marked), _version(resource, marked)
     if version == resource.version or not marked:
         return Inputs(with_references(resource.inputs, values), frozenset(_texts(marked.get(GENERATED))))
     known = {key: value for key, value in values.items() if not has_unknown(value)}
     if len(known) == len(values):
-        # The migration may have moved the generated values, and making them anew would be a surprise.
+        # The migration may have moved the generated values. The wildcard keeps Check from generating them again.
         return Inputs(
             with_references(resource.inputs, migrate(resource, "inputs", values, version)), frozenset({WILDCARD})
         )
-    # The engine asks what would happen if some inputs changed. A migration must not see those, and may rename them.
+    # The engine is asking what would happen if some stored inputs changed, and has made those unknown. A migration must
+    # not see unknowns and may rename them, so it is skipped and the inputs all count as unknown.
+    # not see unknowns, so it is skipped and the inputs all count as unknown.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
 
 
 def open_stored(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Stored:
+    """Reads the marks of a stored resource, migrates its state and inputs, and makes its secrets known."""
     marked = request.outputs
     version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
@@ -96,7 +110,7 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
         if level is None and version != resource.version:
             refuse_losses(resource, before, outputs)
     outputs = with_references(resource.outputs, outputs)
-    # Kept like other undeclared outputs, these would come into view.
+    # A private field that is not declared any more is dropped. Kept as an undeclared output, it would be visible.
     for path in [path for path in undeclared(resource.outputs, outputs) if at(marked.get(PRIVATE), path) is not None]:
         operation.warn(f"the provider no longer declares the private {paths.render(path)}, so the stack drops it")
         outputs = entries(without(outputs, path))
@@ -108,7 +122,8 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     # An old engine sends no recorded inputs, so the state has to stand for them.
     inputs = Inputs(derived) if request.inputs is None else open_inputs(resource, request.inputs)
     inputs = Inputs(operation.secrets.admit(resource.inputs, inputs.values), inputs.generated)
-    # What has been declared secret since it was stored is masked too. Diff has to see that it is not marked yet.
+    # Fields that were declared secret after they were stored are masked too. The marked copy is discarded, because Diff
+    # has to see that the stack holds them in clear.
     operation.secrets.admit(resource.outputs, outputs)
     return Stored(
         str(marked.get(RENAMED) or request.id),
@@ -121,7 +136,10 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
 
 
 def mark_inputs(resource: CustomResource, values: Properties, generated: Iterable[str] = ()) -> Properties:
-    """The inputs carry a version of their own, since the engine can save them beside outputs of another."""
+    """Adds purvey's marks to inputs.
+
+    Inputs have their own version, since the engine can store them apart from outputs.
+    """
     marks: Properties = {VERSION: resource.version} if resource.version > 1 else {}
     if texts := sorted(generated):
         # A path into a secret may hold its keys.
@@ -137,7 +155,10 @@ def mark_outputs(
     unread: Collection[Path] | None = None,
     renamed: str | None = None,
 ) -> Properties:
-    """Only a resource that needs format 2 is marked with it, so that an earlier release can still open the others."""
+    """Adds purvey's marks to outputs, and moves the `Private` fields under their mark.
+
+    Only a resource that needs format 2 is stored in it, so that an earlier purvey can still open the other resources.
+    """
     newer = {PRIVATE: private_part(resource.outputs, values), RENAMED: renamed}
     marks: Properties = {key: value for key, value in newer.items() if value is not None}
     if marks:

@@ -1,4 +1,4 @@
-"""Update, which also finishes incomplete resources and rewrites stored state that is out of date."""
+"""Serves Update, which also finishes incomplete resources and rewrites stored state that is out of date."""
 
 from purvey._codec.settling import DriftKeeper, steady
 from purvey._codec.structure import fits, map_parts, narrow, part
@@ -25,7 +25,7 @@ def update(operation: Operation, resource: CustomResource, request: ResourceRequ
     stored, news, id = plan.stored, plan.news, plan.stored.id
     given = [change.path for change in (*plan.changes, *plan.noted)]
     unread = [pattern for pattern in stored.unread or () if not any(paths.covers(pattern, path) for path in given)]
-    # With no reason that purvey can see, the engine has one of its own, so the handler runs.
+    # If purvey finds nothing to do at all, the engine has a reason of its own for the update, so the handler runs.
     if (plan.noted or plan.rewrite or "update" not in resource.handlers) and not (plan.changes or stored.incomplete):
         outputs = _noted(resource, plan, stored.outputs)
     elif request.preview:
@@ -38,6 +38,7 @@ def update(operation: Operation, resource: CustomResource, request: ResourceRequ
 
 
 def _run(operation: Operation, resource: CustomResource, plan: Plan, engine_id: str) -> tuple[str, Properties]:
+    """Calls the `update` handler, and returns the ID and the outputs to store."""
     stored, inputs = plan.stored, plan.news.values
     args = arguments.validated(operation, resource.inputs, inputs, stored.inputs.values)
     changed, resuming = plan.changed_fields(resource), bool(stored.incomplete)
@@ -70,9 +71,10 @@ def _run(operation: Operation, resource: CustomResource, plan: Plan, engine_id: 
 
 
 def _new_id(handlers: Handlers, plan: Plan, state: object) -> str:
-    """Some providers keep the API's own ID in the state's `id`, beside another for Pulumi. That one must not change.
+    """The resource's ID after an update that returned `state`.
 
-    So a new ID is followed only if a template or a checkpoint gives it, or a changed input explains it.
+    Some providers keep the API's own ID in the state's `id` field, and give Pulumi a different ID, which must not
+    change. So a new ID is accepted only if an `id=` template or a checkpoint gives it, or a changed input explains it.
     """
     old, found = plan.stored.id, identity.of(handlers.resource, state, plan.stored.id)
     edits = ((as_id(unwrap(change.old)), as_id(unwrap(change.new))) for change in plan.changes)
@@ -91,13 +93,14 @@ def _new_id(handlers: Handlers, plan: Plan, state: object) -> str:
 
 
 def _noted(resource: CustomResource, plan: Plan, outputs: Properties) -> Properties:
-    """`outputs` with the first values that only go on record, where the state has a field for them."""
+    """`outputs` with the values of the plan's `noted` changes, wherever the state has an empty field for them."""
     for change in plan.noted:
         outputs = entries(_copied(resource.outputs, resource.inputs, outputs, plan.news.values, change.path))
     return outputs
 
 
 def _copied(state: Shape, inputs: Shape, stored: Value, new: Value, path: paths.Path) -> Value:
+    """The state `stored`, with the input at `path` copied from `new` into its twin if the twin has no value."""
     if not path:
         return new if stored is None and fits(state, new) else stored
     state, inputs, step = narrow(state, stored), narrow(inputs, new), path[0]

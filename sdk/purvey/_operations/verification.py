@@ -1,4 +1,4 @@
-"""Holds the state that a create or update returned against the inputs that it was given."""
+"""Checks that the state which a create or update returned agrees with the inputs that the handler was given."""
 
 import json
 from itertools import takewhile
@@ -25,16 +25,16 @@ if TYPE_CHECKING:
 def verify(
     handlers: Handlers, outputs: Properties, before: Properties | None = None, plan: "Plan | None" = None
 ) -> None:
-    """Fails for an Enforced input that the state lacks, and warns of any other write that had no effect.
+    """Fails if the state differs from an `Enforced` input, and warns of any other write that had no effect.
 
-    An update gives the state `before` it, and its `plan`.
+    For an update, `before` is the state before the update and `plan` is its plan.
     """
     shape, state, inputs = handlers.resource.inputs, handlers.resource.outputs, handlers.inputs
     unread: set[Path] = set()
     actual = project_fields(shape, state, outputs, unread)
     if actual == inputs:
         return
-    # What the server was sent is what the validators made of the inputs.
+    # The server was sent the inputs as the validators left them.
     wanted = entries(Dumper(lenient=True).dump(shape, handlers.args)) if shape.may_rewrite else inputs
     excused = [*unread, *(plan.ignored if plan else ())]
     comparer = Comparer(is_first=lambda path: paths.any_covers(unread, path))
@@ -53,7 +53,8 @@ def verify(
         hidden = {key for values in (inputs, actual) for key, value in values.items() if has_secret(value)}
         raise ProviderError("; ".join(_describe(change, change.path[0] in hidden) for change in broken))
 
-    # The server may have respelt a value or sorted a list, so only what is just as it was counts as ignored.
+    # The server may have respelt a value or sorted a list. So a write counts as ignored only if the state still has its
+    # earlier value or, after a create, the default.
     if before is None or plan is None:
         defaults = {key: static_default(field) for key, field in shape.type.settable.items()}
         keys = {str(change.path[0]) for change in differing} & inputs.keys()
@@ -83,7 +84,7 @@ def _outside_lists(path: Path) -> Path:
 
 
 def _describe(change: Change, hidden: bool) -> str:
-    """With `hidden`, the input holds a secret somewhere, and the server may have moved it to any part."""
+    """Words one difference. `hidden` masks both values, for an input with a secret that may have moved to any part."""
     actual, wanted = (MASK if hidden else json.dumps(reveal(v), default=repr) for v in (change.old, change.new))
     path = tuple(takewhile(lambda step: not (hidden and type(step) is MapKey), change.path))
     return f"{paths.render(path)} should be {wanted}, but the server has {actual}"

@@ -30,7 +30,7 @@ class _Attempt:
 
 
 class Clients:
-    """The clients of one configured provider. One that fails to open is tried again by the next operation."""
+    """The clients of one configured provider. If a client fails to open, the next operation tries again."""
 
     def __init__(self, definitions: Mapping[Any, Client], fakes: Mapping[Any, Any]) -> None:
         self._definitions = definitions
@@ -64,7 +64,10 @@ class Clients:
                     attempt.give_up()
 
     def _open(self, client: Client, supplied: dict[str, Any], attempt: _Attempt) -> None:
-        """A `def` client opens on this thread. An async one only starts to, so that the wait can be interrupted."""
+        """Opens a `def` client on this thread.
+
+        An async client opens on the shared loop, so the wait can be interrupted.
+        """
         try:
             made = client.function(**supplied)
             if client.is_async:
@@ -82,7 +85,10 @@ class Clients:
             attempt.outcome.set_exception(error)
 
     async def _hold(self, client: Client, made: Any, opening: Outcome[Any]) -> None:
-        """One task both opens and closes the client, as task groups and cancel scopes inside it require."""
+        """Opens an async client and holds it until it is closed.
+
+        One task does both, because task groups and cancel scopes inside the client require that.
+        """
         SIDE_WORK.set(None)
         loop, done = asyncio.get_running_loop(), asyncio.Event()
         closing: Outcome[None] = Outcome()
@@ -106,7 +112,7 @@ class Clients:
             (closing if opening.done() else opening).set_exception(error)
 
     def close(self) -> None:
-        """Closes them in the reverse order of their making. A failure stops none of the others."""
+        """Closes the clients, the newest first. A failure to close one client does not stop the others."""
         while self._closers:
             try:
                 self._closers.pop()()
@@ -115,7 +121,7 @@ class Clients:
 
 
 def as_async_manager(made: Any) -> AbstractAsyncContextManager[Any]:
-    """What an async client's function returned, which is a generator or a context manager already."""
+    """A context manager for what an async client's function returned, which is a generator or a context manager."""
     return asynccontextmanager(lambda: made)() if inspect.isasyncgen(made) else made
 
 

@@ -1,4 +1,4 @@
-"""The Context of a real operation."""
+"""Implements the Context that an author's code gets in a real operation."""
 
 from __future__ import annotations
 

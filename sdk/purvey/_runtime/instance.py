@@ -1,4 +1,4 @@
-"""One configured provider: what the engine knows as a provider resource."""
+"""Holds the state of one configured provider, which the engine knows as a provider resource."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from purvey._runtime.operation import Operation
 
 _CLOSE_SECONDS = 3.0
-"""The engine gives Cancel five seconds."""
+"""How long to wait for clients to close. The engine gives Cancel five seconds in all."""
 
 
 class Engine(Protocol):
@@ -48,7 +48,7 @@ class Settings:
 
 class Instance:
     def __init__(self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None) -> None:
-        """`fakes` stand in for clients, by annotation."""
+        """`fakes` maps a client's type to an object to use in place of that client, for tests."""
         self.base = package
         """The plugin's own package."""
         self.package = package
@@ -62,7 +62,7 @@ class Instance:
         self.created: dict[str, str] = {}
         """By URN, the ID of each resource that was created in this run."""
         self.listings: dict[Any, Any] = {}
-        """The lists whose next page has yet to be asked for."""
+        """The paused `list_ids` calls, each waiting for the engine to ask for its next page."""
         self.providers_of: dict[str, Mapping[str, str]] = {}
         """By URN, the explicit providers of the components with methods that were constructed here."""
         self.fakes = fakes or {}
@@ -104,9 +104,10 @@ class Instance:
         return bool(self._running)
 
     def cancel(self) -> None:
-        """Interrupts what is running. With nothing running it closes the clients, which reopen if needed.
+        """Interrupts the running operations. If none is running, closes the clients, which reopen if they are needed.
 
-        The engine sends Cancel before every shutdown, and kills a source plugin right after, with no signal.
+        The engine sends Cancel before every shutdown, and kills a source plugin right after, with no signal. So this is
+        the last chance to close them.
         """
         with self._lock:
             running = list(self._running)

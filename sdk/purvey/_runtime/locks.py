@@ -1,4 +1,4 @@
-"""The locks that `lock=` names by text."""
+"""Provides the named locks behind a resource's `lock=` option."""
 
 import threading
 from collections.abc import Callable, Set
@@ -13,7 +13,7 @@ class Locks:
         self._held: set[str] = set()
 
     def held(self, names: Set[str], check: Callable[[], None]) -> ExitStack:
-        """Takes all of them at once, so that two callers cannot deadlock. `check` may raise to end the wait."""
+        """Takes all the named locks at once, so that two callers cannot deadlock. `check` may raise to end the wait."""
         releasing = ExitStack()
         if names:
             with self._changed:

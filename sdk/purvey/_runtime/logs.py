@@ -1,4 +1,4 @@
-"""Sends standard `logging` to the engine, masked, against the resource being worked on."""
+"""Sends standard `logging` records to the engine, with secrets masked, as messages about the current resource."""
 
 import logging
 import sys
@@ -9,7 +9,7 @@ from purvey._values import redaction
 
 
 def mask_anywhere(text: str) -> str:
-    """Masks text that belongs to no running operation, and so may hold the secrets of any."""
+    """Masks text that belongs to no running operation, and so may hold the secrets of any operation."""
     instances = {found.instance for found in operation.recent()}
     return redaction.mask(text, *(instance.memory.everything for instance in instances))
 

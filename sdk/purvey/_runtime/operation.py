@@ -1,4 +1,4 @@
-"""One request in progress: its secrets, its deadline, its interruption, and the calls into the author's code."""
+"""Tracks one request in progress, with its secrets, deadline and interruption, and calls the author's code for it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _LOOK_AGAIN_SECONDS = 0.05
 _SHORTEST_PAUSE, _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5, 30.0
 
 RETRY_SECONDS = 20 * 60
-"""How long to go on after RetryLater, for an operation with no custom timeout."""
+"""How long to keep retrying after RetryLater, in an operation that has no custom timeout."""
 
 CURRENT: contextvars.ContextVar[Operation | None] = contextvars.ContextVar("operation", default=None)
 
@@ -55,13 +55,16 @@ class Operation:
         self.interrupted = threading.Event()
         self.secrets = Secrets(instance.memory, instance.settings.secrets)
         self.context: Context | None = None
-        """The one that the author's code was last given."""
+        """The Context that was last passed to the author's code."""
         self.on_interrupt: Callable[[], None] = lambda: None
         self.running = False
         self.may_cancel = True
-        """Whether an async handler may be cancelled now. A create may not until its checkpoint, or it would orphan."""
+        """Whether an async handler may be cancelled now.
+
+        Cancelling a create before its checkpoint would leave an orphan.
+        """
         self.left_behind: Callable[[], tuple[str, Properties] | None] = lambda: None
-        """The ID and outputs that the stack has to record if the operation fails, at any point up to its reply."""
+        """Returns the ID and outputs for the stack to record if the operation fails at any point up to its reply."""
         self._cancel_task: Callable[[], object] | None = None
 
     # Not a `@contextmanager`, which assigns to the exception passing through it and so fails on a frozen one.
@@ -94,6 +97,7 @@ class Operation:
         self.cancel_if_due()
 
     def cancel_if_due(self) -> None:
+        """Cancels the running async handler after an interrupt or the timeout, unless `may_cancel` forbids that."""
         if cancel := self._cancel_task:
             cancel()
 
@@ -125,13 +129,17 @@ class Operation:
                 raise ProviderError(f"interrupted while waiting to try again: {reason}")
 
     def wait(self, outcome: futures.Future[T]) -> T:
-        """The result of work that is going on elsewhere. Raises ProviderError at an interrupt or the timeout."""
+        """Waits for work on another thread, and returns its result.
+
+        Raises ProviderError at an interrupt or the timeout.
+        """
         while not outcome.done():
             self.stop_if_due()
             futures.wait([outcome], _LOOK_AGAIN_SECONDS)
         return outcome.result()
 
     def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
+        """The value for each name in `needs`: the `context`, a client or the provider's config."""
         return {name: context if key is Context else self._supplied(key) for name, key in needs.items()}
 
     def _supplied(self, key: Any) -> Any:

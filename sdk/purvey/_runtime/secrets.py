@@ -1,4 +1,4 @@
-"""The one owner of what is secret. It learns from the values that come in, and masks the text that goes out."""
+"""Keeps track of every secret. It learns secrets from the values that come in, and masks them in outgoing text."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,17 +11,26 @@ from purvey._values.redaction import Redactor, secret_texts, texts
 from purvey._values.walk import as_properties, has_secret
 
 _DISTINCTIVE = 6
-"""A shorter secret, such as a port or `true`, would take pieces out of other resources' messages."""
+"""The least length of a secret that is masked in other operations too.
+
+A shorter secret, such as a port or `true`, would take pieces out of other resources' messages.
+"""
 
 
 class Memory:
-    """Every secret that one provider instance has met. Code that an operation left behind may print one at any time."""
+    """Every secret that one provider instance has met.
+
+    A thread that outlives its operation may print a secret later.
+    """
 
     def __init__(self) -> None:
         self.distinctive = Redactor(shortest=_DISTINCTIVE)
-        """These are masked in every operation's messages."""
+        """The longer secrets, which are masked in every operation's messages."""
         self.everything = Redactor(shortest_line=3)
-        """These are masked in text that belongs to no running operation, and that may come a line at a time."""
+        """All secrets.
+
+        They are masked in text that belongs to no running operation, which may come a line at a time.
+        """
 
 
 class Secrets:
@@ -31,7 +40,7 @@ class Secrets:
         self.known = set(config)
         """The text of every secret value so far."""
         self.met = bool(self.known)
-        """Whether anything was secret, even if it had no text. Until then no value needs to be searched."""
+        """Whether any secret has been met, even a secret with no text. Until then no value needs to be searched."""
         self._memory = memory
         self._own = Redactor(self.known)
 
@@ -40,9 +49,10 @@ class Secrets:
         self._note(secret_texts(*values))
 
     def admit(self, shape: Record, values: Properties, *, returned: bool = False) -> Properties:
-        """`values` with the secrets marked that `shape` declares. All its secrets are masked from now on.
+        """Marks the parts of `values` that `shape` declares secret, and masks all the secrets in `values` from here on.
 
-        `returned` says that they come from the author's code, and so have not been through `learn` as a request has.
+        `returned` says that the values come from the author's code, and so have not been through `learn` as a request
+        has.
         """
         if not (shape.holds_secrets or self.met or (returned and has_secret(values))):
             return values
@@ -51,14 +61,17 @@ class Secrets:
         return marked
 
     def suspect(self, values: Value) -> None:
-        """Masks all of `values` in this operation alone, because the engine has removed their marks."""
+        """Masks all of `values`, in this operation alone.
+
+        It is for values whose secret marks the engine has removed.
+        """
         self._own.add(texts(values))
 
     def mask(self, text: str) -> str:
         return redaction.mask(text, self._own, self._memory.distinctive)
 
     def _note(self, found: Collection[str]) -> None:
-        """A map's key is often an everyday word, so other operations do not mask it."""
+        """Remembers secret texts. A map's key is often an everyday word, so other operations do not mask keys."""
         values = [text for text in found if type(text) is not MapKey]
         self.met = True
         self.known.update(values)

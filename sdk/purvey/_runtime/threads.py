@@ -1,4 +1,4 @@
-"""The process's worker threads, and the one event loop that async handlers and clients share."""
+"""Provides the process's worker threads, and the one event loop that async handlers and clients share."""
 
 import asyncio
 import contextvars
@@ -15,11 +15,14 @@ T = TypeVar("T")
 IDLE_SECONDS = 2.0
 
 SIDE_WORK: contextvars.ContextVar[list[Future[Any]] | None] = contextvars.ContextVar("side_work", default=None)
-"""Where to note work handed to a thread, for an operation that must outlast it."""
+"""Collects the work that an async handler hands to threads, so that its operation can wait for that work to end."""
 
 
 class Outcome(Future[T]):
-    """A future that raises its exception even if that is falsy. The standard one takes such a failure for a None."""
+    """A future that raises its exception even if the exception is falsy.
+
+    The standard Future returns None in that case.
+    """
 
     def result(self, timeout: float | None = None) -> T:
         if (error := self.exception(timeout)) is not None:
@@ -28,10 +31,10 @@ class Outcome(Future[T]):
 
 
 class ElasticExecutor(ThreadPoolExecutor):
-    """Starts a thread whenever none is idle, and lets idle ones end.
+    """Starts a thread whenever no thread is idle, and lets idle threads end.
 
-    A bounded pool deadlocks: a component waits on its children, which come back as requests to this same process.
-    It subclasses ThreadPoolExecutor only because asyncio insists.
+    A bounded pool would deadlock: a component waits on its children, which come back as requests to this same process.
+    The class subclasses ThreadPoolExecutor only because asyncio requires that of a default executor.
     """
 
     def __init__(self) -> None:
@@ -66,7 +69,7 @@ class ElasticExecutor(ThreadPoolExecutor):
                 self._jobs.get(timeout=IDLE_SECONDS)()
             except queue.Empty:
                 with self._lock:
-                    # With none idle, a job has just been promised to this thread.
+                    # If the idle count is zero, `submit` has just counted on this thread to take a job.
                     if self._idle:
                         self._idle -= 1
                         return
@@ -75,7 +78,7 @@ class ElasticExecutor(ThreadPoolExecutor):
                     self._idle += 1
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Every loop shares this executor, so one that closes must leave it running."""
+        """Does nothing. Every loop shares this executor, so a loop that closes must leave it running."""
 
 
 WORKERS = ElasticExecutor()

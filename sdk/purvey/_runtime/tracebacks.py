@@ -1,4 +1,4 @@
-"""Words an exception for the user: one line if it was expected, and otherwise the author's frames."""
+"""Describes an exception for the user: one line if it was expected, and otherwise with the author's stack frames."""
 
 import sys
 import traceback
@@ -12,7 +12,7 @@ _MAX_FRAMES = 12
 
 
 def describe(error: BaseException) -> str:
-    """The result still has to be masked."""
+    """The text to show for `error`. The caller still has to mask the secrets in it."""
     chain = list(_chain(error))
     # Pulumi's runtime wraps errors in others of its own, whose text quotes the value being serialised.
     while len(chain) > 1 and _raised_in(chain[0]) == "pulumi" and chain[0].__cause__ is chain[1]:

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans under the engine's trace. Unless the engine gives an endpoint, none of it is imported.
+"""Records OpenTelemetry spans under the engine's trace. OpenTelemetry is imported only if the engine gives an endpoint.
 
 A span holds names alone. It never holds a value, an ID or an exception's text, so there is nothing to mask.
 """
@@ -26,7 +26,7 @@ _UNTRACED = nullcontext()
 
 
 class Tracing:
-    """Its tracer provider is not the global one, which is left to the author."""
+    """Makes and exports spans. It has its own tracer provider, so that the global provider is left to the author."""
 
     def __init__(self, exporter: SpanExporter, name: str, version: str) -> None:
         from opentelemetry.sdk.resources import Resource
@@ -42,7 +42,7 @@ class Tracing:
 
     @contextmanager
     def call(self, name: str, metadata: Iterable[tuple[str, Any]], attributes: Mapping[str, str]) -> Iterator[None]:
-        """The span of one RPC, under the caller's. `handler` makes spans only inside it."""
+        """Opens the span of one RPC, as a child of the caller's span. `handler` makes spans only inside this span."""
         from opentelemetry.trace import SpanKind
 
         token = _TRACER.set(self._tracer)
@@ -54,7 +54,7 @@ class Tracing:
             _TRACER.reset(token)
 
     def flush(self) -> None:
-        """OpenTelemetry ignores the timeout of its own flush."""
+        """Sends the pending spans from another thread, because OpenTelemetry ignores the timeout of its own flush."""
         futures.wait([WORKERS.submit(self._provider.force_flush)], EXPORT_SECONDS)
 
 
@@ -73,7 +73,10 @@ def handler(function: Callable[..., Any]) -> AbstractContextManager[None]:
 
 
 class _Span:
-    """OpenTelemetry's own context manager records an exception's text, and fails on a frozen exception."""
+    """Makes a span current.
+
+    OpenTelemetry's own context manager records exception text, and fails on frozen exceptions.
+    """
 
     def __init__(self, span: Span) -> None:
         self._span = span

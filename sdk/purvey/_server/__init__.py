@@ -1,1 +1,1 @@
-"""The plugin process and its gRPC service. Only this package knows the wire messages."""
+"""Runs the plugin process and its gRPC service. Only this package knows the protobuf messages."""

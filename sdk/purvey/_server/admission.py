@@ -1,4 +1,7 @@
-"""Gives each request a thread, or refuses it. An exception here would end gRPC's own thread, and all would hang."""
+"""Gives each request a thread, or refuses the request if no thread can start.
+
+An exception here would end gRPC's own serving thread, and every later request would hang.
+"""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +15,10 @@ from purvey._runtime.threads import WORKERS
 
 
 class Admission(ThreadPoolExecutor):
-    """Its one thread is kept in reserve, to answer the requests for which no worker can be started."""
+    """gRPC's executor.
+
+    It passes requests to the workers, and keeps one thread to refuse them when no worker can start.
+    """
 
     def __init__(self) -> None:
         super().__init__(1, "purvey-reserve")
@@ -25,6 +31,6 @@ class Admission(ThreadPoolExecutor):
             return super().submit(fn, *args, **kwargs)
 
     def check(self, method: str, context: grpc.ServicerContext) -> None:
-        """Ends a call that is on the reserve thread. Cancel is let through, since it frees the others."""
+        """Refuses a call that is on the reserve thread. Cancel is let through, since it frees the other threads."""
         if method != "Cancel" and threading.get_ident() == self._reserve.result():
             context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, NO_THREADS)

@@ -26,18 +26,24 @@ _REQUESTS = {
 
 
 class Observer(Protocol):
+    """Watches the calls to a provider that engines attach to, and chooses the package that they get."""
+
     def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
-        """Stands around one call, and gives back what `answer` returns or raises."""
+        """Wraps one call. It must call `answer`, and return or raise what `answer` does."""
 
     def guessed(self, instance: Instance) -> None:
-        """A call came on a connection that never said which instance it is for, and went to the newest."""
+        """Reports that a call went to the newest instance, because its connection never chose an instance."""
 
     def newest(self) -> Package:
-        """What to serve an engine that attaches now."""
+        """The package to serve to an engine that attaches now."""
 
 
 class Dispatcher:
-    """A launched plugin is one provider instance. Attached, it is one for each connection that an engine makes."""
+    """Routes calls to provider instances.
+
+    A plugin that the engine launched has one instance. A process that engines attach to has an instance for each
+    connection.
+    """
 
     def __init__(
         self, package: Package, engine_address: str | None, *, verbose: bool = False, observer: Observer | None = None
@@ -61,7 +67,10 @@ class Dispatcher:
             self._tracing.flush()
 
     def catch_up(self, method: str, data: bytes) -> None:
-        """Lets a launched plugin's instance see a call that was answered while it loaded. Raises Rejection."""
+        """Replays to the instance a call that was answered from a recording while the provider loaded.
+
+        Raises Rejection.
+        """
         self._latest.handle(method, parse(_REQUESTS[method], data))
 
     def answer(self, method: str, data: bytes, context: grpc.ServicerContext) -> Any:

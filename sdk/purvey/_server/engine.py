@@ -1,4 +1,4 @@
-"""The connection back to the engine, for logs."""
+"""Sends log messages to the engine, or to stderr if the engine cannot be reached."""
 
 import logging
 import sys

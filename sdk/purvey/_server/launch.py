@@ -1,4 +1,4 @@
-"""The first moments of a plugin process, before the author's modules are imported."""
+"""Sets up a plugin process in its first moments, before the author's modules are imported."""
 
 import gc
 import os
@@ -32,7 +32,7 @@ def by_engine() -> bool:
 
 
 def begin() -> None:
-    """Keeps stdout for the port, and looks for garbage less often, since importing makes many objects and little."""
+    """Reserves stdout for the port, and makes garbage collection rare. Imports make many objects but little garbage."""
     from purvey._server import streams
 
     streams.taken()
@@ -40,6 +40,10 @@ def begin() -> None:
 
 
 def settle() -> None:
-    """What exists by now lasts as long as the process, and most of what a request makes ends with it, in no cycle."""
+    """Tunes garbage collection for serving, once the provider has loaded.
+
+    The objects that exist by then last as long as the process, so they are frozen. Most objects that a request makes
+    are in no cycle, so collections can stay infrequent.
+    """
     gc.freeze()
     gc.set_threshold(10_000)

@@ -21,7 +21,11 @@ class LoadFailure:
         self._first = threading.Lock()
 
     def refuse(self, context: grpc.ServicerContext) -> NoReturn:
-        """A text that is too long for a status is also logged whole, once. The engine would hide it on stderr."""
+        """Fails a call with the reason why the provider did not load.
+
+        A reason that is too long for a gRPC status is also sent whole to the engine's log, once. The engine would hide
+        it if it went to stderr.
+        """
         refusal = rejection(ProviderError(self._text), str)
         if refusal.message != self._text and self._first.acquire(blocking=False):
             self._engine.log(logging.ERROR, self._text, "")

@@ -20,7 +20,10 @@ _MODES: Mapping[int, Any] = {0: "propose", 1: "enforce", 2: "disable"}
 
 
 def optional(message: Any, field: str, learn: Learner) -> Properties | None:
-    """The engine tells an unset Struct from an empty one."""
+    """Decodes a Struct field, or gives None if it is unset.
+
+    To the engine, an unset Struct differs from an empty Struct.
+    """
     return wire.decode(getattr(message, field), learn) if message.HasField(field) else None
 
 
@@ -60,7 +63,7 @@ def diff_response(changes: Iterable[Change], *, some: bool = False) -> pb.DiffRe
         text, key = paths.render(path), str(change.path[0])
         top[key] = top.get(key, False) or change.replaces
         if text:
-            # Changes under keys that cannot be written fall together on their parent.
+            # Changes under keys that a property path cannot express are merged into one change of their parent.
             kind = change.kind if path == change.path else "update"
             before = text in response.detailedDiff and pb.PropertyDiff.Kind.Name(response.detailedDiff[text].kind)
             replaces = change.replaces or (before and before.endswith("_REPLACE"))

@@ -11,17 +11,20 @@ from purvey._server.status import Rejection
 from purvey._values.model import MAX_DEPTH
 
 _SHALLOW_BYTES = 2048
-"""A request this short cannot nest deeply enough to trouble any thread's stack."""
+"""A request of at most this size cannot nest deeply enough to overflow any thread's stack."""
 
 _STACK_BYTES = 128 * 2**20
-"""With its usual limit off, protobuf's C parser recurses up to 65,535 times. Only the pages it touches use memory."""
+"""The stack size of the parser's thread. Only the pages that it touches use memory.
+
+With its usual limit off, protobuf's C parser recurses up to 65,535 times.
+"""
 
 _lock = threading.Lock()
 _parsers: list[ThreadPoolExecutor] = []
 
 
 def parse(message_class: Any, data: bytes) -> Any:
-    """Raises Rejection for bytes that are no such message."""
+    """Parses `data` as a `message_class`, or raises Rejection if it is not valid."""
     try:
         if len(data) <= _SHALLOW_BYTES:
             return message_class.FromString(data)
@@ -35,7 +38,7 @@ def parse(message_class: Any, data: bytes) -> Any:
 
 
 def _parser() -> ThreadPoolExecutor:
-    """One thread is enough, since the parser holds the GIL."""
+    """The thread with the large stack. One thread is enough, since the parser holds the GIL."""
     with _lock:
         if not _parsers:
             parser = ThreadPoolExecutor(1, "purvey-parser")

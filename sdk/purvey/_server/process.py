@@ -1,4 +1,4 @@
-"""The life of a plugin process, from its arguments to its exit.
+"""Runs a plugin process, from reading its arguments to its exit.
 
 A built plugin listens before it has loaded the provider, so this module imports neither pydantic nor protobuf.
 """
@@ -27,20 +27,26 @@ if TYPE_CHECKING:
     from purvey._server.dispatch import Observer
 
 _GRACE_SECONDS = 1.5
-"""With the time for closing clients, this stays under the five seconds after which the engine sends SIGKILL."""
+"""How long running operations get to reply at exit.
+
+With the time for closing clients, this stays under the five seconds after which the engine sends SIGKILL.
+"""
 
 _built: list[_Process] = []
-"""The process that `run_built` has begun, for `serve` to go on with."""
+"""Holds the process that `run_built` has started, so that `serve` continues with it."""
 
 
 class Arguments(NamedTuple):
     engine: str | None
-    """None for a process started by hand, for an engine to attach to."""
+    """The engine's address. It is None for a process that was started by hand, for an engine to attach to."""
     verbose: bool
 
 
 def parse_arguments(argv: Sequence[str]) -> Arguments:
-    """The engine's address comes last, after flags of which a newer engine may have more."""
+    """Reads a plugin's arguments.
+
+    The engine's address comes last. Unknown flags are ignored, for newer engines' sake.
+    """
     words = ["", *argv]
     last = words[-1] if words[-2:-1] != ["--tracing"] and re.fullmatch(r"[^-]\S*:\d+", words[-1]) else None
     return Arguments(last, any(re.fullmatch(r"-v=[1-9]\d*", word) for word in words))
@@ -54,7 +60,11 @@ def serve(
     port: int = 0,
     observer: Observer | None = None,
 ) -> NoReturn:
-    """`started` is told the port. Without it the port goes to stdout, and the standard streams are taken over."""
+    """Serves `package` until the process is told to stop, and then exits.
+
+    `started` is called with the port. Without `started`, the port goes to stdout and the standard streams are taken
+    over.
+    """
     from purvey._runtime import logs
     from purvey._server.dispatch import Dispatcher
 
@@ -62,7 +72,7 @@ def serve(
     engine, verbose = process.arguments
     process.catch_signals()
     logs.forward_logging(verbose=verbose)
-    _in_forked_child(logs.to_stderr)  # It cannot use its parent's gRPC channel.
+    _in_forked_child(logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
     if started is None:
         streams.taken().mask = logs.mask_anywhere
     dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
@@ -75,7 +85,10 @@ def serve(
 
 
 def run_built(load: Callable[[], object], recordings: Path) -> None:
-    """Listens first, if an engine is waiting. Then runs `load`, the author's code, which ends in `serve`."""
+    """Starts a built plugin. It listens first if an engine is waiting, and then runs `load`.
+
+    `load` runs the author's code, which ends by calling `serve`.
+    """
     process = _Process(sys.argv[1:], Recordings(recordings))
     _built.append(process)
     if process.arguments.engine:
@@ -101,7 +114,8 @@ class _Process:
         self.arguments = parse_arguments(argv)
         self.service = Service(recordings)
         self.listening = False
-        # A queue, since a signal handler may not take a lock. Whoever takes from it puts back.
+        # The request to stop goes in a queue, since a signal handler may not take a lock. A reader puts the request
+        # back, so that the other readers see it too.
         self._stop: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._exiting = threading.Lock()
         self._usual_handlers: dict[int, Any] = {}
@@ -117,7 +131,7 @@ class _Process:
         self._stop.put(number)
 
     def _release_signals(self) -> None:
-        """A worker of `multiprocessing` has to die of SIGTERM."""
+        """Restores the usual signal handlers in a forked child, so that SIGTERM ends a worker of `multiprocessing`."""
         while self._usual_handlers:
             signal.signal(*self._usual_handlers.popitem())
 
@@ -139,7 +153,7 @@ class _Process:
                 self._stop.put(self._stop.get(timeout=0.2))
 
     def exit_if_stopped_early(self) -> None:
-        """An engine that only wanted the schema does not wait for the rest of the loading."""
+        """Exits if told to stop while the provider loads. An engine that only wanted the schema then need not wait."""
         self._stop.put(self._stop.get())
         if self.service.dispatcher is None:
             self.exit()
@@ -164,7 +178,10 @@ def _in_forked_child(hook: Callable[[], None]) -> None:
 
 
 def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> None:
-    """A killed engine sends no signal, but its pipe to stdin closes. A source plugin has only its parent to watch."""
+    """Stops the process when the engine has gone, since a killed engine sends no signal.
+
+    An executable plugin sees its stdin pipe close. A source plugin has no such pipe, and watches its parent process.
+    """
     if launch.is_pipe(stdin):
         while os.read(stdin, 4096):
             pass
@@ -176,7 +193,10 @@ def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> N
 if sys.platform == "win32":
 
     def _parent(stdout: int) -> int:
-        """The process that made the pipe, or 0. In a virtual environment the parent is a stub that waits for us."""
+        """The ID of the process that made the stdout pipe, or 0.
+
+        The real parent is of no use: in a virtual environment it is a stub that waits for this process.
+        """
         import ctypes.wintypes
         import msvcrt
 
@@ -184,7 +204,10 @@ if sys.platform == "win32":
         return maker.value if ctypes.windll.kernel32.GetNamedPipeServerProcessId(handle, ctypes.byref(maker)) else 0
 
     def _outlive(parent: int) -> None:
-        """Windows gives an orphan no new parent, so this waits for the old one to end."""
+        """Waits for the process `parent` to end.
+
+        Windows does not give a child a new parent, so polling would not work.
+        """
         import _winapi
 
         try:

@@ -1,4 +1,4 @@
-"""The replies that a built plugin carries, so that it can give them before it has loaded the provider."""
+"""Records replies at build time, so that a built plugin can give them before it has loaded the provider."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Recordings:
         self._files = {file.name: file for file in folder.iterdir()} if folder and folder.exists() else {}
 
     def reply(self, method: str, data: bytes, *, loaded: bool) -> bytes | None:
-        """None if the provider itself has to answer this call."""
+        """The recorded reply to a call, or None if the provider itself has to answer."""
         if method == "Parameterize":  # From here on the plugin is another package, of another version.
             self._files = {name: file for name, file in self._files.items() if name == "Cancel"}
         file = self._files.get(method)

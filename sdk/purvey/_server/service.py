@@ -31,7 +31,7 @@ _SERVICE = "/pulumirpc.ResourceProvider"
 
 
 class Service(grpc.GenericRpcHandler):
-    """A call with no recorded reply waits for `provide` or `fail`."""
+    """The gRPC server. A call that has no recorded reply waits until `provide` or `fail` has been called."""
 
     _refuse: Callable[[grpc.ServicerContext], NoReturn]
 
@@ -59,7 +59,7 @@ class Service(grpc.GenericRpcHandler):
         self._settled.set()
 
     def fail(self, refuse: Callable[[grpc.ServicerContext], NoReturn]) -> None:
-        """The provider could not be loaded, so `refuse` ends every call that needs it."""
+        """Records that the provider could not be loaded. `refuse` then ends every call that needs the provider."""
         self._refuse = refuse
         self._settled.set()
 
@@ -98,7 +98,7 @@ class Service(grpc.GenericRpcHandler):
 
     def _recorded(self, method: str, data: bytes) -> bytes | None:
         if method == "Handshake":
-            with self._lock:  # The provider has to see it, either now or in `provide`.
+            with self._lock:  # The provider has to see the Handshake, either now or in `provide`.
                 if self.dispatcher:
                     return None
                 self._handshake = data

@@ -32,9 +32,10 @@ _NO_SECRETS = "this Pulumi engine does not support secrets, so it stores and sho
 
 
 class Servicer:
-    """Each method with a capital is the RPC of that name. `List` gives all its responses at once.
+    """Has one method for each RPC, with the RPC's name. `List` returns all its responses at once.
 
-    Each imports its operation, since the engine starts a plugin several times for a command and asks little of some.
+    Each method imports its own operation. The engine starts a plugin several times for one command, and some of those
+    processes serve few calls.
     """
 
     def __init__(self, instance: Instance) -> None:
@@ -91,7 +92,7 @@ class Servicer:
     def Parameterize(self, operation: Operation, request: pb.ParameterizeRequest) -> pb.ParameterizeResponse:
         from purvey._operations import parameterize
 
-        # An extension's request looks the same, but comes to a provider that is in use already.
+        # A request to add an extension looks the same, but comes to a provider that has had its config already.
         if self._configuring:
             raise BadRequest(f"{self.instance.base.metadata.name} serves no extensions; add it without --extension")
         if request.HasField("value"):
@@ -246,7 +247,7 @@ class Servicer:
             outcome = call(operation, messages.call_request(request, operation.secrets.learn))
             messages.add_outcome(outcome, getattr(response, "return"), response.returnDependencies)
         except InvalidInputs as error:
-            if error.summary:  # A reply has no place for one, and SDKs show only its first failure.
+            if error.summary:  # A CallResponse has no place for a summary, and SDKs show only its first failure.
                 raise
             messages.add_failures(error.failures, response)
         return response
@@ -263,7 +264,7 @@ class Servicer:
         wire.encode(self._for_engine(values), into)
 
     def _for_engine(self, values: Properties) -> Properties:
-        """`values` without the forms that this engine would mistake for ordinary objects."""
+        """`values` without the secrets or references that an old engine would mistake for ordinary objects."""
         if not self._takes_secrets and has_secret(values):
             values = entries(reveal(values))
             if not self._warned:

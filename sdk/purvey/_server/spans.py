@@ -1,4 +1,4 @@
-"""The spans of RPCs: where they are sent, what they are called, and the little that they tell of the request."""
+"""Traces RPCs: sets up the exporter, and gives each span its name and attributes."""
 
 import os
 import sys
@@ -21,6 +21,7 @@ _ATTRIBUTES = {
 
 
 def if_asked(name: str, version: str) -> Tracing | None:
+    """A Tracing that exports to the engine's endpoint, or None if the engine did not ask for tracing."""
     endpoint = os.environ.get("PULUMI_OTEL_EXPORTER_OTLP_ENDPOINT")
     if not endpoint:
         return None

@@ -12,7 +12,7 @@ from purvey._values.model import Properties
 from purvey_proto import errors_pb2
 
 _MAX_MESSAGE = 6000
-"""The message travels in a header, where gRPC clients allow little."""
+"""The longest error message to send. The message travels in a header, and gRPC clients limit the size of headers."""
 
 
 class Rejection(Exception):
@@ -37,7 +37,7 @@ class Rejection(Exception):
 def incomplete(
     error: BaseException, mask: Callable[[str], str], id: str, outputs: Properties, refresh_first: bool
 ) -> Rejection:
-    """A failure that leaves a resource behind, which the engine records with these outputs."""
+    """The Rejection for a failure that leaves an incomplete resource, which the engine records with these outputs."""
     message = _message(error, mask)
     detail = errors_pb2.ErrorResourceInitFailed(id=id, reasons=[message], refresh_before_update=refresh_first)
     wire.encode(outputs, detail.properties)
@@ -45,7 +45,10 @@ def incomplete(
 
 
 def rejection(error: BaseException, mask: Callable[[str], str], *, subject: str = "") -> Rejection:
-    """`subject` names the component being constructed, since the engine does not say which one failed."""
+    """The Rejection for `error`.
+
+    `subject` names the component being constructed, which the engine's message does not.
+    """
     if isinstance(error, MissingConfig):
         missing = errors_pb2.ConfigureErrorMissingKeys()
         for name, description in error.descriptions.items():

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 _FLUSH = b"\0purvey: flush\0\n"
-"""Sent through the pipe to learn when everything before it has been passed on."""
+"""A marker that `flush` sends through the pipe. When it comes out, everything before it has been passed on."""
 
 _FLUSH_SECONDS = 0.5
 
@@ -24,7 +24,10 @@ _FLUSH_SECONDS = 0.5
 class Streams:
     def __init__(self) -> None:
         self.mask: Callable[[str], str] = str
-        """Applied to each line. No secret is known until the plugin serves."""
+        """Masks the secrets in each line.
+
+        It does nothing until the plugin serves, since no secret is known before then.
+        """
         self.stdin, self.stdout, self._stderr = os.dup(0), os.dup(1), os.dup(2)
         self._flushed = threading.Semaphore(0)
         self._pid = os.getpid()
@@ -56,7 +59,7 @@ class Streams:
             self._flushed.acquire(timeout=_FLUSH_SECONDS)
 
     def _relay(self, reader: int) -> None:
-        # A buffered reader has a lock, on which the interpreter would trip as it exits.
+        # This reads the descriptor directly. A buffered reader holds a lock, which breaks the interpreter's exit.
         line = bytearray()
         while chunk := os.read(reader, 2**16):
             *ends, rest = chunk.split(b"\n")
@@ -75,7 +78,7 @@ class Streams:
                 data = data[os.write(self._stderr, data) :]
 
     def _let_go(self, reader: list[int]) -> None:
-        """A forked child that kept the engine's streams open would keep the engine waiting."""
+        """Closes the engine's streams in a forked child, which would otherwise keep the engine waiting."""
         if reader:  # In a grandchild these numbers may stand for other files.
             for descriptor in (self.stdin, self.stdout, self._stderr, reader.pop()):
                 os.close(descriptor)

@@ -1,1 +1,1 @@
-"""Wire values as Python data, with no knowledge of the types that authors declare."""
+"""Represents wire values, the data that purvey exchanges with the engine. Nothing here knows an author's types."""

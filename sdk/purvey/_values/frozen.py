@@ -1,4 +1,4 @@
-"""Dataclasses that are quick to define, for purvey's own use."""
+"""Defines dataclasses quickly, for purvey's own use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
-    """A dataclass that compares by identity, and that the type checker keeps frozen.
+    """Makes a dataclass that compares by identity, and that only the type checker treats as frozen.
 
     `dataclass(frozen=True)` compiles six methods for each class, at every start of a plugin. This compiles one.
     """

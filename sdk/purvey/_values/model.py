@@ -1,4 +1,4 @@
-"""The values that travel: JSON data, plus secrets, unknowns, outputs, references, assets and archives."""
+"""Defines wire values: JSON data, plus secrets, unknowns, outputs, references, assets and archives."""
 
 from __future__ import annotations
 
@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from purvey._values.assets import Archive, Asset
 
 MAX_SAFE_INTEGER: Final = 2**53 - 1
-"""Numbers travel as doubles. Past this one, a number may already have been rounded."""
+"""Numbers travel as doubles, so a larger integer may already have been rounded."""
 
 MAX_DEPTH: Final = 100
-"""In lists and objects. Secrets and outputs are counted apart, so that marking a value never makes it unreadable."""
+"""How deeply lists and objects may nest.
+
+Secret and output wrappers are counted separately, so that marking a value as secret never makes it too deep to read.
+"""
 
 MAX_MESSAGE_BYTES: Final = 400 * 1024 * 1024
 
@@ -21,7 +24,10 @@ SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
 """An object with this key stands for a secret, an output, a reference, an asset or an archive."""
 
 UNKNOWN_TEXT: Final = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
-"""The sentinel of an unknown string. It is the only one that every SDK reads, so it stands for all on the way out."""
+"""The placeholder for an unknown string.
+
+No other placeholder is read by every SDK, so purvey sends it for all types.
+"""
 
 UNKNOWN_TEXTS: Final = frozenset(
     {
@@ -37,7 +43,8 @@ UNKNOWN_TEXTS: Final = frozenset(
 
 
 if TYPE_CHECKING:
-    # Type checkers narrow by identity only for an enum, but pydantic would take one for its value.
+    # Type checkers narrow `is UNKNOWN` only for an enum. At run time it cannot be an enum, because pydantic would
+    # replace the member with its value.
     class Unknown(Enum):
         UNKNOWN = "unknown"
 
@@ -63,7 +70,7 @@ class SecretValue:
 
 @dataclass(frozen=True, slots=True)
 class OutputValue:
-    """A value that was an Output in the caller. A secret one holds a SecretValue, an unknown one UNKNOWN."""
+    """A value that was an Output in the caller. `value` is a SecretValue if it was secret, and UNKNOWN if unknown."""
 
     value: Value
     dependencies: tuple[str, ...] = ()
@@ -86,5 +93,5 @@ Properties: TypeAlias = dict[str, Value]
 
 
 def secret(value: Value) -> Value:
-    """`value` marked secret, once. Null has nothing to hide."""
+    """`value` marked as secret, unless it is marked already or is null."""
     return value if value is None or type(value) is SecretValue else SecretValue(value)

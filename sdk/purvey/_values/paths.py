@@ -1,4 +1,4 @@
-"""Property paths, in the engine's syntax: `a.b`, `a[0]`, `a["x.y"]`, with `*` as a wildcard in patterns."""
+"""Reads and writes property paths in the engine's syntax: `a.b`, `a[0]`, `a["x.y"]`, and `*` as a wildcard."""
 
 import re
 from collections.abc import Iterable
@@ -15,13 +15,16 @@ _STEP = re.compile(r'\.?\["(?P<quoted>(?:\\"|[^"])*+)"\]|\.?\[(?P<index>[0-9]{1,
 
 
 class MapKey(str):
-    """A step that is the user's data rather than a declared name, and so is secret when its map is."""
+    """A step in a path that is a key of a map, not a field's name.
+
+    It is the user's data, so it is secret if the map is.
+    """
 
     __slots__ = ()
 
 
 def writable(path: Path) -> Path:
-    """`path` up to its first key that the syntax cannot hold: an empty one, or one that ends in a backslash."""
+    """`path` cut off at the first key that the syntax cannot express: a key that is empty or ends in a backslash."""
     for index, step in enumerate(path):
         if isinstance(step, str) and (not step or step.endswith("\\")):
             return path[:index]

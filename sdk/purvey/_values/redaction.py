@@ -13,7 +13,10 @@ from purvey._values.walk import leaves, specials
 MASK = "[secret]"
 
 _HEAD = 4
-"""Spellings are indexed by this many characters. A shorter one counts only as a whole word, or it would shred text."""
+"""Spellings of secrets are indexed by this many leading characters.
+
+A shorter secret is masked only as a whole word, or it would take pieces out of ordinary words.
+"""
 
 _FEW = 64
 """Up to this many entries, searching for each is quicker than using the index."""
@@ -23,7 +26,7 @@ _PYDANTIC_INPUT = re.compile(r"input_value=.*, input_type=")
 
 
 def texts(value: Value) -> Iterator[str]:
-    """Every leaf of `value` that could be recognised in text. Of an asset or archive, that is its content or place."""
+    """The text of each string and number in `value`. An asset or archive yields its text, path or URI."""
     for leaf in leaves(value):
         if isinstance(leaf, Asset):
             yield from texts([leaf.text, leaf.path, leaf.uri])
@@ -38,10 +41,10 @@ def secret_texts(*values: Value) -> set[str]:
 
 
 class Redactor:
-    """A set of secrets, and the means to find them in text. The search costs the same however many there are.
+    """A set of secrets that can be found in text. The search costs the same however many secrets there are.
 
-    A secret is found as it is, stripped, quoted or percent-encoded. So is each of its lines that has `shortest_line`
-    characters or more.
+    A secret is found as it is, stripped, quoted or percent-encoded. With `by_line`, each of its lines that has at least
+    `shortest_line` characters is found too. A secret with fewer than `shortest` characters is ignored.
     """
 
     def __init__(
@@ -52,7 +55,7 @@ class Redactor:
         self._shortest = shortest
         self._known: set[str] = set()
         self._unspelt: list[str] = []
-        """Spellings are worked out only once there is text to search."""
+        """The secrets that are not indexed yet. Their spellings are worked out only once there is text to search."""
         self._by_head: dict[str, set[str]] = {}
         self._lengths: dict[str, set[int]] = {}
         self._short: set[str] = set()
@@ -72,7 +75,7 @@ class Redactor:
         return bool(self) and any(self.present(form) for text in texts(value) for form in {text, unquote(text)})
 
     def present(self, text: str) -> list[str]:
-        """The spellings that occur in `text`."""
+        """The spellings of known secrets that occur in `text`."""
         with self._lock:
             while self._unspelt:
                 self._index(self._unspelt.pop())
@@ -82,7 +85,11 @@ class Redactor:
             return [form for form in (*forms, *self._short) if form in text]
 
     def _candidates(self, head: str, text: str) -> Iterable[str]:
-        """Many secrets start alike, as a service's tokens do, but they have few lengths."""
+        """The spellings that start with `head` and may be in `text`.
+
+        A service's tokens often share their first characters, but have few different lengths. So a large group is
+        searched by cutting pieces of those lengths out of the text.
+        """
         forms = self._by_head[head]
         if len(forms) <= _FEW:
             return forms
@@ -123,7 +130,8 @@ def mask(text: str, *redactors: Redactor) -> str:
 def _masked(text: str, redactors: Iterable[Redactor]) -> str:
     forms = {form for redactor in redactors for form in redactor.present(text)}
     parts, done = [], 0
-    # Secrets that overlap are masked as one, and so is a mask that is there already with what it contains.
+    # Secrets that overlap get one mask. An existing `[secret]` is a span too, so that a secret which is a part of that
+    # word is not masked inside it.
     for start, end in sorted(span for form in (*forms, MASK) for span in _spans(form, text)):
         if start >= done:
             parts += [text[done:start], MASK]

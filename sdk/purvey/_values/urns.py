@@ -1,4 +1,4 @@
-"""The parts of `urn:pulumi:<stack>::<project>::<parent types$type>::<name>`."""
+"""Splits a URN, `urn:pulumi:<stack>::<project>::<parent types$type>::<name>`, into its parts."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Questions and rewrites that reach every depth of a value."""
+"""Inspects and rewrites wire values at every depth."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -28,7 +28,10 @@ def elements(value: Value) -> list[Value]:
 
 
 def as_properties(value: Value) -> Properties:
-    """An object as the top level of a message, which cannot be secret as a whole: each entry is instead."""
+    """The entries of an object, for the top level of a message.
+
+    The top level cannot be secret as a whole, so each entry of a secret object is marked instead.
+    """
     return {key: secret(item) for key, item in entries(value).items()} if type(value) is SecretValue else entries(value)
 
 
@@ -43,7 +46,7 @@ def reveal(value: Value) -> Value:
 
 
 def specials(value: Value) -> Iterator[Value]:
-    """Everything in `value` that is not JSON data, those inside wrappers too."""
+    """Every part of `value` that is not plain JSON data, including the parts inside secrets and outputs."""
     pending = [value]
     while pending:
         item = pending.pop()
@@ -104,12 +107,15 @@ def map_values(values: Properties, change: Callable[[Value], Value]) -> Properti
 
 
 def without_references(value: Value) -> Value:
-    """`value` for an engine that knows no resource references: IDs, or for components URNs, stand in."""
+    """`value` for an engine without resource references. Each reference becomes its ID, or for a component its URN."""
     return map_leaves(value, lambda leaf: (leaf.id or leaf.urn) if type(leaf) is ResourceValue else leaf)
 
 
 def child(value: Value, step: str | int) -> Value:
-    """The entry or element `step` of `value`, or None. A part of a secret is secret, and of an unknown unknown."""
+    """The entry or element `step` of `value`, or None.
+
+    A part of a secret is secret, and a part of an unknown is unknown.
+    """
     if value is None:
         return None
     inner = unwrap(value)
@@ -125,7 +131,10 @@ def child(value: Value, step: str | int) -> Value:
 
 
 def equal(a: Value, b: Value) -> bool:
-    """The engine's equality: null is absent, assets go by hash, secrecy does not count, and unknowns always differ."""
+    """Compares two values as the engine does.
+
+    Null equals absent, assets are compared by hash, secrecy is ignored, and unknowns always differ.
+    """
     a, b = unwrap(a), unwrap(b)
     if type(a) is dict:
         return type(b) is dict and all(equal(a.get(key), b.get(key)) for key in a.keys() | b.keys())
@@ -137,7 +146,7 @@ def equal(a: Value, b: Value) -> bool:
         # An engine without references stored a bare ID, which in a union or an `Any` cannot be told from text.
         return str in (type(a), type(b)) and bool(without_references(a) == without_references(b))
     if type(a) is ResourceValue and type(b) is ResourceValue:
-        # Where the type calls for a reference, such an ID has become one with no URN.
+        # Where the type declares a reference, a bare ID has been converted to a reference with no URN.
         return (a.urn == b.urn or not a.urn or not b.urn) and a.id == b.id and a.id is not UNKNOWN
     if a is UNKNOWN or (type(a) is bool) != (type(b) is bool):
         return False

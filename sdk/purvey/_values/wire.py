@@ -27,7 +27,10 @@ from purvey._values.model import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 Learner: TypeAlias = Callable[[Value], None]
 
 MAX_INPUT_DEPTH: Final = 64
-"""For a resource's new inputs. The margin is for defaults and state, which must not fail once the resource exists."""
+"""How deeply a resource's new inputs may nest.
+
+It is less than MAX_DEPTH to leave room for defaults and for the state, which must not fail once the object exists.
+"""
 
 SECRET_SIGNATURE: Final = "1b47061264138c4ac30d75fd1eb44270"
 _OUTPUT: Final = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
@@ -38,7 +41,10 @@ _ARCHIVE: Final = "0def7320c3a5731c473e5ecbe6d01bc7"
 _CONTAINERS: Final = frozenset({"struct_value", "list_value"})
 _EMPTY: Final[dict[str | None, Value]] = {"string_value": "", "number_value": 0}
 _which: Final = struct_pb2.Value.WhichOneof
-"""On an instance, protobuf would first look for a field of this name."""
+"""`WhichOneof` is taken from the class for speed.
+
+On an instance, protobuf would first look for a field of that name.
+"""
 
 
 class _TooDeep(BadRequest):
@@ -46,7 +52,10 @@ class _TooDeep(BadRequest):
 
 
 def allow_deep_messages() -> None:
-    """protobuf stops at 100 nested messages, which is only 32 levels of objects. MAX_DEPTH is the limit instead."""
+    """Turns off protobuf's limit of 100 nested messages, which is only 32 levels of objects.
+
+    MAX_DEPTH applies instead.
+    """
     with suppress(ImportError):
         import_module("google._upb._message").SetAllowOversizeProtos(True)
 
@@ -56,7 +65,7 @@ def _ignore(secret: Value) -> None:
 
 
 def decode(struct: struct_pb2.Struct, learn: Learner = _ignore, limit: int = MAX_DEPTH) -> Properties:
-    """`learn` is given each secret as it is decoded."""
+    """Converts a Struct to wire values, and calls `learn` with each secret as it is decoded."""
     properties, fields = {}, struct.fields
     for key in fields:
         try:
@@ -69,8 +78,11 @@ def decode(struct: struct_pb2.Struct, learn: Learner = _ignore, limit: int = MAX
 
 
 def decode_value(value: struct_pb2.Value, learn: Learner, levels: int = MAX_DEPTH, marks: int = MAX_DEPTH) -> Value:
-    """`levels` is how many more lists and objects may nest, and `marks` how many more objects with a signature."""
-    # Most values are one of these two, and asking for the kind takes longer.
+    """Decodes one value. `levels` is how many more lists and objects may nest, and `marks` how many more wrappers.
+
+    A wrapper here is any object with a signature, such as a secret.
+    """
+    # Most values are strings or numbers, and trying those is quicker than asking for the kind.
     if text := value.string_value:
         return UNKNOWN if text in UNKNOWN_TEXTS else text
     if number := value.number_value:
@@ -91,7 +103,7 @@ def decode_value(value: struct_pb2.Value, learn: Learner, levels: int = MAX_DEPT
             items.append(decode_value(item, learn, levels, marks))
         return items
     entries = {}
-    # protobuf gives the keys in another order in each process, and so would a list that is built from the map.
+    # protobuf orders the keys differently in each process. Sorting keeps a list that is built from the map stable.
     for key in sorted(fields):
         entries[key] = decode_value(fields[key], learn, levels, marks)
     return entries
@@ -145,7 +157,7 @@ def _content(entries: Properties) -> Value:
     path, uri, digest = _text(entries, "path"), _text(entries, "uri"), _text(entries, "hash")
     if entries[SIGNATURE_KEY] == _ASSET:
         text = _text(entries, "text")
-        # The engine leaves out an empty text, so only the hash, or the lack of anything else, tells of one.
+        # The engine leaves out an empty text. Such an asset has no path or URI, and has no hash or the empty text's.
         if text is None and path is None and uri is None and digest in (None, EMPTY_HASH):
             text = ""
         return Asset(text=text, path=path, uri=uri, hash=digest)
@@ -154,18 +166,18 @@ def _content(entries: Properties) -> Value:
     assets = {name: member for name, member in items if isinstance(member, Asset | Archive)}
     if members is not None and (type(members) is not dict or len(assets) < len(members)):
         raise BadRequest("an archive holds something other than named assets and archives")
-    # The engine sends an archive of which it has only the hash as one with no members.
+    # When the engine has only an archive's hash, it sends the archive with no members.
     reduced = members is None or (not assets and digest not in (None, EMPTY_ARCHIVE_HASH))
     return Archive(assets=None if reduced else assets, path=path, uri=uri, hash=digest)
 
 
 def encode(properties: Mapping[str, Value], into: struct_pb2.Struct) -> None:
-    """Fills `into`, which counts as set afterwards even if it stays empty."""
+    """Writes `properties` to the Struct `into`, which counts as set afterwards even if it stays empty."""
     if not properties:
         into.SetInParent()
     fields = into.fields
     for key, value in properties.items():
-        # The commonest kinds are spared a call.
+        # The commonest kinds are handled here, to save a function call.
         if type(value) is str:
             fields[key].string_value = value
         elif type(value) is int:

@@ -19,7 +19,7 @@ from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName
-from purvey._types.shapes import Field, Primitive, Record, Shape
+from purvey._types.shapes import Primitive, Record, Shape
 from purvey._values import paths
 from purvey._values.frozen import frozen
 from purvey._values.model import SecretValue, Value, secret
@@ -117,19 +117,23 @@ def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: l
     if not fields or len(fields) < len(resource.id_inputs):
         return False
     changed = {change.path[0] for change in changes}
-
-    def stays(field: Field) -> bool:
+    edited = []
+    for field in fields:
         value, info = news.values.get(field.wire), field.member.info
         if field.wire in news.generated:
             made = None if field.shape.marker(AutoName) else info.get_default(call_default_factory=True)
-            return made is not None and equal(dump(field.shape, made), value)
-        if field.wire not in changed or has_unknown(value):
-            return field.wire not in changed
-        known = {key: item for key, item in news.values.items() if not has_unknown(item)}
-        before, after = (best_effort(resource.inputs, values) for values in (stored.inputs.values, known))
-        return bool(instances.get(before, field) == instances.get(after, field))
-
-    return all(map(stays, fields))
+            if made is None or not equal(dump(field.shape, made), value):
+                return False
+        elif field.wire in changed:
+            if has_unknown(value):
+                return False
+            edited.append(field)
+    if not edited:
+        return True
+    # A validator may turn two different values into the same one.
+    known = {key: item for key, item in news.values.items() if not has_unknown(item)}
+    before, after = (best_effort(resource.inputs, values) for values in (stored.inputs.values, known))
+    return all(instances.get(before, field) == instances.get(after, field) for field in edited)
 
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
@@ -151,7 +155,7 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
 
     Without an update, the value would stay in clear.
     """
-    if not (operation.secrets.met):
+    if not operation.secrets.met:
         return False
     outputs = stored.outputs
     # The engine itself marks an output as secret if the input of the same name is secret as a whole, except in the run
@@ -182,7 +186,10 @@ def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> 
     result = handlers.call("diff", stored.id, args, handlers.load_state(stored.id, stored.outputs), given)
     result = given if result is None else result
     if not isinstance(result, Diff) or "" in {*result.changes, *result.replaces}:
-        raise ProviderError("diff must return the Diff that it was given, holding property paths")
+        raise ProviderError(
+            "diff must return the Diff that it was given, holding property paths; edit the sets `diff.changes` and "
+            '`diff.replaces`, as in `diff.changes.discard("rules[0].port")`, and then return `diff`'
+        )
     changes = [
         replace(
             found.get(text) or Change(paths.parse(text), "update"),

@@ -189,7 +189,7 @@ class Dumper:
         try:
             return self.dump(ANY, pydantic_core.to_jsonable_python(value), path)
         except ValueError:
-            raise Mismatch(f"a {type(value).__name__} cannot be written as JSON") from None
+            raise Mismatch(f"a {type(value).__name__} cannot be written as JSON; convert it to plain data") from None
 
 
 _ANY_MAP = Map(key=ANY, value=ANY)
@@ -197,6 +197,14 @@ _ANY_LIST = Array(items=(ANY,))
 _ANY_SECRET = Anything(secret=True)
 
 dump = Dumper().dump
+
+
+def class_hint(shape: Shape, value: Any, role: str = "result") -> str:
+    """A sentence to append to a DumpError if `value` is not of its model's class. Otherwise it is empty."""
+    if not isinstance(shape, Record) or isinstance(value, Mapping) or shape.type.cls in type(value).__mro__:
+        return ""
+    found = f"the class {value.__name__}" if isinstance(value, type) else f"an instance of {type(value).__name__}"
+    return f". The {role} must be an instance of {shape.type.name}, but it is {'None' if value is None else found}"
 
 
 @cache

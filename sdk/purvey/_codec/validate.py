@@ -4,6 +4,8 @@ A value that is fully known and has the right JSON types goes to pydantic whole.
 part. Its known parts are then still checked, and the validators that need the whole value do not run.
 """
 
+from collections.abc import Collection
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -36,6 +38,7 @@ from purvey._values.paths import MapKey, Path
 from purvey._values.walk import elements, has_unknown, map_leaves, reveal, unwrap
 
 MISSING = "missing required property"
+_MOST_LISTED = 10
 
 
 class Problem(NamedTuple):
@@ -231,10 +234,17 @@ class Validator:
                 self.problems.append(Problem((*path, key), MISSING))
         for key in sorted(value.keys() - record.settable.keys()):
             if value[key] is not None:
-                self.problems.append(
-                    Problem((*path, MapKey(key)), "unknown property" + suggestion(key, record.settable))
-                )
+                reason = "unknown property" + alternatives(key, record.settable)
+                self.problems.append(Problem((*path, MapKey(key)), reason))
         return instances.build(record, values, omit_absent=self._omit_absent)
+
+
+def alternatives(name: str, known: Collection[str]) -> str:
+    """Text to append to the error for an unknown `name`. It offers the nearest `known` name, or else lists them."""
+    if (nearest := suggestion(name, known)) or not known:
+        return nearest
+    rest = f" and {len(known) - _MOST_LISTED} more" if len(known) > _MOST_LISTED else ""
+    return f" (the valid names are {', '.join(islice(known, _MOST_LISTED))}{rest})"
 
 
 def _names_no_member(shape: OneOf, value: Value) -> bool:

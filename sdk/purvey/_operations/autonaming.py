@@ -35,7 +35,10 @@ def make_name(field: Field, path: Path, resource_name: str, seed: bytes, setting
     if not name or (settings.mode == "enforce" and name != settings.proposal):
         rules = [f"at most {limit} characters"] if limit else []
         rules += [f"only the characters {marker.charset}"] if marker.charset else []
-        raise NoName(f"the stack's autonaming gives {settings.proposal!r}, but a name here has {' and '.join(rules)}")
+        raise NoName(
+            f"the stack's autonaming gives {settings.proposal!r}, but a name here has {' and '.join(rules)}; give a "
+            "name, or change the stack's pulumi:autonaming setting"
+        )
     return name
 
 

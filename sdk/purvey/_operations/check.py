@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from purvey._codec import secrecy
 from purvey._codec.defaults import Filler
-from purvey._codec.dump import DumpError, dump
+from purvey._codec.dump import DumpError, class_hint, dump
 from purvey._codec.marker_rules import marker_problems
 from purvey._codec.projection import readable_twin
 from purvey._codec.structure import at
@@ -105,11 +105,15 @@ def _adjusted(
     before = as_properties(dump(shape, args))
     try:
         result = Handlers(operation, resource, inputs=values).call("check", args)
-        after = as_properties(dump(shape, args if result is None else result))
     except InputError as error:
         raise arguments.blame(operation, shape, error, values) from None
+    result = args if result is None else result
+    try:
+        after = as_properties(dump(shape, result))
     except DumpError as error:
-        raise ProviderError(f"check returned an invalid {shape.type.name}: {error}") from None
+        raise ProviderError(
+            f"check returned an invalid {shape.type.name}: {error}{class_hint(shape, result)}"
+        ) from None
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
     known = secrecy.recogniser(operation.secrets.known)
     edits = backstop(operation, shape, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)

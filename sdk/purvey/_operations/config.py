@@ -6,7 +6,7 @@ from dataclasses import replace
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.secrecy import conceal, with_secret_leaves
 from purvey._codec.text import from_text
-from purvey._codec.validate import MISSING, Problem, Validator
+from purvey._codec.validate import MISSING, Problem, Validator, alternatives
 from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
 from purvey._errors import MissingConfig
 from purvey._operations import arguments
@@ -14,7 +14,6 @@ from purvey._runtime.instance import Settings
 from purvey._runtime.operation import Operation
 from purvey._schema import docstrings
 from purvey._types.markers import Env
-from purvey._types.names import suggestion
 from purvey._types.shapes import Field, Record
 from purvey._values.model import UNKNOWN, Properties, secret
 from purvey._values.redaction import secret_texts
@@ -50,7 +49,7 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     # A project named like the package keeps its own settings under the same prefix.
     if project != package.metadata.name:
         for key in sorted(key for key in strangers if not key.startswith("__") and news[key] is not None):
-            validator.problems.append(Problem((key,), "unknown config key" + suggestion(key, fields)))
+            validator.problems.append(Problem((key,), "unknown config key" + alternatives(key, fields)))
             values[key] = secret(news[key])
     # The engine would print a whole JSON text for a mistake in any part of it.
     shown = {key: secret(value) if has_secret(value) else value for key, value in values.items()}

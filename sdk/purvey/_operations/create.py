@@ -49,7 +49,8 @@ def _attempt(handlers: Handlers) -> tuple[str, Any]:
         written = handlers.resource.handlers
         if handlers.saved and not ("update" in written and ("read" in written or handlers.saved[1] is not None)):
             raise ProviderError(
-                f"{reason}; to go on after its checkpoint, the provider needs an `update` handler and a state"
+                f"{reason}; to go on after its checkpoint, the provider needs an `update` handler, and either a `read` "
+                "handler or a state passed to checkpoint()"
             ) from None
         raise
 
@@ -69,14 +70,20 @@ def _id_and_state(handlers: Handlers, result: object) -> tuple[str, object]:
     if id:
         checkpointed = handlers.saved[1] if handlers.saved and handlers.saved[0] == id else None
         handlers.saved = id, checkpointed if state is None or as_id(state) else state
+    fate = "" if handlers.saved else ". The stack has no record of the object, so remove by hand anything create made"
     if not (paired or resource.id):
-        raise ProviderError("create must return the resource's ID and its state, as a pair")
-    if not (id if resource.id else as_id(first)):
-        fate = "" if handlers.saved else ". The stack cannot record it, so remove by hand anything that create made"
-        what = (
-            f"a state that lacks a part of the ID {resource.id.text}"
-            if resource.id
-            else "an ID that is empty or not valid text"
+        raise ProviderError(
+            "create must return the resource's ID and its state, as a pair; write `return id, state`, or give the "
+            f"resource an id= template to make the ID from the state{fate}"
         )
-        raise ProviderError(f"create returned {what}{fate}")
+    if resource.id and not id:
+        raise ProviderError(
+            f"create returned a state that lacks a part of the ID {resource.id.text}; every field that id= names "
+            f"needs a value{fate}"
+        )
+    if not (resource.id or as_id(first)):
+        raise ProviderError(
+            "create returned an ID that is empty or not valid text; write `return id, state`, with a string or an "
+            f"integer as the ID{fate}"
+        )
     return id, state

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
-from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.dump import Dumper, DumpError, class_hint
 from purvey._codec.load import load
 from purvey._codec.projection import keep_unreadable, project_fields, with_record_only
 from purvey._definitions.model import CustomResource
@@ -136,7 +136,10 @@ class Handlers:
         try:
             dumped = as_properties(STATE.dump(self.resource.outputs, state))
         except DumpError as error:
-            raise ProviderError(f"{handler} returned an invalid {self.resource.outputs.type.name}: {error}") from None
+            shape = self.resource.outputs
+            raise ProviderError(
+                f"{handler} returned an invalid {shape.type.name}: {error}{class_hint(shape, state, 'state')}"
+            ) from None
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
         if self.resource.state_has_id:
             del dumped["id"]

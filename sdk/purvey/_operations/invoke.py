@@ -3,7 +3,7 @@
 from typing import Any
 
 from purvey._codec import secrecy
-from purvey._codec.dump import DumpError, dump
+from purvey._codec.dump import DumpError, class_hint, dump
 from purvey._definitions.model import Function, Returns
 from purvey._errors import InputError, ProviderError
 from purvey._operations import arguments
@@ -38,7 +38,8 @@ def run(
     try:
         dumped = dump(function.result, result)
     except DumpError as error:
-        raise ProviderError(f"{function.token} returned an invalid result: {error}") from None
+        hint = class_hint(function.result, result)
+        raise ProviderError(f"{function.token} returned an invalid result: {error}{hint}") from None
     if function.returns is not Returns.OBJECT:
         dumped = {function.returns.value: dumped}
     outputs = as_properties(secret(dumped) if tainted else dumped)

@@ -1,7 +1,7 @@
 """Serves List, which gives the IDs and names of existing resources, a page at a time."""
 
 import inspect
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -30,6 +30,8 @@ class _Listing:
     def __init__(self, handlers: Handlers, filters: dict[str, Any]) -> None:
         self.handlers = handlers
         source = handlers.call_once("list_ids", **filters)
+        if not (isinstance(source, Iterable | AsyncIterable) or hasattr(source, "__getitem__")):
+            raise ProviderError(f"list_ids must yield the IDs or return a list of them, not {type(source).__name__}")
         self._items = aiter(source) if isinstance(source, AsyncIterable) else iter(source)
         self.ahead: list[Any] = []
         """The results that have been taken from `list_ids` but not sent yet."""
@@ -55,7 +57,7 @@ def list_ids(
     The process that sent those IDs continues its paused listing. Any other process starts again and skips that many.
     """
     if resource.filters is None:
-        raise ProviderError(f"{resource.token} cannot be listed")
+        raise ProviderError(f"{resource.token} cannot be listed, because it has no `list_ids` handler")
     if continuation and not (continuation.isascii() and continuation.isdecimal() and len(continuation) < 18):
         raise BadRequest("the continuation token is not one that this provider gave out")
     filters = arguments.validated(operation, resource.filters, arguments.prepared(operation, resource.filters, query))
@@ -90,7 +92,7 @@ def _result(resource: CustomResource, item: Any) -> tuple[str, str]:
     if resource.id and not as_id(id):
         id = identity.of(resource, id)
     if not as_id(id):
-        raise ProviderError("list_ids gave an ID that is empty or not a string")
+        raise ProviderError("list_ids gave an ID that is empty or not a string; yield each ID, or an (id, name) pair")
     return as_id(id), as_id(name)
 
 

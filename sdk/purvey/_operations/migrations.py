@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from purvey._codec.dump import dump
+from purvey._codec.dump import DumpError, dump
 from purvey._codec.load import load
 from purvey._codec.secrecy import carry, public_leaves, whole_lists
 from purvey._codec.structure import narrow, part
 from purvey._definitions.model import CustomResource, Factory
 from purvey._errors import ProviderError
+from purvey._runtime.tracebacks import describe
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values import paths
 from purvey._values.model import Properties, Value, secret
@@ -28,13 +29,34 @@ def migrate(
                 f"this {subject} was stored with state version {version}, and this provider has no migration to "
                 f"version {target}; run `pulumi up` with an earlier release of the provider first"
             )
-        plain = load(ANY, values)
-        migrated = getattr(resource.migrations[target], part)(plain)
-        migrated = dump(ANY, plain if migrated is None else migrated)
-        if type(migrated) is not dict:
-            raise ProviderError(f"the migration of {resource.token}'s {part} to version {target} must return a dict")
-        values = _with_secrets(values, migrated)
+        values = _with_secrets(values, _run(resource, part, values, target))
     return values
+
+
+def _run(
+    resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, target: int
+) -> Properties:
+    """Calls the author's function of one migration, and names that function in any error."""
+    subject, plain = f"the migration of {resource.token}'s {part} to version {target}", load(ANY, values)
+    try:
+        result = getattr(resource.migrations[target], part)(plain)
+    except ProviderError:
+        raise
+    except Exception as error:
+        # The usual mistakes are a Python name as a key, and a key that was never stored.
+        keys = f"\nThe migration is given a dict by schema name. Its top-level keys are: {', '.join(sorted(values))}"
+        hint = keys if values and isinstance(error, KeyError | AttributeError) else ""
+        raise ProviderError(f"{subject} failed: {describe(error)}{hint}") from None
+    try:
+        migrated = dump(ANY, plain if result is None else result)
+    except DumpError as error:
+        raise ProviderError(f"{subject} returned a value that cannot be stored: {error}") from None
+    if type(migrated) is not dict:
+        raise ProviderError(
+            f"{subject} must return a dict, not {type(result).__name__}; return the new values, or edit the dict in "
+            "place and return None"
+        )
+    return migrated
 
 
 def refuse_losses(resource: CustomResource, before: Properties, after: Properties) -> None:
@@ -45,7 +67,8 @@ def refuse_losses(resource: CustomResource, before: Properties, after: Propertie
     if lost := [paths.render(path) for path in _losses(resource.outputs, before, after, ())]:
         raise ProviderError(
             f"the migration of {resource.token}'s state to version {resource.version} leaves out the required "
-            f"{', '.join(lost)}; the stack is unchanged, and the provider's migration needs mending"
+            f"{', '.join(lost)}; the provider's migration has to keep each required output, under its schema name. "
+            "The stack is unchanged"
         )
 
 

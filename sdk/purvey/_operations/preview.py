@@ -1,5 +1,6 @@
 """Predicts the outputs of a create or update without running it. An output that `up` might contradict is unknown."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -180,9 +181,18 @@ def _adjusted(
     given = dict(known)
     result = handlers.call("preview", args, given)
     result = given if result is None else result
+    if not isinstance(result, Mapping):
+        raise ProviderError(
+            f"preview must return a dict of outputs by Python name, not {type(result).__name__}; edit the dict "
+            "`outputs` that it is given, and return that"
+        )
     adjusted = outputs | {fields[name].wire: UNKNOWN for name in known.keys() - result.keys()}
     for name, value in result.items():
         if name not in fields:
-            raise ProviderError(f"preview returned {name!r}, which is no output{suggestion(name, fields)}")
-        adjusted[fields[name].wire] = STATE.dump(fields[name].shape, value, (fields[name].wire,))
+            hint = suggestion(name, fields)
+            raise ProviderError(f"preview returned {name!r}, which is not the Python name of an output{hint}")
+        try:
+            adjusted[fields[name].wire] = STATE.dump(fields[name].shape, value, (fields[name].wire,))
+        except DumpError as error:
+            raise ProviderError(f"preview returned an invalid output: {error}") from None
     return adjusted

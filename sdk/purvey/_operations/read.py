@@ -86,14 +86,19 @@ def _lookup(resource: CustomResource, given: Properties) -> dict[str, Any]:
 def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
     """Reads a resource that is not in the stack, for an import or a `.get`."""
     if "read" not in resource.handlers:
-        raise ProviderError(f"{resource.token} cannot be imported or looked up: the provider has no way to read one")
+        raise ProviderError(f"{resource.token} cannot be imported or looked up, because it has no `read` handler")
     given = dict(request.outputs)
     for key, value in request.outputs.items():
         if owner := _owner(resource, key):
             given |= operation.secrets.admit(owner, {key: value})
     handlers = Handlers(operation, resource, id=request.id, lookup=_lookup(resource, given))
     handlers.id_parts()  # Refuses an ID of the wrong form.
-    state = handlers.call("read", request.id, None)
+    try:
+        state = handlers.call("read", request.id, None)
+    except (AttributeError, TypeError) as error:
+        if type(error) in (AttributeError, TypeError) and "'NoneType'" in str(error):
+            error.add_note("In an import or a `.get`, read is given None as its state, and has only the ID to go by.")
+        raise
     if state is None:
         return None
     id, outputs = handlers.dump_state("read", state)

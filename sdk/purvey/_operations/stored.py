@@ -101,7 +101,9 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     marked = request.outputs
     version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
-        raise ProviderError(f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know")
+        raise ProviderError(
+            f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know; upgrade the provider"
+        )
     outputs = entries(joined(_unmarked(marked), marked.get(PRIVATE)))
     # A field that has become Private since, or ceased to be, has to move.
     outdated = version != resource.version or not equal(private_part(resource.outputs, outputs), marked.get(PRIVATE))

@@ -28,9 +28,8 @@ class LiveContext(Context[Any, Any]):
     def changed(self, *fields: str) -> bool:
         for field in fields:
             if field not in self._fields:
-                raise ValueError(
-                    f"changed() was asked about {field!r}, which is no input{suggestion(field, self._fields)}"
-                )
+                hint = suggestion(field, self._fields)
+                raise ValueError(f"changed() was asked about {field!r}, which is not the Python name of an input{hint}")
         return super().changed(*fields)
 
     def status(self, message: str) -> None:

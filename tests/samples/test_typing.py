@@ -21,6 +21,8 @@ from tests.support.engine_tools import ROOT
 
 SOURCES = sorted(SAMPLES.rglob("*.py"))
 MISTAKES = Path(__file__).with_name("typing_mistakes.py")
+PAGES_WITH_PROGRAMS = ("reference/methods", "how-to/write-a-component-library")
+COMPONENT_PAGES = ("reference/components", "how-to/move-from-the-component-host", *PAGES_WITH_PROGRAMS)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,7 @@ def roots(tmp_path_factory):
     (folder / "mistakes").mkdir()
     shutil.copy(MISTAKES, folder / "mistakes")
     (folder / "manual").mkdir()
-    for page in ("reference/components", "how-to/move-from-the-component-host"):
+    for page in COMPONENT_PAGES:
         code = "\n\n".join(python_blocks(ROOT / f"docs/{page}.md"))
         (folder / "manual" / f"{re.sub('[-/]', '_', page)}.py").write_text(code)
     return [path for path in sorted(folder.iterdir()) if path.is_dir()]
@@ -39,8 +41,11 @@ def roots(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sdk(gensdk, tmp_path_factory):
-    """What the consumer program in Python and the platform sample import."""
+    """What the consumer program in Python, the platform sample and the manual's programs import."""
     folder = tmp_path_factory.mktemp("sdk")
+    for page in PAGES_WITH_PROGRAMS:
+        (folder / "library.py").write_text(python_blocks(ROOT / f"docs/{page}.md")[0])
+        sdks.install_python(gensdk, folder, sdks.schema_of(folder / "library.py"))
     sdks.install_python(gensdk, folder, load("files").schema())
     return sdks.install_python(gensdk, folder, load("postgres").schema())
 

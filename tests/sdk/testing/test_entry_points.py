@@ -1,4 +1,4 @@
-"""The ways into the kit: the demo, the sample's tests, the pytest fixtures and the manual's page."""
+"""The ways into the kit: the demo, the sample's tests, the pytest fixtures and the manual's pages."""
 
 import json
 import os
@@ -77,6 +77,13 @@ def test_the_manuals_tests_pass_under_pytest_and_the_stack_is_destroyed(pulumi_b
     assert "9 passed in" in run_pytest("--basetemp", tmp_path / "temp", "test_page.py", cwd=tmp_path, path=path)
     state = json.loads((tmp_path / "temp/stack0/state/.pulumi/stacks/test/dev.json").read_text())
     assert not state["checkpoint"]["latest"].get("resources")
+
+
+def test_the_guides_tests_pass_without_the_cli(tmp_path):
+    provider, tests = python_blocks(ROOT / "docs/how-to/test-without-the-cli.md")
+    (tmp_path / "provider.py").write_text(provider)
+    (tmp_path / "test_provider.py").write_text(f"from provider import Flag, FlagApi, FlagArgs, provider\n{tests}")
+    assert "3 passed in" in run_pytest(cwd=tmp_path)
 
 
 def test_the_stack_fixture_skips_without_the_cli(request, monkeypatch, tmp_path):

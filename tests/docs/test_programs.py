@@ -1,0 +1,34 @@
+"""The programs on the component pages deploy through the engine, with an SDK that is generated from the page."""
+
+import pytest
+
+from tests.docs.pages import DOCS, python_blocks
+from tests.support import sdks
+
+EXPORTS = {
+    "how-to/write-a-component-library.md": {"index": "./index.html", "about": "./about.html"},
+    "reference/methods.md": {
+        "page": "./about.html",
+        "path": "./faq.html",
+        "name": "FAQ.HTML",
+        "limit": 101,
+        "lines": 2,
+        "address": "https://staging.example.com/faq",
+    },
+}
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("page", EXPORTS)
+def test_the_program_gets_the_results_of_its_methods(page, stack, gensdk, tmp_path):
+    library, *others = python_blocks(DOCS / page)
+    (program,) = [block for block in others if "pulumi.export(" in block]
+    file = tmp_path / "provider.py"
+    file.write_text(f'{library}\n\nif __name__ == "__main__":\n    provider.main()\n')
+    schema = sdks.schema_of(file)
+    stack.install(schema["name"], file, schema["version"])
+    stack.python(f'__name__ = "__main__"\n{program}', sdks.install_python(gensdk, tmp_path, schema))
+
+    stack.preview()
+    stack.up()
+    assert stack.outputs() == EXPORTS[page]

@@ -28,6 +28,11 @@ from purvey._values import urns, wire
 from purvey._values.model import UNKNOWN, ResourceValue
 from purvey._values.walk import dependencies, unwrap
 
+_REBUILT = (
+    "A method's `self` is rebuilt from the component's outputs, so other attributes that were set when it was "
+    "constructed are gone. Annotate the attribute as Output[...] in the class to keep it."
+)
+
 
 def call(operation: Operation, request: CallRequest) -> Outcome:
     package = operation.instance.package
@@ -76,7 +81,12 @@ async def _call(definition: ComponentResource, method: Function, request: CallRe
     vars(component).update(await supply(session, definition.needs, context))
     vars(component).setdefault("context", context)
     code = functools.partial(method.function, component, **parameters, **await supply(session, method.needs, context))
-    values, depends = await run_author(session, code, functools.partial(_result, method))
+    try:
+        values, depends = await run_author(session, code, functools.partial(_result, method))
+    except AttributeError as error:
+        if error.obj is component:
+            error.add_note(_REBUILT)
+        raise
     return Outcome(wire.decode(values), depends)
 
 

@@ -27,10 +27,20 @@ def declare(
     inputs: dict[str, Any],
 ) -> Any:
     """The inputs are either `args`, an instance of the class's input type, or the keywords in `inputs`."""
+    if not isinstance(name, str):
+        raise TypeError(
+            f"{cls.__name__}.new takes the child's name first, as a str, but got {type(name).__name__}; "
+            f'write {cls.__name__}.new("name", ...). A name cannot be an Output'
+        )
     callee = f"{cls.__name__}.new({name!r})"
+    if opts and not isinstance(opts, pulumi.ResourceOptions):
+        raise TypeError(f"{callee} got {type(opts).__name__} as opts; pass opts=pulumi.ResourceOptions(...)")
     definition = current.package.by_class.get(cls)
     if definition is None:
-        raise TypeError(f"{cls.__name__} is not registered with the provider {current.package.metadata.name}")
+        raise TypeError(
+            f"{cls.__name__} is not registered with the provider {current.package.metadata.name}; "
+            "decorate its class with @provider.resource or @provider.component, or include its router"
+        )
     if args is not None and inputs:
         raise TypeError(f"{callee} takes its inputs as one {definition.inputs.type.name} or as keywords, not as both")
     props = passed(definition.inputs, inputs if args is None else lifting.as_written(args), callee)
@@ -108,5 +118,8 @@ def _wire_output(definition: CustomResource | ComponentResource, name: str) -> s
     state = definition.outputs.type
     field = state.by_name.get(name) or state.by_wire.get(name)
     if field is None:
-        raise TypeError(f"{definition.cls.__name__} has no output {name!r} to hide{suggestion(name, state.by_name)}")
+        raise TypeError(
+            f"{definition.cls.__name__} has no output {name!r} to hide with additional_secret_outputs"
+            + suggestion(name, state.by_name)
+        )
     return field.wire

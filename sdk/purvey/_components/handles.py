@@ -143,7 +143,8 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
 
     def call(*positional: Any, **named: Any) -> Any:
         if len(positional) > len(names) or named.keys() & set(names[: len(positional)]):
-            raise TypeError(f"{method.attribute}() takes the arguments {', '.join(names)}, each once")
+            takes = f"the arguments {', '.join(names)}, each once" if names else "no arguments"
+            raise TypeError(f"{method.attribute}() got too many arguments; it takes {takes}")
         given = dict(zip(names, positional, strict=False)) | named
         return internals.later(send(passed(method.arguments, given, f"{method.attribute}()")))
 

@@ -88,7 +88,10 @@ class _Managed(Kind):
             )
         values, fields = self._attributes(component), self.definition.outputs.type.fields
         if unset := [field.name for field in fields if values[field.name] is None and field.required]:
-            raise ProviderError(f"construct never set the output {', '.join(unset)}; assign it, or make it optional")
+            raise ProviderError(
+                f"construct never set the output {', '.join(unset)}; assign it with `self.{unset[0]} = ...`, "
+                "or make it optional by annotating it as `Output[...] | None`"
+            )
         return values
 
     async def end(self, session: Session, urn: str, state: Struct) -> None:

@@ -62,7 +62,10 @@ class Work:
             # Something that it waited for was cancelled, so what waits for it in turn would wait for ever.
             task = asyncio.current_task()
             if task in self._awaited and not task.cancelling():
-                self._fail("an Output that a resource needs was cancelled, as by a timeout while awaiting it")
+                self._fail(
+                    "an Output that a resource needs was cancelled, as by a timeout while awaiting it; "
+                    "wrap what you await in asyncio.shield(...), so that the timeout does not cancel the Output"
+                )
             raise
         if (value := internals.secret_in(coroutine, result)) is not None:
             self._hide(value)

@@ -30,6 +30,8 @@ def fill(route: str, values: Mapping[str, Any]) -> tuple[str, str]:
         return quote(text, safe="")
 
     method, _, path = route.partition(" ")
+    if "/" in method:
+        raise ProviderError(f"the route {route!r} must start with an HTTP method and a space, as in 'GET /labels'")
     return method, PLACEHOLDER.sub(step, path)
 
 

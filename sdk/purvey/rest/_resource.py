@@ -17,6 +17,7 @@ from purvey._codec import remote
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.annotations import type_arguments
 from purvey._types.markers import Computed, Unreadable
+from purvey._types.names import suggestion
 from purvey._types.shapes import Field, Record
 from purvey._values.model import MAX_SAFE_INTEGER
 from purvey.rest import _bodies, _http
@@ -190,6 +191,7 @@ class RestResource(Resource[A, S]):
 
     def create(self, args: A) -> S:
         """Creates the object and reads it back. The handler fails if it finds that the object existed already."""
+        self._check_routes()
         given = dict(vars(args))
         known = {name: given[name] for name in self._identity if given.get(name) is not None}
         named = len(known) == len(self._identity)
@@ -277,6 +279,18 @@ class RestResource(Resource[A, S]):
     def _readable(self) -> bool:
         return bool(self.read_route or self.collection_route)
 
+    def _check_routes(self) -> None:
+        """Runs before the create is sent, since these mistakes would otherwise leave an object that has no ID."""
+        cls, fields = type(self).__name__, self._state_fields
+        for name, example in (("create_route", "POST /labels"), ("delete_route", "DELETE /labels/{name}")):
+            if not hasattr(self, name):
+                raise ProviderError(f'{cls} has no {name}; set it in the class, as in {name} = "{example}"')
+        for name in (name for name in self._identity if name not in fields):
+            raise ProviderError(
+                f"{cls}.delete_route names {name!r}, which is not a field of {self._shapes[1].type.name}"
+                + suggestion(name, fields)
+            )
+
     def _path(self, ids: _Data) -> str:
         return _http.fill(self.delete_route, ids)[1]
 
@@ -296,7 +310,10 @@ class RestResource(Resource[A, S]):
         merges = route == self.update_route and self.update_sends == "patch"
         headers = {"Content-Type": "application/merge-patch+json"} if merges else None
         json, data = (None, _http.form(body or {})) if self.form else (body, None)
-        return self.api.build_request(method, path, params=params, json=json, data=data, headers=headers)
+        request = self.api.build_request(method, path, params=params, json=json, data=data, headers=headers)
+        if not request.url.host:
+            raise ProviderError(f"{route} cannot be sent: the httpx.Client needs a base_url such as https://host/api")
+        return request
 
     def _send(
         self,
@@ -354,7 +371,7 @@ class RestResource(Resource[A, S]):
         if data is not None and self._is_another(data, state):
             raise ProviderError(
                 f"{self._path(ids)} is another object than the one that this stack made, so it was left alone. "
-                "If that one is gone, run `pulumi refresh`"
+                "If the stack's own object is gone, run `pulumi refresh`"
             )
         if not self._readable and state is not None:
             return state
@@ -428,8 +445,9 @@ class RestResource(Resource[A, S]):
                 state = self._own(ids, written)
         if state is None:
             raise ProviderError(
-                f"it was written, but {self._path(ids)} is not found. If the key in that path is another field than "
-                f"{self._identity[-1]}, the object exists under that one, and has to be imported or deleted by hand"
+                f"the object was written, but {self._path(ids)} is not found. If the key in that path is another field "
+                f"than {self._identity[-1]}, the object exists under that other key, and has to be imported or deleted "
+                "by hand"
             )
         return state
 
@@ -459,7 +477,7 @@ class RestResource(Resource[A, S]):
         left = (name for name in kept if fields[name].shape.marker(Computed))
         if reset := sorted(name for name in left if getattr(now, name) and not getattr(state, name)):
             log.warning(
-                "the update also cleared %s; if it should not, set update_sends to everything", ", ".join(reset)
+                "the update also cleared %s; to keep such fields, set update_sends to 'everything'", ", ".join(reset)
             )
         return state
 

@@ -32,6 +32,7 @@ READS = ("refresh", "import")
 """The steps that are not inputs."""
 
 _RESPELT = "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it."
+_UNSETTLED = "Imported and refreshed values are validated again, so a second pass must leave them unchanged."
 _UNWRITTEN = "Send the new value, also when it is None or empty, or mark an input that cannot change with Replace()."
 
 __tracebackhide__ = True
@@ -60,10 +61,16 @@ class Life:
             raise ValueError(f"there is no check {name!r} to skip; the checks are {', '.join(checks)}")
         definition = sandbox.definition(resource)
         if not isinstance(definition, CustomResource):
-            raise ValueError(f"{resource!r} is not a custom resource of the provider {sandbox.package.metadata.name}")
+            raise ValueError(
+                f"{resource!r} is not a custom resource of the provider {sandbox.package.metadata.name}; "
+                "test a component with Harness"
+            )
         fields = definition.outputs.type.by_name
         for name in sorted(set(volatile) - set(fields)):
-            raise ValueError(f"{definition.outputs.type.name} has no field {name!r}{suggestion(name, fields)}")
+            state = definition.outputs.type.name
+            raise ValueError(
+                f"volatile takes state fields, and {state} has no field {name!r}{suggestion(name, fields)}"
+            )
         self._sandbox = sandbox
         self._plugin = sandbox.plugin
         self._checks = checks
@@ -86,6 +93,8 @@ class Life:
             self.leaks.learn(config.shape, self._plugin.instance.settings.values, given=True)
         if steps[0] in READS:
             raise ValueError(f"the first step must be inputs, since there is nothing to {steps[0]} yet")
+        if any(isinstance(step, str) and step not in READS for step in steps):
+            raise TypeError('a step that is a string must be "refresh" or "import"; give inputs as a dict or as args')
         token = self.resource.token
         goals = [str(step) if step in READS else self._sandbox.goal(token, "test", step) for step in steps]
         for goal in (goal for goal in goals if isinstance(goal, Entry)):
@@ -185,7 +194,7 @@ class Life:
         return carry_fields(shape, settable, shape, unmarked(inputs))
 
     def _validators(self, checked: Entry) -> None:
-        shape, hint = self.resource.inputs, "Imported and refreshed values pass through again, so they must settle."
+        shape, hint = self.resource.inputs, _UNSETTLED
         with self._checking("validators"):
             once = self._validated(checked.inputs)
             if found := between(shape, once, self._validated(once)):

@@ -55,12 +55,14 @@ class EngineRun:
         with self._lock:
             if goal.urn in self._claimed:
                 raise OperationFailed(
-                    f"two resources of type {goal.type} are named {goal.name!r}, which is a duplicate URN"
+                    f"two resources of type {goal.type} are named {goal.name!r}, which is a duplicate URN; "
+                    "give each a name of its own"
                 )
             if (owner := self.ledger.owners.setdefault(goal.urn, self._owner)) != self._owner:
                 raise OperationFailed(
-                    f"duplicate resource URN {goal.urn!r}: {owner} has declared it too. A URN has the types of its "
-                    'parents and not their names, so name a child after its component: f"{self.context.name}-..."'
+                    f"duplicate resource URN {goal.urn!r}: {owner} has declared it too. A URN holds the types of a "
+                    "resource's parents but not their names, so start each child's name with its component's name: "
+                    'f"{self.context.name}-..."'
                 )
             former = next((urn for urn in (goal.urn, *goal.aliases) if urn in self.ledger.entries), goal.urn)
             self._claimed |= {goal.urn, former}
@@ -155,7 +157,7 @@ class EngineRun:
         """Imports a resource or, if it is external, looks it up."""
         old = self._claim(goal)
         if old and not old.external:
-            raise OperationFailed(f"the stack already has a {goal.type} named {goal.name!r}")
+            raise OperationFailed(f"the stack already has a {goal.type} named {goal.name!r}; choose another name")
         driver = self._driver(goal)
         asked = replace(goal, origin=self.origin, outputs=goal.inputs)
         found = driver.read(asked, importing=driver is self.stubs or not goal.external)

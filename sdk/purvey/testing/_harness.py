@@ -241,6 +241,8 @@ class Harness:
             on: For a method of a resource or component, the `Step` of the resource to call it on.
             preview: Whether to make the call as a preview would. A method's arguments may then hold `UNKNOWN`.
         """
+        if on is not None and not isinstance(on, Step):
+            raise TypeError("on= takes the Step that up or preview returned for the resource")
         found = self._function(function, on)
         arguments = _sendable(to_properties(found.arguments, args), preview and bool(found.owner))
         with self._sandbox.run(preview=preview, owner=f"a method of {on.urn if on else 'the provider'}") as run:
@@ -333,14 +335,20 @@ class Harness:
         known = (*package.functions.values(), *package.methods.values())
         found = [f for f in known if f.function is function or f.token == function]
         if not found:
-            raise ValueError(f"{label} is not a function or method of the provider {package.metadata.name}")
+            raise ValueError(
+                f"{label} is not a function or method of the provider {package.metadata.name}; "
+                "pass one that is decorated with @provider.function or @method, or its token"
+            )
         for candidate in found:
             of_resource = candidate.owner in package.resources or candidate.owner in package.components
             if (candidate.owner == on.type) if on else not of_resource:
                 return candidate
-        raise ValueError(
-            f"{label} is not a method of {on.type}" if on else f"{label} needs on=, a step of its resource"
-        )
+        if on:
+            raise ValueError(
+                f"{label} is not a method of {on.type}; pass the step of the method's own resource as on=, "
+                "or leave on= out for a function or a method of the provider"
+            )
+        raise ValueError(f"{label} needs on=, the Step that up or preview returned for its resource")
 
 
 def _label(resource: type | str) -> str:
@@ -349,5 +357,8 @@ def _label(resource: type | str) -> str:
 
 def _sendable(values: Properties, may_be_unknown: bool) -> Properties:
     if has_unknown(values) and not may_be_unknown:
-        raise ValueError("the engine sends unknown values only in the preview of a resource or method")
+        raise ValueError(
+            "the engine sends unknown values only in the preview of a resource or method; "
+            "pass UNKNOWN only to Harness.preview, or to a method that you call with preview=True"
+        )
     return values

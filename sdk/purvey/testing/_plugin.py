@@ -214,6 +214,6 @@ def _failure(what: str, rejection: Rejection) -> OperationFailed:
         failure = LeftIncomplete(message)
         failure.id, failure.outputs = detail.id, wire.decode(detail.properties)
         return failure
-    if isinstance(detail, errors_pb2.InputPropertiesError):
+    if isinstance(detail, errors_pb2.InputPropertiesError) and detail.errors:
         message += ": " + "; ".join(_blame(error.property_path, error.reason) for error in detail.errors)
     return OperationFailed(message)

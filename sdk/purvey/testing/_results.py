@@ -59,7 +59,8 @@ class _Outcome:
         found = [step for step in below if step.name == name and type in (None, step.type)]
         if len(found) != 1:
             listed = ", ".join(f"{step.name} ({step.type})" for step in found or below) or "none"
-            raise LookupError(f"{len(found) or 'no'} children match {name!r}; there are: {listed}")
+            advice = ". Choose one with type=" if found else ""
+            raise LookupError(f"{len(found) or 'no'} children match {name!r}; there are: {listed}{advice}")
         return found[0]
 
 

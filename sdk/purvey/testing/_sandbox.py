@@ -29,6 +29,8 @@ class Sandbox:
         ledger: Ledger,
         parameters: Sequence[str] | None = None,
     ) -> None:
+        if not isinstance(provider, Provider):
+            raise TypeError(f"the first argument must be your Provider object, not {provider!r}")
         self.plugin = Plugin(provider._package(), clients)
         _parameters.apply(self.plugin, ledger, parameters)
         self.package = package = self.plugin.package
@@ -36,9 +38,12 @@ class Sandbox:
         _ = package.types  # Reads everything, so that every mistake shows and every client is known.
         for key in clients.keys() - package.clients.keys():
             known = ", ".join(getattr(client, "__name__", str(client)) for client in package.clients) or "none"
-            raise ValueError(f"{name} has no client of type {key!r}; it has: {known}")
+            raise ValueError(
+                f"{name} has no client of type {key!r}; it has: {known}. "
+                "Each key of clients must be the type that a @provider.client function returns"
+            )
         if config and package.config is None:
-            raise ValueError(f"{name} takes no config")
+            raise ValueError(f"{name} takes no config, since it has no @provider.config class; leave out config=")
         self.ledger = ledger
         self._closed = False
         self.stubs = Stubs(package, stubs)
@@ -54,10 +59,17 @@ class Sandbox:
             hint = suggestion(cls, tokens) if isinstance(cls, str) else ""
             if metadata.parameterization and tokens and not hint:
                 hint = f"; name what `build` makes by its token, such as {min(tokens)!r}"
+            elif not (hint or isinstance(cls, str)):
+                hint = "; pass a class that is decorated with @provider.resource or @provider.component"
             raise ValueError(f"{cls!r} is not a resource or component of the provider {metadata.name}{hint}")
         return found
 
     def goal(self, cls: type | str, name: str, args: object = None) -> Entry:
+        if not isinstance(cls, type | str):
+            raise TypeError(
+                f"expected the class or token of a resource, but got an instance of {type(cls).__name__}; "
+                "pass the class first, and then its inputs"
+            )
         token = cls if isinstance(cls, str) else sdks.own_token(cls) if cls not in self.package.by_class else None
         if token and token.count(":") == 2 and not self.stubs.is_own(token):
             custom = not sdks.is_pulumi(cls, "ComponentResource")
@@ -74,7 +86,7 @@ class Sandbox:
     def run(self, *, preview: bool = False, origin: str = "", owner: str = "") -> Iterator[EngineRun]:
         """Afterwards the journal holds what this run logged."""
         if self._closed:
-            raise ValueError("the harness is closed, so nothing would delete what it made")
+            raise ValueError("the harness is closed, so nothing would delete what it made; make a new Harness")
         journal = self.plugin.journal
         journal.lines = []
         self.plugin.instance.created.clear()  # The engine starts a new process for each run.

@@ -55,7 +55,9 @@ class Stack:
     def __init__(self, folder: StrPath, *, pulumi: StrPath = "pulumi") -> None:
         found = shutil.which(os.fspath(pulumi))
         if found is None:
-            raise FileNotFoundError(f"cannot find the Pulumi CLI as {os.fspath(pulumi)!r}")
+            raise FileNotFoundError(
+                f"cannot find the Pulumi CLI as {os.fspath(pulumi)!r}; put it on PATH, or pass its path as pulumi="
+            )
         self._pulumi = Path(found).absolute()
         self._folder = Path(folder).absolute()
         self._host: subprocess.Popen[str] | None = None

@@ -114,8 +114,10 @@ def test_a_child_gets_a_model_as_it_is_when_it_is_declared(up):
         (lambda: Note.new("n", NoteArgs(text=lift(Output.from_input("a" * 10)))), "too long"),
         (lambda: Note.new("n", NoteArgs(text=Output.from_input("a"))), "Input should be a valid string"),
         (lambda: Note.new("n", NoteArgs(text="a"), tags=[]), "as one NoteArgs or as keywords, not as both"),
+        (lambda: Note.new(NoteArgs(text="a")), "takes the child's name first, as a str, but got NoteArgs"),
+        (lambda: Note.new("n", text="a", opts={"protect": True}), r"got dict as opts; pass opts=pulumi\.Resource"),
     ],
-    ids=["misspelt", "missing", "invalid once known", "not lifted", "both forms"],
+    ids=["misspelt", "missing", "invalid once known", "not lifted", "both forms", "no name", "options as a dict"],
 )
 def test_a_mistake_in_a_typed_child_fails_when_it_runs_too(up, body, message):
     with pytest.raises(OperationFailed, match=message):

@@ -163,6 +163,23 @@ def test_an_unset_output_is_none_in_a_previewed_method_too(around):
     assert harness.call(outer.has_note, on=harness.up(outer)).value is False
 
 
+def test_a_method_that_reads_an_attribute_from_construct_is_told_why_it_is_gone(purvey_harness):
+    provider = Provider("keys", version="1.0.0")
+
+    @provider.component
+    class Forgetful(Component):
+        def construct(self):
+            self._count = 1
+
+        @method
+        def count(self) -> int:
+            return self._count
+
+    harness = purvey_harness(provider)
+    with pytest.raises(OperationFailed, match="no attribute '_count'\nA method's `self` is rebuilt from"):
+        harness.call(Forgetful.count, on=harness.up(Forgetful))
+
+
 class OrdinaryArgs(TypedDict):
     text: pulumi.Input[str]
 

@@ -1,12 +1,13 @@
 """The handlers that a plan's resources inherit, against an API in memory."""
 
+import types
 from contextlib import contextmanager
 
 import httpx
 import pytest
 from httpx import Response
 
-from purvey import ProviderError, Resource, RetryLater
+from purvey import Model, Provider, ProviderError, Resource, RetryLater
 from purvey.rest import RestResource
 from purvey.testing import Harness, OperationFailed, check_lifecycle
 from purvey_codegen.from_openapi.memory import import_package
@@ -62,6 +63,38 @@ def test_the_lifecycle(shop):
     assert shop.sent("POST")[0] == {"displayName": "cup", "state": "sold", "pin": "a long secret"}
     assert shop.sent("PATCH")[0]["parts"] == [{"partName": "lid", "parts": [{"partName": "knob"}]}]
     assert shop.widgets == {}
+
+
+class LabelArgs(Model):
+    name: str
+
+
+ROUTES = {"create_route": "POST /labels", "delete_route": "DELETE /labels/{name}"}
+
+
+@pytest.mark.filterwarnings("ignore:Label.id is not used")
+@pytest.mark.parametrize(
+    ("routes", "base_url", "message"),
+    [
+        ({"create_route": "POST /labels"}, "http://shop.test", "Label has no delete_route; set it in the class"),
+        ({"delete_route": "DELETE /labels/{name}"}, "http://shop.test", "Label has no create_route"),
+        (ROUTES | {"delete_route": "DELETE /labels/{nam}"}, "http://shop.test", "names 'nam'.*did you mean 'name'"),
+        (ROUTES | {"create_route": "/labels"}, "http://shop.test", "must start with an HTTP method"),
+        (ROUTES, "", "the httpx.Client needs a base_url"),
+    ],
+)
+def test_a_mistake_in_the_setup_is_explained_before_anything_is_created(routes, base_url, message):
+    provider, sent = Provider("shop", version="1.0.0"), []
+
+    @provider.client
+    def connect() -> httpx.Client:
+        return httpx.Client(base_url=base_url, transport=httpx.MockTransport(sent.append))
+
+    label = types.new_class("Label", (RestResource[LabelArgs],), {}, lambda it: it.update(routes, __module__=__name__))
+    provider.resource(label)
+    with Harness(provider) as harness, pytest.raises(OperationFailed, match=message):
+        harness.up(label, {"name": "bug"})
+    assert sent == []
 
 
 def test_the_apis_id_has_a_name_of_its_own(harness):

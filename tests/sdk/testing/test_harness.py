@@ -8,7 +8,7 @@ from typing import Annotated
 import pytest
 
 from purvey import Asset, Migration, Model, Provider, ProviderError, Reference, Replace, Resource, Secret, method
-from purvey.testing import UNKNOWN, Harness, OperationFailed, check_schema, secret
+from purvey.testing import UNKNOWN, Harness, OperationFailed, check_lifecycle, check_schema, secret
 from tests.sdk.testing.cloud import Cloud, Database, DatabaseArgs, DatabaseState, provider_of
 
 PASSWORD = "correct horse battery"
@@ -133,6 +133,17 @@ def test_it_refuses_what_the_engine_would_never_do(harness, harness_of):
             mistake()
     with pytest.raises(TypeError, match="expected a DatabaseArgs or a dict, not a str"):
         harness.up(Database, "a")
+
+
+def test_an_argument_of_the_wrong_kind_is_explained(harness):
+    for mistake, message in [
+        (lambda: Harness(Database), "the first argument must be your Provider object"),
+        (lambda: harness.up({"size": 1}), "got an instance of dict; pass the class first"),
+        (lambda: harness.call(print, on=Database), "on= takes the Step that up or preview returned"),
+        (lambda: check_lifecycle(provider_of(Database), Database, [{}, "destroy"]), 'must be "refresh" or "import"'),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            mistake()
 
 
 def test_it_leaves_logging_as_it_found_it(harness):

@@ -1,0 +1,72 @@
+"""Follows the two guides that generate a provider, as a reader would."""
+
+import json
+import re
+import runpy
+import shlex
+import sys
+
+import yaml
+
+from purvey.testing import Harness, check_lifecycle
+from tests.docs.pages import DOCS, blocks
+from tests.sdk.cli.support import purvey
+from tests.support.json_server import json_server
+
+
+def assert_prints(block, folder):
+    shown = re.findall(r"^\$ purvey (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE)
+    assert len(shown) == block.count("$ ")
+    for line, output in shown:
+        assert purvey(*shlex.split(line), cwd=folder).stdout == output
+
+
+def test_from_a_schema(tmp_path):
+    page = (DOCS / "how-to/generate-from-a-schema.md").read_text("utf-8")
+    [schema], [finished], [generate, compare] = (blocks(page, kind) for kind in ("yaml", "python", "console"))
+    (tmp_path / "memos.yaml").write_text(schema)
+    assert_prints(generate, tmp_path)
+
+    main = tmp_path / "memos/__main__.py"
+    edited = {line.strip() for line in main.read_text().splitlines() if line not in finished.splitlines()}
+    assert edited == {"from purvey import Model, Provider, Resource", "path: str", "raise NotImplementedError"}
+    main.write_text(finished)
+    assert_prints(compare, tmp_path)
+
+    here, there = str(tmp_path / "a.txt"), str(tmp_path / "b.txt")
+    steps = [{"path": here, "text": "one"}, {"path": here, "text": "three"}, {"path": there, "text": "three"}]
+    check_lifecycle(runpy.run_path(str(main))["provider"], "memos:index:Memo", steps)
+
+
+def test_from_openapi(tmp_path, monkeypatch):
+    page = (DOCS / "how-to/generate-from-openapi.md").read_text("utf-8")
+    [document, guessed, corrected, program], [generate, again] = blocks(page, "yaml"), blocks(page, "console")
+    (tmp_path / "notes.yaml").write_text(document)
+    assert_prints(generate, tmp_path)
+
+    plan = tmp_path / "notes/plan.yaml"
+    assert guessed in plan.read_text()
+    plan.write_text(plan.read_text().replace(guessed, corrected))
+    assert_prints(again, tmp_path)
+
+    note = {}
+
+    def answer(method, path, headers, body):
+        if body:
+            note.update(id=1, title=body["title"], body=body["text"])
+        return 201 if method == "POST" else 200, json.dumps(note).encode()
+
+    monkeypatch.syspath_prepend(tmp_path / "notes")
+    [declared] = yaml.safe_load(program)["resources"].values()
+    token, inputs = declared["type"], declared["properties"]
+    try:
+        provider = runpy.run_path(str(tmp_path / "notes/__main__.py"))["provider"]
+        with json_server(answer) as url, Harness(provider, config={"base_url": url}) as harness:
+            assert harness.up(token, inputs).state.note_id == 1
+            note["body"] = "Bread"
+            assert harness.refresh(token).state.text == "Bread"
+            harness.up(token, inputs)
+            assert note == {"id": 1, "title": "Shopping", "body": "Milk"}
+    finally:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "notes_provider"]:
+            del sys.modules[name]

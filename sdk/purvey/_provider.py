@@ -95,11 +95,11 @@ class Provider(Router):
         super().__init__()
         if not _NAME.fullmatch(name) or name in ("pulumi", "input"):
             raise DefinitionError(
-                f"{name!r} cannot name a package: use a letter, then letters, digits, '-' or '_', "
-                "and neither 'pulumi' nor 'input'"
+                f"{name!r} cannot name a package: start with a letter and use only letters, digits, '-' and '_', "
+                "as in 'my-cloud'. Pulumi reserves the names 'pulumi' and 'input'"
             )
         if namespace is not None and not _NAMESPACE.fullmatch(namespace):
-            raise DefinitionError(f"{namespace!r} cannot be a namespace: use lowercase words joined by '-'")
+            raise DefinitionError(f"{namespace!r} cannot be a namespace: join lowercase words with '-', as in 'my-org'")
         fields = {
             "namespace": namespace,
             "displayName": display_name,

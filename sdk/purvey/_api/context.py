@@ -203,7 +203,7 @@ class Context(Generic[A, S]):
         Args:
             field: The Python name of a field of the config class.
         """
-        raise ProviderError("context.secret() is for components; elsewhere, read the field from the config")
+        raise ProviderError("context.secret() is for components; here, read the field from your config object")
 
     def poll(
         self, ready: Callable[[], T | Literal[False] | None], *, interval: float = 1.0, timeout: float | None = None
@@ -254,7 +254,7 @@ class Context(Generic[A, S]):
         if self.cancelled:
             raise ProviderError("interrupted while waiting")
         if end is not None and time.monotonic() >= end:
-            raise ProviderError("timed out while waiting")
+            raise ProviderError("timed out while waiting; a resource's customTimeouts option can allow more time")
         return seconds if end is None else min(seconds, end - time.monotonic())
 
 
@@ -274,5 +274,8 @@ def current_context() -> Context:
     """
     running = RUNNING.get()
     if running is None:
-        raise RuntimeError("current_context() works only while purvey is running a handler, function or component")
+        raise RuntimeError(
+            "current_context() works only while purvey is running a handler, function or component; "
+            "on a thread that you started, pass the Context as an argument instead"
+        )
     return running()

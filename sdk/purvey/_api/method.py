@@ -52,6 +52,8 @@ def method(
     """
 
     def mark(function: Any) -> Any:
+        if isinstance(function, str):
+            raise TypeError(f"@method takes its options by keyword; write @method(name={function!r})")
         function.__purvey_method__ = MethodOptions(name, deprecated, plain)
         return function
 

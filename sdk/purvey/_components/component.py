@@ -47,7 +47,10 @@ class Component(pulumi.ComponentResource, Referable, Generic[A]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         name = type(self).__name__
-        raise TypeError(f"a {name} is not made by calling its class; inside another component, use {name}.new(...)")
+        raise TypeError(
+            f"a {name} is not made by calling its class; inside another component, use {name}.new(...), "
+            "and in a program, use the class of the generated SDK"
+        )
 
     @overload
     @classmethod

@@ -96,7 +96,10 @@ def native(value: Value) -> Any:
             return native(inner)
         case Asset() | Archive():
             if not has_content(value):
-                raise ProviderError("an asset or archive from stored state has only a hash, and cannot be passed on")
+                raise ProviderError(
+                    "an asset or archive from stored state has only a hash, and cannot be passed on; "
+                    "pass one that has its text, path or URI"
+                )
             return to_pulumi_content(value)
         case ResourceValue():
             return stand_in(value)

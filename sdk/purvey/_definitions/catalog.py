@@ -144,6 +144,9 @@ class Catalog(Package):
             names = [tokens[entry.target] for entry in self._directory.entries if entry.kind == sections.get(id(known))]
             names += self.methods.known if known is self.methods else ()
         message = f"{self.metadata.name} {self.metadata.version} has no {kind} {token!r}{suggestion(token, names)}"
+        if not failures:
+            decorator = f"@provider.{sections[id(known)]}" if id(known) in sections else "@method"
+            message += f"\nIf you are writing this provider, check that the {kind} is decorated with {decorator}"
         return BadRequest(message + "".join(f"\nIt may be in {failure}" for failure in failures[:3]))
 
     def _read_member(self, token: str, *kinds: str) -> None:

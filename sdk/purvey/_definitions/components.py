@@ -53,17 +53,23 @@ def read_component(entry: Registration, token: str, reader: Reader, supply: Supp
 
 def _classic_args(cls: Any, reader: Reader) -> Any:
     args = next((found for found in parameters(cls.__init__, reader.local, skip=1) if found.name == "args"), None)
-    if args is None or args.problem:
-        raise Unsupported(f"its __init__ must take (name, args, opts), with a type for args: {args and args.problem}")
+    if args is None:
+        raise Unsupported(
+            "its __init__ has no parameter named `args`; write __init__(self, name: str, args: MyArgs, opts=None)"
+        )
+    if args.problem:
+        raise Unsupported(f"purvey reads the inputs from the type of `args` in its __init__, but {args.problem}")
     present = [choice for choice in get_args(args.annotation) if choice is not type(None)]
     return present[0] if is_union(args.annotation) and len(present) == 1 else args.annotation
 
 
 def _check_class(cls: Any, base: Any, reader: Reader) -> None:
     if cls.construct is base.construct:
-        reader.problems.add(cls, None, "it has no `construct` method, which every component needs")
+        message = "it has no `construct` method, which every component needs; add `def construct(self, args)`"
+        reader.problems.add(cls, None, message)
     if cls.__init__ is not base.__init__:
-        reader.problems.add(cls, "__init__", "purvey makes the instance and never calls this; use `construct`")
+        message = "purvey never calls a Component's __init__; move this code to `construct(self, args)`"
+        reader.problems.add(cls, "__init__", message)
 
 
 def _public_attributes(cls: type, needs: Needs) -> dict[str, type]:
@@ -94,7 +100,11 @@ def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator
         if Eventual.OUTPUT in marks or found.problem or classic:
             yield found
         elif marks:
-            reader.problems.add(owner, name, "an output is declared as Output[...], not as Input[...]")
+            message = (
+                "a component's attributes are its outputs; declare this one as Output[...], not as Input[...], "
+                "or move it to the args class if it is an input"
+            )
+            reader.problems.add(owner, name, message)
 
 
 def _marks(annotation: Any) -> set[Eventual]:

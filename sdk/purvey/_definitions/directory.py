@@ -122,7 +122,7 @@ class Directory:
         attribute = waiting.name.partition(":")[2]
         try:
             router = getattr(importlib.import_module(waiting.path), attribute, None)
-            reason = f"{waiting.path} has no purvey.Router named {attribute!r}"
+            reason = f"{waiting.path} has no purvey.Router named {attribute!r}; define one, or correct the name"
         except (Exception, SystemExit) as error:
             router, reason = None, f"importing it failed with {one_line(error)}"
         if isinstance(router, Router):
@@ -172,7 +172,10 @@ class Directory:
     def _add_config(self, entry: Registration) -> None:
         self.offers.setdefault(entry.target, entry)
         if self.config:
-            raise Unsupported(f"the provider already has a config class, {self.config.target.__name__}")
+            raise Unsupported(
+                f"the provider already has a config class, {self.config.target.__name__}; "
+                "move these fields into that class"
+            )
         if entry.placement.deferred:
             raise Unsupported(
                 f"the config is needed before {entry.placement.deferred[-1]} is imported; "
@@ -182,7 +185,9 @@ class Directory:
 
     def _add_factory(self, entry: Registration) -> None:
         if self.factory:
-            raise Unsupported(f"the provider already has a parameterized class, {self.factory.target.__name__}")
+            raise Unsupported(
+                f"the provider already has a parameterized class, {self.factory.target.__name__}; keep only one"
+            )
         self.factory = entry
 
     def _add_client(self, entry: Registration) -> None:
@@ -190,7 +195,10 @@ class Directory:
         other = self.offers.setdefault(key, entry)
         if other is not entry:
             name = other.target.__name__
-            raise Unsupported(f"{name} makes a {describe(key)} too; tell the two apart with typing.NewType")
+            raise Unsupported(
+                f"the client function {name!r} makes a {describe(key)} too; tell the two apart with typing.NewType, "
+                f"as in `Admin = NewType('Admin', {describe(key)})`"
+            )
 
     def _add_member(self, entry: Registration) -> None:
         target = entry.target

@@ -33,7 +33,8 @@ def check_uses(uses: Sequence[Use], problems: Problems) -> None:
     for use in uses:
         for record in () if use.classic else _records(use.shape):
             if record.kind is Kind.BARE:
-                problems.add(record.cls, None, "it has only annotations; make it a Model, a dataclass or a TypedDict")
+                message = "it is a plain class with only annotations; make it a Model, a dataclass or a TypedDict"
+                problems.add(record.cls, None, message)
         if use.role is Role.COMPONENT_INPUT and not use.classic and isinstance(use.shape, Record):
             _check_component_secrets(use.shape.type, problems)
     configs = {use.shape.type for use in uses if use.role is Role.CONFIG and isinstance(use.shape, Record)}
@@ -57,8 +58,9 @@ def check_unused_markers(uses: Sequence[Use], problems: Problems) -> None:
             for marker in (marker for level in levels(field.shape) for marker in level.markers):
                 if declared[field.member.owner, field.name].isdisjoint(marker.roles):
                     meant = " or ".join(role.value for role in marker.roles)
-                    used = " and ".join(sorted(role.value for role in found))
-                    problems.add(field.member.owner, field.name, f"{marker} is for {meant}, not {used}; remove it")
+                    used = " or ".join(sorted(role.value for role in found))
+                    message = f"{marker} is for {meant}, not {used}; remove it, or move it to such a field"
+                    problems.add(field.member.owner, field.name, message)
 
 
 def _roles(uses: Sequence[Use]) -> dict[RecordType, set[Role]]:
@@ -81,7 +83,7 @@ def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator
         if isinstance(level, ResourceShape) and Role.CONFIG in roles:
             yield "config cannot refer to a resource, since the engine sends it as text; take its ID as a str"
         if isinstance(level, Scalar) and level.cls is bytes and _encodes_bytes(field.record.cls):
-            yield "its class's JSON encoding of bytes does not apply to Pulumi's values; use pydantic.Base64Bytes"
+            yield "purvey does not apply its class's val_json_bytes or ser_json_bytes; use pydantic.Base64Bytes"
         if isinstance(level, Array) and level.unordered and Enforced in level.items[0].markers_below:
             yield "the elements of a set cannot be told apart, so put Enforced() on the set, or use a list with a Key"
         for marker in level.markers:
@@ -98,9 +100,13 @@ def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator
         if roles - {Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT}:
             static_default(field)
     except DumpError as error:
-        yield f"its default does not fit its type: {error}"
+        default = field.member.info.default
+        if isinstance(default, Marker):
+            yield default._misplaced("a default")
+        else:
+            yield f"its default does not fit its type: {error}; change the default or the annotation"
     if field.required and isinstance(shape, Record) and _requires(shape.type, field.record):
-        yield "it requires a value of its own class, without end; make it optional"
+        yield "it requires a value of its own class, which would nest without end; declare it as `... | None`"
 
 
 def _encodes_bytes(cls: object) -> bool:
@@ -112,19 +118,24 @@ def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[
     if isinstance(marker, Computed | Unreadable) and not (shape.nullable or field.member.omittable):
         yield f"with {marker} the value may be missing; declare it as `... | None`"
     if isinstance(marker, Computed | AutoName) and field.has_default and field.member.info.default is not None:
-        yield f"{marker} says what happens when it is omitted, and so does its default; remove one"
+        yield f"{marker} and the default both say what happens when the user omits this input; remove one of them"
     if isinstance(marker, RecordOnly) and not shape.markers_below.isdisjoint({Replace, Enforced}):
-        yield "a RecordOnly() input never reaches the server, so it can neither replace nor be enforced"
+        yield (
+            "a RecordOnly() input never reaches the server, so it can neither replace nor be enforced; "
+            "remove either RecordOnly() or the Replace() and Enforced() markers"
+        )
     if isinstance(marker, Enforced) and shape.marker(Unreadable):
-        yield "an Unreadable() input cannot be read back, so it cannot be enforced"
+        yield "an Unreadable() input cannot be read back, so it cannot be enforced; remove one of the two markers"
     if isinstance(marker, AutoName):
         if not (isinstance(shape, Primitive) and shape.type == "string"):
-            yield "AutoName() makes a str; declare the field as one"
+            yield "AutoName() makes a str; declare the field as Annotated[str, AutoName()]"
         elif not marker._alphabet or marker.random_length < 1 or (name_limit(field) or 1e9) <= marker.random_length:
             yield "AutoName() needs a charset with letters or digits, and 1 <= random_length < max_length"
     if isinstance(marker, Env):
-        if not is_config or not marker.names:
-            yield "Env(...) names one or more variables for a field of the config class itself; move or remove it"
+        if not is_config:
+            yield "Env(...) works only on a field of the config class itself, not of a nested class; move it there"
+        elif not marker.names:
+            yield 'Env() needs the name of an environment variable, as in Env("ACME_TOKEN")'
         if Replace in shape.markers_below:
             yield "a value from Env is never stored, so Replace could not see it change; remove one of them"
 
@@ -138,14 +149,18 @@ def _key_problems(marker: Key, shape: Shape) -> Iterator[str]:
     for record in records:
         for name in marker.fields:
             if (key := record.by_name.get(name)) is None:
-                yield f"Key names {name!r}, which is no field of {record.name}{suggestion(name, record.by_name)}"
+                advice = suggestion(name, record.by_name) or "; give the Python name of one of its fields"
+                yield f"Key names {name!r}, which is no field of {record.name}{advice}"
             elif key.member.info.default_factory or key.shape.markers_below & {
                 AutoName,
                 Computed,
                 Unreadable,
                 RecordOnly,
             }:
-                yield f"Key names {name!r}, but a key has to be given by the user and returned by the server"
+                yield (
+                    f"Key names {name!r}, but a key has to be given by the user and returned by the server; "
+                    "choose a field with no default factory, AutoName, Computed, Unreadable or RecordOnly"
+                )
 
 
 def name_limit(field: Field) -> int | None:
@@ -170,7 +185,7 @@ def _check_component_secrets(record: RecordType, problems: Problems) -> None:
         if shape.eventual:
             continue
         if shape.secret:
-            message = "a component never holds a secret as a bare value; declare it as Secret[Input[...]]"
+            message = "a component gets a secret only as an Output; declare it as Secret[Input[...]]"
             problems.add(field.member.owner, field.name, message)
         elif not isinstance(shape, Record):
             pending += [(field, child) for child in shape.children()]
@@ -183,17 +198,22 @@ def check_depends_on(inputs: Record, outputs: Record, problems: Problems) -> Non
     known = inputs.type.by_name
     for field in (field for record in _records(outputs) for field in record.fields):
         marker = field.shape.marker(DependsOn)
-        for name in (marker.inputs or [""]) if marker else ():
+        if marker and not marker.inputs:
+            message = 'DependsOn() names no input; write DependsOn("host"), or Stable() if the output never changes'
+            problems.add(field.member.owner, field.name, message)
+        for name in marker.inputs if marker else ():
             if name not in known:
-                message = f"DependsOn names {name!r}, which is no field of {inputs.type.name}"
-                problems.add(field.member.owner, field.name, message + (suggestion(name, known) or "; name an input"))
+                advice = suggestion(name, known) or "; give the Python name of an input"
+                message = f"DependsOn names {name!r}, which is no field of {inputs.type.name}{advice}"
+                problems.add(field.member.owner, field.name, message)
 
 
 def check_enforced(inputs: Record, outputs: Record, problems: Problems) -> None:
     for field in inputs.type.fields:
         if Enforced in field.shape.markers_below and readable_twin(field, outputs) is None:
             message = (
-                f"Enforced() compares it with the state, but {outputs.type.name} has no readable field of its name"
+                f"Enforced() compares it with the state, but {outputs.type.name} has no readable field of its name; "
+                "add such a field to the state, or remove Enforced()"
             )
             problems.add(field.member.owner, field.name, message)
 
@@ -209,11 +229,11 @@ def check_validators(uses: Iterable[Use], problems: Problems) -> None:
             for field, failure in failures.items():
                 problems.add(field.member.owner, field.name, f"pydantic cannot validate it: {failure}")
             if whole and not failures:
-                problems.add(record.cls, None, f"pydantic cannot validate it, though a purvey.Model may do: {whole}")
+                problems.add(record.cls, None, f"pydantic cannot validate it; try making it a purvey.Model: {whole}")
 
 
 def _build_failure(part: Shape | Field) -> str | None:
     try:
-        return None if part.adapter.pydantic_complete else "a name in it is not defined"
+        return None if part.adapter.pydantic_complete else "an annotation uses a name that is not defined"
     except Exception as error:
         return " ".join(getattr(error, "message", str(error)).split())

@@ -37,13 +37,16 @@ def read_methods(cls: type, token: str, owner: Owner, reader: Reader, supply: Su
         if options is None:
             continue
         if not inspect.isfunction(function) or not inspect.signature(function).parameters:
-            reader.problems.add(cls, attribute, "a method is called on a resource, so it must take `self`")
+            reader.problems.add(cls, attribute, "a @method must be an instance method that takes `self`")
             continue
         name = options.name or wire_name(attribute)
         about = {"name": name, "attribute": attribute, "owner": token, "plain": options.plain}
         method = read_function(function, f"{token}/{name}", owner, reader, supply, options.deprecated, **about)
         if method.plain and not (owner == "component" and _may_be_plain(method.result)):
-            message = "plain=True is for a component's method that returns a model with no Input, Output or Secret"
+            message = (
+                "plain=True is for a component's method that returns a model with no Input, Output or Secret; "
+                "remove the option, or change the result"
+            )
             reader.problems.add(cls, attribute, message)
         yield method
 
@@ -58,7 +61,7 @@ def _result(function: Any, reader: Reader, name: str) -> Shape | None:
     written = own_annotations(inspect.unwrap(function))
     try:
         if "return" not in written:
-            raise Unsupported("its result has no annotation; give it a type, or `-> None`")
+            raise Unsupported("its result has no annotation; add one such as `-> str`, or `-> None`")
         annotation = resolve(written["return"], function_scope(function, reader.local))
         return None if annotation is type(None) else reader.shape(annotation, name)
     except Unsupported as error:

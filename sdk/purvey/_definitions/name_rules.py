@@ -23,7 +23,7 @@ _RESERVED = {
 }
 _COMPONENT_ATTRIBUTES = frozenset({"context", "construct", "new", "get_provider", "register_outputs"})
 _RESOURCE_MEMBERS = frozenset({"id", "urn", "get", "getProvider"})
-_RENAME = "rename it, or give it another wire name with Field(alias=...)"
+_RENAME = "rename it, or give it another schema name with Field(alias=...)"
 
 
 def check_fields(record: RecordType, problems: Problems) -> None:
@@ -36,7 +36,7 @@ def check_fields(record: RecordType, problems: Problems) -> None:
         elif wire == "pulumi" or wire.startswith("__"):
             message = f"Pulumi reserves the name {wire!r}"
         elif not wire.isprintable() or re.search(r"\s", wire) or not re.search("[A-Za-z]", wire):
-            message = f"{wire!r} is no valid property name, which needs an ASCII letter and has no spaces"
+            message = f"{wire!r} is no valid property name, because a name needs an ASCII letter and no spaces"
         else:
             continue
         problems.add(field.member.owner, field.name, f"{message}; {_RENAME}")
@@ -67,12 +67,13 @@ def check_methods(definitions: Iterable[CustomResource | ComponentResource | Con
         taken = {python_name(name) for name in (*outputs.type.by_wire, *_RESOURCE_MEMBERS)}
         for method in definition.methods:
             if python_name(method.name) in taken or not re.fullmatch(r"[A-Za-z]\w*", method.name, re.ASCII):
-                problems.add(
-                    method.function,
-                    None,
-                    f"generated SDKs cannot call a method named {method.name!r}, which is taken by an output, another "
-                    "method or Pulumi, or is no identifier; choose another with @method(name=...)",
+                reason = (
+                    "an output, another method or Pulumi itself has that name"
+                    if python_name(method.name) in taken
+                    else "a name has to start with a letter and use only letters, digits and '_'"
                 )
+                message = f"generated SDKs cannot call a method named {method.name!r}, because {reason}"
+                problems.add(method.function, None, f"{message}; choose another with @method(name=...)")
             taken.add(python_name(method.name))
 
 
@@ -82,6 +83,7 @@ def check_modules(tokens: Mapping[Any, str], module_format: object, problems: Pr
     for target, token in tokens.items() if not module_format else ():
         _, module, name = token.lower().split(":")
         if module.startswith("index/"):
-            problems.add(target, None, "no module can lie below `index`, which is the root; drop that from module=")
+            problems.add(target, None, "no module can lie below `index`, which is the root; drop 'index/' from module=")
         elif name != "index" and (name if module == "index" else f"{module}/{name}") in modules:
-            problems.add(target, None, "a module has the same name, which Pulumi refuses; rename one of them")
+            message = "a module has the same name as this member, which Pulumi refuses; change name= or that module="
+            problems.add(target, None, message)

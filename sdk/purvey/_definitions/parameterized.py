@@ -26,7 +26,8 @@ def read_factory(entry: Registration, reader: Reader) -> Factory:
         if method is getattr(Parameterized, name) or not _takes(method, 1 if bound else 2):
             reader.problems.add(cls, name, f"it needs a method {name}(self, {passed})")
     if not _takes(cls, 0):
-        reader.problems.add(cls, "__init__", "it can take no arguments, since no config or client exists yet")
+        message = "it can take no arguments, since no config or client exists yet; remove its parameters"
+        reader.problems.add(cls, "__init__", message)
     source = read_record(annotation, reader)
     if source.secret:
         raise Unsupported(_SECRET)

@@ -67,7 +67,7 @@ class Reading:
         elif entry.kind == "type":
             shape = reader.shape(target)
             if not isinstance(shape, Record | Choice):
-                raise Unsupported("only a model, a dataclass, a TypedDict or an enum has a token")
+                raise Unsupported("@provider.type is for a model, a dataclass, a TypedDict or an enum; remove it here")
             self._chosen[shape] = entry
         elif entry is directory.factory:
             self.factory = read_factory(entry, reader)
@@ -90,7 +90,7 @@ class Reading:
             if not isinstance(found, ComponentResource):
                 for function in [found] if isinstance(found, Function) else found.methods:
                     if function.result and function.result.eventual:
-                        message = "only a component's method has Outputs; return a plain value"
+                        message = "only a component's method can return an Output; declare and return a plain value"
                         problems.add(function.function, None, message)
 
     def as_whole(self) -> TypeTokens:

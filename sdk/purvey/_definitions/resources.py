@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from purvey._api.resource import A, FromDynamic, Migration, Resource, S
@@ -33,10 +33,15 @@ _HANDLERS = {
 def read_resource(entry: Registration, token: str, reader: Reader, supply: Supply) -> CustomResource:
     cls = entry.target
     if not (isinstance(cls, type) and issubclass(cls, Resource)):
-        raise Unsupported("a resource must be a subclass of purvey.Resource[Args, State]")
+        raise Unsupported(
+            "a custom resource must be a subclass of purvey.Resource[Args, State]; "
+            "for a component use @provider.component, and for a function use @provider.function"
+        )
     arguments = type_arguments(cls, reader.local)[Resource]
     if arguments.get(A, Any) is Any:
-        raise Unsupported("name its inputs, and perhaps its state, in its base class: Resource[Args, State]")
+        raise Unsupported(
+            "its base class does not name the model of its inputs; write Resource[Args] or Resource[Args, State]"
+        )
     state = arguments.get(S, A)
     inputs = read_record(arguments[A], reader)
     outputs = inputs if state in (A, Any) else read_record(state, reader)
@@ -44,7 +49,8 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
     written = [name for name in _HANDLERS if getattr(cls, name) is not getattr(Resource, name)]
     handlers = {name: read_handler(cls, name, _HANDLERS[name], reader, supply) for name in written}
     if "create" not in handlers:
-        reader.problems.add(cls, None, "it has no `create` handler, which every resource needs")
+        message = "it has no `create` handler, which every resource needs; add `def create(self, args)`"
+        reader.problems.add(cls, None, message)
     filters = None
     if cls.list_ids is not Resource.list_ids:
         needs = handlers["list_ids"] = supply.parameters(cls.list_ids)
@@ -94,20 +100,28 @@ def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, 
     """Checks that a handler takes what it will be `passed`, and gives the rest that purvey has to supply."""
     function = getattr(cls, name)
     skip = len(passed) + (1 if inspect.isfunction(inspect.getattr_static(cls, name)) else 0)
+    expected = f"({', '.join(('self', *passed))})"
     try:
         inspect.signature(function).bind_partial(*range(skip))
     except TypeError:
-        reader.problems.add(cls, name, f"it must be a method that takes ({', '.join(('self', *passed))})")
+        reader.problems.add(cls, name, f"it must be a method that takes {expected}, in that order")
         return {}
     later = list(inspect.signature(function).parameters)[skip:]
     needs = {key: value for key, value in supply.parameters(function).items() if key in later}
-    supply.require_supplied(function, needs, skip=skip)
+    supply.require_supplied(function, needs, skip=skip, passed=expected)
     return needs
 
 
 def read_migrations(entry: Registration, reader: Reader) -> dict[int, Migration]:
+    if not (isinstance(entry.migrations, Iterable) and all(isinstance(item, Migration) for item in entry.migrations)):
+        message = "migrations= takes a list of Migration objects, as in [Migration(2, state=rename, inputs=rename)]"
+        reader.problems.add(entry.target, None, message)
+        return {}
     numbers = sorted(migration.to for migration in entry.migrations if not isinstance(migration, FromDynamic))
     if numbers and (numbers[0] < 2 or numbers != list(range(numbers[0], numbers[-1] + 1))):
-        message = f"its migrations lead to versions {numbers}; a resource starts at 1, so number them 2, 3 and so on"
+        message = (
+            f"its migrations are numbered {numbers}, but each number is the version that the migration produces, "
+            "and a resource starts at 1; number them 2, 3 and so on, with no gap or repeat"
+        )
         reader.problems.add(entry.target, None, message)
     return {migration.to: migration for migration in entry.migrations}

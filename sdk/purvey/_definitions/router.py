@@ -369,13 +369,16 @@ class Router:
 
     def _decorator(self, kind: Any, target: Any, options: dict[str, Any], allowed: tuple[str, ...]) -> Any:
         for option in options.keys() - allowed:
-            raise TypeError(f"@{kind} has no option {option!r}; it has {', '.join(allowed)}")
+            raise TypeError(f"@provider.{kind} has no option {option!r}; its options are {', '.join(allowed)}")
         caller = sys._getframe(2)
         local = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
 
         def register(target: Any, depth: int = 1) -> Any:
             if not callable(target):
-                raise TypeError(f"@{kind} takes its options by keyword, and {target!r} is no class or function")
+                raise TypeError(
+                    f"@provider.{kind} got {target!r} in place of a class or function; "
+                    "give each option by keyword, as in option=value"
+                )
             chosen = dict(options)
             if kind in ("resource", "component") and isinstance(target, type):
                 chosen |= class_options(target, allowed, options)

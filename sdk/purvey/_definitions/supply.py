@@ -25,7 +25,10 @@ def client_key(entry: Registration, config: type | None = None) -> Any:
     if get_origin(key) in _MANAGERS or (_is_generator(factory) and get_origin(key) in _YIELDING):
         key = evaluate(get_args(key)[0], scope)
     if key in (None, Any, str, int, float, bool) or key is config:
-        raise Unsupported("clients are told apart by type: annotate its result with a class or a NewType")
+        raise Unsupported(
+            "purvey finds a client by its type; annotate the result with a class of its own, "
+            "as in `-> httpx.Client`, or with a typing.NewType"
+        )
     return key
 
 
@@ -51,7 +54,8 @@ class Supply:
         """Reads the entry itself, which is a client."""
         factory, key = self._entry.target, client_key(self._entry)
         if self._entry in self._needed_by:
-            self._problems.add(factory, None, "this client needs itself, directly or through other clients")
+            message = "this client needs itself, directly or through other clients; remove one of those parameters"
+            self._problems.add(factory, None, message)
         elif key not in self.clients:
             self.clients[key] = self._client(factory)
 
@@ -59,7 +63,11 @@ class Supply:
         needs = self.parameters(factory)
         self.require_supplied(factory, needs, skip=0)
         if Context in needs.values():
-            self._problems.add(factory, None, "a client outlives any one operation, so it cannot have a Context")
+            message = (
+                "a client outlives any one operation, so it cannot have a Context parameter; "
+                "call purvey.current_context() in the client's methods instead"
+            )
+            self._problems.add(factory, None, message)
         inner = inspect.unwrap(factory)
         returns = get_origin(evaluate(own_annotations(inner)["return"], function_scope(factory, self._local)))
         is_async = inspect.iscoroutinefunction(inner) or inspect.isasyncgenfunction(inner)
@@ -108,12 +116,16 @@ class Supply:
             for name, key in self._supplied(base, own_annotations(base), class_scope(base, self._local))
         }
 
-    def require_supplied(self, function: Any, needs: Needs, *, skip: int) -> None:
-        """Reports each parameter after the first `skip` that would get no value."""
+    def require_supplied(self, function: Any, needs: Needs, *, skip: int, passed: str = "") -> None:
+        """Reports each parameter after the first `skip` that would get no value. `passed` names those first ones."""
+        message = (
+            f"nothing supplies this parameter{f', which comes after the expected {passed}' if passed else ''}; "
+            "remove it, or annotate it with the @provider.config class or the type that a @provider.client returns"
+        )
         for name, parameter in list(inspect.signature(function).parameters.items())[skip:]:
             variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
             if name not in needs and parameter.default is parameter.empty and not variadic:
-                self._problems.add(function, name, "nothing supplies it; annotate it with the config class or a client")
+                self._problems.add(function, name, message)
 
 
 def _is_generator(factory: Any) -> bool:

@@ -25,19 +25,24 @@ class Template:
         try:
             pieces = list(string.Formatter().parse(text))
         except (TypeError, ValueError) as error:
-            raise Unsupported(f"{option}={text!r} is not text with fields in braces: {error}") from None
+            raise Unsupported(
+                f"{option}={text!r} is not text with fields in braces: {error}; write it like '{{org}}/{{name}}'"
+            ) from None
         self._pieces = [(literal, name) for literal, name, _, _ in pieces]
         known = record.type.by_name
         for _, name, style, conversion in pieces:
-            if name is not None and (name not in known or style or conversion):
-                raise Unsupported(
-                    f"{option}= can only name a field of {record.type.name}, not {name!r}{suggestion(name, known)}"
-                )
+            if name is not None and name not in known:
+                advice = suggestion(name, known) or "; put a field's Python name in the braces"
+                raise Unsupported(f"{option}= can only name a field of {record.type.name}, not {name!r}{advice}")
+            if style or conversion:
+                raise Unsupported(f"{option}= can only name a field of {record.type.name}; write {{{name}}} alone")
         self.fields = [known[name] for _, name in self._pieces if name]
         for field in self.fields:
             shape = field.shape
             if not isinstance(shape, Primitive | Scalar | Choice) or shape.type not in ("string", "integer"):
-                raise Unsupported(f"{option}= names {field.name!r}, which is neither text nor an integer")
+                raise Unsupported(
+                    f"{option}= names {field.name!r}, which is neither text nor an integer; name another field"
+                )
 
     def fill(self, values: Mapping[str, Value]) -> str | None:
         """The text for these values, by Python name. It is None if one of them is missing."""
@@ -58,12 +63,16 @@ class IdTemplate(Template):
         following = [after for (_, name), (after, _) in zip(self._pieces, self._pieces[1:], strict=False) if name]
         self._separators = {literal[:1] for literal in following}
         if not self.fields or any(not mark or mark.isalnum() or mark == "%" for mark in self._separators):
-            raise Unsupported("id= needs one or more fields, with punctuation between them, as in '{org}/{name}'")
+            raise Unsupported(
+                "id= needs one or more fields in braces, with punctuation between them, as in '{org}/{name}'"
+            )
         if hidden := [field.name for field in self.fields if field.shape.secret]:
-            raise Unsupported(f"id= names the secret {hidden[0]!r}, but Pulumi stores and shows IDs in clear")
+            raise Unsupported(
+                f"id= names the secret {hidden[0]!r}, but Pulumi stores and shows IDs in clear; name another field"
+            )
         if "id" in state.type.by_name and all(field.name != "id" for field in self.fields):
             raise Unsupported(
-                "the state's field `id` has no place of its own in a stack; name it in id=, or rename it, "
+                "a stack keeps the state's field `id` only as a part of the ID; name it in id=, or rename it, "
                 "as in `number: Annotated[int, Remote('id')]`"
             )
         part = f"([^{re.escape(''.join(self._separators))}]+)" if self._separators else "(.+)"

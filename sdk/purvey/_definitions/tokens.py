@@ -159,7 +159,9 @@ class TypeTokens:
         named.member_names |= entry.member_names
         for member in entry.member_names:
             if member not in getattr(cls, "__members__", ()):
-                raise Unsupported(f"member_names= has {member!r}, which is not one of its enum members")
+                raise Unsupported(
+                    f"member_names= has {member!r}, which is not one of its enum members; use their Python names"
+                )
 
     def _claim(self, token: str, named: NamedType) -> str:
         other = self._taken.setdefault(token.lower(), named)

@@ -21,7 +21,9 @@ def to_semver(text: str) -> str:
     except InvalidVersion:
         raise DefinitionError(f"the version {text!r} is neither semver nor PEP 440; write it like '1.2.0'") from None
     if version.epoch or any(version.release[3:]):
-        raise DefinitionError(f"the version {text!r} has an epoch or a fourth number, which semver cannot hold")
+        raise DefinitionError(
+            f"the version {text!r} has an epoch or a fourth number, which semver cannot hold; write it like '1.2.0'"
+        )
     before = [f"{_PHASES[version.pre[0]]}.{version.pre[1]}"] if version.pre else []
     before += [] if version.dev is None else [f"dev.{version.dev}"]
     after = ([] if version.post is None else [f"post.{version.post}"]) + ([version.local] if version.local else [])

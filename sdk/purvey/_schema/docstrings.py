@@ -17,7 +17,8 @@ def of_class(cls: Any) -> str | None:
     cls = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin") or cls
     if (given := given_description(cls)) is not None:
         return given.strip()
-    text = vars(cls).get("__doc__")
+    # `Model` itself can be a field's type, but its docstring is about purvey and not about the author's package.
+    text = None if cls.__module__.startswith("purvey._api.") else vars(cls).get("__doc__")
     # A dataclass without a docstring gets its signature as one, or from Python 3.15 a stand-in for that.
     if not isinstance(text, str) or text.startswith(f"{cls.__name__}("):
         return None

@@ -53,15 +53,14 @@ def evaluate(annotation: Any, scope: Scope) -> Any:
     while isinstance(annotation, str | ForwardRef):
         text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
         if text in seen:
-            raise Unsupported(f"{text!r} refers to itself and to no type")
+            raise Unsupported(f"the annotation {text!r} evaluates to itself, not to a type; name a type")
         seen.add(text)
         try:
             annotation = eval(text, dict(_home(annotation, scope).module), scope.local)
         except Exception as error:
-            raise Unsupported(
-                f"cannot evaluate {text!r}: {error}; define or import it at the top of the module, "
-                "outside `if TYPE_CHECKING`"
-            ) from None
+            undefined = isinstance(error, NameError | AttributeError)
+            advice = "; define or import it at the top of the module, outside `if TYPE_CHECKING`" if undefined else ""
+            raise Unsupported(f"cannot evaluate {text!r}: {error}{advice}") from None
     return annotation
 
 
@@ -130,7 +129,9 @@ def _itself(annotation: Any, scope: Scope) -> Any:
     """`Self`, or the stand-in that pydantic leaves where a generic model names itself."""
     cls = scope.arguments.get(typing.Self)
     if cls is None or describe(cls).partition("[")[0] not in getattr(annotation, "type_ref", describe(cls)):
-        raise Unsupported("only a class can refer to itself in this way; name the type, or use a dataclass")
+        raise Unsupported(
+            "purvey cannot tell which class this self-reference means; name the class, or use a dataclass"
+        )
     return cls
 
 

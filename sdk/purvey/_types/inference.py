@@ -6,6 +6,7 @@ import collections
 import datetime
 import decimal
 import enum
+import inspect
 import re
 import uuid
 from collections import abc
@@ -62,7 +63,15 @@ _MAPS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
 _ENCODINGS = (pydantic.EncodedBytes, pydantic.EncodedStr)
 _MAX_RECORD_NAME = 300
 
-_ADVICE = "use a JSON type, a list, set or dict of one, an enum, a model, a dataclass or a TypedDict"
+
+class _NotCarried(Unsupported):
+    """A type that has no equivalent in a Pulumi schema."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} is not a type that Pulumi can carry; use str, int, float, bool, an enum, a Model, a dataclass "
+            "or a TypedDict, or a list, set or dict of those"
+        )
 
 
 class Reader:
@@ -108,9 +117,9 @@ class Reader:
         name = next((item.name for item in metadata if isinstance(item, Named)), name)
         for item in metadata:
             if isinstance(item, type) and issubclass(item, Marker):
-                raise Unsupported(f"a marker must be called: write {item.__name__}()")
+                raise Unsupported(f"the marker lacks its parentheses; write {item.__name__}()")
             if split(item)[1]:
-                raise Unsupported("Secret and Input wrap a type and are no markers: write Secret[str] or Input[str]")
+                raise Unsupported("Secret and Input are not markers, but wrap a type; write Secret[str] or Input[str]")
         shape = self._bare(bare, metadata, name)
         for item in metadata:
             if isinstance(item, Published):
@@ -136,8 +145,10 @@ class Reader:
             return self._union(arguments, name)
         if is_literal(bare):
             return _literal(arguments, name)
+        if isinstance(origin, Marker) or (isinstance(origin, type) and issubclass(origin, Marker)):
+            raise Unsupported(origin._misplaced("a type"))
         if not isinstance(origin, type) or origin is type(None):
-            raise Unsupported(f"{describe(bare)} is not a type that Pulumi can carry; {_ADVICE}")
+            raise _NotCarried("None alone" if origin is type(None) else describe(bare))
         if origin in _PRIMITIVES:
             return Primitive(type=_PRIMITIVES[origin])
         if origin in _ARRAYS:
@@ -186,13 +197,19 @@ class Reader:
         items = tuple(self._shape(argument, name) for argument in (arguments if fixed else arguments[:1])) or (ANY,)
         shape = Array(items=items, container=container, fixed=fixed)
         if shape.unordered and not _hashable(items[0]):
-            raise Unsupported(f"a set needs hashable elements, and {describe(arguments[0])} is not; make it frozen")
+            raise Unsupported(
+                f"a set needs hashable elements, and {describe(arguments[0])} is not hashable; use a list, "
+                "or if it is a class make it frozen, as in `class Rule(Model, frozen=True)`"
+            )
         return shape
 
     def _map(self, key: Any, value: Any, name: str) -> Map:
         keys = STRING if key is Any else self._shape(key, f"{name}Key")
         if not isinstance(keys, Primitive | Scalar | Choice) or keys.type not in ("string", "integer") or keys.secret:
-            raise Unsupported(f"a map's keys travel as plain strings, which {describe(key)} cannot; use str")
+            raise Unsupported(
+                f"Pulumi stores a dict's keys as unencrypted strings, so this {describe(key)} cannot be a key; "
+                "use str, int or an enum"
+            )
         return Map(key=keys, value=self._shape(value, name))
 
     def _resource(self, cls: Any) -> ResourceShape:
@@ -205,7 +222,7 @@ class Reader:
         if dependency is None:
             raise Unsupported(
                 f"{describe(cls)} is neither registered with this provider nor a resource of an installed Pulumi SDK; "
-                "register it, or upgrade the SDK that it comes from"
+                "decorate it with @provider.resource or @provider.component, or upgrade the SDK that it comes from"
             )
         return ResourceShape(cls=cls, token=token, dependency=dependency)
 
@@ -225,7 +242,7 @@ class Reader:
         except ImportError as error:
             raise Unsupported(str(error)) from None
         if written not in _PRIMITIVES.values():
-            raise Unsupported(f"{describe(cls)} is not a type that Pulumi can carry; {_ADVICE}")
+            raise _NotCarried(describe(cls))
         return Scalar(type=written, cls=cls, encoding=encoding)
 
     def _record(self, annotation: Any) -> RecordType:
@@ -233,7 +250,9 @@ class Reader:
             kind, name = kind_of(annotation), type_name(annotation)
             assert kind is not None
             if len(name) > _MAX_RECORD_NAME:
-                raise Unsupported("this generic type nests itself without end; let it refer to itself unchanged")
+                raise Unsupported(
+                    "this generic type nests itself without end; let it refer to itself with the same type arguments"
+                )
             found = members(annotation, self.local)
             record = self._records[annotation] = RecordType(get_origin(annotation) or annotation, kind, name)
             self._unfilled.append((record, found))
@@ -251,7 +270,9 @@ class Reader:
             except Unsupported as error:
                 # The author cannot mend another package's type, whose schema is not ours to write either.
                 if not sdks.object_token(record.cls):
-                    self.problems.add(member.owner, member.name, str(error))
+                    may_be_client = isinstance(error, _NotCarried) and inspect.isfunction(member.owner)
+                    hint = ". If it is a client, register its function with @provider.client" if may_be_client else ""
+                    self.problems.add(member.owner, member.name, f"{error}{hint}")
                 shape = ANY
             fields.append(Field(member.name, member.alias or wire_name(member.name), shape, member, record))
         record.fields = tuple(fields)
@@ -288,7 +309,7 @@ def _enum(cls: type[enum.Enum]) -> Choice:
     options = {member.value: member for member in cls if isinstance(member.value, abc.Hashable)}
     kind = _json_type(member.value for member in cls)
     if kind is None or kind == "boolean" or issubclass(cls, enum.Flag):
-        raise Unsupported(f"the values of {cls.__name__} must be all strings or all numbers, with no combinations")
+        raise Unsupported(f"the values of {cls.__name__} must be all strings or all numbers, and it cannot be a Flag")
     return Choice(type=kind, options=options, enum=cls, name=cls.__name__)
 
 
@@ -301,7 +322,7 @@ def _literal(values: Sequence[Any], name: str) -> Shape:
                 raise Unsupported(f"a Literal can hold strings, numbers and booleans, but not {value!r}")
             groups.setdefault(_PRIMITIVES[type(written)], {})[written] = value
     if not groups:
-        raise Unsupported(f"None alone is not a type that Pulumi can carry; {_ADVICE}")
+        raise _NotCarried("None alone")
     nullable = any(value is None for value in values)
     choices = [
         Choice(type=kind, options=options, name=name + (upper_first(kind) if len(groups) > 1 else ""))

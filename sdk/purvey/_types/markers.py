@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NoReturn, TypeAlias, TypeVar
 
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -40,6 +40,16 @@ class Marker:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+    def __class_getitem__(cls, item: object) -> NoReturn:
+        raise TypeError(cls._misplaced("a generic type"))
+
+    @classmethod
+    def _misplaced(cls, what: str) -> str:
+        """The message for a marker that the author wrote outside `Annotated`, in the place of `what`."""
+        return (
+            f"{cls.__name__} is a marker, not {what}; write it after the type, as in Annotated[T, {cls.__name__}(...)]"
+        )
 
 
 def _names(marker: str, given: tuple[str, ...]) -> tuple[str, ...]:

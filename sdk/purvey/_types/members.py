@@ -106,7 +106,8 @@ def parameters(function: Any, local: Mapping[str, Any], *, skip: int = 0) -> lis
     found = []
     for name, parameter in list(inspect.signature(function).parameters.items())[skip:]:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            found.append(Member(name, function, problem="it cannot be passed by name; use an ordinary parameter"))
+            problem = "it cannot be passed by name; use an ordinary parameter, with no `*`, `**` or `/`"
+            found.append(Member(name, function, problem=problem))
         elif name not in annotations:
             found.append(Member(name, function, problem="it has no annotation; give it a type"))
         else:
@@ -228,7 +229,7 @@ def _annotated_members(annotation: Any, cls: Any, kind: Kind | None, local: Mapp
         if name.startswith("_"):
             field = fields.get(name)
             if field and field.init and field.default is field.default_factory is dataclasses.MISSING:
-                yield Member(name, owner, problem="a private field is not sent, so it needs a default")
+                yield Member(name, owner, problem="Pulumi never sends a field that starts with `_`; give it a default")
         elif kind is Kind.BARE:
             yield member(name, owner, written, PydanticUndefined, scope)
         elif name in fields:

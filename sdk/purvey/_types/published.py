@@ -21,10 +21,10 @@ def as_published(shape: Shape, marker: Published) -> Shape:
         )
     for value in marker.member_names:
         if value not in shape.options:
-            raise Unsupported(f"member_names= has {value!r}, which is not one of the Literal's values")
+            raise Unsupported(f"member_names= has {value!r}, which is not one of the Literal's values; remove it")
     names = {**shape.member_names, **marker.member_names}
     if len(set(names.values())) < len(names):
-        raise Unsupported("member_names= gives two values the same name")
+        raise Unsupported("member_names= gives two values the same name; give each its own")
     return replace(shape, member_names=names)
 
 

@@ -58,7 +58,9 @@ def _locate(owner: Any, field: str | None) -> tuple[str | None, _Definition | No
     if definition and field and field not in definition.entries:
         # A TypedDict forgets its bases, but the source still names them.
         for base in filter(None, (_lookup(module, name) for name in definition.bases)):
-            inherited = _locate(base, field) if base is not owner else (None, None)
+            # A line of purvey's own base class would be of no use to the author.
+            skipped = base is owner or str(getattr(base, "__module__", "")).startswith("purvey.")
+            inherited = (None, None) if skipped else _locate(base, field)
             if inherited[1] and field in inherited[1].entries:
                 return inherited
     return file, definition

@@ -73,8 +73,11 @@ class Asset(_Content):
         if self.path is not None:
             return Path(self.path).read_bytes()
         if self.uri is not None:
-            raise ProviderError("this asset is remote: fetch its `uri` instead")
-        raise ProviderError("this asset has only a hash: the engine sends content to check, create and update alone")
+            raise ProviderError("read_bytes() cannot read a remote asset; fetch its `uri` instead")
+        raise ProviderError(
+            "this asset has only a hash, because a stack does not store an asset's content; "
+            "read the content from the `args` of check, create or update"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

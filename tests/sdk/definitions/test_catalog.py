@@ -196,6 +196,7 @@ def test_a_mistake_fails_every_request_for_its_member_and_no_other(shop):
         plugin.call("GetSchema")
     assert plugin.create({})["id"] == "id"
     assert "did you mean 't:disks:Good'?" in refusal(provider, "disks", "Goods")
+    assert "is decorated with @provider.resource" in refusal(provider, "disks", "Goods")
     with pytest.raises(DefinitionError, match="2 problems"):
         Harness(provider)
 

@@ -22,6 +22,7 @@ from purvey import (
     Input,
     Migration,
     Model,
+    Parameterized,
     Provider,
     Replace,
     Resource,
@@ -118,7 +119,7 @@ class Unresolved(TypedDict):
     ("annotation", "default", "message"),
     [
         (Callable[[], int], ..., "not a type that Pulumi can carry"),
-        (dict[tuple[int, int], str], ..., "keys travel as plain strings"),
+        (dict[tuple[int, int], str], ..., "stores a dict's keys as unencrypted strings"),
         (set[zoo.Circle], ..., "make it frozen"),
         (Mixed, ..., "all strings or all numbers"),
         (pydantic.RootModel[int], ..., "RootModel"),
@@ -127,6 +128,9 @@ class Unresolved(TypedDict):
         (Unresolved, ..., "cannot evaluate 'Nowhere'"),
         (zoo.Target, ..., "neither registered with this provider"),
         (Annotated[str, Replace], ..., "write Replace()"),
+        (Replace, ..., "Replace is a marker, not a type; write it after the type"),
+        (str, Replace(), "Replace is a marker, not a default; write it after the type"),
+        (Annotated[str, DependsOn()], ..., "DependsOn() names no input"),
         (Annotated[str, Computed()], ..., "| None"),
         (Annotated[int, AutoName()], ..., "makes a str"),
         (Annotated[str, AutoName()], "x", "remove one"),
@@ -219,14 +223,14 @@ def test_bad_classes_and_signatures():
 
     text = "\n".join(problems(provider))
     for expected in [
-        "only a component's method has Outputs",
+        "only a component's method can return an Output",
         "no module can lie below `index`",
         "a module has the same name",
         "tell the two apart with typing.NewType",
         "Resource[Args, State]",
         "no `create` handler",
         "must be a method that takes (self, id, state)",
-        "nothing supplies it",
+        "nothing supplies this parameter, which comes after the expected (self, id, state)",
         "number them 2, 3 and so on",
         "Secret[Input[...]]",
         "plain=True is for a component's method that returns a model with no Input",
@@ -254,3 +258,47 @@ def test_a_bad_package(arguments, message):
 def test_a_migration_to_version_1_would_never_run():
     [problem] = problems(provider_for(zoo.Circle, migrations=[Migration(1, state=dict, inputs=dict)])[0])
     assert "a resource starts at 1" in problem
+
+
+@pytest.mark.parametrize("migrations", [Migration(2, state=dict, inputs=dict), [dict]])
+def test_migrations_must_be_a_list_of_migrations(migrations):
+    [problem] = problems(provider_for(zoo.Circle, migrations=migrations)[0])
+    assert "migrations= takes a list of Migration objects" in problem
+
+
+def test_a_marker_takes_no_square_brackets():
+    with pytest.raises(TypeError, match=r"as in Annotated\[T, Replace\(\.\.\.\)\]"):
+        Replace[str]
+
+
+def test_a_method_takes_its_name_by_keyword():
+    with pytest.raises(TypeError, match=r"write @method\(name='ping'\)"):
+        method("ping")
+
+
+def test_a_parameter_of_an_unknown_class_may_be_a_client_without_its_decorator():
+    provider = Provider("t")
+
+    @provider.function
+    def ping(api: socket.socket) -> None: ...
+
+    [problem] = problems(provider)
+    assert problem.endswith("register its function with @provider.client")
+
+
+def test_a_missing_load_or_build_is_reported_at_the_authors_class():
+    provider = Provider("t")
+
+    @provider.parameterized
+    class Maker(Parameterized[zoo.Circle]): ...
+
+    place = f"{__file__}:{line_of('class Maker')}"
+    assert problems(provider) == (
+        f"Maker.load ({place}): it needs a method load(self, args)",
+        f"Maker.build ({place}): it needs a method build(self, source)",
+    )
+
+
+def test_the_docstring_of_model_stays_out_of_the_schema():
+    provider, _ = provider_for(pydantic.create_model("Args", __base__=Model, empty=(Model, ...)))
+    assert "description" not in provider.schema()["types"]["t:index:Model"]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from purvey._server import launch as _launch
 
-# The engine takes the first line of a plugin's stdout for its port, so nothing that is imported later may print there.
+# The engine reads a plugin's port from the first line of its stdout, so no later import may print there.
 if _launch.by_engine():
     _launch.begin()
 
@@ -67,7 +67,8 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        # Each name loads at its first use: only components need `pulumi`, and pytest imports purvey in every run.
+        # Each name is imported at its first use, to keep `import purvey` fast. Only components need the slow `pulumi`
+        # package, and pytest imports purvey in every run.
         if name not in __all__:
             raise AttributeError(f"module 'purvey' has no attribute {name!r}")
         home = next((module for module, names in _HOMES.items() if name in names.split()), "_types.markers")

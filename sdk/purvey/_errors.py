@@ -109,7 +109,7 @@ class RetryLater(ProviderError):
 
 
 class Failure(NamedTuple):
-    """One bad input, ready to show. An empty `path` keeps the engine from printing the value."""
+    """One bad input, ready to show. `path` is empty when the engine must not print the value, as for a secret."""
 
     path: str
     reason: str
@@ -120,7 +120,7 @@ class Failure(NamedTuple):
 
 class InvalidInputs(ProviderError):
     def __init__(self, failures: Sequence[Failure], summary: str = "") -> None:
-        """`summary` is the author's own headline for them."""
+        """`summary` is the headline that the author gave to these failures, if any."""
         super().__init__(f"{summary or 'invalid inputs'}: " + "; ".join(map(str, failures)))
         self.summary = summary
         self.failures = failures
@@ -158,7 +158,10 @@ _EXAMPLES = 3
 
 
 def _summary(problems: Sequence[str]) -> Iterator[str]:
-    """Problems are of one kind if they differ only in their places, tokens, numbers and quoted names."""
+    """Shortens a long list of problems to a few of each kind.
+
+    Problems are of one kind if they differ only in their places, tokens, numbers and quoted names.
+    """
     kinds: dict[str, list[str]] = {}
     for problem in problems:
         words = re.sub(r"'[^']*'", "", problem.partition("): ")[2] or problem).split()

@@ -1,4 +1,4 @@
-"""`Provider`: a package's name, its definitions and its entry point."""
+"""Defines `Provider`, which holds a package's metadata and members and is the plugin's entry point."""
 
 import os
 import re
@@ -23,10 +23,12 @@ _NAME = re.compile(r"[a-zA-Z][-a-zA-Z0-9_]*")
 _NAMESPACE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 INSPECTING = ContextVar("inspecting", default=False)
-"""Set while the command line imports a provider, whose file may call `main` with no `if __name__` around it."""
+"""True while a `purvey` command imports a provider's file, which may call `main` with no `if __name__` guard."""
 
 
 class MainCalled(BaseException):
+    """`main` raises this while `INSPECTING` is true, to stop the import and hand the provider to the command."""
+
     def __init__(self, provider: "Provider") -> None:
         self.provider = provider
 
@@ -172,21 +174,24 @@ class Provider(Router):
         process.serve(package, sys.argv[1:])
 
     def _catalog(self) -> Catalog:
-        """The definitions as a plugin has them: each is read when a request first names it."""
+        """Returns the catalog that a plugin uses, which reads each member when a request first names it."""
         size = self._size()
         if self._read is None or self._read[0] != size:
             self._read = size, Catalog(self._metadata, self)
         return self._read[1]
 
     def _package(self) -> Catalog:
-        """The definitions as an author's tools have them: all read, so that every mistake shows."""
+        """Returns the catalog with every member read, so that the author's tools report every mistake."""
         catalog = self._catalog()
         catalog.read_all()
         return catalog
 
 
 def _name_the_script() -> None:
-    """Lets a router that is imported later import the running file, which Python would otherwise run a second time."""
+    """Puts the running script into `sys.modules` under its own name.
+
+    A router that is imported later may import that file. Python would otherwise run the file a second time.
+    """
     script = sys.modules["__main__"]
     file = getattr(script, "__file__", None) or ""
     name = os.path.splitext(os.path.basename(file))[0]

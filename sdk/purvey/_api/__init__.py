@@ -1,1 +1,1 @@
-"""The classes that authors inherit from and are handed."""
+"""Defines the public classes that authors subclass, and the values that purvey passes to their code."""

@@ -1,4 +1,4 @@
-"""`Context`: what an operation knows besides its arguments."""
+"""Defines `Context`, which tells the author's code about the operation in progress."""
 
 from __future__ import annotations
 
@@ -250,7 +250,7 @@ class Context(Generic[A, S]):
         return time.monotonic() + timeout if self.deadline is None and timeout is not None else self.deadline
 
     def _pause(self, seconds: float, end: float | None) -> float:
-        """How long to wait now. Raises if waiting is over."""
+        """Returns how long to sleep: `seconds`, but not past `end`. Raises at an interrupt or once `end` is past."""
         if self.cancelled:
             raise ProviderError("interrupted while waiting")
         if end is not None and time.monotonic() >= end:
@@ -259,6 +259,7 @@ class Context(Generic[A, S]):
 
 
 RUNNING: ContextVar[Callable[[], Context] | None] = ContextVar("context", default=None)
+"""A function that returns the Context of the running operation. The operation sets it."""
 
 
 def current_context() -> Context:

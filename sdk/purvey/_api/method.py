@@ -1,4 +1,4 @@
-"""`@method`."""
+"""Defines the `@method` decorator, which marks a method that programs can call."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, overload

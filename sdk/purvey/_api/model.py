@@ -1,4 +1,4 @@
-"""`Model`: a pydantic model with purvey's defaults."""
+"""Defines `Model`, a pydantic model that also accepts Pulumi's types and hides secrets."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -117,7 +117,7 @@ class Model(BaseModel):
         super().__init_subclass__(**kwargs)
         if remote:
             cls.__purvey_remote__ = staticmethod(remote)
-        # Before pydantic copies their fields, the bases get to read their forward references in their own modules.
+        # Resolve each base's forward references in that base's own module, before pydantic copies its fields.
         for base in cls.__bases__:
             if issubclass(base, Model) and not base.__pydantic_fields_complete__:
                 base.model_rebuild(raise_errors=False, _types_namespace={})
@@ -138,7 +138,8 @@ class Model(BaseModel):
             else:
                 super().__init__(**data)
 
-        __init__.__pydantic_base_init__ = True  # Or validation would go through it for every nested model.
+        # Without this flag, pydantic would call `__init__` for every nested model that it validates.
+        __init__.__pydantic_base_init__ = True
 
         @classmethod
         def model_rebuild(
@@ -160,12 +161,16 @@ class _Masked:
 
 
 def _borrowed_names(cls: type) -> dict[str, Any]:
-    """Names that the class's own module lacks: those of its bases' modules, and the two inside `pulumi.Input`."""
+    """Returns the names that the class's annotations may use but its module lacks.
+
+    They are the names in its bases' modules, and the `Output` and `T` of the forward reference inside `pulumi.Input`.
+    """
     own, theirs = module_names(cls.__module__), module_names("pulumi.output")
     return {name: theirs[name] for name in ("Output", "T") if name in theirs and name not in own} | inherited_names(cls)
 
 
 def _adapt_fields(cls: type[Model]) -> None:
+    """Gives a substitute annotation to each field that pydantic would misread, such as one that accepts Outputs."""
     scope = class_scope(cls, {}, {Self: cls})
     for info in cls.model_fields.values():
         try:

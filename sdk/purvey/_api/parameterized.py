@@ -1,4 +1,4 @@
-"""`Parameterized`."""
+"""Defines `Parameterized`, the base class for a plugin that makes packages from command-line arguments."""
 
 from __future__ import annotations
 

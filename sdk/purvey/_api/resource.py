@@ -1,4 +1,4 @@
-"""`Resource`, and the values that its optional handlers deal in."""
+"""Defines `Resource`, the base class of custom resources, together with `Diff` and `Migration`."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ class Migration:
                 return "note", args
         ```
 
-        `state` and `inputs` are functions that edit a dict or return a new one, as for any `Migration`. They get the
+        Each `_Convert` is a function that edits a dict or returns a new one, as for any `Migration`. Both get the
         keys that the dynamic provider stored, and have to produce schema names. List the dynamic resource's type in
         `aliases=` too.
         """
@@ -107,7 +107,7 @@ class Migration:
 
 
 class FromDynamic(Migration):
-    pass
+    """A migration from a dynamic provider's state. It is the only kind that may lead to version 1."""
 
 
 class Resource(Referable, Generic[A, S]):
@@ -158,7 +158,7 @@ class Resource(Referable, Generic[A, S]):
     if not TYPE_CHECKING:
 
         def __class_getitem__(cls, arguments: Any) -> Any:
-            # typing would fill in the default, `A` itself, and not what `A` stands for.
+            # `Resource[Args]` has to mean `Resource[Args, Args]`. typing would fill in the type variable `A` instead.
             lone = cls is Resource and not isinstance(arguments, tuple)
             return super().__class_getitem__((arguments, arguments) if lone else arguments)
 

@@ -1,4 +1,4 @@
-"""`Component`."""
+"""Defines `Component`, the base class of components."""
 
 from __future__ import annotations
 

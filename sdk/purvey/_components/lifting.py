@@ -1,4 +1,4 @@
-"""`lift`, and the models that are on their way to `.new`."""
+"""Defines `lift`, and tracks the models that a component makes so that `.new` can send them as they were written."""
 
 import dataclasses
 from collections.abc import Awaitable, Callable
@@ -23,14 +23,14 @@ T = TypeVar("T")
 
 
 class _Models:
-    """Makes the `Model`s of one request, and remembers what each was given."""
+    """Initialises each `Model` that is made during one request, and remembers the keywords that it was given."""
 
     def __init__(self) -> None:
         self.lifted: set[pulumi.Output[Any]] = set()
         self._made: dict[int, tuple[BaseModel, dict[str, Any], BaseModel]] = {}
 
     def initialise(self, model: BaseModel, given: dict[str, Any], validate: Callable[..., None]) -> None:
-        """One that holds a lifted Output is not validated here. The child that gets it does that."""
+        """Fills in a new model. A model that holds a lifted Output is not validated here, but by the child."""
         outputs = (leaf for leaf in nesting.leaves(given) if isinstance(leaf, pulumi.Output))
         if self.lifted and not self.lifted.isdisjoint(outputs):
             model.__setstate__(model.model_construct(**given).__getstate__())
@@ -54,7 +54,7 @@ class _Models:
             if (name := names.get(key, key)) in fields:
                 written[name] = item if _can_send(type(made), name, item) else getattr(made, name)
             elif any(found.info.mode != "after" for found in made.__pydantic_decorators__.model_validators.values()):
-                # That validator has made fields out of other keys.
+                # The key is not a field, but a model validator may have turned it into fields. Send the result.
                 return instances.replaced(value, _left_to_child(value))
             else:
                 raise TypeError(f"{type(made).__name__} has no field {key!r}{suggestion(key, fields)}")
@@ -63,7 +63,7 @@ class _Models:
 
 
 def _can_send(cls: type, name: str, given: Any) -> bool:
-    """False for a value that only pydantic's conversion has made fit, such as "80" for an int."""
+    """Whether `given` fits its field as it is. It does not if pydantic had to convert it, as with "80" for an int."""
     field = shape_of(cls).type.by_name.get(name)
     try:
         Dumper(live=lambda shape, item, path: UNKNOWN).dump(field.shape if field else ANY, given)
@@ -73,7 +73,10 @@ def _can_send(cls: type, name: str, given: Any) -> bool:
 
 
 def _left_to_child(value: Any) -> dict[str, None]:
-    """The fields whose value came from a default factory. Sending a new one on each run would change the child."""
+    """Returns None for each field that a default factory filled in, so that the child runs the factory itself.
+
+    A factory may give a new value on each run. Sending that value would change the child every time.
+    """
     if isinstance(value, BaseModel):
         unset = ((name, info) for name, info in type(value).model_fields.items() if name not in value.model_fields_set)
         makers: dict[str, Any] = {
@@ -92,7 +95,7 @@ def _left_to_child(value: Any) -> dict[str, None]:
 
 
 def _containers_copied(value: Any) -> Any:
-    """A loop may go on to reuse a list or dict for the next model. The models inside keep their identity."""
+    """Copies lists, sets and dicts, which a loop may reuse for the next model. The models inside are not copied."""
     if type(value) is dict:
         return {key: _containers_copied(item) for key, item in value.items()}
     return type(value)(map(_containers_copied, value)) if type(value) in (list, tuple, set) else value
@@ -152,10 +155,10 @@ def lift(value: Any) -> Any:
 
 
 def as_written(args: Any) -> Any:
-    """`args` with each `Model` holding what it was given, and whatever was assigned to it since.
+    """Returns `args` with each `Model` holding the values that it was given or assigned, before any validation.
 
-    The child validates its inputs and runs default factories itself. Done here too, a validator that adds a prefix
-    would add it twice, and a default factory would give a new value on every run.
+    The child validates its inputs and runs default factories itself. If the parent did so too, a validator that adds a
+    prefix would add it twice, and a default factory would give a new value on every run.
     """
     models = _MODELS.get()
     return models.as_written(args) if models else args

@@ -1,4 +1,4 @@
-"""Turns what a component's code gives, Outputs and all, into values for Pulumi's runtime to send."""
+"""Converts the values from a component's code, which may hold Outputs, to values that Pulumi's runtime can send."""
 
 from typing import Any
 
@@ -19,7 +19,10 @@ from purvey._values.paths import Path
 def outgoing(
     shape: Shape, value: Any, what: str, *, lenient: bool = False, lenient_later: bool = False, path: Path = ()
 ) -> Any:
-    """`what` starts the message for a value that does not fit. `lenient_later` spares those that Outputs resolve to."""
+    """Converts `value` for Pulumi's runtime. If it does not fit `shape`, the error's message starts with `what`.
+
+    `lenient` turns that check off. `lenient_later` turns it off only for the values that Outputs resolve to.
+    """
 
     def live(inner: Shape, item: Any, place: Path) -> Any:
         if isinstance(item, pulumi.Resource):
@@ -36,7 +39,7 @@ def outgoing(
 
 
 def _type_of(resource: pulumi.Resource) -> str | None:
-    """Pulumi's runtime gives no type to a resource that it knows only as a dependency."""
+    """Returns a resource's token, or None for a resource that Pulumi's runtime knows only as a dependency."""
     return getattr(resource, "pulumi_resource_type", None)
 
 
@@ -74,17 +77,17 @@ def to_input(value: Any) -> Any:
 
 
 def passed(shape: Shape, given: Any, callee: str) -> dict[str, Any]:
-    """The arguments of `.new` or of a method. What Outputs resolve to is left for the callee to check."""
+    """Converts the arguments of `.new` or of a method call. The callee checks the values that Outputs resolve to."""
     try:
         arguments: dict[str, Any] = outgoing(shape, given, callee, lenient_later=True)
     except ProviderError as error:
-        # As a TypeError it is shown with the author's line.
+        # Unlike a ProviderError, a TypeError is shown with the author's line.
         raise TypeError(str(error)) from None
     return arguments
 
 
 def native(value: Value) -> Any:
-    """A wire value, in which Outputs and resources may already stand, in the classes of Pulumi's runtime."""
+    """Converts a wire value to the classes of Pulumi's runtime. Outputs and resources inside it stay as they are."""
     match value:
         case dict():
             return {key: native(item) for key, item in value.items()}
@@ -107,7 +110,7 @@ def native(value: Value) -> Any:
 
 
 def stand_in(reference: ResourceValue) -> pulumi.Resource:
-    """A resource with a URN and perhaps an ID, for one whose class this process does not have."""
+    """Makes a resource with only a URN and perhaps an ID, for a reference whose class this process does not have."""
     if reference.id is None:
         return internals.existing(object.__new__(pulumi.ComponentResource), reference.urn)
     is_provider = urns.parse(reference.urn).type.startswith("pulumi:providers:")

@@ -1,1 +1,1 @@
-"""What the decorators record, and the checked package that it becomes."""
+"""Records the members that the decorators register, then reads and checks them to make a package."""

@@ -1,4 +1,4 @@
-"""A provider's definitions, each of which is read when it is first asked for."""
+"""Holds a provider's definitions, and reads each member when it is first asked for."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ V = TypeVar("V")
 
 
 class _Section(Mapping[K, V], Generic[K, V]):
-    """Looking up a key reads that member alone. Counting or iterating reads the whole package."""
+    """The members of one kind. Looking up a key reads only that member. Counting or iterating reads the package."""
 
     def __init__(self, read_one: Callable[[K], None], read_all: Callable[[], object]) -> None:
         self.known: dict[K, V] = {}
@@ -51,7 +51,7 @@ class _Section(Mapping[K, V], Generic[K, V]):
 
 
 class Catalog(Package):
-    """Any thread may ask. What has been read is answered without the lock."""
+    """A `Package` that reads its members on demand. It is thread-safe, and takes its lock only to read a new member."""
 
     resources: _Section[str, CustomResource]
     components: _Section[str, ComponentResource]
@@ -61,7 +61,7 @@ class Catalog(Package):
     clients: dict[Any, Client]
 
     def __init__(self, metadata: Metadata, root: Router, modules: frozenset[str] = frozenset()) -> None:
-        """`modules` are more Python packages that count as the author's."""
+        """`modules` names further top-level Python packages whose code counts as the author's."""
         self.metadata = metadata
         self.resources = _Section(lambda token: self._read_member(token, "resource"), self.read_all)
         self.components = _Section(lambda token: self._read_member(token, "component"), self.read_all)
@@ -120,7 +120,7 @@ class Catalog(Package):
         return self._types
 
     def check_validators(self) -> None:
-        """Raises DefinitionError for what only building the validators shows, which is too slow for a plugin."""
+        """Builds every validator, and raises DefinitionError for those that fail. A plugin skips this slow check."""
         problems = Problems()
         definitions = (*self.by_class.values(), *self.functions.values(), self.config)
         field_rules.check_validators((use for found in definitions if found for use in uses_of(found)), problems)
@@ -137,7 +137,7 @@ class Catalog(Package):
         return found
 
     def unknown(self, kind: str, token: str, known: Mapping[str, object]) -> BadRequest:
-        """Suggests a name without reading members, whose own mistakes would hide this one."""
+        """Suggests a similar token without reading any member, whose own mistakes would hide this error."""
         sections = {id(self.resources): "resource", id(self.components): "component", id(self.functions): "function"}
         with self._lock:
             tokens, failures = self._directory.tokens, self._directory.failures()
@@ -161,7 +161,7 @@ class Catalog(Package):
                     raise DefinitionError(*failures)
             elif any(entry.kind in kinds for entry in claims) and claims[0] not in self._done:
                 self._directory.open_imported()
-                # A client that could not even say what it makes may be one that this member counts on.
+                # Also report the faulty clients nearby. This member may need one whose type could not be read.
                 nearby = self._suppliers(claims[0].placement.deferred)
                 self._read([*claims, *(entry for entry in nearby if entry in self._directory.flaws)])
 

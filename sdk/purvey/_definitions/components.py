@@ -1,4 +1,4 @@
-"""Reads a component's class: one of ours, or an ordinary `pulumi.ComponentResource`."""
+"""Reads a component's class, which is a `purvey.Component` or an ordinary ("classic") `pulumi.ComponentResource`."""
 
 import inspect
 import re
@@ -84,13 +84,13 @@ def _public_attributes(cls: type, needs: Needs) -> dict[str, type]:
 
 
 def unpublished(definition: ComponentResource) -> list[str]:
-    """The public attributes that look like outputs, but are not annotated as such."""
+    """Returns the public attributes that are not annotated as outputs, so that purvey can warn about them."""
     outputs = definition.outputs.type.by_name
     return [name for name in _public_attributes(definition.cls, definition.needs) if name not in outputs]
 
 
 def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator[Member]:
-    """Our components publish their `Output[...]` attributes. Pulumi's host publishes every public one."""
+    """Yields the `Output[...]` attributes. For a classic component it yields every public one, like Pulumi's host."""
     arguments = type_arguments(cls, reader.local)
     for name, owner in _public_attributes(cls, needs).items():
         default = None if vars(owner).get(name, ...) is None else PydanticUndefined

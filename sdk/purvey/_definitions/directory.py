@@ -1,6 +1,6 @@
-"""Knows which members there are and what they are called, without reading their annotations.
+"""Lists a provider's members and their tokens, without reading their annotations.
 
-A router that was included by name is imported here, when a search comes to it.
+A router that was included by name is imported here, when a search for a member reaches it.
 """
 
 import importlib
@@ -39,18 +39,18 @@ class _Waiting:
 
 
 class Directory:
-    """It is not safe for threads: the catalog holds a lock around it."""
+    """The index of every registration in a provider's routers. It is not thread-safe, so the catalog locks it."""
 
     def __init__(self, package: str, root: Router) -> None:
         self.entries: list[Registration] = []
         self.tokens: dict[Any, str] = {}
-        """By class or function."""
+        """The token of each member, by its class or function."""
         self.offers: dict[Any, Registration] = {}
         """The config class and the clients, by the annotation that asks for them."""
         self.config: Registration | None = None
         self.factory: Registration | None = None
         self.flaws: dict[Registration, str] = {}
-        """The mistakes that show without reading a member."""
+        """The mistakes that can be found without reading a member's annotations, such as a token that is taken."""
         self.modules: frozenset[str] = frozenset()
         """The top-level Python packages that the definitions come from."""
         self._package = package
@@ -61,7 +61,7 @@ class Directory:
         self._add(self._walk(root, Placement()))
 
     def find(self, token: str) -> list[Registration]:
-        """The member that has this token, followed by any others that claim it."""
+        """Returns the member that has this token, followed by any others whose token differs at most in case."""
         if not token.startswith(f"{self._package}:"):
             return []
         self._search_for(token, lambda: token.lower() in self._named)
@@ -70,7 +70,7 @@ class Directory:
         return sorted(claims, key=lambda entry: self.tokens[entry.target] != token) if exact else []
 
     def renamed(self, token: str) -> str | None:
-        """The present token of the custom resource that once had this one."""
+        """Returns the current token of the custom resource that lists `token` among its aliases."""
         self._search_for(token, lambda: token in self._former)
         return self._former.get(token)
 
@@ -83,7 +83,7 @@ class Directory:
         return self.tokens.get(cls)
 
     def failures(self, token: str | None = None) -> list[str]:
-        """Why routers could not be imported: all of them, or those that should have had `token`."""
+        """Returns why routers could not be imported. With `token`, only the routers for its module count."""
         return [text for router, text in self._failures.items() if token is None or router.covers(_module_of(token))]
 
     def open_all(self) -> None:
@@ -91,12 +91,12 @@ class Directory:
             self._open(next(iter(self._waiting)))
 
     def open_imported(self) -> None:
-        """Takes in the routers that other code has imported, since a member may need their clients."""
+        """Adds the waiting routers that other code has already imported, because a member may need their clients."""
         for router in [router for router in self._waiting if router.path in sys.modules]:
             self._open(router)
 
     def _search_for(self, token: str, found: Callable[[], bool]) -> None:
-        """Tries the token's own module first, and there a file that is named after the member."""
+        """Imports routers until `found()`, starting in the token's module with a file named after the member."""
         module, name = _module_of(token), token.rpartition(":")[2].lower()
 
         def rank(router: _Waiting) -> tuple[bool, ...]:
@@ -110,7 +110,7 @@ class Directory:
             for router in sorted(self._waiting, key=rank):
                 before = len(self._waiting)
                 self._open(router)
-                # It may have included more routers by name, which have to be ranked too.
+                # The imported router may have included more routers by name. If so, rank them all again.
                 if found() or len(self._waiting) >= before:
                     break
 
@@ -206,7 +206,7 @@ class Directory:
             self._named[self.tokens[target].lower()].append(entry)
             raise Unsupported("it is registered twice; keep one decorator, and list a former token in aliases=")
         name = entry.name or (wire_name(target.__name__) if entry.kind == "function" else target.__name__)
-        token = f"{self._package}:index:{name}"  # So that reading goes on if the name is bad.
+        token = f"{self._package}:index:{name}"  # A fallback, so that reading can go on if the name is invalid.
         try:
             token = make_token(self._package, entry.module, name)
         finally:
@@ -223,7 +223,11 @@ class Directory:
 
 
 def _with_neighbours(entries: list[Registration]) -> list[Registration]:
-    """A name that did not exist yet where a member was defined means what it does at the next member that has it."""
+    """Completes the local names of members that are defined inside a function.
+
+    An annotation may use a name that did not exist yet when its member was registered. Such a name gets the value that
+    it had at the next registration that knew it.
+    """
     names = {name: value for entry in entries for name, value in entry.local.items()}
     if not names:
         return entries
@@ -245,7 +249,7 @@ def _is_foreign(cls: type) -> bool:
 
 
 def one_line(error: BaseException) -> str:
-    """The error on one line, with the last place in the author's code that it passed."""
+    """Describes an error in one line, with the innermost place in the author's code from its traceback."""
     plumbing = {"purvey", "pydantic", *sys.stdlib_module_names}
     places = [
         f" at {frame.f_code.co_filename}:{line}"

@@ -1,4 +1,4 @@
-"""Fields whose type, default or markers make no sense where they are used."""
+"""Reports the fields whose type, default or markers make no sense where the field is used."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -46,7 +46,7 @@ def check_uses(uses: Sequence[Use], problems: Problems) -> None:
 
 
 def check_unused_markers(uses: Sequence[Use], problems: Problems) -> None:
-    """`uses` are those of the whole package, since a marker is in order if any member has a use for it."""
+    """Reports markers that have no effect. `uses` covers the whole package, because any member may use a marker."""
     roles = _roles(uses)
     # A marker belongs to the class that declares it, which subclasses may put to other uses.
     declared: dict[object, set[Role]] = defaultdict(set)
@@ -170,6 +170,7 @@ def name_limit(field: Field) -> int | None:
 
 
 def _requires(start: RecordType, target: RecordType) -> bool:
+    """Whether a value of `start` must contain a `target`, through a chain of required fields."""
     seen, pending = {start}, [start]
     while pending and target not in seen:
         needed = {f.shape.type for f in pending.pop().fields if f.required and isinstance(f.shape, Record)}

@@ -70,17 +70,17 @@ def _result(function: Any, reader: Reader, name: str) -> Shape | None:
 
 
 def _returns(result: Shape | None, arguments: Record, owner: Owner) -> Returns:
-    """A single value is bare wherever the SDKs that Pulumi generates can cope with that."""
+    """Chooses how a result is sent. A single value is bare if every generated SDK can cope, and boxed otherwise."""
     if result is None:
         return Returns.NOTHING
     if isinstance(result, Record):
         return Returns.OBJECT
-    # They cannot hand over a bare value that is missing, nor from a method one that is secret or unknown.
+    # Generated SDKs cannot return a bare value that is missing. Nor can their methods return a secret or unknown one.
     if result.nullable or owner in ("resource", "provider"):
         return Returns.BOXED
     if owner == "none":
-        # Go's does not compile for a function with a bare result and no arguments.
+        # The Go SDK does not compile for a function with a bare result and no arguments.
         return Returns.BARE if arguments.type.fields else Returns.BOXED
-    # Python's refers to the classes of objects inside a method's bare result, but does not define them.
+    # The Python SDK refers to the classes of objects inside a method's bare result, but does not define them.
     boxed = any(shape.eventual or shape.secret or isinstance(shape, Record) for shape in result.descendants())
     return Returns.BOXED if boxed else Returns.BARE

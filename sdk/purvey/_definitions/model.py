@@ -1,4 +1,4 @@
-"""A provider's definitions, once they have been read and checked."""
+"""Defines the records that describe a provider's members once they have been read and checked."""
 
 from __future__ import annotations
 
@@ -26,30 +26,30 @@ Needs: TypeAlias = Mapping[str, Any]
 class Metadata:
     name: str
     version: str
-    """Semver."""
+    """The version as semver."""
     fields: Mapping[str, Any] = field(default_factory=dict)
-    """The schema's other top-level fields, under its own names."""
+    """The schema's other top-level fields, by the names that they have in the schema."""
     language: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     parameterization: Parameterization | None = None
 
 
 @frozen()
 class Parameterization:
-    """How the engine gets a package again: it starts the plugin `base`, and hands it `value`."""
+    """Tells the engine how to get a parameterized package again: start the plugin `base`, and pass it `value`."""
 
     base: Metadata
     value: bytes
 
 
 class Returns(Enum):
-    """How a result travels. The value is the key that a single value goes under."""
+    """How a function's result is sent. For a single value, the enum's value is the key under which it is sent."""
 
     NOTHING = "nothing"
     OBJECT = "object"
     BOXED = "result"
-    """A single value in an object of one property, which generated SDKs show as such."""
+    """A single value in an object with one property. Callers of generated SDKs see that object."""
     BARE = "res"
-    """A single value that generated SDKs hand over as it is."""
+    """A single value that generated SDKs unwrap for the caller."""
 
 
 @frozen()
@@ -69,7 +69,7 @@ class Function:
     receives: tuple[str, ...] = ()
     """Which of `id` and `state` a custom resource's method takes."""
     plain: bool = False
-    """Whether generated SDKs hand over its object result as it is."""
+    """Whether generated SDKs return the result object itself, and not an Output of it."""
 
 
 @frozen()
@@ -95,7 +95,7 @@ class _ResourceDefinition:
 @frozen(kw_only=True)
 class CustomResource(_ResourceDefinition):
     handlers: Mapping[str, Needs]
-    """The handlers that the author wrote."""
+    """The handlers that the author wrote, by name, each with the parameters that purvey supplies to it."""
     delete_before_replace: bool
     migrations: Mapping[int, Migration]
     lookup: Record | None
@@ -107,12 +107,12 @@ class CustomResource(_ResourceDefinition):
 
     @property
     def changeable(self) -> set[str]:
-        """The Python names of the inputs of whose changes a handler hears."""
+        """The Python names of the inputs whose changes reach a handler, which is all but the `RecordOnly` ones."""
         return {field.name for field in self.inputs.type.fields if not field.shape.marker(RecordOnly)}
 
     @property
     def id_inputs(self) -> list[Field | None]:
-        """For each part of its `id=`, the input that gives it, if any does."""
+        """For each part of the `id=` template, the input that gives that part, or None if no input does."""
         return [self.inputs.type.twin(part) for part in self.id.fields] if self.id else []
 
     @property
@@ -127,7 +127,7 @@ class CustomResource(_ResourceDefinition):
 @frozen(kw_only=True)
 class ComponentResource(_ResourceDefinition):
     classic: bool
-    """An ordinary `pulumi.ComponentResource`, which registers itself."""
+    """Whether the class is an ordinary `pulumi.ComponentResource`, which registers itself."""
     handlers: Mapping[str, Needs]
     takes_args: bool
 
@@ -141,7 +141,7 @@ class Config:
 
 @frozen()
 class Factory:
-    """A `Parameterized` class."""
+    """The provider's `Parameterized` class, with the shape and the migrations of its source."""
 
     cls: Any
     source: Record
@@ -149,7 +149,7 @@ class Factory:
 
     @property
     def token(self) -> str:
-        """What messages call the source."""
+        """The name of the source's class, which messages show where a resource would have its token."""
         return self.source.type.name
 
     @property
@@ -161,14 +161,15 @@ Definition: TypeAlias = CustomResource | ComponentResource | Function | Config
 
 
 class Package(ABC):
-    """What the other layers know of a provider's catalog.
+    """The interface through which the other layers use a provider's catalog.
 
-    Looking up a key reads that member, and iterating reads them all. Either can raise DefinitionError.
+    Looking up a key in one of the mappings reads that member, and iterating reads all members. Either can raise
+    DefinitionError.
     """
 
     metadata: Metadata
     clients: Mapping[Any, Client]
-    """It holds at least those that the members read so far need, and grows as more are read."""
+    """The clients by their type. It holds at least those that the members read so far need, and grows with them."""
     resources: Mapping[str, CustomResource]
     components: Mapping[str, ComponentResource]
     functions: Mapping[str, Function]
@@ -186,7 +187,7 @@ class Package(ABC):
     @property
     @abstractmethod
     def types(self) -> TypeTokens:
-        """Reads everything."""
+        """The tokens of the object types and enums. Asking for them reads every member."""
 
     @property
     @abstractmethod
@@ -195,7 +196,7 @@ class Package(ABC):
 
     @abstractmethod
     def resource(self, token: str) -> CustomResource:
-        """Also by a former token, which is what a stack knows it by until the program has run."""
+        """Finds a custom resource by its token or an alias. A stack holds the old token until the program has run."""
 
     @abstractmethod
     def unknown(self, kind: str, token: str, known: Mapping[str, object]) -> BadRequest:

@@ -1,4 +1,4 @@
-"""Names that Pulumi, its generated SDKs or purvey cannot take."""
+"""Reports the names that Pulumi, its generated SDKs or purvey cannot accept."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -52,7 +52,7 @@ def check_top_level(use: Use, problems: Problems) -> None:
         elif use.role is Role.OUTPUT and field.name == "id":
             continue
         elif wire in _RESERVED.get(use.role, ()) and not use.classic:
-            # The engine lets these pass, so a schema that already has one can insist on it with an alias.
+            # The engine accepts these names outside config, so an author whose schema has one can keep it by an alias.
             if field.member.alias is None or use.role is Role.CONFIG:
                 problems.add(owner, field.name, f"Pulumi reserves the name {wire!r} for {use.role.value}; {_RENAME}")
         elif field.name == "opts" and use.role in (Role.INPUT, Role.COMPONENT_INPUT):
@@ -78,7 +78,10 @@ def check_methods(definitions: Iterable[CustomResource | ComponentResource | Con
 
 
 def check_modules(tokens: Mapping[Any, str], module_format: object, problems: Problems) -> None:
-    """Under a module format the SDK's modules are not those of the tokens, and `purvey check` has to judge."""
+    """Reports module names that Pulumi refuses.
+
+    With a `module_format`, an SDK's modules differ from those in the tokens, so this is left to `purvey check`.
+    """
     modules = {token.split(":")[1].lower() for token in tokens.values()}
     for target, token in tokens.items() if not module_format else ():
         _, module, name = token.lower().split(":")

@@ -33,10 +33,13 @@ _OWN: dict[str, Callable[[Any], object]] = {
 
 
 def class_options(cls: type, allowed: Collection[str], given: Collection[str]) -> dict[str, Any]:
-    """An attribute counts only if its value could be the option's, so `lock = threading.Lock()` is left alone."""
+    """Returns the `allowed` options that `cls` sets as attributes, except those that the decorator was `given`.
+
+    An attribute counts only if its value suits the option, so `lock = threading.Lock()` is left alone.
+    """
     for option in ("name", "module"):
         if option not in given and isinstance(vars(cls).get(option), str):
-            # Honouring it would change the token of a provider that works today.
+            # Using the attribute would change the token of a class that has it for another purpose.
             message = f"{cls.__name__}.{option} does not choose its token; pass {option}= to the decorator"
             warnings.warn(message, stacklevel=4)
     found = {option: value for option, valid in _INHERITED.items() if valid(value := getattr(cls, option, None))}

@@ -1,4 +1,4 @@
-"""Reads a `Parameterized` class."""
+"""Reads and checks a `Parameterized` class and the model of its source."""
 
 import inspect
 

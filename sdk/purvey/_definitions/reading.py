@@ -1,4 +1,4 @@
-"""Reads the annotations of some members, or of all, and raises one error that lists every mistake in them."""
+"""Reads the annotations of some or all members, and collects every mistake in them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,7 +32,7 @@ _KINDS = ("client", "config", "resource", "component", "function", "type", "para
 
 
 class Reading:
-    """One reading of `entries`. It shares nothing with another, so one member's mistakes never reach the next."""
+    """The result of reading `entries`. Readings share no state, so one member's mistakes never affect another."""
 
     def __init__(self, metadata: Metadata, directory: Directory, entries: Sequence[Registration]) -> None:
         self.definitions: dict[Registration, Definition] = {}
@@ -94,7 +94,7 @@ class Reading:
                         problems.add(function.function, None, message)
 
     def as_whole(self) -> TypeTokens:
-        """Checks what only the whole package can show, and names its types."""
+        """Runs the checks that need the whole package, and gives each object type and enum its token."""
         types = TypeTokens(self._metadata.name, self._uses, self._chosen, self.problems)
         field_rules.check_unused_markers(list(self._uses), self.problems)
         name_rules.check_modules(self._directory.tokens, self._metadata.fields.get("meta"), self.problems)

@@ -97,7 +97,7 @@ def read_record(annotation: Any, reader: Reader) -> Record:
 
 
 def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, supply: Supply) -> Needs:
-    """Checks that a handler takes what it will be `passed`, and gives the rest that purvey has to supply."""
+    """Checks that a handler accepts the `passed` arguments, and returns the further parameters that purvey supplies."""
     function = getattr(cls, name)
     skip = len(passed) + (1 if inspect.isfunction(inspect.getattr_static(cls, name)) else 0)
     expected = f"({', '.join(('self', *passed))})"

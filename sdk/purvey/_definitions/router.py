@@ -1,4 +1,4 @@
-"""`Router`: the decorators."""
+"""Defines `Router`, whose decorators record members without reading their annotations."""
 
 from __future__ import annotations
 
@@ -24,17 +24,17 @@ _BY_NAME = re.compile(r"\w+(\.\w+)*:\w+")
 
 @frozen()
 class Placement:
-    """Where something stands among a provider's routers."""
+    """The position of a registration in a provider's tree of routers."""
 
     module: str | None = None
-    """The schema module that the routers around it give."""
+    """The schema module that the enclosing routers give to it."""
     holds_types: bool = False
-    """Whether nested types go into that module even where `index` has room for them."""
+    """Whether its nested types go into that module too. Otherwise they go into `index` unless their names clash."""
     routers: tuple[Router, ...] = ()
     deferred: tuple[str, ...] = ()
-    """The names of those routers around it that are imported at first use."""
+    """The names of the enclosing routers that are imported only at first use."""
     order: tuple[int, ...] = ()
-    """Sorts members as they were written, whichever was imported first."""
+    """A sort key that puts members in the order of the source, whichever router was imported first."""
 
 
 @frozen()
@@ -46,6 +46,8 @@ class Inclusion:
 
 @frozen()
 class Registration:
+    """One use of a decorator: the decorated class or function, and the decorator's options."""
+
     kind: Literal["resource", "component", "function", "client", "config", "type", "parameterized"]
     target: Any = None
     name: str | None = None
@@ -61,12 +63,12 @@ class Registration:
     member_names: Mapping[str, str] = field(default_factory=dict)
     config_token: str | None = None
     local: Mapping[str, Any] = field(default_factory=dict)
-    """The names around a definition inside a function, which its postponed annotations may use."""
+    """The local names of the function in which the target was defined. Postponed annotations may use them."""
     placement: Placement = Placement()
 
 
 def given_description(target: Any) -> str | None:
-    """What a decorator's `description=` said of this very class or function."""
+    """Returns the `description=` of this class's or function's own decorator. A subclass does not inherit it."""
     text: str | None = vars(target).get("__purvey_description__")
     return text
 
@@ -391,7 +393,7 @@ class Router:
         return register if target is None else register(target, depth=3)
 
     def _size(self, within: tuple[Router, ...] = ()) -> int:
-        """Grows with everything that is added to this router, or to one that it includes as an object."""
+        """Counts the entries here and in the routers that are included as objects. A change makes the catalog stale."""
         included = (entry.router for entry in self._entries if isinstance(entry, Inclusion))
         routers = (router for router in included if isinstance(router, Router) and router not in within)
         return len(self._entries) + sum(router._size((*within, self)) for router in routers)

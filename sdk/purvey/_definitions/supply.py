@@ -1,4 +1,4 @@
-"""Which annotations purvey supplies a value for: the config class, clients and the context."""
+"""Finds the attributes and parameters for which purvey supplies a value: the config, a client or the context."""
 
 import inspect
 from collections import abc
@@ -18,7 +18,7 @@ _MANAGERS = (AbstractContextManager, AbstractAsyncContextManager)
 
 
 def client_key(entry: Registration, config: type | None = None) -> Any:
-    """The annotation that asks for a client."""
+    """Returns the type that a client function makes. Other code asks for the client by annotating with that type."""
     factory = entry.target
     scope = function_scope(factory, entry.local)
     key = evaluate(own_annotations(inspect.unwrap(factory)).get("return"), scope)
@@ -33,7 +33,7 @@ def client_key(entry: Registration, config: type | None = None) -> Any:
 
 
 class Supply:
-    """What one `entry` can be given. Each client that it turns out to need is read into `clients`."""
+    """Finds the values that purvey supplies to one `entry`. Each client that the entry needs is read into `clients`."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Supply:
         self._needed_by = needed_by
 
     def read_client(self) -> None:
-        """Reads the entry itself, which is a client."""
+        """Reads this Supply's own entry, which has to be a client function, into `clients`."""
         factory, key = self._entry.target, client_key(self._entry)
         if self._entry in self._needed_by:
             message = "this client needs itself, directly or through other clients; remove one of those parameters"
@@ -97,7 +97,7 @@ class Supply:
                 yield name, key
 
     def _within_reach(self, key: Any, offer: Registration) -> bool:
-        """Whether the offer's router is sure to have been imported, whichever request comes first."""
+        """Whether the router that offers `key` is sure to be imported before this entry runs."""
         deferred = offer.placement.deferred
         if not deferred or offer.kind == "config":
             return not deferred

@@ -1,4 +1,4 @@
-"""The `id=` and `lock=` options of a resource: text with the names of fields in braces, as in `{org}/{name}`."""
+"""Parses and fills in the `id=` and `lock=` templates of a resource, such as `{org}/{name}`."""
 
 import re
 import string
@@ -16,7 +16,7 @@ from purvey._values.model import Properties, Value
 from purvey._values.walk import reveal
 
 _EMPTY = "%"
-"""Stands for an empty part, so that an ID with a part left out can be refused."""
+"""The text for an empty part of an ID. It lets purvey tell an empty part from one that the user left out."""
 
 
 class Template:
@@ -45,7 +45,7 @@ class Template:
                 )
 
     def fill(self, values: Mapping[str, Value]) -> str | None:
-        """The text for these values, by Python name. It is None if one of them is missing."""
+        """Fills in the template from `values`, which are keyed by Python name. Returns None if a value is missing."""
         parts = {field.name: reveal(values.get(field.name)) for field in self.fields}
         if not all(type(found) in (str, int) for found in parts.values()):
             return None
@@ -56,7 +56,7 @@ class Template:
 
 
 class IdTemplate(Template):
-    """An ID can be taken apart again, because a separator inside a part is percent-encoded."""
+    """The `id=` template. It percent-encodes a separator inside a part, so that an ID can be parsed again."""
 
     def __init__(self, text: str, state: Record) -> None:
         super().__init__("id", text, state)

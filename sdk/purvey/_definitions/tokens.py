@@ -39,17 +39,17 @@ class NamedType:
     shape: Record | Choice
     roles: set[Role] = field(default_factory=set)
     users: dict[Registration, None] = field(default_factory=dict)
-    """The members whose fields lead to it."""
+    """The members whose fields use this type, at any depth."""
     file: str = ""
-    """The Python module that it is written in."""
+    """The name of the Python module that defines this type."""
     token: str = ""
     dependency: sdks.Dependency | None = None
     plain_token: str | None = None
-    """A second token, where components need `plain` flags and other inputs must not have them."""
+    """A second token, for a type that needs `plain` flags as a component's input and must lack them elsewhere."""
     config_token: str | None = None
     """A second token, which the schema's `config` section refers to."""
     member_names: dict[Any, str] = field(default_factory=dict)
-    """By an enum's Python name, or by a Literal's value."""
+    """The schema names that the author chose for the members, by an enum's Python name or a Literal's value."""
 
     @property
     def output_only(self) -> bool:
@@ -57,7 +57,10 @@ class NamedType:
 
 
 def is_constant(shape: Shape) -> bool:
-    """Whether a Literal is written in place. An optional one is not, since SDKs would always send a constant."""
+    """Whether a Literal is written inline in the schema, and not as a named enum.
+
+    An optional Literal of one value becomes an enum, because SDKs would always send a constant.
+    """
     if not isinstance(shape, Choice) or shape.enum:
         return False
     return shape.type == "boolean" or (len(shape.options) == 1 and not shape.nullable)
@@ -77,7 +80,7 @@ class TypeTokens:
         self._merge_literals(problems)
         self._places = self._place_all()
         self._taken: dict[str, NamedType] = {}
-        # Classes have names of their own, so they choose first.
+        # Classes get their tokens before Literals do, because a Literal's made-up name can take a number.
         for named in sorted(self, key=lambda named: _class(named.shape) is None):
             try:
                 self._assign(package, named)
@@ -91,6 +94,7 @@ class TypeTokens:
         return self._named[_key(shape)]
 
     def _note(self, top: Shape, user: Registration, role: Role | None, inline: bool) -> None:
+        """Records each type within `top` that needs a token, with the member that uses it and the role."""
         owners: dict[Shape, Any] = {}
         for shape in own_shapes(top, public=True):
             if isinstance(shape, Record):
@@ -102,7 +106,7 @@ class TypeTokens:
                 named.users[user] = None
 
     def _merge_literals(self, problems: Problems) -> None:
-        """Literals with the same module, name and values are one type."""
+        """Makes one type of the Literals that have the same module, name and values."""
         firsts: dict[object, NamedType] = {}
         for key, named in self._named.items():
             if isinstance(named.shape, Choice) and not named.shape.enum:
@@ -115,7 +119,7 @@ class TypeTokens:
                         problems.add(next(iter(named.users)).target, None, message)
 
     def _place_all(self) -> dict[NamedType, tuple[str, str]]:
-        """The module and name of each type. A class gives up its first choice only if another has the same."""
+        """Chooses each type's module and name. A class moves from its first choice only if another class shares it."""
         places = {named: self._first_choice(named) for named in self}
         classes = [named for named in self if _class(named.shape) and not _is_foreign(named.shape)]
         for move in (_into_its_module, _after_its_member):
@@ -179,7 +183,10 @@ def nearness(one: str, other: str) -> int:
 
 
 def _home(named: NamedType, module_of: Callable[[Registration], str | None]) -> str:
-    """The module of the members that use it. If they differ, those that are written nearest to it decide."""
+    """Returns the module of the members that use a type.
+
+    If their modules differ, the members whose Python modules are nearest to the type's decide. A tie gives `index`.
+    """
     near = {user: nearness(user.target.__module__, named.file) for user in named.users}
     nearest = max(near.values())
     modules = {module_of(user) for user in near if near[user] == nearest}
@@ -191,7 +198,7 @@ def _into_its_module(named: NamedType, module: str, name: str) -> tuple[str, str
 
 
 def _after_its_member(named: NamedType, module: str, name: str) -> tuple[str, str]:
-    """A factory or a loop makes many classes of one name, each for a member that `name=` tells apart."""
+    """Prefixes a type's name with its member's `name=`. That tells apart the classes that a factory or loop makes."""
     user = next(iter(named.users))
     made_together = user.name and user.target.__module__ == named.file
     return module, upper_first(wire_name(user.name or "")) + name if made_together else name
@@ -207,7 +214,7 @@ def _is_foreign(shape: Record | Choice) -> bool:
 
 
 def _has_plain_part(shape: Shape) -> bool:
-    """A union's members are never marked `plain` on their own."""
+    """Whether a direct part of `shape` gets the `plain` flag in a component. A union's members never get their own."""
     return not isinstance(shape, OneOf) and any(not part.eventual for part in shape.children())
 
 

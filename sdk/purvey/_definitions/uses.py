@@ -1,7 +1,6 @@
 """Lists where a package's types are used, and in which role."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Returns
 from purvey._types import sdks
@@ -12,12 +11,12 @@ from purvey._values.frozen import frozen
 
 @frozen()
 class Use:
+    """One place where a member uses a shape, such as a resource's inputs or a function's result."""
+
     shape: Shape
     role: Role
-    owner: Any
-    """The class or function to point at."""
     inline: bool = True
-    """Its fields are written in place, so it needs no token of its own."""
+    """Whether the schema lists the shape's fields in the member itself, so that the shape needs no token."""
     classic: bool = False
     is_method: bool = False
 
@@ -26,31 +25,30 @@ def uses_of(definition: CustomResource | ComponentResource | Config | Function) 
     if isinstance(definition, Function):
         yield from _function(definition, Role.ARGUMENT, Role.RESULT)
         return
-    cls = definition.cls
     roles = Role.METHOD_ARGUMENT, Role.RESULT
     classic = isinstance(definition, ComponentResource) and definition.classic
     if isinstance(definition, Config):
-        yield Use(definition.shape, Role.CONFIG, cls)
+        yield Use(definition.shape, Role.CONFIG)
     elif isinstance(definition, CustomResource):
-        yield Use(definition.inputs, Role.INPUT, cls)
-        yield Use(definition.outputs, Role.OUTPUT, cls)
-        yield from (Use(extra, Role.METHOD_ARGUMENT, cls) for extra in (definition.lookup, definition.filters) if extra)
+        yield Use(definition.inputs, Role.INPUT)
+        yield Use(definition.outputs, Role.OUTPUT)
+        yield from (Use(extra, Role.METHOD_ARGUMENT) for extra in (definition.lookup, definition.filters) if extra)
     else:
         roles = Role.COMPONENT_INPUT, Role.RESULT
-        yield Use(definition.inputs, Role.COMPONENT_INPUT, cls, classic=classic)
-        yield Use(definition.outputs, Role.COMPONENT_OUTPUT, cls, classic=classic)
+        yield Use(definition.inputs, Role.COMPONENT_INPUT, classic=classic)
+        yield Use(definition.outputs, Role.COMPONENT_OUTPUT, classic=classic)
     for method in definition.methods:
         yield from _function(method, *roles)
 
 
 def _function(function: Function, arguments: Role, result: Role) -> Iterator[Use]:
-    yield Use(function.arguments, arguments, function.function, is_method=bool(function.owner))
+    yield Use(function.arguments, arguments, is_method=bool(function.owner))
     if function.result is not None:
-        yield Use(function.result, result, function.function, function.returns is Returns.OBJECT, is_method=True)
+        yield Use(function.result, result, function.returns is Returns.OBJECT, is_method=True)
 
 
 def own_shapes(shape: Shape, *, public: bool = False) -> Iterator[Shape]:
-    """`shape` and all below it, in a steady order, without looking inside other packages' types.
+    """Yields `shape` and every shape nested in it, in a fixed order, without looking inside other packages' types.
 
     With `public`, it leaves out the Private fields.
     """
@@ -65,7 +63,7 @@ def own_shapes(shape: Shape, *, public: bool = False) -> Iterator[Shape]:
 
 
 def levels(shape: Shape) -> Iterator[Shape]:
-    """A field's shape and its elements, short of the fields of other classes."""
+    """Yields a field's shape and those of its elements and union members. It does not enter the fields of a class."""
     yield shape
     for child in () if isinstance(shape, Record) else shape.children():
         yield from levels(child)

@@ -1,4 +1,4 @@
-"""Python versions as the semver that the engine insists on."""
+"""Converts a Python version to semver, which is the only form that the engine accepts."""
 
 import re
 

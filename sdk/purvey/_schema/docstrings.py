@@ -1,4 +1,4 @@
-"""Descriptions, from docstrings and `Field(description=...)`."""
+"""Finds the descriptions for the schema, in docstrings and in `Field(description=...)`."""
 
 import inspect
 import re
@@ -19,7 +19,7 @@ def of_class(cls: Any) -> str | None:
         return given.strip()
     # `Model` itself can be a field's type, but its docstring is about purvey and not about the author's package.
     text = None if cls.__module__.startswith("purvey._api.") else vars(cls).get("__doc__")
-    # A dataclass without a docstring gets its signature as one, or from Python 3.15 a stand-in for that.
+    # A dataclass with no docstring gets its signature as its `__doc__`. From Python 3.15 it gets a lazy object instead.
     if not isinstance(text, str) or text.startswith(f"{cls.__name__}("):
         return None
     return inspect.cleandoc(text).strip()
@@ -51,6 +51,6 @@ def of_field(field: Field) -> str | None:
 
 
 def of_enum_member(cls: type, name: str) -> tuple[str | None, str | None]:
-    """A member's description, and what a last paragraph that starts with `Deprecated:` says."""
+    """Returns an enum member's description and its deprecation message, which follows `Deprecated:`."""
     description, _, deprecation = f"\n\n{attribute_docstring(cls, name) or ''}".partition("\n\nDeprecated:")
     return description.strip() or None, deprecation.strip() or None

@@ -35,7 +35,7 @@ def write_schema(package: Package) -> Json:
         "resources": _sorted(resources),
         "functions": _sorted(functions),
     }
-    # Without `respectSchemaVersion` an SDK neither has the package's version nor asks for that of the plugin.
+    # Without `respectSchemaVersion`, a generated SDK lacks the package's version and asks for no plugin version.
     language = {
         name: {"respectSchemaVersion": True, **_LANGUAGES.get(name, {}), **metadata.language.get(name, {})}
         for name in sorted({*_LANGUAGES, *metadata.language})
@@ -53,7 +53,7 @@ def _sorted(members: Json) -> Json:
 
 def _config(config: Config, writer: TypeWriter) -> Json:
     inputs = writer.fields(config.shape.type.fields, Role.CONFIG)
-    # The engine reports a provider's inputs as its outputs, and the binder keeps only the strings among them.
+    # The engine reports a provider's inputs as its outputs, and Pulumi's schema loader keeps only the strings there.
     strings = [field for field in config.shape.type.settable.values() if getattr(field.shape, "type", "") == "string"]
     provider = {
         "description": docstrings.of_class(config.cls),

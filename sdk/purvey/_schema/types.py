@@ -39,7 +39,7 @@ _OUTPUTS = (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT)
 
 
 def compact(entries: Json) -> Json:
-    """`entries` without those that say nothing."""
+    """Returns `entries` without the keys whose values are empty, false or None."""
     return {key: value for key, value in entries.items() if value}
 
 
@@ -51,13 +51,13 @@ class TypeWriter:
 
     @contextmanager
     def config_section(self) -> Iterator[None]:
-        """Meanwhile, a type that has a `config_token` is referred to by it."""
+        """Within this block, references to a type that has a `config_token` use that token."""
         self._in_config = True
         yield
         self._in_config = False
 
     def dependencies(self) -> list[Json]:
-        """The packages that the references written so far lead to."""
+        """Returns the schema's `dependencies`: the other packages that the references written so far point to."""
         # An SDK may know more of a package than a `ref=` does, such as where to download it.
         fullest = {(it.name, full_version(it.version)): it for it in sorted(self._dependencies, key=_detail)}
         return [json.loads(entry) for entry in sorted(dependency.entry for dependency in fullest.values())]
@@ -113,7 +113,7 @@ class TypeWriter:
             case Map():
                 return {"type": "object", "additionalProperties": self.reference(shape.value, role)}
             case OneOf():
-                # A union that may be an Output has no use for members that may not.
+                # The members are `plain` only if the union is. If the union may be an Output, so may each member.
                 members = [self._reference(m, role, plain) | ({"plain": True} if plain else {}) for m in shape.members]
                 return _one_of(members, False) | self._discriminator(shape, role)
             case Content():
@@ -170,7 +170,7 @@ def _detail(dependency: Dependency) -> tuple[int, str]:
 
 
 def _main_role(named: NamedType) -> Role:
-    """The role whose needs one definition has to meet. Outputs and functions are content with any."""
+    """Chooses the role in which to write a type that is used in several. Outputs and functions accept any form."""
     order = (Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT, Role.COMPONENT_INPUT, Role.ARGUMENT)
     return Role.OUTPUT if named.output_only else next((role for role in order if role in named.roles), Role.ARGUMENT)
 
@@ -183,7 +183,7 @@ def required(fields: Iterable[Field], role: Role) -> list[str]:
 
 
 def is_secret(shape: Shape) -> bool:
-    """Only a property can say so, so secret elements speak for their list or map."""
+    """Whether to mark a property as secret. A schema cannot mark an element, so its whole list or map is marked."""
     return shape.secret or (not isinstance(shape, Record) and any(map(is_secret, shape.children())))
 
 
@@ -192,7 +192,10 @@ def _fixed(key: str, value: Any, shape: Shape) -> Json:
 
 
 def _survives(value: Any, shape: Shape) -> bool:
-    """Whether the binder and the generators keep a default or constant intact. The provider applies it regardless."""
+    """Whether Pulumi's schema loader and SDK generators keep this default or constant intact.
+
+    If they do not, the schema leaves the value out. The provider still applies it.
+    """
     if not isinstance(shape, Primitive | Scalar | Choice) or value is None:
         return False
     if isinstance(value, str):
@@ -214,7 +217,10 @@ def _one_of(members: list[Json], plain: bool) -> Json:
 
 
 def _enum(shape: Choice, chosen: Mapping[Any, str]) -> Json:
-    """A name that is taken gets the member's position. Providers have published such names, so the rule has to stay."""
+    """Writes an enum type. A member whose name is taken gets its position as a suffix, as in `ValueV2`.
+
+    Providers have published such names, so this rule must not change.
+    """
     values = []
     taken: set[str] = set()
     reserved = set() if shape.enum else set(map(folded, chosen.values()))
@@ -234,7 +240,7 @@ def _enum(shape: Choice, chosen: Mapping[Any, str]) -> Json:
 
 
 def _members(shape: Choice, chosen: Mapping[str, str]) -> list[tuple[Any, str]]:
-    """Each value with its Python name, if it has one. An enum's alias counts once it is given a name in the schema."""
+    """Returns each value with its Python name, if it has one. An enum's alias is included only if `chosen` names it."""
     if not shape.enum:
         return [(value, "") for value in shape.options]
     return [(it.value, name) for name, it in shape.enum.__members__.items() if name == it.name or name in chosen]

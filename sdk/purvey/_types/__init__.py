@@ -1,1 +1,1 @@
-"""Reads annotations, once, into the description that the schema, decoding, encoding and diffs share."""
+"""Reads annotations into shapes, the descriptions of types that the schema, decoding, encoding and diffs all use."""

@@ -1,4 +1,4 @@
-"""Gives pydantic annotations that it can validate, whatever the author wrote."""
+"""Builds pydantic validators, and rewrites the annotations that pydantic could not validate as they were written."""
 
 from __future__ import annotations
 
@@ -39,15 +39,16 @@ def adapter(annotation: Any, local: Mapping[str, Any], config: ConfigDict | None
             bare.model_rebuild(_types_namespace=local)
         if kind_of(bare) is not None or dataclasses.is_dataclass(bare):
             built: TypeAdapter[Any] = TypeAdapter(usable)
-            built.rebuild(_types_namespace=local)  # A model may have put its own building off.
+            built.rebuild(_types_namespace=local)  # A model may have deferred building its validator.
             return built
         return TypeAdapter(usable, config={**(config or {}), "arbitrary_types_allowed": True, "defer_build": False})
 
 
 def run(validator: TypeAdapter[Any], raw: Any, settled: Mapping[int, Any] | None = None) -> Any:
-    """Validates data with Python's field names. The caller has checked the JSON types, so pydantic may convert.
+    """Validates data whose keys are Python names. The caller has checked the JSON types, so pydantic may convert.
 
-    `settled` holds, by `id`, the values in `raw` that have been validated as one member of their union already.
+    `settled` holds, by `id`, the values in `raw` that were already validated as one member of their union. They are not
+    validated again.
     """
     token = _SETTLED.set(settled) if settled else None
     try:
@@ -66,7 +67,10 @@ def _is_choice(annotation: Any) -> bool:
 
 
 def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
-    """A resolved annotation with mirrors for the classes that pydantic cannot read, and Outputs checked for first."""
+    """Rewrites a resolved annotation so that pydantic can validate it.
+
+    A class that pydantic cannot read gets a `Mirror`. Where an Output is allowed, it passes before any constraint runs.
+    """
     bare, metadata = split(annotation)
     if kind_of(bare) in _MIRRORED:
         bare = Annotated[Any, Mirror(bare, lambda: members(split(annotation)[0], local), local)]
@@ -74,7 +78,7 @@ def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
         bare = map_arguments(bare, lambda argument: validatable(argument, local))
     if _is_choice(split(annotation)[0]):
         bare = Annotated[bare, pydantic.WrapValidator(_unless_settled)]
-    # An Output would crash a constraint, so the marker that lets it through has to be outermost.
+    # A constraint would crash on an Output, so `Eventual`, which lets an Output through, has to be outermost.
     outermost = [Eventual.INPUT] if may_be_output(annotation) else []
     return annotate(bare, [item for item in metadata if not isinstance(item, Eventual)] + outermost)
 
@@ -95,9 +99,10 @@ def needs_help(annotation: Any, *, unions: bool = True) -> bool:
 
 
 class Mirror:
-    """Validates a TypedDict, dataclass or SDK type through a TypedDict of our own, made at first use.
+    """Validates a TypedDict, a dataclass or an SDK type through an equivalent TypedDict that purvey makes.
 
-    pydantic cannot read `pulumi.Input`, nor `typing.TypedDict` before Python 3.12. Waiting also ends recursion.
+    pydantic cannot read `pulumi.Input`, nor `typing.TypedDict` before Python 3.12. The equivalent is made at first use,
+    so that a recursive type does not recurse without end.
     """
 
     def __init__(self, annotation: Any, list_members: Callable[[], Sequence[Member]], local: Mapping[str, Any]) -> None:
@@ -149,7 +154,7 @@ def field_validators(cls: Any, name: str) -> list[Any]:
 
 
 def standalone(validators: Sequence[Any]) -> list[Any]:
-    """As metadata, those of `validators` that do not take the `info` through which they could see other fields."""
+    """Returns, as `Annotated` metadata, the validators that need no other field because they take no `info`."""
     return [
         _VALIDATORS[validator.info.mode](validator.func)
         for validator in validators
@@ -159,7 +164,7 @@ def standalone(validators: Sequence[Any]) -> list[Any]:
 
 @cache
 def whole_validators(cls: Any) -> frozenset[Any]:
-    """The author's functions that see, and so may change, a whole instance of `cls`."""
+    """Returns the author's model validators and post-init hooks, which see a whole instance and so may change it."""
     decorators = getattr(cls, "__pydantic_decorators__", None)
     found = [validator.func for validator in decorators.model_validators.values()] if decorators else []
     found += [getattr(cls, hook) for hook in ("__post_init__", "model_post_init") if hasattr(cls, hook)]

@@ -1,4 +1,4 @@
-"""Brings every spelling of an annotation to one form, with no strings, aliases or type variables left."""
+"""Normalises annotations, so that no strings, aliases or type variables are left in them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Unsupported(Exception):
 
 @frozen()
 class Scope:
-    """What the names and type variables in an annotation mean."""
+    """The meanings of the names and type variables in an annotation."""
 
     module: Mapping[str, Any]
     local: Mapping[str, Any] = field(default_factory=dict)
@@ -65,13 +65,17 @@ def evaluate(annotation: Any, scope: Scope) -> Any:
 
 
 def _home(annotation: Any, scope: Scope) -> Scope:
-    """A TypedDict's forward references remember their module, which matters once the class is inherited."""
+    """Returns the scope of the module that a forward reference names. An inherited TypedDict key needs that module."""
     module = getattr(annotation, "__forward_module__", None)
     return replace(scope, module=module_names(module)) if module else scope
 
 
 def resolve(annotation: Any, scope: Scope) -> Any:
-    """The one form: `pulumi.Input[T]` and `Output[T]` become `Annotated[T, Eventual]`, a recursive alias JSON."""
+    """Returns the normal form of an annotation.
+
+    `pulumi.Input[T]` and `Output[T]` become `Annotated[T, Eventual...]`. A recursive alias becomes JSON where it
+    recurs.
+    """
     if annotation is None:
         return type(None)
     if isinstance(annotation, str | ForwardRef):
@@ -101,6 +105,8 @@ def resolve(annotation: Any, scope: Scope) -> Any:
 
 @dataclass(frozen=True)
 class _Cycle:
+    """Marks the place where an alias or a forward reference refers to itself."""
+
     alias: object
 
 
@@ -126,7 +132,7 @@ def _parts(annotation: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
 
 
 def _itself(annotation: Any, scope: Scope) -> Any:
-    """`Self`, or the stand-in that pydantic leaves where a generic model names itself."""
+    """Resolves `Self`, or the placeholder that pydantic leaves where a generic model names itself, to the class."""
     cls = scope.arguments.get(typing.Self)
     if cls is None or describe(cls).partition("[")[0] not in getattr(annotation, "type_ref", describe(cls)):
         raise Unsupported(
@@ -155,11 +161,11 @@ def _union(arguments: tuple[Any, ...], scope: Scope) -> Any:
     awaited = [argument for argument in arguments if (get_origin(argument) or argument) is abc.Awaitable]
     eventual = Eventual.INPUT if awaited else None
     for argument in arguments:
-        # The T in `pulumi.Input`'s forward reference means nothing, whatever it may have been evaluated to.
+        # Skip the `Output[T]` inside `pulumi.Input`. It is a forward reference, so its T is never the author's type.
         quoted = isinstance(argument, ForwardRef) and argument.__forward_arg__ == _PULUMI_OUTPUT
         if not (awaited and (quoted or _is_output(get_origin(argument) or argument))):
             members.append(resolve(next(iter(get_args(argument)), Any) if argument in awaited else argument, scope))
-    # `T | Output[T]` is `Input[T]` by hand.
+    # `T | Output[T]` is `Input[T]` written out by hand.
     for member in list(members):
         inner, metadata = split(member)
         if metadata == (Eventual.OUTPUT,) and inner in members:
@@ -169,7 +175,10 @@ def _union(arguments: tuple[Any, ...], scope: Scope) -> Any:
 
 
 def constraints(metadata: Iterable[Any]) -> list[Any]:
-    """`metadata` with each `Field(...)` opened up. purvey tells union members apart itself, so tags go."""
+    """Returns `metadata` with each `Field(...)` replaced by its constraints.
+
+    Discriminators and tags are dropped, because purvey tells the members of a union apart itself.
+    """
     opened = [item for entry in metadata for item in (_opened(entry) if isinstance(entry, FieldInfo) else [entry])]
     return [item for item in opened if not isinstance(item, pydantic.Discriminator | pydantic.Tag | Instead)]
 
@@ -220,7 +229,7 @@ def map_arguments(annotation: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def type_arguments(annotation: Any, local: Mapping[str, Any]) -> dict[type, dict[Any, Any]]:
-    """For a class or `Class[X]`, what the type variables stand for in it and in each generic base."""
+    """Returns the values of the type variables of a class or `Class[X]`, and those of each of its generic bases."""
     cls = get_origin(annotation) or annotation
     own = dict(zip(getattr(cls, "__parameters__", ()), get_args(annotation), strict=False))
     found = {cls: own}
@@ -239,7 +248,7 @@ def describe(annotation: Any) -> str:
 
 
 def mentions(annotation: Any, item: object) -> bool:
-    """Whether `item` is among the metadata anywhere in an annotation, short of the fields of the classes it names."""
+    """Whether `item` is in the metadata at any depth of an annotation. It does not look into the fields of classes."""
     bare, metadata = split(annotation)
     if isinstance(bare, _ALIAS_TYPES):
         return mentions(resolve(bare, Scope({})), item) or any(entry is item for entry in metadata)

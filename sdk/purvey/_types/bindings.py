@@ -1,4 +1,4 @@
-"""Notes what the names in postponed annotations mean where a member is registered.
+"""Takes a snapshot of the names that a member's postponed annotations use, at the moment when it is registered.
 
 The annotations are read later, when a loop may have given those names other values.
 """
@@ -23,10 +23,11 @@ def bound_names(owner: Any) -> Mapping[str, Any]:
 
 
 def bind_names(target: Any, frame: FrameType) -> None:
-    """For `target`, and for the classes and functions that it leads to which `frame` has defined too."""
+    """Takes the snapshot for `target`, and for the classes and functions from `frame` that `target` refers to."""
     names, module = frame.f_locals, frame.f_globals.get("__name__")
     inside = "" if names is frame.f_globals else frame.f_code.co_qualname
-    # At the top of a module, only a line that runs again needs this. Elsewhere a name may yet be defined further down.
+    # At module level, the snapshot applies only if the line runs more than once, as in a loop. Otherwise the module's
+    # final names apply, because an annotation may use a name that is defined further down.
     runs, line = Counter[int]() if inside else names.setdefault("__purvey_runs__", Counter()), frame.f_lasti
     runs[line] += 1
 

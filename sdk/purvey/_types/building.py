@@ -1,14 +1,14 @@
-"""The conditions under which pydantic builds a validator."""
+"""Defines `BUILDING`, the lock that purvey holds while pydantic builds a validator."""
 
 import sys
 import threading
 
 _EXTRA_FRAMES = 20_000
-"""pydantic descends some forty frames for each model that leads to another, so this is room for about 500."""
+"""pydantic uses about forty stack frames for each model in a chain of models, so this leaves room for about 500."""
 
 
 class _Building:
-    """A lock, since building is not safe from two threads at once. Its holder also gets a deeper stack."""
+    """A lock that also raises the recursion limit while it is held. Building validators is not thread-safe."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()

@@ -51,7 +51,7 @@ _CONSTRAINED = {
     **dict.fromkeys(("FutureDatetime", "PastDatetime", "AwareDatetime", "NaiveDatetime"), datetime.datetime),
     **dict.fromkeys(("FutureDate", "PastDate"), datetime.date),
 }
-"""pydantic's classes that are a type and a constraint in one. Stored values are read by the type alone."""
+"""The pydantic classes that combine a type with a constraint, and their types. Stored values skip the constraint."""
 _ARRAYS: dict[Any, type] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence), list),
     **dict.fromkeys((set, abc.MutableSet), set),
@@ -75,9 +75,10 @@ class _NotCarried(Unsupported):
 
 
 class Reader:
-    """Reads the types of one member, and notes every problem on the way.
+    """Reads the types of one member into shapes, and records every problem that it finds.
 
-    `token_of` finds the provider's own resources. `records` holds the classes that have been read, each once.
+    `token_of` returns the token of one of the provider's own resource classes. `records` caches the classes that have
+    been read, so that each is read once.
     """
 
     def __init__(
@@ -94,21 +95,21 @@ class Reader:
         self._unfilled: collections.deque[tuple[RecordType, Iterable[Member]]] = collections.deque()
 
     def loose(self, origin: Any, name: str, found: Iterable[Member]) -> Record:
-        """The shape of parameters or attributes."""
+        """Returns a record whose fields are a function's parameters or a class's attributes."""
         record = RecordType(dict, Kind.DICT, name, origin)
         self._unfilled.append((record, found))
         self._fill_all()
         return loose_record(record, self.local)
 
     def shape(self, annotation: Any, name: str = "") -> Shape:
-        """`name` is what to call the type of a Literal inside it."""
+        """Returns the shape of a resolved annotation. A Literal inside it gets `name` as its name in the schema."""
         try:
             return self._shape(annotation, name)
         finally:
             self._fill_all()
 
     def _fill_all(self) -> None:
-        """Classes wait their turn, since a long chain of them would overflow the stack."""
+        """Reads the fields of the queued classes. Recursion would overflow the stack on a long chain of classes."""
         while self._unfilled:
             self._fill(*self._unfilled.popleft())
 
@@ -186,7 +187,7 @@ class Reader:
             return replace(shapes[0], nullable=nullable)
         eventual = any(shape.eventual for shape in shapes)
         flat = [member for shape in shapes for member in _alternatives(shape)]
-        # A marker on one member of a union speaks for the field, since the field is what changes.
+        # A marker that applies to a whole field moves from the union's member up to the union.
         markers = tuple(marker for shape in shapes for marker in shape.markers if marker.whole_field)
         flat = [replace(member, markers=tuple(m for m in member.markers if not m.whole_field)) for member in flat]
         secret = any(member.secret for member in flat)
@@ -268,7 +269,7 @@ class Reader:
                 stem = re.sub(r"(?<=.)(Args|State|Inputs|Outputs)$", "", owner)
                 shape = self._shape(member.annotation, stem + upper_first(wire_name(member.name)))
             except Unsupported as error:
-                # The author cannot mend another package's type, whose schema is not ours to write either.
+                # Ignore a problem in another package's type. The author cannot mend it, and purvey does not publish it.
                 if not sdks.object_token(record.cls):
                     may_be_client = isinstance(error, _NotCarried) and inspect.isfunction(member.owner)
                     hint = ". If it is a client, register its function with @provider.client" if may_be_client else ""

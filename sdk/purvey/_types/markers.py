@@ -1,4 +1,4 @@
-"""What authors put in `Annotated[...]` to say how a field behaves."""
+"""Defines the markers that authors put in `Annotated[...]`, and the metadata that purvey adds to annotations."""
 
 from __future__ import annotations
 
@@ -34,9 +34,11 @@ class Role(Enum):
 
 
 class Marker:
+    """The base class of the markers. A marker has an effect only where its field is used in one of its `roles`."""
+
     roles: ClassVar[tuple[Role, ...]] = (Role.INPUT,)
     whole_field: bool = True
-    """Whether it makes sense only on a field, and not on an element of a list or map."""
+    """Whether the marker makes sense only on a whole field, and not on an element of a list or map."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -146,8 +148,8 @@ class AutoName(Marker):
     Args:
         max_length: The greatest length of the name. purvey shortens the resource's name to fit. The field's own
             `max_length` constraint applies too.
-        charset: A string of all the characters that are allowed. Any other character changes its case if that helps,
-            and otherwise becomes the separator.
+        charset: A string of all the characters that are allowed. Any other character switches between upper and lower
+            case if that makes it allowed, and otherwise becomes the separator.
         separator: The text between the resource's name and the random characters. It is dropped if `charset` does not
             allow it.
         random_length: The number of random characters.
@@ -424,7 +426,7 @@ class Named:
 
 @dataclass(frozen=True)
 class Described:
-    """Remembers what a `Field(...)` said that was not outermost, as in `Annotated[str, Field(...)] | None`."""
+    """Keeps the alias and texts of a `Field(...)` that is not outermost, as in `Annotated[str, Field(...)] | None`."""
 
     alias: str | None
     description: str | None
@@ -432,7 +434,7 @@ class Described:
 
 
 class Instead:
-    """Has pydantic validate a field as another annotation, while the field keeps the one that the author wrote."""
+    """Makes pydantic validate a field by a substitute annotation. The field keeps the one that the author wrote."""
 
     def __init__(self, annotation: Any) -> None:
         self._annotation = annotation

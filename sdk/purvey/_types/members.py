@@ -1,4 +1,4 @@
-"""Lists the fields of a pydantic model, dataclass, TypedDict or SDK type in one form."""
+"""Lists the fields of a pydantic model, a dataclass, a TypedDict or an SDK type, each as a `Member`."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _QUALIFIERS = {
     typing_extensions.ReadOnly: None,
     typing.Final: None,
 }
-"""Whether each wrapper lets a key be left out, where it says so."""
+"""For each wrapper of an annotation, whether it lets the key be left out. None means that it does not say."""
 
 
 class Kind(Enum):
@@ -49,20 +49,23 @@ class Kind(Enum):
 
 @frozen()
 class Member:
+    """One field of a class or one parameter of a function, as the author declared it."""
+
     name: str
     owner: Any
-    """The class or function in whose source it stands."""
+    """The class or function that declares it, which may be a base class."""
     annotation: Any = Any
-    """Resolved, with its constraints and markers."""
+    """The resolved annotation, with its constraints and markers."""
     info: FieldInfo = dataclasses.field(default_factory=FieldInfo)
     alias: str | None = None
     description: str | None = None
     deprecation: str | None = None
     omittable: bool = False
-    """A key that may be left out, though it has no default."""
+    """Whether it is a TypedDict key that may be left out, although it has no default."""
     derived: bool = False
-    """The class computes it, so it is an output only."""
+    """Whether the class computes its value, so that it can only be an output."""
     problem: str | None = None
+    """Why purvey cannot use it, if it cannot."""
 
 
 def kind_of(annotation: Any) -> Kind | None:
@@ -157,7 +160,7 @@ def _from_info(name: str, owner: Any, annotation: Any, info: FieldInfo, scope: S
     resolved = resolve(annotation, scope)
     if info.default is None:
         resolved = resolved | None
-    # An alias from a generator is meant for some other format. Only one written on the field names the property.
+    # Only an alias that is written on the field sets its schema name. An `alias_generator` is meant for other formats.
     alias = info.alias if info.alias_priority != 1 else None
     inner = described(resolved)
     said = alias or inner.alias, info.description or inner.description, info.deprecation_message or inner.deprecation
@@ -165,7 +168,10 @@ def _from_info(name: str, owner: Any, annotation: Any, info: FieldInfo, scope: S
 
 
 def inherited_names(cls: type) -> dict[str, Any]:
-    """The names of a model's bases' modules that its own lacks. pydantic reads an unfinished field in the latter."""
+    """Returns the names that the modules of a model's bases have and its own module lacks.
+
+    pydantic evaluates an inherited forward reference in the subclass's module, where those names would be missing.
+    """
     names: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         if base.__module__.partition(".")[0] not in ("pydantic", "purvey", "builtins", "typing"):

@@ -1,4 +1,4 @@
-"""How Python names become wire names."""
+"""Converts Python names to schema names, and suggests a known name for a misspelt one."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ def upper_first(name: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence to append that offers the nearest of the `known` names, if any is near."""
+    """Returns "; did you mean ...?" with the nearest of the `known` names, or nothing if none is near."""
     import difflib
 
     folded = {candidate.lower().replace("_", ""): candidate for candidate in known}

@@ -1,4 +1,4 @@
-"""Applies what a `Published` marker says about a type."""
+"""Applies the `ref=` and `member_names=` of a `Published` marker to a shape."""
 
 import json
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What a custom resource or a function gets in place of another resource."""
+"""Defines `Reference`, which a custom resource or a function gets when its input is another resource."""
 
 from functools import cache
 from typing import Any, Generic
@@ -10,7 +10,10 @@ R = TypeVar("R", default=Any)
 
 
 class Referable:
-    """A class whose name, as an annotation, means a reference to such a resource. purvey checks the value itself."""
+    """The base of the classes that mean "a reference to such a resource" when they are used as an annotation.
+
+    pydantic accepts any value for them, because purvey checks the value itself.
+    """
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
@@ -64,7 +67,7 @@ class Reference(Referable, Generic[R]):
 
 @cache
 def reference_class(annotated: Any) -> type[Reference]:
-    """A Reference that also passes pydantic's instance check for the SDK class in an annotation."""
+    """Returns a Reference class whose instances also pass pydantic's instance check for an annotated SDK class."""
     if annotated is None or issubclass(annotated, Referable):
         return Reference
     # None hides the SDK's read-only properties of these names, which promise Outputs.

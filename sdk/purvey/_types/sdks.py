@@ -39,7 +39,7 @@ def is_sdk_object(cls: Any) -> bool:
 
 
 def wire_names(cls: type) -> dict[str, str]:
-    """The wire name of each property of an SDK's object type. The `...ArgsDict` twin of one has the same."""
+    """Returns the schema names of an SDK type's properties, by Python name. `FooArgsDict` uses those of `FooArgs`."""
     if not is_sdk_object(cls):
         twin = getattr(sys.modules.get(cls.__module__), cls.__name__.removesuffix("Dict"), None)
         return wire_names(twin) if isinstance(twin, type) and is_sdk_object(twin) else {}
@@ -76,7 +76,7 @@ def _read_plugin_file(package: str) -> Dependency | None:
 
 
 def object_token(cls: type) -> str | None:
-    """The token of an SDK's nested object type. SDKs do not record it, so it follows those of the resources nearby."""
+    """Infers the token of an SDK's nested object type from the resources in its module. SDKs do not record it."""
     home, _, module = cls.__module__.rpartition(".")
     package = dependency(cls) if module in ("_inputs", "outputs") else None
     if package is None:

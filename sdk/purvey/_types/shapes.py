@@ -1,4 +1,4 @@
-"""The description of a type. Everything that reads, writes, compares or publishes a value works from it."""
+"""Defines shapes, which describe types. All code that reads, writes, compares or publishes a value uses its shape."""
 
 from __future__ import annotations
 
@@ -24,16 +24,16 @@ M = TypeVar("M", bound=Marker)
 class Shape:
     annotation: Any = Any
     local: Mapping[str, Any] = field(default_factory=dict)
-    """Names for annotations that were written inside a function."""
+    """The local names that the annotation may use, if it was written inside a function."""
     nullable: bool = False
     eventual: bool = False
-    """Declared as `Input[T]` or `Output[T]`."""
+    """Whether the type is declared as `Input[T]` or `Output[T]`."""
     secret: bool = False
     box: Callable[[Any], Any] | None = None
-    """pydantic's secret class, where the handler wants one."""
+    """The pydantic secret class, such as `SecretStr`, in which the author's code expects the value."""
     markers: tuple[Marker, ...] = ()
     foreign: Foreign | None = None
-    """What the schema refers to in its place."""
+    """The other package's type or resource that the schema refers to in place of this shape."""
 
     def marker(self, cls: type[M]) -> M | None:
         for marker in self.markers:
@@ -72,7 +72,7 @@ class Shape:
 
     @cached_property
     def verbatim(self) -> type | None:
-        """The class of which every wire value is of this shape just as it is."""
+        """`str` or `bool` if every wire value of that class fits this shape with no conversion. This is a fast path."""
         return {"string": str, "boolean": bool}.get(self.type) if isinstance(self, Primitive) else None
 
     @cached_property
@@ -106,7 +106,7 @@ class Scalar(Shape):
 
     @cached_property
     def codec(self) -> TypeAdapter[Any]:
-        """Converts by type alone, with no constraint or validator."""
+        """An adapter that converts by type alone, with no constraint or validator."""
         return adapters.adapter(annotate(self.cls, self.encoding), {})
 
 
@@ -121,7 +121,7 @@ class Choice(Shape):
 
     type: JsonType
     options: Mapping[Any, Any]
-    """From each wire value to the Python one."""
+    """The Python value for each wire value."""
     enum: Any = None
     name: str = ""
     """For a Literal: what to call its type in the schema."""
@@ -193,18 +193,18 @@ class Content(Shape):
 
     archive: bool
     pulumi: bool = False
-    """Declared with Pulumi's class rather than ours."""
+    """Whether the author declared it with Pulumi's class, and not with purvey's."""
 
 
 @frozen(kw_only=True)
 class ResourceShape(Shape):
     cls: Any
     token: str | None
-    """None stands for any resource."""
+    """The token of the resource's type, or None if any resource fits."""
     dependency: Dependency | None = None
     own: bool = False
     by_reference: bool = False
-    """Declared as `Reference[...]`, so never made live."""
+    """Whether it is declared as `Reference[...]`, so that even a component gets no live resource."""
 
 
 ANY = Anything(nullable=True)
@@ -225,7 +225,7 @@ class Field:
 
     @cached_property
     def required(self) -> bool:
-        """Whether the user has to give it, markers aside."""
+        """Whether the user has to give this field, unless a marker such as `AutoName` or `Env` fills it in."""
         return not (self.has_default or self.shape.nullable or self.member.omittable or self.member.derived)
 
     @cached_property
@@ -234,7 +234,7 @@ class Field:
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any]:
-        """Validates this field alone, for when others are unknown."""
+        """An adapter that validates this field alone. It is used while other fields are unknown."""
         annotation = annotate(self.shape.annotation, adapters.standalone(self.validators))
         return adapters.adapter(annotation, self.shape.local, adapters.config_of(self.record.cls))
 
@@ -260,7 +260,7 @@ class RecordType:
 
     @cached_property
     def settable(self) -> dict[str, Field]:
-        """By wire name, the fields that a caller can give."""
+        """The fields that a caller can give, by schema name."""
         return {field.wire: field for field in self.fields if not field.member.derived}
 
     @cached_property
@@ -269,15 +269,18 @@ class RecordType:
 
     @cached_property
     def follows_purvey(self) -> bool | None:
-        """Whether pydantic validates its fields as purvey has adapted them. None: as the class around it does."""
+        """Whether pydantic validates the fields with purvey's substitute annotations, as it does in a `Model`.
+
+        It is None for a class that pydantic does not own, such as a TypedDict. The enclosing class decides then.
+        """
         return hasattr(self.cls, "__purvey_model__") if self.kind in (Kind.MODEL, Kind.PYDANTIC_DATACLASS) else None
 
     def twin(self, other: Field) -> Field | None:
-        """The field that stands for `other`, a field of a different class: inputs and state match by name."""
+        """Returns the field that has the same name as `other`. This is how an input is matched with its state field."""
         return self.by_name.get(other.name) or self.by_wire.get(other.wire)
 
 
 def loose_record(type: RecordType, local: Mapping[str, Any]) -> Record:
-    """The shape of fields that belong to no class of their own, such as parameters. Its values are dicts."""
+    """Returns the shape of fields that belong to no model, such as a function's parameters. Its values are dicts."""
     mirror = adapters.Mirror(dict, lambda: [field.member for field in type.fields], local)
     return Record(type=type, annotation=Annotated[Any, mirror], local=local)

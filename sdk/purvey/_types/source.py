@@ -1,4 +1,4 @@
-"""Finds what only the source can tell: attribute docstrings, and the line that a field stands on."""
+"""Parses the author's source files to find attribute docstrings and line numbers, and collects definition errors."""
 
 import ast
 import inspect
@@ -56,7 +56,7 @@ def _locate(owner: Any, field: str | None) -> tuple[str | None, _Definition | No
     file = owner.__code__.co_filename if inspect.isfunction(owner) else getattr(module, "__file__", None)
     definition = _definitions(file).get(getattr(owner, "__qualname__", "")) if file else None
     if definition and field and field not in definition.entries:
-        # A TypedDict forgets its bases, but the source still names them.
+        # Look in the bases that the source names, because a TypedDict does not keep its bases at run time.
         for base in filter(None, (_lookup(module, name) for name in definition.bases)):
             # A line of purvey's own base class would be of no use to the author.
             skipped = base is owner or str(getattr(base, "__module__", "")).startswith("purvey.")
@@ -71,7 +71,7 @@ def _lookup(module: Any, dotted: str) -> Any:
 
 
 def forget_files() -> None:
-    """For after an edit."""
+    """Clears the cached source files. `purvey dev` calls it when it reloads the provider after an edit."""
     linecache.clearcache()
     _definitions.cache_clear()
 

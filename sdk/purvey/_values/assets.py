@@ -1,4 +1,4 @@
-"""Files and bundles of files, as programs pass them to resources."""
+"""Defines `Asset` and `Archive`, the files and sets of files that programs pass to resources."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ EMPTY_ARCHIVE_HASH = hashlib.sha256(bytes(1024)).hexdigest()
 
 @dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class _Content:
-    """What the two have in common. Each gets its own methods."""
+    """The fields that `Asset` and `Archive` share. Each subclass generates its own dataclass methods."""
 
     path: str | None = None
     uri: str | None = None
     hash: str | None = None
 
     def __post_init__(self) -> None:
-        """Takes a `pathlib.Path` or a URL object for its text."""
+        """Converts a `pathlib.Path` or a URL object to a string."""
         if isinstance(self.path, os.PathLike):
             object.__setattr__(self, "path", os.fspath(self.path))
         if self.uri is not None:
@@ -112,7 +112,7 @@ def has_content(item: Asset | Archive) -> bool:
 
 
 def digest(item: Asset | Archive) -> str | None:
-    """The hash that the engine gave, or would give, where that can be worked out here."""
+    """Returns the hash that the engine gave. If it gave none, computes the hash of a text or local file asset."""
     if item.hash is None and isinstance(item, Asset) and (item.text is not None or Path(item.path or "").is_file()):
         return hashlib.sha256(item.read_bytes()).hexdigest()
     return item.hash

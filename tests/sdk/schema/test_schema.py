@@ -1,4 +1,4 @@
-"""What the schema says."""
+"""purvey derives the package schema from a provider's classes and functions."""
 
 import enum
 import json

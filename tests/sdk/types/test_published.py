@@ -1,4 +1,4 @@
-"""`Published`: what only the schema says."""
+"""`Published` adds details to the schema that an annotation cannot express."""
 
 import json
 from pathlib import Path

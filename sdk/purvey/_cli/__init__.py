@@ -1,4 +1,7 @@
-"""The `purvey` command. Each subcommand is the `command` of the module named after it, imported when it is used."""
+"""Defines the `purvey` command.
+
+Each subcommand is the `command` of the module that is named after it. That module is imported only when it is used.
+"""
 
 from importlib import import_module
 from typing import Any
@@ -10,7 +13,7 @@ _COMMANDS = ("new", "schema", "check", "diff", "from-schema", "from-openapi", "d
 
 class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
-        """On Windows click would expand patterns, which `--include` and a package's parameters need as typed."""
+        """Stops click from expanding wildcards on Windows, since `--include` and ARGS need them as they were typed."""
         return super().main(*args, **options, windows_expand_args=False)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -26,4 +29,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="purvey")
 def main() -> None:
-    """Write, check and ship Pulumi providers in Python."""
+    """Write, check and ship Pulumi providers in Python.
+
+    Start with `purvey new NAME`. Run `purvey COMMAND --help` to learn about a command.
+    """

@@ -1,19 +1,24 @@
-"""`purvey check`"""
+"""Implements `purvey check`."""
 
 import click
 
+from purvey._cli import epilogs
 from purvey._cli.sources import load_document, takes_parameters
 from purvey_schema.check import check
 
 
-@click.command("check")
+@click.command("check", epilog=epilogs.TARGET + epilogs.FILE + epilogs.ARGS)
 @click.argument("source", default=".", metavar="[TARGET or FILE]")
 @takes_parameters
 def command(source: str, parameters: tuple[str, ...]) -> None:
-    """Validate a package schema.
+    """Check a package schema for errors.
 
-    Errors are what Pulumi would reject, and give exit status 1. Warnings are mostly what would break a generated SDK.
-    ARGS are the arguments of `pulumi package add`, for a parameterized provider.
+    The schema is that of a provider (TARGET) or the one in a FILE. The default is the provider in the current folder.
+
+    An error is something that Pulumi would reject. A warning is something that Pulumi accepts, but that is likely a
+    mistake or would break a generated SDK.
+
+    The exit status is 1 if there are errors, 2 if the schema cannot be read, and 0 otherwise.
     """
     findings = check(load_document(source, parameters))
     for finding in findings:

@@ -1,15 +1,16 @@
-"""`purvey diff`"""
+"""Implements `purvey diff`."""
 
 import json
 
 import click
 
+from purvey._cli import epilogs
 from purvey._cli.sources import is_file, load_package, takes_parameters
 from purvey_schema.compare import compare
 from purvey_schema.findings import pointer
 
 
-@click.command("diff")
+@click.command("diff", epilog=epilogs.TARGET + epilogs.FILE + epilogs.ARGS)
 @click.argument("old")
 @click.argument("new")
 @takes_parameters
@@ -17,10 +18,18 @@ from purvey_schema.findings import pointer
 def command(old: str, new: str, as_json: bool, parameters: tuple[str, ...]) -> None:
     """List the changes between two schemas.
 
-    OLD and NEW are each a schema file or a TARGET. The exit status is 1 if any change breaks a consumer.
-    ARGS are the arguments of `pulumi package add`, for a parameterized provider. They go to each TARGET.
+    OLD and NEW are each a schema file or a provider (TARGET). ARGS go to each side that is a provider. For example,
+    this compares a saved schema with the provider in the current folder:
+
+    \b
+      purvey diff schema.json .
+
+    Each change is listed as breaking or harmless. A change is breaking if an existing program would stop working, send
+    other inputs, or get a value that it does not expect.
+
+    The exit status is 1 if any change is breaking, 2 if a schema cannot be read, and 0 otherwise.
     """
-    # With two files the arguments are a mistake, which loading the second reports.
+    # ARGS are a mistake when both sides are files. They are then passed to the second file, which reports the mistake.
     before = load_package(old, () if is_file(old) else parameters)
     changes = compare(before, load_package(new, () if is_file(new) and not is_file(old) else parameters))
     breaking = sum(change.breaking for change in changes)

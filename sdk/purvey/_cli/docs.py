@@ -1,24 +1,26 @@
-"""`purvey docs`"""
+"""Implements `purvey docs`."""
 
 from pathlib import Path
 
 import click
 
+from purvey._cli import epilogs
 from purvey._cli.errors import Refused
 from purvey._cli.sources import load_package, takes_parameters
 from purvey_codegen.docs import render_docs
 from purvey_codegen.output import OutputError, write_files
 
 
-@click.command("docs")
+@click.command("docs", epilog=epilogs.TARGET + epilogs.FILE + epilogs.ARGS)
 @click.argument("source", default=".", metavar="[TARGET or FILE]")
 @takes_parameters
-@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="Where to write the pages.")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The folder to write to.")
 @click.option("--force", is_flag=True, help="Overwrite files that are already there.")
 def command(source: str, out: Path, force: bool, parameters: tuple[str, ...]) -> None:
-    """Write reference pages in Markdown.
+    """Write a package's reference pages in Markdown.
 
-    ARGS are the arguments of `pulumi package add`, for a parameterized provider.
+    The pages describe a provider (TARGET) or the schema in a FILE. The default is the provider in the current folder.
+    Each resource, function and type gets a page, and DIR/README.md links to them.
     """
     pages = render_docs(load_package(source, parameters))
     try:

@@ -1,9 +1,9 @@
-"""The error that ends a command."""
+"""Defines the error that ends a command."""
 
 import click
 
 
 class Refused(click.ClickException):
-    """The command could not do its work. It exits with 2, because `check` and `diff` use 1 for their verdict."""
+    """The command could not do its work. The exit status is 2, since `check` and `diff` report findings with 1."""
 
     exit_code = 2

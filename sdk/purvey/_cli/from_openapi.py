@@ -1,4 +1,4 @@
-"""`purvey from-openapi`"""
+"""Implements `purvey from-openapi`."""
 
 from importlib import util
 from pathlib import Path
@@ -17,14 +17,22 @@ from purvey_schema.findings import SchemaError
 
 @click.command("from-openapi")
 @click.argument("spec")
-@click.option("--name", required=True, help="The Pulumi package's name.")
-@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="Where the project goes.")
-@click.option("--replan", is_flag=True, help="Make DIR/plan.yaml anew from SPEC, losing the edits in it.")
+@click.option("--name", required=True, metavar="NAME", help="The name of the Pulumi package, such as acme.")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The folder of the project.")
+@click.option("--replan", is_flag=True, help="Make a new DIR/plan.yaml from SPEC. Your edits to the plan are lost.")
 def command(spec: str, name: str, out: Path, replan: bool) -> None:
-    """Write a working provider for the API that the OpenAPI document SPEC describes.
+    """Write a working provider from an OpenAPI document.
 
-    Its guesses are in DIR/plan.yaml. Correct them there and run the command again: it then follows that plan, and
-    keeps the handlers that you have overridden.
+    SPEC is a JSON or YAML file that holds a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document. It can also be a plan
+    that this command wrote. For example:
+
+    \b
+      purvey from-openapi api.yaml --name acme --out acme
+
+    purvey guesses which routes make up each resource, and records its guesses in the plan, DIR/plan.yaml. Correct the
+    plan and run the command again. While the plan exists, the command follows it and does not read SPEC.
+
+    Every run rewrites the provider's generated/ folder. Your edits to the other files are kept.
     """
     if reason := objection(name):
         raise Refused(f"{name!r} cannot name a provider: {reason}")

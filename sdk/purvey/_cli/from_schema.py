@@ -1,4 +1,4 @@
-"""`purvey from-schema`"""
+"""Implements `purvey from-schema`."""
 
 from pathlib import Path
 
@@ -12,12 +12,19 @@ from purvey_codegen.output import OutputError, write_files
 
 @click.command("from-schema")
 @click.argument("file")
-@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="Where to write the source.")
-@click.option("--force", is_flag=True, help="Overwrite files that are already there, handlers included.")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The folder to write to.")
+@click.option("--force", is_flag=True, help="Overwrite existing files, even the handlers that you have filled in.")
 def command(file: str, out: Path, force: bool) -> None:
-    """Write a typed provider that has the schema in FILE.
+    """Write a provider's classes from a package schema.
 
-    Its handlers are left to fill in. Whatever it cannot declare as FILE does is listed, and the exit status is still 0.
+    FILE is a Pulumi package schema, in JSON or YAML. The provider that is written has the same schema, and you fill in
+    its handlers. For example:
+
+    \b
+      purvey from-schema schema.json --out acme
+
+    A part of the schema that purvey cannot declare in the same way is listed as a loss. Losses do not make the command
+    fail.
     """
     generated = generate(load_package(file))
     try:

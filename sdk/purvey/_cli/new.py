@@ -1,4 +1,4 @@
-"""`purvey new`."""
+"""Implements `purvey new`."""
 
 import shlex
 import shutil
@@ -20,14 +20,17 @@ from purvey_codegen.output import OutputError, write_files
 def command(name: str) -> None:
     """Write a working provider project into NAME/.
 
-    NAME becomes the Pulumi package's name too. The project has a resource, a component with a method, tests, an
-    example program and a release workflow.
+    NAME is also the name of the Pulumi package, such as `acme`. The folder NAME/ must be missing or empty, apart from
+    a .git.
+
+    The project has a resource, a component with a method, tests, an example program and a release workflow. This
+    command ends by printing the steps that test the project and deploy its example.
     """
     if reason := objection(name):
         raise Refused(f"{name!r} cannot name a provider: {reason}")
     folder = Path(name)
     if folder.is_dir() and any(path.name != ".git" for path in folder.glob("*")):
-        raise Refused(f"{folder} exists and is not empty")
+        raise Refused(f"{folder} exists and is not empty; choose another name, or run this command in another folder")
     try:
         write_files(folder, render_project(name, purvey_requirement()))
     except OutputError as failure:
@@ -47,7 +50,7 @@ def command(name: str) -> None:
 
 
 def _environment_steps() -> list[str]:
-    """None if the tools on PATH are this environment's."""
+    """The steps that set up a virtual environment. There are none if this one has the tools and is active."""
     here = Path(sys.executable).parent
     found = [shutil.which(tool) for tool in ("purvey", "pytest", "mypy")]
     installed = all(map(util.find_spec, ("PyInstaller", "hypothesis")))

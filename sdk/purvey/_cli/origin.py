@@ -1,4 +1,4 @@
-"""Says where this copy of purvey came from, so that a project can depend on the same one."""
+"""Finds where this copy of purvey was installed from, so that a generated project can depend on the same copy."""
 
 import json
 from importlib import metadata

@@ -14,7 +14,7 @@ from purvey_schema.model import Package
 from purvey_schema.parsing import parse
 
 takes_parameters = click.argument("parameters", nargs=-1, metavar="[-- ARGS]")
-"""The arguments for a parameterized provider."""
+"""Decorates a command that takes the arguments of a parameterized provider."""
 
 
 @contextmanager
@@ -36,6 +36,11 @@ def load_document(source: str, parameters: Sequence[str] = ()) -> dict[str, Any]
             raise Refused(f"{printable(source)} is a schema file, and only a provider takes arguments after --")
         with _reading(source):
             return read_document(Path(source))
+    if Path(source).is_file() and not source.endswith(".py"):
+        raise Refused(
+            f"{printable(source)} is not a Python file or a schema file; "
+            "a schema file's name must end in .json, .yaml or .yml"
+        )
     from purvey._cli.target import load_schema
 
     return load_schema(source, parameters)

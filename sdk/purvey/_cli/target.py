@@ -43,7 +43,7 @@ def load_provider(target: str) -> Provider:
 
 @contextlib.contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
-    """At the descriptor too, which is where a child process writes."""
+    """Sends stdout to stderr. The file descriptor is redirected too, because a child process writes to it."""
     real = os.dup(1)
     os.dup2(2, 1)
     try:
@@ -69,7 +69,7 @@ def _parameterized(provider: Provider, parameters: Sequence[str]) -> Package:
 
 
 def schema_of(provider: Provider, parameters: Sequence[str] = ()) -> dict[str, Any]:
-    """Its schema, if that can be written: `language` options and docstrings can hold anything."""
+    """The provider's schema. Raises `Refused` if a `language` option or a docstring cannot be written as JSON."""
     schema = write_schema(_parameterized(provider, parameters)) if parameters else provider.schema()
     try:
         json.dumps(schema, ensure_ascii=False, allow_nan=False).encode()
@@ -79,7 +79,11 @@ def schema_of(provider: Provider, parameters: Sequence[str] = ()) -> dict[str, A
 
 
 def load_schema(target: str, parameters: Sequence[str] = ()) -> dict[str, Any]:
-    """Forgets the provider's own modules afterwards, since the next TARGET may have others of the same names."""
+    """The schema of a TARGET.
+
+    The provider's own modules are removed from `sys.modules` afterwards, because the next TARGET may have different
+    modules with the same names.
+    """
     path, modules = list(sys.path), set(sys.modules)
     try:
         # The provider may change the working folder as it loads.
@@ -107,7 +111,7 @@ def entry_file(target: str) -> Path | None:
     path = Path(target)
     if path.is_file():
         if path.suffix != ".py":
-            raise Refused(f"{target} is not a Python file")
+            raise Refused(f"{target} is not a Python file; give a .py file, a provider's folder or module:attribute")
         return path.resolve()
     if not path.is_dir():
         if _ATTRIBUTE.fullmatch(target):
@@ -120,10 +124,9 @@ def entry_file(target: str) -> Path | None:
     found = [file for file in files if b".main()" in sources[file]]
     found = found or [file for file in files if b"Provider(" in sources[file]]
     if len(found) != 1:
-        detail = (
-            f"several could be it: {', '.join(file.name for file in found)}" if found else "none calls provider.main()"
-        )
-        raise Refused(f"{path.resolve()} has no __main__.py, and of its Python files {detail}; name the file")
+        names = ", ".join(file.name for file in found)
+        detail = f"several files could hold the provider: {names}" if found else "no file in it calls provider.main()"
+        raise Refused(f"{path.resolve()} has no __main__.py, and {detail}; give the provider's file as TARGET")
     return found[0].resolve()
 
 
@@ -138,12 +141,12 @@ def _find(target: str) -> Provider:
     except MainCalled as call:
         return call.provider
     if not isinstance(found, Provider):
-        raise Refused(f"{target} is not a purvey.Provider")
+        raise Refused(f"{target} is not a purvey.Provider; after the colon, name the variable that holds your Provider")
     return found
 
 
 def _import_file(file: Path) -> ModuleType:
-    """As `python FILE` would run it, but not as `__main__`."""
+    """Imports a file with its folder on `sys.path`, as `python FILE` does, but under a name other than `__main__`."""
     sys.path.insert(0, str(file.parent))
     name = (
         file.stem if file.stem.isidentifier() and file.stem not in sys.modules else f"_purvey_target_{len(sys.modules)}"
@@ -157,6 +160,8 @@ def _import_file(file: Path) -> ModuleType:
 
 def _only_provider(module: ModuleType, file: Path) -> Provider:
     found = {id(value): value for value in vars(module).values() if isinstance(value, Provider)}
-    if len(found) != 1:
-        raise Refused(f"{file} has {len(found) or 'no'} Providers at its top level; name one as module:attribute")
+    if not found:
+        raise Refused(f"{file} has no Provider at its top level; give the file that creates or imports your Provider")
+    if len(found) > 1:
+        raise Refused(f"{file} has {len(found)} Providers at its top level; choose one by giving module:attribute")
     return next(iter(found.values()))

@@ -29,8 +29,13 @@ def test_schema_of_every_form_of_target(tmp_path, files, target):
 MISTAKES = {
     "missing": ({}, "nowhere", "nowhere does not exist"),
     "not Python": ({"a.txt": ""}, "a.txt", "a.txt is not a Python file"),
-    "empty folder": ({}, ".", "none calls provider.main()"),
-    "ambiguous folder": ({"a.py": TINY + MAIN, "b.py": TINY + MAIN}, ".", "several could be it: a.py, b.py"),
+    "empty folder": ({}, ".", "no file in it calls provider.main()"),
+    "ambiguous folder": (
+        {"a.py": TINY + MAIN, "b.py": TINY + MAIN},
+        ".",
+        "several files could hold the provider: a.py, b.py",
+    ),
+    "no provider": ({"a.py": ""}, "a.py", "has no Provider at its top level"),
     "two providers": ({"a.py": TINY + "other = Provider('other')"}, "a.py", "has 2 Providers"),
     "wrong attribute": ({"a.py": TINY}, "a:Thing", "a:Thing is not a purvey.Provider"),
     "missing module": ({}, "absent:provider", "No module named 'absent'"),
@@ -46,6 +51,10 @@ def test_a_bad_target_is_refused(tmp_path, files, target, reason):
     assert reason in refusal("schema", target, cwd=write(tmp_path, files))
 
 
+def test_a_schema_file_with_another_ending_is_told_the_endings(tmp_path):
+    assert "must end in .json, .yaml or .yml" in refusal("check", "a.txt", cwd=write(tmp_path, {"a.txt": "{}"}))
+
+
 def test_check_diff_and_docs_take_targets(tmp_path):
     # Both have a module `core`, and each must get its own.
     entry = "from core import provider" + MAIN
@@ -59,7 +68,7 @@ def test_check_diff_and_docs_take_targets(tmp_path):
     assert any("How big it is." in page.read_text() for page in (tmp_path / "old/pages").rglob("*.md"))
 
 
-@pytest.mark.parametrize("name", ["new", "schema", "build", "dev"])
+@pytest.mark.parametrize("name", ["new", "schema", "check", "diff", "docs", "build", "dev"])
 def test_help(name):
     result = CliRunner().invoke(main, [name, "--help"])
     assert result.exit_code == 0

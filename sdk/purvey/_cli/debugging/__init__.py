@@ -1,1 +1,1 @@
-"""What `purvey dev` adds to a served provider."""
+"""Adds tracing, reloading and breakpoints to the provider that `purvey dev` serves."""

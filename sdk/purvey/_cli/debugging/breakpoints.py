@@ -1,4 +1,4 @@
-"""Makes `breakpoint()` usable although Pulumi runs handlers side by side."""
+"""Makes `breakpoint()` usable while several handlers run at the same time."""
 
 import os
 import pdb

@@ -21,7 +21,10 @@ from purvey._types.source import forget_files
 
 
 class Reloader(Trace):
-    """An engine keeps the version that it attached to, and no call runs while the modules are being swapped."""
+    """Traces calls, and reloads the provider when its files change.
+
+    A provider instance keeps the version of the code that it started with. No call runs while the modules are swapped.
+    """
 
     def __init__(self, target: str) -> None:
         super().__init__()
@@ -40,7 +43,8 @@ class Reloader(Trace):
             return self.provider._package()
 
     def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
-        # A reload that is only waiting holds no call back, since a component in progress needs its children served.
+        # New calls may start while a reload waits. A component in progress cannot finish until the calls for its
+        # children have been served.
         with self._turn:
             self._calls += 1
         try:
@@ -51,7 +55,7 @@ class Reloader(Trace):
                 self._turn.notify_all()
 
     def watch(self) -> None:
-        """Returns once an edit would be noticed."""
+        """Starts watching the provider's files in a thread, and returns once the watcher would notice an edit."""
         import watchfiles
 
         logging.getLogger("watchfiles").setLevel(logging.WARNING)
@@ -79,10 +83,11 @@ class Reloader(Trace):
         if not files:
             return
         for file in files:
-            # Python trusts bytecode whose source has the same size, and the same time to the second.
+            # Delete the cached bytecode. Python would reuse it after an edit that keeps the file's size and is made
+            # within the same second.
             with suppress(OSError):
                 Path(importlib.util.cache_from_source(str(file))).unlink()
-        # What mends a failed import may be a file that has never been loaded.
+        # After a failed import any change causes a reload, because the fix may be in a file that was never loaded.
         if self._broken or any(place in files for module in self._own().values() for place in _places(module)):
             with self._turn:
                 if self._calls:
@@ -118,13 +123,13 @@ class Reloader(Trace):
             return place.is_relative_to(self._folder) and "site-packages" not in place.relative_to(self._folder).parts
 
         own = {name: module for name, module in new.items() if any(map(is_own, _places(module)))}
-        # Pulumi refuses an SDK that registers itself twice.
+        # Generated SDKs are not reloaded, because Pulumi refuses an SDK that registers itself twice.
         sdks = {name for name, module in own.items() if any(map(_is_sdk, _places(module)))}
         return {name: module for name, module in own.items() if name.partition(".")[0] not in sdks}
 
 
 def _places(module: ModuleType) -> Iterator[Path]:
-    """Its file and, for a package, its folders. Asking a lazy module for an attribute would load it."""
+    """A module's file and, for a package, its folders. Reads `__dict__`, as `getattr` would load a lazy module."""
     spec = object.__getattribute__(module, "__dict__").get("__spec__") if issubclass(type(module), ModuleType) else None
     if spec:
         files = [spec.origin] if spec.has_location else []

@@ -30,7 +30,7 @@ _NEW_VALUES = {"Check": "news", "Diff": "news", "Update": "news", "Create": "pro
 _NEW_VALUES |= {"CheckConfig": "news", "DiffConfig": "news", "Configure": "args"}
 _NEW_VALUES |= {"Invoke": "args", "Call": "args", "List": "query"}
 _UNMARKED = ("CheckConfig", "DiffConfig", "Configure", "Invoke", "List")
-"""Calls in which a secret may arrive with no mark, so that only their property names are safe to show."""
+"""A secret can arrive unmarked in these calls, so only the names of their properties are shown."""
 
 
 class Trace:
@@ -66,6 +66,7 @@ class Trace:
         return response
 
     def guessed(self, instance: Instance) -> None:
+        """Warns, once for each instance, that a call named no provider instance and was sent to this one."""
         if instance not in self._guessed:
             self._guessed.add(instance)
             text = "calls on a connection that named no provider instance go to the newest one, and use its config"
@@ -91,7 +92,7 @@ def _structs(message: Any) -> dict[str, Properties]:
 
 
 def _declared(package: Package, method: str, request: Any) -> Record | None:
-    """The class or parameters that a call's values are meant for, which tell what else is secret."""
+    """The declared shape of a call's values, which tells which of them are secret even when they arrive unmarked."""
     if method == "Construct":
         components = package.components.values()
         return next((found.inputs for found in components if request.type in (found.token, *found.aliases)), None)
@@ -118,7 +119,7 @@ def _outcome(method: str, response: Any, results: dict[str, Properties], hidden:
     if failures := getattr(response, "failures", None):
         return ["invalid:", "; ".join(f"{failure.property}: {failure.reason}" for failure in failures)]
     if method in ("Diff", "DiffConfig"):
-        # A path into a property could spell out the keys of a secret map.
+        # Show only the top-level property, because a longer path could reveal the keys of a secret map.
         replaces = {re.split(r"(?<=.)[.\[]", path)[0] for path in response.replaces}
         changes = [f"{key}{' (replaces)' if key in replaces else ''}" for key in response.diffs]
         return [f"changes {', '.join(changes)}" if response.changes == response.DIFF_SOME else "no changes"]

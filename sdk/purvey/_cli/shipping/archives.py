@@ -18,9 +18,9 @@ _CPUS = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def this_platform() -> str:
-    """What this Python runs as, under Pulumi's names. It may be one that Pulumi has no plugins for."""
+    """The platform of this Python, as Pulumi spells it. The result may be missing from `PLATFORMS`."""
     system = platform.system().lower()
-    # Windows reports the hardware, even to an emulated process.
+    # On Windows, `platform.machine()` names the hardware even when this Python is emulated.
     cpu = sysconfig.get_platform().partition("-")[2] if system == "windows" else platform.machine().lower()
     return f"{system}-{_CPUS.get(cpu, cpu)}"
 
@@ -40,7 +40,10 @@ def check_free(paths: Sequence[Path], *, force: bool) -> None:
 
 
 def pack(folder: Path) -> Path:
-    """Links become copies, since Pulumi before 3.247 refuses them. Nothing tells of the author's account."""
+    """Packs a folder into an archive beside it, without the author's user and group.
+
+    Symbolic links become copies, because Pulumi before 3.247 refuses an archive that has links.
+    """
     archive = folder.with_suffix(".tar.gz")
 
     def plain(entry: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -59,9 +62,9 @@ def pack(folder: Path) -> Path:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """For an archive that `pack` wrote."""
+    """Unpacks an archive that `pack` wrote. Members are not checked, so never pass any other archive."""
     with tarfile.open(archive) as tar:
-        # As an attribute, since Python before 3.11.4 has no `filter` argument.
+        # The filter is set as an attribute, because `extractall` has no `filter` argument before Python 3.11.4.
         tar.extraction_filter = lambda member, path: member
         tar.extractall(folder)
 

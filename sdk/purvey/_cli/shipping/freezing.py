@@ -1,6 +1,6 @@
 """Runs PyInstaller, to make a folder with the executable, Python and every dependency.
 
-The author's own files stay out of PyInstaller's archive. They lie beside it as they lay in the project, so that
+The author's own files stay out of PyInstaller's archive. They are copied beside it in the project's layout, so that
 `__file__`, imports by name and tracebacks all work as they do under `python FILE`.
 """
 
@@ -31,7 +31,7 @@ COLLECT(program, analysis.binaries, analysis.datas, upx=False, name="plugin")
 """
 
 _HOOKS = {
-    # The stock hook takes pydantic's plugins for mypy and Hypothesis too, and with them those tools.
+    # PyInstaller's own hook also collects pydantic's plugins for mypy and Hypothesis, which pull in those tools.
     "pydantic": """\
 from PyInstaller.utils.hooks import collect_submodules
 hiddenimports = collect_submodules("pydantic", lambda name: name.split(".")[1:2] not in (["v1"], ["mypy"]))
@@ -44,24 +44,24 @@ excludedimports = ["grpc_tools"]
 """,
 }
 _NEVER = ("purvey._cli", "purvey.testing", "_distutils_hack", "readline")
-"""A plugin has no terminal, and GNU Readline would bring its licence along."""
+"""Modules that are never bundled. A plugin has no terminal, and GNU Readline would bring its licence along."""
 
 
 class Bundle(NamedTuple):
     folder: Path
     executable: Path
     recordings: Path
-    """Where the plugin looks for finished replies. Until they are there, it derives its own schema."""
+    """The folder for recorded replies. Until the build has written them, the plugin derives its schema itself."""
 
 
 def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
     name = project.provider.name
-    # `pulumi package add` writes SDKs to `sdks`, and the installed copies are the ones that get imported.
+    # Leave out the SDKs that `pulumi package add` writes to `sdks`. The provider imports their installed copies.
     own = project.own_modules()
     chosen = [f for f in chosen if f.parts[0] != "sdks" or (project.folder and project.folder / f in own)]
     sources = work / "provider"
     files.copy(project, chosen, sources)
-    # Named after the plugin, so that several can be unpacked into one folder on PATH.
+    # The folder is named after the plugin, so that several plugins can be unpacked into one folder on PATH.
     contents = f"{name}-runtime"
     plan = {
         "analysis": _analysis(project, chosen, sources, work / "hooks"),
@@ -72,7 +72,8 @@ def freeze(project: Project, chosen: Sequence[Path], work: Path) -> Bundle:
     (work / "plan.json").write_text(json.dumps(plan))
     (work / "plugin.spec").write_text(_SPEC)
     command = [sys.executable, "-m", "PyInstaller", "--log-level=WARN", "--distpath=.", "plugin.spec"]
-    # Inflating the modules would take a twelfth of every start, and the archive is compressed as a whole.
+    # Do not compress the modules. Decompressing them would take a twelfth of every start, and the plugin's archive is
+    # compressed as a whole.
     env = {"PYINSTALLER_ZLIB_COMPRESSION_LEVEL": "0", **os.environ}
     done = subprocess.run(
         command, cwd=work, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
@@ -103,16 +104,18 @@ def _analysis(project: Project, chosen: Sequence[Path], sources: Path, hooks: Pa
         modules |= installed.all_modules(top)
 
     package = project.provider._package()
-    # Whatever else imports `pulumi` still brings it in. What a parameterized plugin will serve is not known.
+    # Only components and methods need `pulumi`, and a parameterized plugin may turn out to have them. This drops only
+    # purvey's own import of `pulumi`, so it is still bundled if other code imports it.
     unused = [] if package.components or package.methods or package.factory else ["pulumi"]
     hooks.mkdir()
     for module, text in (_HOOKS | {"purvey": f"excludedimports = {unused}"}).items():
         (hooks / f"hook-{module}.py").write_text(text)
 
-    # A copy, since PyInstaller searches a script's folder for modules.
+    # Give PyInstaller a copy of the launcher, because it searches a script's folder for modules.
     scripts = [shutil.copy(Path(__file__).with_name("launcher.py"), hooks.parent / "purvey_launcher.py")]
     if project.entry.endswith(".py"):
-        # For its imports alone: its name may be none that can be imported.
+        # The entry file is listed as a script only so that PyInstaller follows its imports. It cannot be a hidden
+        # import, because its name may not be a valid module name.
         scripts.append(shutil.copy(sources / project.entry, hooks.parent / "purvey_entry.py"))
     # An editable install may be found by an import hook, which PyInstaller does not consult.
     roots = {str(import_root(name, file)) for name, file in modules.items() if "." not in name}
@@ -126,17 +129,17 @@ def _analysis(project: Project, chosen: Sequence[Path], sources: Path, hooks: Pa
 
 
 def _added_to_path(project: Project) -> list[str]:
-    """What the provider's code, or PYTHONPATH, has put on `sys.path`."""
+    """The folders that the provider's code or PYTHONPATH has put on `sys.path`."""
     standard = (sys.prefix, sys.base_prefix)
     paths = [Path(entry).absolute() for entry in sys.path]
     return [str(path) for path in paths if path != project.folder and not any(map(path.is_relative_to, standard))]
 
 
 def amend(analysis: Any, sources: str, distributions: Sequence[str]) -> None:
-    """Runs inside PyInstaller, once it has followed the imports."""
+    """Corrects what PyInstaller has collected. The spec file calls this after the imports have been followed."""
     tops = {name.partition(".")[0] for name, _, _ in analysis.pure} - sys.stdlib_module_names
     analysis.pure[:] = [entry for entry in analysis.pure if not Path(entry[1] or "").is_relative_to(sources)]
-    # The hook costs every start an import of multiprocessing, to prepare for spawning, which a plugin cannot do.
+    # The multiprocessing hook would import that module at every start, to support spawning, which a plugin cannot do.
     unwanted = ("purvey_entry", "pyi_rth_multiprocessing")
     analysis.scripts[:] = [entry for entry in analysis.scripts if entry[0] not in unwanted]
 
@@ -145,8 +148,9 @@ def amend(analysis: Any, sources: str, distributions: Sequence[str]) -> None:
     for place, file in (*installed.data_files(modules), *installed.metadata_files({*tops, *distributions})):
         if str(place) not in taken:
             analysis.datas.append((str(place), str(file), "DATA"))
-    # PyInstaller copies some metadata by itself, with the place that the author installed it from.
+    # PyInstaller copies some metadata by itself. Drop the file that says where the author installed a package from.
     analysis.datas[:] = [entry for entry in analysis.datas if not Path(entry[0]).match("*.dist-info/direct_url.json")]
-    # The archive would hold each link as a second copy. A Linux wheel finds what is in its `.libs` folder with no link.
+    # Drop the links into a Linux wheel's `.libs` folder. The wheel finds its libraries without them, and each link
+    # would become a second copy in the archive.
     for table in (analysis.datas, analysis.binaries):
         table[:] = [entry for entry in table if not (entry[2] == "SYMLINK" and Path(entry[1]).match("*.libs/*"))]

@@ -1,4 +1,4 @@
-"""Finds the parts of installed packages that following `import` statements misses."""
+"""Finds the modules, data and metadata of installed packages that PyInstaller misses when it follows imports."""
 
 import sys
 import sysconfig
@@ -15,15 +15,21 @@ _NOT_DATA = (".py", ".pyc", ".pyi", ".pyx", ".pxd", ".pyd", ".c", ".cc", ".cpp",
 _EXTENSIONS = (".abi3.so", str(sysconfig.get_config_var("EXT_SUFFIX")))
 _NOT_SHIPPED = {"__pycache__", "tests"}
 _LOCAL_METADATA = {"RECORD", "direct_url.json", "INSTALLER", "REQUESTED"}
-"""These describe the author's machine."""
+"""These metadata files describe the author's machine, so they are not shipped."""
 
 
 def top_level_names(requirements: Iterable[Requirement]) -> set[str]:
-    """The import names of declared dependencies, but for purvey and its own, whose imports are all plain ones."""
+    """The import names of the declared dependencies.
+
+    purvey and its own dependencies are left out, because PyInstaller finds their modules by following imports.
+    """
     wanted = _names(requirements) - _names(map(Requirement, metadata.requires("purvey") or ())) - {"purvey"}
     for name in sorted(wanted):
         if not any(metadata.distributions(name=name)):
-            raise Refused(f"pyproject.toml depends on {name}, which is not installed for {sys.executable}")
+            raise Refused(
+                f"pyproject.toml depends on {name}, which is not installed for {sys.executable}; "
+                "install the project's dependencies there, and build again"
+            )
     owners = metadata.packages_distributions() if wanted else {}
     found = {top for top, names in owners.items() if wanted & set(map(canonicalize_name, names))}
     return {top for top in found | {name.replace("-", "_") for name in wanted} if top.isidentifier()} - _NOT_SHIPPED
@@ -47,7 +53,7 @@ def all_modules(top: str) -> dict[str, Path]:
 
 
 def modules_among(files: Iterable[Path], root: Path) -> dict[str, Path]:
-    """Those of `files`, which are relative to `root`, that can be imported from there."""
+    """The importable modules among `files`, by name. The files are relative to `root`."""
     found = {}
     for file in files:
         parts = file.parent.parts if file.stem == "__init__" else (*file.parent.parts, file.stem)
@@ -77,9 +83,9 @@ def data_files(modules: dict[str, Path]) -> Iterator[tuple[Path, Path]]:
 def metadata_files(tops: Iterable[str]) -> Iterator[tuple[Path, Path]]:
     """The metadata and licences of the distributions behind these import names, as (place in the bundle, file)."""
     owners = metadata.packages_distributions()
-    # An editable install lists none of its modules, so its own name is the only link.
+    # An editable install lists none of its modules, so try the import name as the distribution's name.
     for name in {canonicalize_name(name) for top in tops for name in owners.get(top, [top])}:
-        # `files` would list the package too, and there is no public way to the metadata's own folder.
+        # No public API gives the metadata's own folder, and `Distribution.files` lists the package's files too.
         folder = getattr(next(iter(metadata.distributions(name=name)), None), "_path", None)
         if isinstance(folder, Path):
             kept = (file for file in folder.rglob("*") if file.is_file() and file.name not in _LOCAL_METADATA)

@@ -1,4 +1,4 @@
-"""The program that a built plugin starts as. PyInstaller freezes this file; nothing imports it."""
+"""Starts a built plugin. PyInstaller freezes this file as the main program, and nothing imports it."""
 
 import os
 import sys
@@ -25,7 +25,7 @@ def restore_environment() -> None:
 
 def main() -> None:
     if {"-c", "-m", "--multiprocessing-fork"} & set(sys.argv[1:]):
-        # Serving would leave whoever started us waiting for ever.
+        # The caller expects a Python interpreter, and would wait for ever if the plugin started serving.
         sys.exit(f"error: {sys.executable} is a Pulumi plugin, and cannot be run as a Python interpreter")
     restore_environment()
     from purvey._server import launch
@@ -38,7 +38,7 @@ def main() -> None:
 
 
 def load(home: Path) -> None:
-    """Runs the author's code, which does not return."""
+    """Runs the author's code, which serves the provider and so never returns."""
     import json
 
     from purvey import Provider
@@ -52,10 +52,10 @@ def load(home: Path) -> None:
     spec = util.spec_from_file_location("__main__", home / "provider" / entry)
     assert spec is not None and spec.loader is not None
     module = sys.modules["__main__"] = util.module_from_spec(spec)
-    # The command line imports the file under its own name, which its neighbours may use.
+    # The `purvey` command imports the file under its own name, so the author's other modules may import it that way.
     sys.modules.setdefault(Path(entry).stem, module)
     spec.loader.exec_module(module)
-    # The file left it to us.
+    # The file did not call `provider.main()` itself.
     next(value for value in vars(module).values() if isinstance(value, Provider)).main()
 
 

@@ -1,4 +1,4 @@
-"""What there is to ship: a provider, its folder, and the modules that loading it brought in."""
+"""Loads the project to ship: a provider, its folder, and the modules that it imports as it loads."""
 
 import contextlib
 import sys
@@ -16,7 +16,7 @@ from purvey._provider import Provider
 
 
 class Declared(BaseModel):
-    """What a build needs of the `project` table."""
+    """The part of pyproject.toml's `project` table that a build needs."""
 
     name: str | None = None
     dependencies: list[Annotated[str, AfterValidator(lambda text: str(Requirement(text)))]] = []
@@ -31,7 +31,7 @@ class Pyproject(BaseModel):
 class Project:
     provider: Provider
     folder: Path | None
-    """None for `module:attribute` of an installed module."""
+    """The provider's folder, or None when the TARGET is `module:attribute` of an installed module."""
     entry: str
     """The name of a file in the folder, or `module:attribute`."""
     loaded: dict[str, Path]
@@ -42,7 +42,7 @@ class Project:
         return [Requirement(text) for text in self.pyproject.project.dependencies]
 
     def own_modules(self) -> set[Path]:
-        """The loaded files that were found through the folder, rather than in an environment inside it."""
+        """The files of the author's own loaded modules. A virtual environment inside the folder does not count."""
         return {file for name, file in self.loaded.items() if import_root(name, file) == self.folder}
 
 

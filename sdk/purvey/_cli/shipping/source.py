@@ -28,20 +28,29 @@ next(value for value in vars(module).values() if isinstance(value, Provider)).ma
 _RUN_MODULE = """\
 from importlib import import_module
 
-import purvey  # First, to keep stdout for the port.
+import purvey  # Imported first, so that only the port is printed to stdout.
 
 getattr(import_module({0!a}), {1!a}).main()
 """
 
 
 def lay_out(project: Project, chosen: Sequence[Path], into: Path) -> list[str]:
-    """Copies the project, and adds what Pulumi needs and it lacks. Gives the requirements that only work here."""
+    """Copies the project, and adds any missing file that Pulumi needs.
+
+    Returns the requirements that have a `file:` address, which other machines cannot install.
+    """
     if project.folder is None:
-        raise Refused(f"--source packs a provider's folder, and {project.entry} is an installed module")
+        raise Refused(
+            f"--source packs a provider's folder, and {project.entry} is an installed module; "
+            "give the provider's folder or file as TARGET"
+        )
     files.copy(project, chosen, into)
     if project.entry != "__main__.py":
         if (into / "__main__.py").exists():
-            raise Refused(f"Pulumi would run __main__.py, not {project.entry}; build the folder, or --exclude it")
+            raise Refused(
+                f"Pulumi starts a source plugin from its __main__.py, and would not run {project.entry}; "
+                "give the folder as TARGET, or pass --exclude __main__.py"
+            )
         is_file = project.entry.endswith(".py")
         main = _RUN_FILE.format(entry=project.entry) if is_file else _RUN_MODULE.format(*project.entry.split(":"))
         (into / "__main__.py").write_text(main)
@@ -62,6 +71,7 @@ def lay_out(project: Project, chosen: Sequence[Path], into: Path) -> list[str]:
 
 
 def _imported(project: Project) -> list[str]:
+    """Pinned requirements for the installed packages that the provider imports as it loads."""
     owners, own = metadata.packages_distributions(), project.own_modules()
     tops = {name for name, file in project.loaded.items() if "." not in name and file not in own}
     names = {name for top in tops for name in owners.get(top, ())} - {"purvey"}

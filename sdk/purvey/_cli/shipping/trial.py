@@ -17,11 +17,16 @@ _PROSE = ("description", "deprecationMessage")
 
 
 def check(executable: Path, expected: dict[str, Any], *, prose: bool) -> None:
-    """Without `prose`, texts may differ: those of a dependency's classes come from source that the plugin lacks."""
+    """Raises `Refused` unless the plugin starts and serves the expected schema.
+
+    With `prose=False`, descriptions and deprecation messages may differ. Those of a dependency's classes are read from
+    source files, which the plugin does not have.
+    """
     if place := first_difference(expected, _served(executable), prose=prose):
         raise Refused(
             f"the built plugin's schema differs from the provider's at {pointer(place)}; "
-            "does a definition depend on a file or module that the plugin does not carry?"
+            "if a definition depends on a file that the plugin lacks, add the file with --include, "
+            "or list its package under dependencies in pyproject.toml"
         )
 
 
@@ -40,7 +45,7 @@ def first_difference(ours: Any, theirs: Any, *, prose: bool) -> tuple[str, ...] 
 
 
 def _served(executable: Path) -> Any:
-    """It runs in an empty folder, so that it cannot lean on the project's files."""
+    """The schema that the plugin serves. The plugin runs in an empty folder, so it cannot use the project's files."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+", errors="replace") as errors:
         plugin = subprocess.Popen(
@@ -61,5 +66,8 @@ def _served(executable: Path) -> Any:
             plugin.communicate()
         errors.seek(0)
         said = [line for line in errors.read().splitlines() if not line.startswith("[PYI-")]
-        hint = "Find data files from __file__, and list a package that only importlib reaches in pyproject.toml."
+        hint = (
+            "If a data file is missing, build its path from __file__, not from the working folder. "
+            "If a module is missing, list its package under dependencies in pyproject.toml."
+        )
         raise Refused("\n".join(["the built plugin does not start:", *said[-8:], hint]))

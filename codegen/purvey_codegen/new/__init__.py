@@ -1,4 +1,4 @@
-"""The files of a new provider project."""
+"""Renders the files of a new provider project from the templates."""
 
 import json
 import keyword
@@ -23,7 +23,7 @@ _FILES = {
 
 
 def objection(name: str) -> str | None:
-    """Why `name` cannot be that of a new provider, if it cannot."""
+    """The reason why a new provider cannot be called `name`, or None if it can."""
     if not re.fullmatch(r"[A-Za-z][-A-Za-z0-9_]*", name):
         return "Pulumi needs an ASCII letter first, and then only letters, digits, '-' and '_'"
     if len(name) == 1:
@@ -33,7 +33,7 @@ def objection(name: str) -> str | None:
     if len(name) > _MAX_NAME:
         return f"it goes into file and project names, so keep it to {_MAX_NAME} characters"
     if name.lower() in ("pulumi", "input"):
-        return "Pulumi reserves it"
+        return "Pulumi reserves that name"
     if keyword.iskeyword(name):
         return f"it is a Python keyword, so no program could `import pulumi_{name} as {name}`"
     return None
@@ -45,7 +45,7 @@ def package_name(name: str) -> str:
 
 
 def render_project(name: str, requirement: str) -> dict[str, str]:
-    """By relative path, the text of each file. `requirement` says where the project gets purvey."""
+    """The text of each file, by its relative path. `requirement` says where the project gets purvey."""
     values = {
         "NAME": name,
         "MODULE": package_name(name),

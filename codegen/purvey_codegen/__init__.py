@@ -1,1 +1,1 @@
-"""Writes source and text from schemas and templates. Internal to purvey."""
+"""Generates source code and documentation from schemas and templates. This package is internal to purvey."""

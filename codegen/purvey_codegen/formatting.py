@@ -1,4 +1,4 @@
-"""Has ruff lay out generated Python."""
+"""Formats generated Python with ruff."""
 
 import subprocess
 import sys
@@ -11,11 +11,11 @@ _EXCUSE = "# Descriptions keep the schema's line breaks.\n# ruff: noqa: E501, RU
 
 
 class Draft(str):
-    """Python source that runs as it is, with each statement on one line. It is formatted when it is written."""
+    """Valid Python source with each statement on one line. `write_files` formats it before writing it."""
 
 
 def formatted(files: Mapping[str, str]) -> dict[str, str]:
-    """`files` with every draft laid out, in one run of ruff. Raises `subprocess.CalledProcessError`."""
+    """`files` with every `Draft` formatted, in one run of ruff. Raises `subprocess.CalledProcessError`."""
     names = [name for name, text in files.items() if isinstance(text, Draft)]
     if not names:
         return dict(files)
@@ -29,5 +29,8 @@ def formatted(files: Mapping[str, str]) -> dict[str, str]:
 
 
 def _excused(source: bytes) -> str:
-    """A formatter never breaks text, so the linter is told. No character has more columns than bytes."""
+    """Adds a `noqa` header if a line may be too long, since the formatter never breaks a string.
+
+    Lines are measured in bytes. That never underestimates, because no character has more columns than bytes.
+    """
     return _EXCUSE * any(len(line) > LINE_LENGTH for line in source.splitlines()) + source.decode()

@@ -49,7 +49,7 @@ def _target(root: Path, name: str) -> Path:
 def _commit(root: Path, files: dict[Path, bytes]) -> None:
     with ExitStack() as undo:
         _make_folder(root, undo)
-        # Inside the folder, so that every move stays on one file system.
+        # Stage the files inside the folder, so that every move stays on one file system.
         staging = Path(tempfile.mkdtemp(prefix=".purvey-", dir=root))
         undo.callback(shutil.rmtree, staging)
         for number, data in enumerate(files.values()):

@@ -1,1 +1,1 @@
-"""The Pulumi package schema as data. Internal to purvey: only the command line is a contract."""
+"""Reads, checks and compares Pulumi package schemas. This package is internal: only the command line is public."""

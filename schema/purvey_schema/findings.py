@@ -1,4 +1,4 @@
-"""Places in a schema, and what is said about them."""
+"""Defines places in a schema, and the errors and warnings that are reported at them."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

@@ -1,4 +1,7 @@
-"""Answers questions about a package that its spelling leaves open. Works on invalid schemas too."""
+"""Works out what a package's schema means: its modules, its references and how its types are used.
+
+Everything here works on invalid schemas too.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +35,7 @@ def _object_group(role: Role, place: Place, spec: ObjectSpec | None) -> Group:
 
 
 def groups_of(place: Place, member: Resource | Function | NamedType) -> list[Group]:
-    """List a member's groups, empty ones included, in an order that depends only on its class."""
+    """List a member's groups, including empty ones. The order is fixed for each kind of member."""
     if isinstance(member, NamedType):
         return [_object_group("field", place, member)]
     if isinstance(member, Function):
@@ -169,7 +172,7 @@ class Index:
         return replace(group, properties=kept)
 
     def returned(self, function: Function) -> Shape | None:
-        """Return a function's result type, unless it has no result or an inline object."""
+        """Return a function's result type, or None if it has no result or returns an inline object."""
         outputs = function.outputs
         if outputs is None or outputs.properties is not None or not outputs.model_fields_set - {"unread"}:
             return None

@@ -1,6 +1,7 @@
-"""The JSON Schema of a package schema, derived from the model: JSON types, required keys and the spelling of names.
+"""Derives the JSON Schema of a package schema from the model.
 
-Pulumi drops unknown keys and empty values before it validates, so both are allowed here.
+It covers JSON types, required keys and the spelling of names. Pulumi drops unknown keys and empty values before it
+validates, so both are allowed here.
 """
 
 from types import NoneType, UnionType
@@ -13,7 +14,7 @@ _Schema = dict[str, Any]
 
 _PRIMITIVES = {str: "string", bool: "boolean", int: "number", float: "number"}
 _SHARED = (TypeSpec, Property)
-"""These go in `$defs`. One contains itself, and `structure` validates each form of either only once."""
+"""These go in `$defs`, because `TypeSpec` is recursive and `structure` skips repeated values of either class."""
 
 
 def _object(cls: type[Node]) -> _Schema:

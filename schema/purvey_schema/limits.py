@@ -1,4 +1,4 @@
-"""The largest and the deepest document that the readers accept."""
+"""Limits the size and the depth of the documents that purvey reads."""
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64

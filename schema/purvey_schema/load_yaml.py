@@ -26,7 +26,7 @@ class _Loader(SafeLoader):
         self._seen: set[yaml.MappingNode] = set()
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        # Before merging, which repeats keys on purpose and changes the node.
+        # Look for repeated keys before a `<<` merge, which repeats keys on purpose and changes the node.
         if node not in self._seen:
             self._seen.add(node)
             keys = set()
@@ -70,12 +70,12 @@ def parse_yaml(data: bytes) -> Any:
     except yaml.reader.ReaderError as failure:
         raise SchemaError(f"byte {failure.position}: not valid YAML: {failure.reason}; save it as UTF-8") from None
     except (LookupError, TypeError, AttributeError):
-        # What PyYAML raises for `!!bool maybe` and its like.
+        # PyYAML raises these for values such as `!!bool maybe`.
         raise SchemaError("not valid YAML: a value does not fit its !! tag") from None
 
 
 def _measure(data: bytes) -> None:
-    """Apply the limits to the event stream: building a deep tree overflows libyaml's stack."""
+    """Apply the limits to the parser's events, before a tree is built. A deep tree would overflow libyaml's stack."""
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     total = aliased = 0

@@ -1,4 +1,4 @@
-"""Tells the code in a description from its prose."""
+"""Separates the code in a description from its prose."""
 
 import re
 from collections.abc import Iterator

@@ -1,7 +1,8 @@
-"""A Pulumi package schema as typed data, spelt as in the document. `parse(document).to_document()` loses nothing.
+"""Models a Pulumi package schema as typed data, in the same structure as the document.
 
-Only JSON types are enforced here. `purvey_schema.check` applies the rules of `spelling` that the annotations carry, and
-judges whether the values make sense. What they mean is for `purvey_schema.index`.
+`parse(document).to_document()` loses nothing. Only JSON types are enforced here. `purvey_schema.check` applies the
+rules from `spelling` that the annotations carry, and checks that the values make sense. `purvey_schema.index` works out
+what the values mean.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from purvey_schema.spelling import Base64, ExactVersion, Language, Name, Namespa
 
 _T = TypeVar("_T")
 Scalar: TypeAlias = bool | int | float | str
-# Factories, because pydantic is slow to copy a literal default.
+# These use factories, because pydantic is slow to copy a literal default.
 _List: TypeAlias = Annotated[list[_T], Field(default_factory=list)]
 _Map: TypeAlias = Annotated[dict[str, _T], Field(default_factory=dict)]
 _Members: TypeAlias = Annotated[dict[Token, _T], Field(default_factory=dict)]
@@ -28,7 +29,7 @@ class Node(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, strict=True, frozen=True, defer_build=True)
 
     unread: dict[str, Any] | None = None
-    """The entries that Pulumi passes over: unknown keys and nulls."""
+    """The entries that Pulumi ignores: unknown keys and nulls."""
 
     @model_validator(mode="before")
     @classmethod
@@ -108,7 +109,7 @@ class ObjectSpec(Definition):
     properties: _Map[Property]
     required: _List[str]
     plain: _List[str]
-    """A form that Pulumi has withdrawn."""
+    """Pulumi rejects this list. It is read so that `check` can report it."""
 
 
 class EnumValue(Node):
@@ -119,7 +120,7 @@ class EnumValue(Node):
 
     @property
     def constant(self) -> str:
-        """What SDKs name it after. To Pulumi, 1 and 1.0 are one number."""
+        """The text from which SDKs name this value's constant. Pulumi treats 1 and 1.0 as the same number."""
         return self.name or str(self.value).removesuffix(".0" if isinstance(self.value, float) else "")
 
 
@@ -139,7 +140,7 @@ class Resource(ObjectSpec):
     input_properties: _Map[Property]
     required_inputs: _List[str]
     plain_inputs: _List[str]
-    """A form that Pulumi has withdrawn."""
+    """Pulumi rejects this list. It is read so that `check` can report it."""
     state_inputs: ObjectSpec | None = None
     list_inputs: ObjectSpec | None = None
     aliases: _List[Alias | str]
@@ -170,7 +171,7 @@ class Function(Definition):
 class Config(Node):
     variables: _Map[Property]
     required: _List[str] = Field(alias="defaults")
-    """Despite its key, the list of required variables."""
+    """The names of the required variables. The schema's key for them is `defaults`."""
 
 
 class Meta(Node):

@@ -15,8 +15,8 @@ class ModuleFormat:
         self._matches: dict[str, str | None] = {}
         if not pattern:
             return
-        # pydantic's engine, like Go's, has no look-around or back-references and never backtracks. It gives no groups,
-        # so `re` finds those, in text that is known to match.
+        # pydantic's regex engine, like Go's, has no look-around or back-references and never backtracks, so it decides
+        # whether a text matches. It does not return groups, so `re` then finds the group in a text that matched.
         try:
             self._screen: TypeAdapter[str] = TypeAdapter(Annotated[str, StringConstraints(pattern=pattern)])
         except Exception:  # pydantic does not export the class that it raises here.
@@ -31,7 +31,7 @@ class ModuleFormat:
 
     @property
     def applied(self) -> bool:
-        """False without a pattern, or with one that uses syntax which Python lacks. Modules are then as written."""
+        """False if there is no pattern, or if it uses syntax that Python lacks. Modules are then used as written."""
         return self._pattern is not None
 
     def match(self, middle: str) -> str | None:

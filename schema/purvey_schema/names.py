@@ -1,4 +1,4 @@
-"""The names that Pulumi's Python SDK generator gives to things. Needs only the standard library."""
+"""Reproduces the names that Pulumi's Python SDK generator gives to things, using only the standard library."""
 
 import keyword
 import unicodedata
@@ -8,7 +8,7 @@ from functools import lru_cache
 _KEYWORDS = frozenset(keyword.kwlist) | {"exec", "print"}
 _STARTS = frozenset({"Lu", "Ll", "Lt", "Lm", "Lo", "Nl"})
 _CONTINUES = _STARTS | {"Mn", "Mc", "Nd", "Pc"}
-# Published before a plural `s` was kept with its acronym, and frozen since.
+# The generator hard-codes these names. They were published before it learned to keep a plural `s` with its acronym.
 _FROZEN = {
     "openXJsonSerDe": "open_x_json_ser_de",
     "GetPublicIPs": "get_public_i_ps",
@@ -17,11 +17,11 @@ _FROZEN = {
 
 
 @lru_cache(maxsize=8192)
-def python_name(wire_name: str) -> str:
-    """Return what a generated Python SDK calls the property `wire_name`: `podCIDRs` is `pod_cidrs`."""
-    if wire_name in _FROZEN:
-        return _FROZEN[wire_name]
-    text = "".join(char if unicodedata.category(char) in _CONTINUES else "_" for char in wire_name)
+def python_name(schema_name: str) -> str:
+    """Return what a generated Python SDK calls the property `schema_name`: `podCIDRs` is `pod_cidrs`."""
+    if schema_name in _FROZEN:
+        return _FROZEN[schema_name]
+    text = "".join(char if unicodedata.category(char) in _CONTINUES else "_" for char in schema_name)
     kinds = [unicodedata.category(char) for char in text]
     pieces = ["_"] if text and text[0] != "_" and kinds[0] not in _STARTS else []
     for at, char in enumerate(text):
@@ -36,5 +36,5 @@ def python_name(wire_name: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Spell a name so that those which some SDK cannot tell apart compare equal."""
+    """Normalize a name, so that two names compare equal if some SDK cannot tell them apart."""
     return python_name(name).replace("_", "")

@@ -13,7 +13,7 @@ def parse(document: dict[str, Any]) -> Package:
     try:
         return Package.model_validate(document)
     except ValidationError as failure:
-        # The JSON Schema words this better than pydantic, which names its own classes and union members.
+        # The JSON Schema gives a clearer message than pydantic, which names its own classes and union members.
         from purvey_schema.structure import structure_errors
 
         found = next(iter(structure_errors(document, only_types=True)), None)

@@ -1,4 +1,4 @@
-"""The syntax of references: `$ref` values, and the `{{% ref %}}` shortcodes in descriptions."""
+"""Parses references: `$ref` values, and the `{{% ref %}}` shortcodes in descriptions."""
 
 import posixpath
 import re
@@ -30,7 +30,7 @@ class Ref:
     """Empty, like `version`, when the reference names no schema."""
     version: str = ""
     within: tuple[str, ...] = ()
-    """In a description, the way from the member to one of its properties."""
+    """In a description, the path from the member to one of its properties."""
 
 
 def parse_ref(text: str) -> Ref:
@@ -53,18 +53,18 @@ def parse_doc_ref(text: str) -> Ref:
 
 
 def release(version: str) -> str:
-    """Spell a version so that equal ones compare equal: `v6` is `6.0.0`."""
+    """Normalize a version so that equal ones compare equal: `v6` is `6.0.0`."""
     return full_version(version.removeprefix("v").partition("+")[0])
 
 
 def full_version(version: str) -> str:
-    """A reference may leave out the last parts of a version, and a dependency may not."""
+    """Pad a version to three parts. A reference may leave out the last parts, but a dependency may not."""
     return version + ".0" * (2 - version.count("."))
 
 
 def _split(text: str) -> tuple[str, str, str]:
     if re.search(r"%(?![0-9A-Fa-f]{2})", text):
-        raise ValueError(f"{quoted(text)} has a % that starts no escape")
+        raise ValueError(f"{quoted(text)} has a % that starts no escape; write a literal % as %25")
     if text.startswith("#"):
         return "", "", text[1:]
     url = urlsplit(text)

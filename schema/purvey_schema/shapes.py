@@ -1,4 +1,7 @@
-"""What a type spec means, free of its spelling. Shapes that differ only in `plain` are equal."""
+"""Defines shapes, which say what type a spec means however it is written.
+
+Two shapes that differ only in `plain` are equal.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What Pulumi demands of a schema's values beyond their JSON types. The model's annotations carry these rules."""
+"""Defines Pulumi's rules for a schema's values beyond their JSON types. The model's annotations carry them."""
 
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
@@ -10,7 +10,7 @@ from purvey_schema.refs import SEMVER
 class Spelt:
     pattern: str
     description: str
-    """Completes the sentence "... is not"."""
+    """What the pattern allows. An error reads "VALUE is not" followed by this text."""
 
 
 class Needed:

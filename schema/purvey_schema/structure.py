@@ -1,4 +1,4 @@
-"""Validates a document against the JSON Schema, and words the result."""
+"""Validates a document against the JSON Schema, and turns the failures into findings."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reference pages in Markdown for a package schema."""
+"""Renders a package schema as reference pages in Markdown."""
 
 from purvey_codegen.docs.contents import contents_page
 from purvey_codegen.docs.pages import Page

@@ -1,4 +1,4 @@
-"""The first page: what the package is, and a link to every other page."""
+"""Renders the first page, which says what the package is and links to every other page."""
 
 from purvey_codegen.docs.site import CONTENTS, Site
 from purvey_codegen.docs.text import code, escape, web_link

@@ -1,4 +1,4 @@
-"""Usage examples in Pulumi YAML, the one language whose names come straight from the schema."""
+"""Writes usage examples in Pulumi YAML, because it is the only language that uses the schema's names unchanged."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""The page of one resource, function or type."""
+"""Renders the page of one resource, function or type."""
 
 import json
 import textwrap

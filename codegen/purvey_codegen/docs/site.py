@@ -14,7 +14,7 @@ _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 def _file_name(text: str) -> str:
-    """Return a name that means one ordinary file on every system."""
+    """Return a name that is safe as a file name on every system."""
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", text)[:80].strip("-") or "unnamed"
     return f"{name}_" if _DEVICES.fullmatch(name) else name
 

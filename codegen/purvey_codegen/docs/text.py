@@ -1,8 +1,8 @@
-"""Puts a schema's text into a page so that it stays text.
+"""Puts a schema's text into a page, escaped so that it cannot change the rest of the page.
 
 A description is Markdown, and keeps its emphasis, lists, tables, code and web links. Code and links are recognised and
-written anew, and every other character that could open a tag, link or fence is escaped. So no description can add HTML
-to a page, load an image, or swallow what follows it.
+rewritten, and every other character that could open a tag, link or fence is escaped. So no description can add HTML to
+a page, load an image, or swallow what follows it.
 """
 
 import re
@@ -21,7 +21,7 @@ _INLINE = re.compile(
     rf"|!?\[(?P<label>[^\[\]]{{1,500}})\]\((?P<url>{_URL})\)|\\`|[\\`<\[\]]|~(?=~~)|(?<=\{{)[{{%]|!(?=[<{{]|!\[)"
 )
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
-# Behind any list or quote marks: a heading's #, or its underline.
+# Matches a heading's # or its underline, even after list or quote marks.
 _HIDDEN_HEADING = re.compile(r"^((?:[\s>]|[-+*](?=\s)|\d+[.)])*+)(#|=+\s*$|-+\s*$)|^([\s>]*+)(-\s*$)")
 _TABLE_RULE = re.compile(r"^[ \t>|:]*+-[ \t|:-]*$", re.MULTILINE)
 

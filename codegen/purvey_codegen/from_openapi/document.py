@@ -1,4 +1,4 @@
-"""Gives the operations of a Swagger 2.0 or OpenAPI 3 document in one form, and follows its references."""
+"""Reads the operations of a Swagger 2.0 or OpenAPI 3 document into one common form, and follows `$ref`s."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,11 @@ class Skip(Exception):
 
 @contextmanager
 def understanding() -> Iterator[None]:
-    """Any value of a document may have another kind than the specification says, which costs only its operation."""
+    """Turns the errors that a malformed document causes into `Skip`.
+
+    Any value may have a different type than the OpenAPI specification says. Only the operation that uses the value is
+    then lost, and the rest of the document is still read.
+    """
     try:
         yield
     except ValidationError as failure:
@@ -47,7 +51,7 @@ class Operation:
     about: str
     deprecated: bool
     parameters: dict[str, dict[str, Json]]
-    """By `path`, `query` or `header`, and then by name: a schema with the parameter's description."""
+    """Each parameter's schema and description, by its place (such as `path` or `query`) and then by its name."""
     needs: list[str]
     """The required parameters that are neither in the path nor in the body."""
     body: Json | None
@@ -82,11 +86,11 @@ class Document:
             raise SchemaError("purvey never fetches a URL")
         path = Path(url2pathname(parts.path)).resolve()
         if self._folder not in path.parents or not path.is_file():
-            raise SchemaError("there is no such file in the document's folder")
+            raise SchemaError("there is no such file in the document's folder, or below it")
         return _resource(read_document(path, "a $ref leads to an object"), uri)
 
     def follow(self, node: Any) -> Json:
-        """What a node stands for. What is written beside a `$ref` wins."""
+        """Resolves a node's `$ref`, and records the target in `$name` and `$from`. Keys beside a `$ref` win."""
         seen = set()
         node = {} if isinstance(node, bool) else node
         while isinstance(ref := node.get("$ref"), str):
@@ -161,14 +165,14 @@ class Document:
 
 
 def summary(text: Any) -> str:
-    """The first sentence, on one line: the plan travels with every stack."""
+    """The first sentence of a text, on one line. Descriptions are kept short because stacks store the plan."""
     line = " ".join(text.strip().partition("\n\n")[0].split()) if isinstance(text, str) else ""
     line = re.split(r"(?<=[a-z)`]{2}\.) (?=[A-Z])", line, maxsplit=1)[0]
     return printable(line if len(line) <= 200 else line[:197].rpartition(" ")[0] + "...")
 
 
 def _resource(root: Json, uri: str) -> Resource[Json]:
-    """Makes every reference in a file absolute, so that a node means the same wherever it is carried."""
+    """Makes every `$ref` in a file absolute, so that a node can be resolved without knowing which file it is from."""
     pending: list[Any] = [root]
     while pending:
         node = pending.pop()

@@ -1,4 +1,4 @@
-"""Imports the package that a plan stands for, with no file written."""
+"""Imports the Python package that a plan generates, without writing any file."""
 
 import linecache
 import sys
@@ -29,14 +29,15 @@ class _Importer(MetaPathFinder, SourceLoader):  # type: ignore[misc]
         return self._paths[fullname]
 
     def get_data(self, path: str) -> bytes:
-        # purvey reads the docstrings of fields from here. An entry with no time is never checked against the disk.
+        # purvey reads the docstrings of fields through linecache. An entry whose time is None is never compared with a
+        # file on disk.
         text = self._files[path]
         linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
         return text.encode()
 
 
 def import_package(name: str, plan: Plan) -> ModuleType:
-    """Its `provider` is that of the project which `purvey from-openapi` writes."""
+    """Imports the generated package. Its `provider` is the same as in a project from `purvey from-openapi`."""
     package = f"_{package_name(name)}_{next(_SERIAL)}"
     files = own_files(name, plan) | generated_files(name, plan, package)
     sys.meta_path.insert(0, _Importer({f"{package}/{path}": text for path, text in files.items()}))

@@ -1,4 +1,4 @@
-"""Finds the operations that make up each resource, and names it."""
+"""Finds the operations that make up each resource, and chooses the resource's name."""
 
 import re
 from collections import Counter, defaultdict
@@ -32,7 +32,7 @@ def nouns(path: str) -> list[str]:
 
 
 def short_names(options: Sequence[Sequence[str]]) -> list[str]:
-    """For each list of words, as few of its last ones as tell it from the others."""
+    """Makes a name from each list of words, using as few of the last words as keep the names distinct."""
     lengths = [1] * len(options)
     while True:
         names = ["".join(words[-length:]) or "Item" for words, length in zip(options, lengths, strict=True)]
@@ -46,15 +46,17 @@ def short_names(options: Sequence[Sequence[str]]) -> list[str]:
 
 @dataclass
 class Group:
+    """The operations that make up one resource. The item is the path that addresses a single object."""
+
     create: Operation
     delete: Operation
     read: Operation | None
     updates: list[Operation]
     collection: Operation | None
     above: list[Operation]
-    """What can be read on the way to the item, nearest first."""
+    """The GET operations on the paths above the item's path, nearest first."""
     elsewhere: bool
-    """Whether the item's path does not continue that of `create`."""
+    """Whether the created object lives at a path that does not start with the path of `create`."""
 
     @property
     def operations(self) -> list[Operation]:

@@ -1,7 +1,7 @@
-"""The plan: which operations make up each resource, what identifies it, and what each field does.
+"""Defines the plan: which operations make up each resource, what identifies it, and what each field does.
 
-Authors edit it and stacks store it, so a plan of version 1 must keep its meaning. Every name that becomes an identifier
-in source is checked here.
+Authors edit plans and stacks store them, so a plan of version 1 must keep its meaning. Every name that becomes an
+identifier in generated source is checked here.
 """
 
 import re
@@ -61,11 +61,11 @@ class Part(BaseModel):
 class Field(Part):
     type: Type
     use: list[Use] = []
-    """For a resource: which bodies hold it. A field in the path of `create` is a required input without any."""
+    """Which requests and replies of a resource hold the field. A field in the path of `create` needs no `use`."""
     api: str | None = None
-    """Its place in the API's JSON, if that is not its name."""
+    """The field's place in the API's JSON, if that differs from its name."""
     read_from: str | None = None
-    """Its place in replies, if that is another."""
+    """The field's place in replies, if that differs from `api`."""
     required: bool = False
     secret: bool = False
     enforced: bool = False
@@ -85,7 +85,7 @@ class Resource(Part):
     update: Route | None = None
     delete: Route
     collection: Route | None = None
-    """Searched for the object when there is no `read`."""
+    """The route that lists the objects. The list is searched when there is no `read`."""
     paging: str | None = None
     envelope: str | None = None
     form: bool = False
@@ -113,18 +113,32 @@ class Resource(Part):
             raise ValueError("the path of delete needs a {field} that tells one object from another")
         for name in placeholders(self.create) + self.identity:
             if name not in self.fields or self.fields[name].type not in ("string", "integer"):
-                raise ValueError(f"a path has {{{name}}}, which needs a field of that name, a string or an integer")
+                raise ValueError(
+                    f"a path has {{{name}}}, so the resource needs a field {name} of type string or integer"
+                )
         for route in (self.read, self.update, self.collection, *self.witnesses):
             for name in set(placeholders(route)) - set(self.identity):
-                raise ValueError(f"{route} has {{{name}}}, which the path of delete lacks")
+                raise ValueError(
+                    f"{route} has {{{name}}}, which the path of delete lacks; "
+                    "this route can use only the fields in the path of delete, which make up the ID"
+                )
         for name in set(self.identity) - set(placeholders(self.create)):
             if not (self.read or self.collection) or not {"read", "create"} & set(self.fields[name].use):
-                raise ValueError(f"{name} comes from the server, so it needs `use: [read]`, and read or collection")
+                raise ValueError(
+                    f"{name} is part of the ID and comes from the server; "
+                    "give the field `use: [read]`, and give the resource a read or collection route"
+                )
         for name, field in self.fields.items():
             if "update" in field.use and not self.update:
-                raise ValueError(f"{name} is for update, and there is no update")
+                raise ValueError(
+                    f"{name} has update in its `use`, but the resource has no update route; "
+                    "add the route, or remove update from `use`"
+                )
             if field.secret and name in self.identity:
-                raise ValueError(f"{name} is part of the ID, which Pulumi never keeps secret")
+                raise ValueError(
+                    f"{name} is part of the ID, which Pulumi never keeps secret; "
+                    "remove `secret`, or identify the object by another field"
+                )
         return self
 
 
@@ -134,16 +148,16 @@ class Function(Part):
     returns: Type
     paging: str | None = None
     arguments: Fields = {}
-    """Those that the path does not name go into the query."""
+    """The function's arguments. An argument that the path does not name goes into the query string."""
 
     @model_validator(mode="after")
     def _path_names_arguments(self) -> Self:
         for name in set(placeholders(self.read)) - self.arguments.keys():
             raise ValueError(f"the path has {{{name}}}, which needs an argument of that name")
         if not self.read.startswith("GET "):
-            raise ValueError("a function runs in previews too, so it must be a GET")
+            raise ValueError("a function runs in previews too, so its read route must be a GET")
         if innermost(self.returns) in SCALARS or self.returns.count("[") != self.returns.startswith("list["):
-            raise ValueError("it must return one of the plan's types, or a list of one")
+            raise ValueError("`returns` must be a name under types, or list[...] of such a name")
         return self
 
 
@@ -164,7 +178,7 @@ class Plan(Part):
     functions: dict[FunctionName, Function] = {}
     types: dict[TypeName, Fields] = {}
     skipped: dict[str, list[str]] = {}
-    """Operations, by the reason."""
+    """The operations that were skipped, grouped by the reason."""
 
     def _types_in_use(self) -> Iterator[tuple[tuple[str, ...], str]]:
         groups: dict[tuple[str, ...], Fields] = {("types", name): it for name, it in self.types.items()}
@@ -182,7 +196,9 @@ class Plan(Part):
         files: dict[str, str] = {}
         for name in self.resources:
             if files.setdefault(snake(name), name) != name or name in self.types:
-                raise ValueError(f"{pointer(('resources', name))}: a type or another resource has the same name")
+                raise ValueError(
+                    f"{pointer(('resources', name))}: a type or another resource has the same name; rename one"
+                )
         return self
 
 
@@ -202,11 +218,11 @@ def explain(failure: ValidationError) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def represent_dict(self, data: Any) -> yaml.MappingNode:
-        """A field takes one line."""
+        """Writes each field on one line."""
         return self.represent_mapping("tag:yaml.org,2002:map", data, flow_style=isinstance(data.get("type"), str))
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """purvey reads more texts as numbers than PyYAML does."""
+        """Quotes a string that starts like a number, since purvey's YAML reader accepts more numbers than PyYAML."""
         return self.represent_scalar("tag:yaml.org,2002:str", data, style="'" if re.match(r"[-+]?\d", data) else None)
 
 

@@ -1,4 +1,4 @@
-"""Writes a plan's project, and writes it again without touching what the author has changed."""
+"""Writes the project for a plan. A later run leaves the files that the author may have edited alone."""
 
 import ast
 from contextlib import suppress
@@ -16,23 +16,27 @@ _README = """\
 
 A Pulumi provider, made from an OpenAPI document by `purvey from-openapi`.
 
-| To | Do |
+| Task | Steps |
 |---|---|
 | Correct a key, a field or a name | Edit `plan.yaml`, and run `purvey from-openapi plan.yaml --name {name} --out .` |
 | Override a handler | Edit the resource's file in `{package}/` |
 | Change the HTTP client or the version | Edit `{package}/__init__.py` |
-| Check it | `purvey check .` |
+| Check the schema | `purvey check .` |
 | Build the plugin | `purvey build` |
 
-Only `{package}/generated/` is ever written again.
+Every run of `purvey from-openapi` rewrites `{package}/generated/`, so do not edit the files in that folder.
+Your edits to the other files are kept. The exception is `--replan`, which replaces `plan.yaml`.
 """
 
 
 def write_project(folder: Path, name: str, plan: Plan, requirement: str, *, new_plan: bool) -> list[Path]:
-    """Gives the author's files whose resources the plan no longer has. Raises `OutputError`."""
+    """Writes the project, and deletes the files of resources that have left the plan. Raises `OutputError`.
+
+    A file that the author has edited is not deleted. The paths of those files are returned.
+    """
     package = package_name(name)
     if (folder / "__main__.py").exists() and not (folder / package).is_dir():
-        raise OutputError(f"{folder} holds another project than {name}; give its --name, or another --out")
+        raise OutputError(f"{folder} holds another project than {name}; give that project's --name, or another --out")
     usual = render_project(name, requirement)
     own = {path: usual[path] for path in ("__main__.py", "PulumiPlugin.yaml", "pyproject.toml", ".gitignore")}
     own |= {"README.md": _README.format(name=name, package=package), "ruff.toml": f"line-length = {LINE_LENGTH}\n"}

@@ -1,4 +1,4 @@
-"""From an OpenAPI document to a plan."""
+"""Makes a plan from an OpenAPI document, or reads a plan from its file."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ from purvey_schema.findings import SchemaError, printable
 
 
 def read_plan(spec: str) -> Plan:
-    """The plan for an OpenAPI document, or the one that the file holds. Raises `SchemaError`."""
+    """Reads a plan file, or guesses a plan from an OpenAPI document. Raises `SchemaError`."""
     try:
         if re.match(r"https?://", spec):
             raise SchemaError("purvey never fetches a URL; download the document, and name the file")
@@ -37,7 +37,7 @@ def _guess(document: Document) -> Plan:
     _functions(plan, [it for it in operations if it.method == "GET"], schemas, skipped)
     for operation in operations:
         if operation.method != "GET":
-            skipped.setdefault(str(operation), "it is no part of anything that can be both created and deleted")
+            skipped.setdefault(str(operation), "it is not part of an object that can be both created and deleted")
     for operation_text, why in skipped.items():
         if operation_text not in used:
             plan.skipped.setdefault(printable(why), []).append(operation_text)
@@ -82,7 +82,7 @@ def _credentials(document: Document, plan: Plan) -> None:
 
 
 def _resources(plan: Plan, operations: list[Operation], schemas: Schemas, skipped: dict[str, str]) -> set[str]:
-    """Gives the operations that it used."""
+    """Adds the resources to the plan, and returns the operations that they use."""
     found, used = list(groups(operations)), set[str]()
     words = [nouns(it.create.path) for it in found]
     for group, short, own in zip(found, short_names(words), words, strict=True):
@@ -130,7 +130,7 @@ def _function(operation: Operation, schemas: Schemas) -> Function:
         raise Skip("it needs a header")
     reply = schemas.flat(operation.reply)
     items = schemas.items(reply) if reply.get("type") == "array" or shape(operation.path)[-1] != "{}" else None
-    # An object that happens to hold a list is no page, unless little else is in it.
+    # An object that holds a list is taken for a page only if it has few other fields, or the operation has paging.
     if items and reply.get("type") != "array" and len(schemas.properties(reply)) > 3:
         items = items if paging(operation, schemas)[0] else None
     if not schemas.properties(items or reply):

@@ -1,4 +1,4 @@
-"""Says what became of a document's operations."""
+"""Reports which operations became resources or functions, and which were skipped."""
 
 import textwrap
 from collections.abc import Iterator, Sequence

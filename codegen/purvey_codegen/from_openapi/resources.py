@@ -17,7 +17,10 @@ _HARMLESS = re.compile(r"(^|_)(id|sid|name|description|type|status|url|uri|at|da
 
 
 def paging(operation: Operation, schemas: Schemas) -> tuple[str | None, str]:
-    """How to ask for the next page when there is no `Link` header, and the query parameter that this takes."""
+    """Guesses how to get the next page when there is no `Link` header.
+
+    Returns the plan's `paging` setting, or None, and the query parameter that paging uses, or "".
+    """
     places = dict.fromkeys(schemas.properties(operation.reply), "")
     for _ in range(2):
         for place in list(places):
@@ -40,7 +43,7 @@ def paging(operation: Operation, schemas: Schemas) -> tuple[str | None, str]:
 
 
 def renamed(operation: Operation, names: list[str]) -> str:
-    """Its route, with these names for its parameters in order."""
+    """The operation's route, with its path parameters renamed to `names`, in order."""
     remaining = iter(names)
     return re.sub(r"\{[^{}]*\}", lambda _: f"{{{next(remaining)}}}", str(operation))
 
@@ -61,7 +64,7 @@ def _uses(*, create: object = None, update: object = None, read: object = None) 
 
 
 class _Body:
-    """The properties that an operation sends, by their place. An envelope around them is seen through."""
+    """The properties that an operation sends, with their places in the JSON. An envelope around them is unwrapped."""
 
     def __init__(self, operation: Operation | None, noun: str, schemas: Schemas) -> None:
         schema, prefix = schemas.flat(operation.body if operation else None), ""
@@ -76,6 +79,7 @@ class _Body:
 
 
 def _envelope(properties: dict[str, Json], noun: str) -> str | None:
+    """The property that wraps the real object, as `data` does in `{"data": {...}}`, or None."""
     objects = [key for key, it in properties.items() if "properties" in it]
     if any(snake(key) in (*_IDS, "name") for key in properties):
         return None
@@ -84,6 +88,8 @@ def _envelope(properties: dict[str, Json], noun: str) -> str | None:
 
 
 class Guesser:
+    """Guesses one resource of the plan from its group of operations. `resource` raises `Skip` if it cannot."""
+
     def __init__(self, name: str, group: Group, schemas: Schemas) -> None:
         self._name, self._group, self._schemas = name, group, schemas
         self._noun = snake((nouns(group.delete.path) or ["item"])[-1])
@@ -91,7 +97,7 @@ class Guesser:
         self._fields: dict[str, Field] = {}
         self._guesses: list[str] = []
         self._create = _Body(group.create, self._noun, schemas)
-        # The one that can change most, so that least has to be replaced.
+        # Choose the update that can change the most fields, so that the fewest changes need a replacement.
         usable = (body for it in group.updates if (body := _Body(it, self._noun, schemas)).usable)
         self._update = max(
             usable, key=lambda it: len(it.fields.keys() & self._create.fields), default=_Body(None, "", schemas)
@@ -120,7 +126,7 @@ class Guesser:
         if self._schemas.flat(group.delete.body).get("required"):
             raise Skip("its DELETE needs a body")
         if not self._create.usable and (self._create.fields or (create.body and not self._is_empty(create.body))):
-            raise Skip("what it takes is neither a JSON object nor a form")
+            raise Skip("its request body is neither a JSON object nor a form")
         given = [self._given(parameter) for parameter in placeholders(create.path)]
         wanted = placeholders(group.delete.path)
         identity = [] if group.elsewhere else list(given)
@@ -131,16 +137,16 @@ class Guesser:
                 given[-1].rpartition("_")[2] in _IDS and bool(create.body),
             ]
             if sum(signs) > 1 or (create.method == "POST" and given[-1].rpartition("_")[2] in _IDS):
-                raise Skip("what would create it seems to act on an object that exists")
+                raise Skip("its create route seems to act on an object that exists already")
             self._given_key(given[-1])
         elif self._schemas.flat(create.reply).get("type") == "array":
-            raise Skip("its POST answers with a list, and not with what it made")
+            raise Skip("its POST answers with a list instead of the object that it created")
         elif group.elsewhere and {f"{self._noun}_{it}" for it in _IDS} & self._create.fields.keys():
             raise Skip("its POST seems to attach an object that exists, which its DELETE would destroy")
         elif create.statuses == ["202"] and self._created & {*_IDS} and not self._created & self._create.fields.keys():
             raise Skip("its POST seems to answer with a job, whose ID may be that of another object")
         elif not (group.read or self._listed):
-            raise Skip("the server chooses its key, and nothing reads it back")
+            raise Skip("the server chooses the object's key, and no route reads the object back")
         identity += [self._key(it, last=it == wanted[-1]) for it in wanted[len(identity) :]]
         self._inputs(identity)
         self._outputs()
@@ -186,7 +192,7 @@ class Guesser:
         return name
 
     def _given(self, parameter: str) -> str:
-        """A parameter of the path that creates it."""
+        """Adds the field for a parameter in the path of `create`, which the user gives. Returns the field's name."""
         path, key = self._group.create.path, snake(parameter)
         before = snake((nouns(path.partition(f"{{{parameter}}}")[0]) or ["parent"])[-1])
         own = path.rstrip("/").endswith(f"{{{parameter}}}")
@@ -200,7 +206,11 @@ class Guesser:
         return self._add(claim(self._names, key), field, sent[0] if sent else None)
 
     def _given_key(self, name: str) -> None:
-        """The user chooses the key. It has to be found in replies only to search a list, or to forbid a renaming."""
+        """Handles a key that the user chooses.
+
+        The key is looked for in replies for only two reasons: to search a list, and to keep an update from renaming the
+        object.
+        """
         parameter = placeholders(self._group.create.path)[-1]
         key = next(self._candidates(parameter, self._fields[name].type), None)
         if key and key not in self._create.fields and key not in self._update.required:
@@ -228,7 +238,7 @@ class Guesser:
                 yield key
 
     def _key(self, parameter: str, *, last: bool) -> str:
-        """A parameter of the item's path that only the reply, or the body, can tell."""
+        """Adds the field for a parameter of the item's path whose value comes from the reply or the request's body."""
         word, declared = snake(parameter), path_field(self._group.delete, parameter, self._schemas)
         if not last and word in self._reply and (inner := self._schemas.properties(self._reply[word][1])):
             order = _IDS if declared.type == "integer" else ("login", *_NAMES, *_IDS)
@@ -263,7 +273,7 @@ class Guesser:
             field.secret |= self._is_credential(key, field) and key not in self._reply
             field.required = key in self._create.required
             field.use = ["create"] if key in self._create.fields else []
-            # A new name would move the object to another slug.
+            # When the slug is derived from the name, a new name would change the ID, so the name is not updatable.
             if key in self._update.fields and not (derived and key in ("name", "title")):
                 field.use.append("update")
             read = self._reply.get(key)
@@ -297,7 +307,8 @@ class Guesser:
             field = self._schemas.field(key, schema, self._name, sent=False)
             field.use, field.secret = ["read"], field.secret or self._is_credential(key, field)
             if key in self._only_created and (self._group.read or self._listed):
-                # What is shown only once is most often a credential. Anything else would be lost at the first read.
+                # A string that only the reply to a create has is most often a credential. Any other such field is
+                # dropped, because it would be lost at the first read.
                 if field.type != "string" or (_HARMLESS.search(key) and not field.secret):
                     continue
                 field.secret = True

@@ -19,7 +19,7 @@ _MOST_TYPES = 2000
 
 
 def field_names(*taken: str) -> Namespace:
-    """Names that stay apart in Python, on the wire and in generated SDKs."""
+    """A namespace whose field names are distinct in Python, in the schema and in generated SDKs."""
     return Namespace([*TAKEN_FIELDS, *taken], key=lambda name: python_name(camel(name)).rstrip("_"))
 
 
@@ -28,7 +28,7 @@ def claim(names: Namespace, api: str, *others: str) -> str:
 
 
 def is_addressable(api: str) -> bool:
-    """`Remote` takes a dot for a step into an object."""
+    """Whether `Remote` can name this property. It reads a dot as a step into a nested object."""
     return bool(api) and "." not in api
 
 
@@ -42,7 +42,10 @@ class Schemas:
         self._pending: deque[tuple[str, Json, bool]] = deque()
 
     def flat(self, node: Json | None) -> Json:
-        """A schema with no `$ref`, `allOf`, `oneOf`, `anyOf` or null at its top. `$mixed` marks a real choice."""
+        """Resolves `$ref`, `allOf`, `oneOf`, `anyOf` and null at the top of a schema.
+
+        The result has the key `$mixed` if its alternatives do not reduce to one type.
+        """
         if not node:
             return {}
         if id(node) not in self._flat:
@@ -87,10 +90,14 @@ class Schemas:
         return found[0] if len(found) == 1 and not properties.keys() & {"id", "name"} else None
 
     def field(self, api: str, schema: Json, owner: str, *, sent: bool) -> Field:
-        """What is only received is typed loosely, so that a server which has outgrown its document can be read."""
+        """The plan's field for a property.
+
+        A field that is only received gets no enum, so that replies can still be read from a server that is newer than
+        its document.
+        """
         type, leaf = self.type(schema, owner + pascal(api), sent=sent)
         inner = innermost(type)
-        # Nothing inside free-form JSON can be marked, so a secret there covers the whole.
+        # A part of free-form JSON cannot be marked as secret, so one secret inside makes the whole field secret.
         secret = (inner in ("string", "any") and _is_secret(api, leaf)) or (inner == "any" and self._hides_secret(leaf))
         return Field(
             type=type,
@@ -109,7 +116,7 @@ class Schemas:
         return False
 
     def type(self, node: Json | None, hint: str, *, sent: bool, depth: int = 0) -> tuple[str, Json]:
-        """Gives the schema of its innermost values too."""
+        """The plan's type for a schema, and the schema of the values inside any lists and maps."""
         schema = self.flat(node)
         kind, values = schema.get("type"), schema.get("additionalProperties")
         if schema.get("$mixed") or depth > _DEEPEST:
@@ -132,7 +139,7 @@ class Schemas:
 
     @contextmanager
     def member(self) -> Iterator[None]:
-        """Adds all the types that the block names, or none if one cannot be read."""
+        """Wraps the reading of one resource or function. Adds all the types that it names, or none if one fails."""
         named, types = dict(self._named), dict(self.types)
         try:
             yield
@@ -152,7 +159,8 @@ class Schemas:
             name = claim(names, api)
             field = fields[name] = self.field(api, it, owner, sent=sent)
             field.api = None if api == name else api
-            # A reply has the same class, and an object could not end if it had to hold another.
+            # Replies are read into the same class, so a field is required only if it goes both ways. A nested object is
+            # never required, because a recursive type would then have no finite value.
             both_ways = not (it.get("readOnly") or it.get("writeOnly") or it.get("nullable") or field.secret)
             field.required = sent and both_ways and api in schema["required"] and "properties" not in it
         return fields
@@ -164,7 +172,10 @@ def _is_secret(api: str, schema: Json) -> bool:
 
 
 def _either(options: list[Json]) -> Json:
-    """What all the options have in common. Objects give all their properties, for use as a whole body."""
+    """Merges the alternatives of a `oneOf` or `anyOf` into one schema.
+
+    Scalars of one type give that type. Objects give all their properties, for use as a whole request body.
+    """
     kinds = {it.get("type") for it in options}
     hidden: Json = {"format": "password"} if any(it.get("format") == "password" for it in options) else {}
     if kinds <= {"string", "integer", "number", "boolean"} and (len(kinds) == 1 or kinds == {"integer", "number"}):

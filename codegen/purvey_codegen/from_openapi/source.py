@@ -1,4 +1,7 @@
-"""Writes a plan as a Python package. Nothing else interprets a plan: the plugin with no source runs this too."""
+"""Writes a plan as a Python package.
+
+No other code interprets a plan. A parameterized plugin also runs this module, and imports the result from memory.
+"""
 
 import keyword
 from collections.abc import Iterable
@@ -41,7 +44,7 @@ def module_name(resource: str) -> str:
 
 
 def own_files(name: str, plan: Plan) -> dict[str, str]:
-    """The package's files that are the author's. No later change to the plan outdates them."""
+    """The files that are written once and then belong to the author. They stay valid when the plan changes."""
     setup = call("Provider", Text(name), version=VERSION, description=plan.about)
     imports = [["import httpx", "from purvey import Provider"], ["from .generated import Config, router"]]
     client = [

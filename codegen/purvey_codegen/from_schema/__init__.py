@@ -1,4 +1,8 @@
-"""Writes the source of a purvey provider that has a given schema."""
+"""Writes the source of a purvey provider that has a given schema.
+
+A `Plan` first gathers what is known about the whole schema. Each member then becomes a `Unit` of source, and `assemble`
+puts the units into files. Whatever cannot be declared exactly is recorded as a `Loss`.
+"""
 
 from dataclasses import dataclass
 
@@ -19,13 +23,13 @@ __all__ = ["Generated", "Loss", "generate"]
 @dataclass(frozen=True)
 class Generated:
     files: dict[str, str]
-    """Texts, by relative path. `write_files` formats the Python among them."""
+    """The text of each file, by its relative path. `write_files` formats the Python files."""
     losses: list[Loss]
-    """Every way in which the schema derived from those files will differ, in order of place."""
+    """Every way in which the generated provider's schema differs from the original, sorted by place."""
 
 
 def generate(package: Package) -> Generated:
-    """Works on invalid schemas too: what makes no sense is a loss."""
+    """Generates the provider. An invalid schema is accepted too, and its invalid parts are listed as losses."""
     plan = Plan(package)
     provider, config = provider_call(plan), write_config(plan)
     units = [config] if config else []

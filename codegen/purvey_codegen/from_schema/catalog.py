@@ -17,11 +17,11 @@ _MEMBER = re.compile(r"[A-Za-z_][A-Za-z0-9._-]*")
 @dataclass(frozen=True, slots=True)
 class Entry:
     place: Place
-    """Its section and token in the original."""
+    """The member's section and token in the original schema."""
     token: str
     identifier: str
     folder: str
-    """The Python package for its SDK module, or empty for the root."""
+    """The name of the Python package for the member's SDK module, or empty for the root module."""
 
     @property
     def module(self) -> str:
@@ -50,7 +50,7 @@ class Catalog:
         self.package = _package_name(index.package.name)
         self._formats_modules = bool(index.package.meta and index.package.meta.module_format)
         self.globals = Namespace(GLOBALS)
-        """Names are unique across files, so that any file can import any of them."""
+        """The global names in use. They are unique across files, so that any file can import any of them."""
         self.config_class = self.globals.claim("Config")
         places = [place for place, _, _ in index.members() if len(place) > 1 and place not in without]
         tokens = self._tokens(places, [str(place[1]) for place in without if place[0] == "types"], losses)
@@ -67,7 +67,7 @@ class Catalog:
     def _tokens(self, places: list[Place], taken: list[str], losses: Losses) -> dict[Place, str]:
         valid = {place: _valid_token(self.package, str(place[1])) for place in places}
         members = [place for place in places if place[0] != "types" and not self._formats_modules]
-        # Pulumi allows no module below the root's name, and no member with the path of a module.
+        # Pulumi allows no module below `index`, and no member whose path is also the path of a module.
         valid |= {place: valid[place].replace(":index/", ":index_/", 1) for place in members}
         paths = (valid[place].split(":")[1].rpartition("/") for place in members)
         modules = [f"{self.package}:{parent or 'index'}:{last}" for parent, _, last in paths if last != "index"]
@@ -76,7 +76,8 @@ class Catalog:
         for place in sorted(places, key=lambda place: valid[place] != place[1]):
             token = tokens[place] = (types if place[0] == "types" else others).claim(valid[place])
             if token != place[1]:
-                reason = "purvey cannot use this token" if valid[place] != place[1] else "it is taken, case aside"
+                clash = "another member or a module has this name, ignoring case"
+                reason = "purvey cannot use this token" if valid[place] != place[1] else clash
                 losses.renamed(place, token, reason)
         return tokens
 

@@ -24,7 +24,7 @@ def write_config(plan: Plan) -> Unit | None:
     inputs, outputs, *_ = groups_of(("provider",), provider)
     outputs = index.exposed(outputs)
     for key in (key for key in outputs.properties if key not in plan.settings):
-        plan.losses.add((*outputs.place, key), "dropped: a provider's outputs are its inputs")
+        plan.losses.add((*outputs.place, key), "dropped: every output of a provider must also be one of its inputs")
     if not (plan.settings or provider.methods or provider.description):
         return None
     names = Namespace(RESERVED | _TAKEN)
@@ -42,7 +42,7 @@ def _setting(plan: Plan, inputs: Group, outputs: Group, key: str, wire: str, nam
     index, losses, spec = plan.index, plan.losses, plan.settings[key]
     source, other = (inputs, index.config) if key in inputs.properties else (index.config, inputs)
     place, required, start = (*source.place, key), key in source.required, len(losses)
-    # `Env` cannot be combined with a `Replace` below it, which only an object can have.
+    # `Env` cannot be used on a field that has a `Replace` nested inside it, and only an object can have one.
     nested = any(named and not named.enum for named in map(index.definition, levels(index.shape(spec))))
     environment = spec.default_info.environment if spec.default_info and not nested else []
     field = read_field(plan, place, spec, required, _STYLE, wire, names, environment)
@@ -50,23 +50,23 @@ def _setting(plan: Plan, inputs: Group, outputs: Group, key: str, wire: str, nam
 
     twin = other.properties.get(key)
     if twin is None:
-        losses.add((*other.place, wire), "added: the provider's inputs and its config variables are the same")
+        losses.add((*other.place, wire), "added: one class declares both the provider's inputs and its config")
     elif same_property(index, spec, twin, plan.twins) and required == (key in other.required):
         losses.repeat(source.place, other.place, start)
     else:
         for name in dict.fromkeys([key, wire]):
-            losses.add((*other.place, name), "declared as the provider's input is, since one field stands for both")
+            losses.add((*other.place, name), "changed to match the provider's input, since one field declares both")
 
     shape = plan.expressible(index.shape(spec), lambda _: None)
     named, output = index.definition(shape), outputs.properties.get(key)
     if (named.type if named else str(shape)) != "string":
         if output:
-            losses.add((*outputs.place, key), "dropped: a provider's outputs are its string inputs")
+            losses.add((*outputs.place, key), "dropped: only a provider's string inputs are also its outputs")
     elif output is None:
         losses.add((*outputs.place, wire), "added: a provider's string inputs are also its outputs")
     else:
         derived = spec.model_copy(update={"default": None, "will_replace_on_changes": False})
         if altered or not same_property(index, derived, output, {}) or required != (key in outputs.required):
             for name in dict.fromkeys([key, wire]):
-                losses.add((*outputs.place, name), "follows the provider's input, without a default")
+                losses.add((*outputs.place, name), "changed to match the provider's input, without its default")
     return field

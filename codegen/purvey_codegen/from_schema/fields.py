@@ -32,7 +32,7 @@ class Field:
     description: str
 
     def annotation(self, *, described: bool) -> Expr:
-        """With `described`, it carries the description, for want of a docstring."""
+        """The field's annotation. With `described`, it includes the description, for a field that has no docstring."""
         hint = either(self.type, "None") if self.optional else self.type
         info = call("Field", alias=self.alias, deprecated=self.deprecated, description=described and self.description)
         extras = (*self.markers, info) if info.items else self.markers
@@ -56,7 +56,11 @@ def read_fields(plan: Plan, group: Group, style: Style) -> list[Field]:
 
 
 def wire_names(properties: Mapping[str, Property], style: Style) -> dict[str, str]:
-    """Each property's name, or a near one where purvey refuses it because Pulumi or a generated SDK would."""
+    """The schema name to use for each property.
+
+    That is the property's own name where possible. A similar name is chosen if purvey refuses the name because Pulumi
+    or a generated SDK would.
+    """
 
     def valid(name: str) -> bool:
         reserved = name == "pulumi" or name.startswith("__") or name in style.refused or name < style.after
@@ -82,7 +86,7 @@ def read_field(
     names: Namespace,
     environment: Collection[str] = (),
 ) -> Field:
-    """`environment` has the variables that the provider itself is to read for a config field."""
+    """Turns one property into a field. `environment` lists the variables that a config field reads with `Env`."""
     lose = partial(plan.losses.add, place)
     if wire != place[-1]:
         plan.losses.renamed(place, wire, "Pulumi or a generated SDK cannot take this name here")
@@ -120,7 +124,7 @@ def read_field(
     )
 
 
-_NO_CONSTANT = "dropped: only a string, integer or boolean that is always there can be a Literal"
+_NO_CONSTANT = "dropped: only a string, integer or boolean that is not an optional output can be a Literal"
 
 
 def _default(
@@ -130,7 +134,8 @@ def _default(
         return None
     default, at = default_of(plan, shape, spec.default), (*place, "default")
     if style.output or constant or default is None:
-        reason = "an output has none" if style.output else "it has a constant" if constant else "it has another type"
+        reason = "the property has a const" if constant else "the default is not of the property's type"
+        reason = "an output cannot have a default" if style.output else reason
         plan.losses.add(at, f"dropped: {reason}")
         return None
     if spec.secret or not is_published(plan, shape, spec.default):

@@ -12,9 +12,9 @@ from purvey_codegen.from_schema.text import INDENT
 from purvey_codegen.from_schema.unit import Lines, Unit
 
 _ONE_FILE = 500
-"""The most lines of definitions that stay together."""
+"""A provider with up to this many lines of definitions is written as one file."""
 _IMPORT_LENGTH = 88
-"""Ruff's default, so that imports count as sorted under any settings."""
+"""The line length for imports. It is ruff's default, so that the imports count as sorted under any settings."""
 _STANDARD = ("collections.abc", "enum", "typing")
 _MAIN = ['if __name__ == "__main__":', f"{INDENT}provider.main()"]
 _SETTINGS = {
@@ -38,7 +38,7 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
     package, modules = f"{snake(name)}_provider", split(units)
     homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
     files = {"__main__.py": source_file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
-    # In a router that is included by name, a type with no decorator would take the router's module.
+    # When a router is included by name, a type with no decorator would get the router's module, so decorate them all.
     if any(unit.entry.module != "index" for unit in units if unit.kind not in ("alias", "config", "text")):
         for unit in units:
             unit.implicit = False
@@ -47,7 +47,8 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
             files["/".join([package, *home[:depth], "__init__.py"])] = ""
         files[f"{package}/{'/'.join(home)}.py"] = _module(home, members, homes)
     local = []
-    # A request tries the file that is named after its member, and then the module's others in this order.
+    # At run time, purvey looks for a member first in the file that is named after it, and then in the module's other
+    # files, in the order of these includes.
     for home in sorted(modules, key=lambda home: (home[:-1], home[-1] != "functions", home[-1] == "types", home[-1])):
         path, members = ".".join(home), modules[home]
         if any(unit.kind == "config" for unit in members):
@@ -61,7 +62,7 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
 
 
 def _schema_module(units: Sequence[Unit]) -> str:
-    """The module of most of a file's members, or else the one that all their modules lie below."""
+    """The module that most of a file's members are in. Failing that, the module that is above all of theirs."""
     registered = [unit for unit in units if unit.is_registered]
     leading = [unit for unit in registered if unit.kind != "type"] or registered
     counts = Counter("index" if unit.kind == "config" else unit.entry.module for unit in leading)

@@ -12,7 +12,7 @@ from purvey_schema.refs import PROVIDERS, full_version
 
 
 def write_aliases(plan: Plan) -> Iterator[Unit]:
-    """For when every member has been written."""
+    """Writes the aliases that members have asked for. Call this only after every member has been written."""
     for (shape, version, base), name in plan.aliases.items():
         provider = shape.token == PROVIDERS + shape.package
         target = "provider" if provider else f"{shape.section}/{quote(shape.token, safe=':/')}"

@@ -20,7 +20,7 @@ from purvey_schema.model import Function, Resource
 from purvey_schema.names import python_name
 from purvey_schema.shapes import Shape, levels
 
-# purvey takes such a section of a docstring to describe the parameters.
+# purvey reads a docstring section with one of these headings as the descriptions of the parameters.
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):$|Parameters\n-{3}|:param )", re.MULTILINE)
 _SELF = "__self__"
 
@@ -35,7 +35,7 @@ def write_function(plan: Plan, entry: Entry, function: Function) -> Unit:
 
 
 def write_methods(unit: Unit, owner: Resource, outputs: Iterable[Field], taken: Iterable[str]) -> Iterator[Lines]:
-    """`taken` has the attributes that the class has anyway."""
+    """Writes the methods of a resource or provider. `taken` lists the attribute names that its class already has."""
     plan, entry = unit.plan, unit.entry
     wires = Namespace(["id", "urn", "get", "getProvider", *(it.wire for it in outputs)], python_name)
     names = Namespace({*RESERVED, "method", "tuple", *taken})
@@ -74,18 +74,18 @@ def _check_receiver(plan: Plan, owner: Entry, place: Place, function: Function) 
     spec = group.properties.get(_SELF)
     usual = spec and spec.model_fields_set <= {"ref", "type"} and _SELF in group.required
     if not (spec and usual and str(plan.index.shape(spec)) == f"resource {owner.token}"):
-        plan.losses.add((*group.place, _SELF), "became a required reference to the resource, and nothing else")
+        plan.losses.add((*group.place, _SELF), "became a required reference to the resource, with no other settings")
 
 
 def _arguments(unit: Unit, place: Place, function: Function, style: Style) -> list[Expr]:
     losses, group = unit.plan.losses, groups_of(place, function)[0]
     losses.unsupported(place, function, "isOverlay", "overlaySupportedLanguages", "language", "multiArgumentInputs")
     if not function.plain:
-        losses.add((*place, "plain"), "dropped: SDKs get the function's direct form too")
+        losses.add((*place, "plain"), "dropped: SDKs get both the direct form and the Output form of the function")
     if function.inputs:
         losses.unsupported((*place, "inputs"), function.inputs, "description", "language", "plain")
         if unit.kind != "function" and not function.inputs.properties:
-            losses.add((*place, "inputs"), f"gains {_SELF}")
+            losses.add((*place, "inputs"), f"added the input {_SELF}, which every method takes")
     if unit.kind != "function":
         properties = {name: spec for name, spec in group.properties.items() if name != _SELF}
         group = replace(group, properties=properties, required=[name for name in group.required if name != _SELF])
@@ -93,7 +93,7 @@ def _arguments(unit: Unit, place: Place, function: Function, style: Style) -> li
 
 
 def keywords(unit: Unit, fields: Sequence[Field]) -> list[Expr]:
-    """Parameters that are passed by name, so that their order is free."""
+    """Keyword-only parameters, so that one without a default may follow one with a default."""
     unit.use(*(it.default for it in fields))
     return ["*", *(it.parameter() for it in fields)] if fields else []
 
@@ -118,15 +118,15 @@ def _result(unit: Unit, place: Place, function: Function, stem: str) -> Expr:
     if named and named.type == "object":
         lose(f"has the properties of {shape} in place of a reference to it")
     elif not _stays_bare(unit, function, shape):
-        lose("became an object with the property `result`, since generated SDKs cannot return it bare")
+        lose("became an object with the property `result`, since generated SDKs cannot return it directly")
         return subscript("Output", hint) if component and not returned.plain else hint
     elif returned.plain and not component:
-        lose("no longer plain: purvey marks only a single value that a component's method returns")
+        lose("no longer plain: a result is plain only if it is a single value from a component's method")
     return hint
 
 
 def _stays_bare(unit: Unit, function: Function, shape: Shape) -> bool:
-    """Whether purvey returns a single value as it is."""
+    """Whether purvey returns this value as it is, instead of wrapping it in an object with the property `result`."""
     if unit.kind == "function":
         return bool(function.inputs and function.inputs.properties)
     objects = any(named and named.type == "object" for named in map(unit.plan.index.definition, levels(shape)))

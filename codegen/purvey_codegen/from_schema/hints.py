@@ -14,7 +14,7 @@ _BASICS = {"string": "str", "integer": "int", "number": "float", "boolean": "boo
 
 
 def has_literal(shape: Shape, spec: Property, required: bool, style: Style) -> bool:
-    """Whether a property's `const` can be a Literal. An optional output cannot promise one."""
+    """Whether a property's `const` can be written as a `Literal`. That of an optional output cannot."""
     kinds = ("string", "integer", "boolean")
     return (
         isinstance(shape, Basic)
@@ -31,10 +31,10 @@ class Hints:
     lose: Callable[[str], None]
 
     def of(self, shape: Shape, instead: Expr | None = None) -> Expr:
-        """The annotation for an expressible shape. `instead` replaces its type, but not whether it is plain."""
+        """The annotation for a shape from `Plan.expressible`. `instead` replaces the type, inside any `Input[...]`."""
         plain = shape.plain and self.style.keeps_plain
         if shape.plain and not plain:
-            self.lose("no longer plain: purvey marks only values that go to components alone")
+            self.lose("no longer plain: purvey makes a value plain only if components alone take it as an input")
         if isinstance(shape, Union):
             plain = plain and all(member.plain for member in shape.members)
             if any(level.plain != plain for level in (shape, *shape.members)):

@@ -16,7 +16,11 @@ _DEVICES = ("aux", "con", "nul", "prn")  # No file can have these names on Windo
 
 
 def in_order(units: Sequence[Unit]) -> list[Unit]:
-    """Enums, aliases and texts first, and then each member after the ones that it mentions, as far as circles allow."""
+    """Orders the units of one file.
+
+    Enums, aliases and descriptions come first. Every other member follows those that it uses, unless they use each
+    other in a circle.
+    """
     waiting = {unit.entry.identifier: unit for unit in units if not unit.early}
     ordered = [unit for unit in units if unit.early]
     stack: list[tuple[Unit | None, Iterator[str]]] = [(None, iter(list(waiting)))]
@@ -31,7 +35,11 @@ def in_order(units: Sequence[Unit]) -> list[Unit]:
 
 
 def split(units: Sequence[Unit]) -> dict[Module, list[Unit]]:
-    """A file for each resource and for each module's functions. A type joins the only file that needs it."""
+    """Assigns the units to files.
+
+    Each resource gets a file, and so do the functions of each module. A type that only one file uses goes into that
+    file, and the other types go into `types.py`.
+    """
     by_name = {unit.entry.identifier: unit for unit in units}
     root = Namespace([*RESERVED, *_COMMON, *_DEVICES])
     folders = {name: (root.identifier(name),) for name in dict.fromkeys(it.entry.folder for it in units) if name}
@@ -59,6 +67,7 @@ def split(units: Sequence[Unit]) -> dict[Module, list[Unit]]:
 
 
 def _without_circles(homes: dict[str, Module], units: dict[str, Unit]) -> dict[str, Module]:
+    """Merges each group of files that would import each other in a circle into one file."""
     imports: dict[Module, set[Module]] = defaultdict(set)
     for name, unit in units.items():
         imports[homes[name]].update(homes[used] for used in unit.uses if used in homes)

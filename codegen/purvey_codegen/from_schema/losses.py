@@ -1,4 +1,4 @@
-"""What the generated provider's schema will not have as the original had it."""
+"""Records the losses: the places where the generated provider's schema differs from the original."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,12 +30,12 @@ class Losses:
         self._found.append(Loss(place, message))
 
     def renamed(self, place: Place, name: str, reason: str) -> None:
-        """A comparison sees a removal and an addition, so both places are listed."""
+        """Records a rename. `purvey diff` sees a removal and an addition, so both places are listed."""
         self.add(place, f"renamed to {quoted(name)}: {reason}")
         self.add((*place[:-1], name), f"added in place of {quoted(place[-1])}")
 
     def unsupported(self, place: Place, node: Node, *keys: str) -> None:
-        """Lists those of `keys` that the node has, and the keys that mean nothing to Pulumi."""
+        """Records as dropped each of `keys` that the node has, and each key that Pulumi does not read."""
         for key in keys:
             if getattr(node, known_keys(type(node))[key]):
                 self.add((*place, key), "dropped: purvey has no way to declare it here")
@@ -50,7 +50,7 @@ class Losses:
                 self.unsupported((*place, "oneOf", at), member)
 
     def repeat(self, source: Place, target: Place, since: int = 0) -> None:
-        """Lists the losses under `source` under `target` too, for a declaration that the schema shows twice."""
+        """Copies the losses under `source` to `target`, for one declaration that appears twice in the schema."""
         for loss in self._found[since:]:
             if loss.place[: len(source)] == source:
                 self.add((*target, *loss.place[len(source) :]), loss.message)

@@ -16,7 +16,8 @@ _UNSUPPORTED = (
     *("configurationDocsUrl", "validateCredentialsOnNew", "allowedPackageNames", "parameterization"),
     "extensionParameterization",
 )
-# What turns off each option that purvey would turn on.
+# purvey turns these generator options on by default. The values here turn them off, as they are in a schema that does
+# not set them.
 _OFF: dict[str, dict[str, Any]] = {
     "csharp": {},
     "go": {"disableObjectDefaults": False, "generateResourceContainerTypes": False},

@@ -1,4 +1,4 @@
-"""Writes object types as models, and enums."""
+"""Writes object types as models, and enum types as Python enums."""
 
 import re
 from collections import Counter
@@ -36,14 +36,14 @@ def _object(unit: Unit, named: NamedType) -> None:
     group = groups_of(entry.place, named)[0]
     endless = [name for name in group.required if _leads_back(plan, named, name)]
     for name in endless:
-        plan.losses.add((*group.place, name), "no longer required, since no value could ever end")
+        plan.losses.add((*group.place, name), "no longer required, since each value would have to contain another")
     group = replace(group, required=[name for name in group.required if name not in endless])
     fields = read_fields(plan, group, Style(plan.uses[str(entry.place[1])], reserved=MODEL_ATTRIBUTES))
     unit.definition = unit.cls(entry.identifier, "Model", unit.describe(named.description), unit.attributes(fields))
 
 
 def _leads_back(plan: Plan, start: NamedType, name: str) -> bool:
-    """Whether a required property requires, however indirectly, a value of the type that it is in."""
+    """Whether a required property requires a value of the type that it belongs to, directly or indirectly."""
     seen, pending = set(), [(start, name)]
     while pending:
         owner, name = pending.pop()

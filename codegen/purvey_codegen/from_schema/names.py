@@ -1,4 +1,4 @@
-"""Makes Python identifiers, which hold only ASCII letters, digits and `_` whatever they are made from."""
+"""Makes Python identifiers from any text. They hold only ASCII letters, digits and `_`."""
 
 import keyword
 import re
@@ -16,9 +16,9 @@ IMPORTS = {
     **dict.fromkeys(["Archive", "Asset", "Component", "Env", "Input", "Model", "Provider", "Reference"], "purvey"),
     **dict.fromkeys(["Published", "Replace", "ReplaceOnChanges", "Resource", "Router", "Secret", "method"], "purvey"),
 }
-"""Where each name that generated source borrows comes from."""
+"""The module from which generated source imports each name."""
 
-# Keywords, what annotations use, and the letters that linters refuse for looking like digits.
+# Python's keywords, the names that annotations use, and the letters that linters refuse because they look like digits.
 RESERVED = frozenset({*keyword.kwlist, "bool", "dict", "float", "int", "list", "str", "pulumi", "l", "I", "O"})
 GLOBALS = RESERVED | {*IMPORTS, "NotImplementedError", "T", "annotations", "provider", "router", "tuple"}
 _LONGEST = 200
@@ -29,7 +29,7 @@ def _ascii(text: str) -> str:
 
 
 def snake(text: str, filler: str = "value") -> str:
-    """`podCIDRs` gives `pod_cidrs`. `filler` leads a name that would not start with a letter."""
+    """`podCIDRs` gives `pod_cidrs`. `filler` is put in front of a name that would not start with a letter."""
     name = "_".join(re.findall("[a-z0-9]+", python_name(_ascii(text))))
     return name if name[:1].isalpha() else f"{filler}_{name}".rstrip("_")
 
@@ -44,13 +44,13 @@ def pascal(text: str, filler: str = "Type") -> str:
 
 
 def camel(name: str) -> str:
-    """What purvey calls a Python name on the wire."""
+    """The schema name that purvey derives from a Python name."""
     first, *rest = name.split("_")
     return first + "".join(map(upper_first, rest))
 
 
 class Namespace:
-    """Hands out each name once. Two names are the same when `key` says so."""
+    """Hands out each name only once. Two names count as the same if `key` gives the same result for both."""
 
     def __init__(self, taken: Iterable[str] = (), key: Callable[[str], str] = str) -> None:
         self._key = key
@@ -60,7 +60,7 @@ class Namespace:
         return self._key(name) in self._taken
 
     def claim(self, *choices: str) -> str:
-        """The first choice that is free, or else the first with a number."""
+        """Takes the first choice that is free. If none is, takes the first choice with a number appended."""
         name, number = next((choice for choice in choices if choice not in self), choices[0]), 1
         while name in self:
             number += 1

@@ -1,4 +1,8 @@
-"""What is known about a whole schema before any member is written: names, expressible types and their uses."""
+"""Gathers what has to be known about the whole schema before any member is written.
+
+That is each member's name, where each type is used, and which types annotations can express. This is not the plan of
+`purvey from-openapi`.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,7 +23,7 @@ _VALUE_TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "bo
 
 
 class Use(Enum):
-    """Where values go. purvey derives different things from one annotation in each."""
+    """Where a value is used. purvey derives a different schema from the same annotation in each of these places."""
 
     INPUT = auto()
     CONFIG = auto()
@@ -53,7 +57,7 @@ class Plan:
         self.settings: dict[str, Property] = package.config.variables | index.provider.input_properties
         """The fields of the one config class."""
         self.aliases: dict[tuple[Named, str, str], str] = {}
-        """The Python names for other packages' members, by member, version and the class of its values."""
+        """The alias for each member of another package, by the member, its version and the class of its values."""
         self._originals = {copy: token for token, copy in self.twins.items()}
         self.uses: dict[str, set[Use]] = defaultdict(set)
         pending = list(self._roots())
@@ -105,7 +109,7 @@ class Plan:
                 (it.properties or {}, use) for it, use in ((function.inputs, takes), (function.outputs, gives)) if it
             ]
             if result := index.returned(function):
-                # purvey writes a returned object in place, which is no use of its token.
+                # purvey writes the properties of a returned object inline, so the object's own token is not used.
                 named = index.definition(result)
                 if named and named.type == "object":
                     groups.append((named.properties, gives))
@@ -114,7 +118,7 @@ class Plan:
         yield from ((index.shape(spec), use) for properties, use in groups for spec in properties.values())
 
     def expressible(self, shape: Shape, lose: Callable[[str], None]) -> Shape:
-        """The nearest shape that annotations can say. `lose` hears of each difference."""
+        """The nearest shape that annotations can express. `lose` is called with a message for each difference."""
         if isinstance(shape, Array | Map):
             return replace(shape, element=self.expressible(shape.element, lose))
         if isinstance(shape, Union):
@@ -127,7 +131,7 @@ class Plan:
             provider = (shape.section, shape.token) == ("resources", PROVIDERS + shape.package)
             if provider or (shape.token.count(":") == 2 and not shape.token.startswith(PROVIDERS)):
                 return shape
-            lose(f"became Any: the package {shape.package} cannot have {shape}")
+            lose(f"became Any: {shape} is not a valid token in the package {shape.package}")
         elif shape.section == "types" and shape.token in self._originals:
             return replace(shape, token=self._originals[shape.token])
         elif entry := self.catalog.entries.get((shape.section, shape.token)):

@@ -24,7 +24,7 @@ _COMPONENT = frozenset(
 def write_resource(plan: Plan, entry: Entry, resource: Resource) -> Unit:
     aliases = [alias for alias in resource.alias_tokens if alias.count(":") == 2]
     if len(aliases) < len(resource.aliases):
-        plan.losses.add((*entry.place, "aliases"), "keeps only those that are tokens")
+        plan.losses.add((*entry.place, "aliases"), "dropped the aliases that are not type tokens")
     options = {"aliases": aliases, "deprecated": resource.deprecation_message}
     unit = Unit(plan, entry, "component" if resource.is_component else "resource", options=options)
     keys = ["isOverlay", "overlaySupportedLanguages", "language", "plain", "plainInputs"]
@@ -80,21 +80,25 @@ def _handlers(unit: Unit, args: str, state: str) -> list[Lines]:
 
 
 def _models(unit: Unit, inputs: list[Field], outputs: list[Field]) -> tuple[str, str]:
-    """The classes of the inputs and of the state, which declare no field twice."""
+    """Writes the args and state classes, and returns their names. A field that they share is declared once."""
     name, kept = unit.entry.identifier, {it.name: it for it in outputs}
     shared = {it.name: it for it in inputs if it.name in kept and _serves_as(it, kept[it.name])}
     own = [it for it in outputs if it.name not in shared]
     if all(it.name in kept and _narrows(kept[it.name], it) for it in inputs):
         args = unit.model(f"{name}Args", inputs)
         return args, unit.model(f"{name}State", own, base=args) if own else args
-    # The state lacks an input or gives it another type, so it can inherit only some.
+    # The state lacks an input or gives it another type, so it cannot inherit from the args. Both inherit the shared
+    # fields from a third class.
     base = unit.model(f"{name}Common", list(shared.values())) if shared else "Model"
     args = unit.model(f"{name}Args", [it for it in inputs if it.name not in shared], base=base)
     return args, unit.model(f"{name}State", own, base=base)
 
 
 def _serves_as(given: Field, output: Field) -> bool:
-    """Whether an input's declaration publishes that output, which shows no default or `Replace`, and is as secret."""
+    """Whether inheriting the input's declaration would give this output in the schema.
+
+    An output shows neither a default nor `Replace`, and it is secret whenever its input is, so those may differ.
+    """
     markers = tuple(it for it in given.markers if it != call("Replace"))
     same_type = given.type in (output.type, subscript("Secret", output.type))
     return same_type and output == replace(given, type=output.type, default=output.default, markers=markers)

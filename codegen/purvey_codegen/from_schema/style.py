@@ -1,4 +1,4 @@
-"""How the properties of one class or signature are declared."""
+"""Describes how the properties of one class or signature are declared."""
 
 from collections.abc import Set
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ from purvey_codegen.from_schema.plan import Use
 class Style:
     uses: Set[Use]
     wrapper: str = ""
-    """`Input` or `Output`, for around each whole value."""
+    """`Input` or `Output`, if each property's whole annotation is wrapped in it."""
     reserved: Set[str] = frozenset()
     """Python names that mean something else here."""
     insisted: Set[str] = frozenset()
-    """Wire names that purvey accepts only as an explicit alias."""
+    """Schema names that purvey accepts only as an explicit alias."""
     refused: Set[str] = frozenset()
-    """Wire names that purvey does not accept."""
+    """Schema names that purvey does not accept."""
     after: str = ""
-    """Wire names must sort after this."""
+    """Schema names must sort after this one. Pulumi requires `__self__` to be a method's first input."""
 
     @property
     def output(self) -> bool:
@@ -30,7 +30,7 @@ class Style:
 
     @property
     def takes_outputs(self) -> bool:
-        """Whether a level without `Input[...]` would be plain."""
+        """Whether the values are a component's inputs, which are plain unless they are wrapped in `Input[...]`."""
         return Use.COMPONENT_INPUT in self.uses
 
     @property

@@ -1,4 +1,4 @@
-"""Python expressions and statements, each on one line. Their layout is left to `formatting`."""
+"""Builds Python expressions and statements, each on one line. The `formatting` module breaks the lines later."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from purvey_codegen.from_schema.text import INDENT, string
 
 @dataclass(frozen=True, slots=True)
 class Text:
+    """A string literal."""
+
     value: str
 
 
@@ -39,7 +41,7 @@ class Labelled:
 
 
 Expr: TypeAlias = str | Text | Brackets | Either | Labelled
-"""A `str` is source: a name, a dotted name or a number."""
+"""An expression. A `str` is written as it is, so it must be a name, a dotted name or a number."""
 
 
 def subscript(head: str, *items: Expr) -> Brackets:
@@ -47,7 +49,7 @@ def subscript(head: str, *items: Expr) -> Brackets:
 
 
 def call(head: str, *items: Expr, **keywords: Any) -> Brackets:
-    """A call. The values of `keywords` are data, and empty ones are left out."""
+    """A call. The values of `keywords` are written as literals, and those that are empty or false are left out."""
     named = (Labelled(f"{key}=", literal(value)) for key, value in keywords.items() if value)
     return Brackets(head, "()", (*items, *named))
 
@@ -58,7 +60,7 @@ def either(*options: Expr) -> Expr:
 
 
 def literal(value: Any) -> Expr:
-    """A JSON value."""
+    """The Python literal for a JSON value."""
     if isinstance(value, str):
         return Text(value)
     if isinstance(value, dict):

@@ -1,4 +1,7 @@
-"""Writes a schema's text as Python string literals. Apart from `names`, nothing else lets such text into source."""
+"""Writes a schema's text as Python string literals.
+
+Text from a schema reaches generated source only through this module or as an identifier from `names`.
+"""
 
 import inspect
 import re
@@ -13,24 +16,24 @@ def _escaped(text: str) -> str:
 
 
 def string(text: str) -> str:
-    """A literal on one line."""
+    """A string literal on one line."""
     quote = "'" if text.count('"') > text.count("'") else '"'
     return quote + _escaped(text).replace(quote, f"\\{quote}") + quote
 
 
 def _block_lines(text: str) -> list[str]:
-    """Lines for between triple quotes. Editors and formatters strip a trailing space, so it is spelt out."""
+    """The lines to put between triple quotes. A trailing space is escaped, since editors and formatters strip it."""
     lines = [re.sub(r" $", r"\\x20", _escaped(line)) for line in text.split("\n")]
     return re.sub(r'"{3,}|\A"|"\Z', lambda quotes: '\\"' * len(quotes[0]), "\n".join(lines)).split("\n")
 
 
 def block(prefix: str, text: str) -> list[str]:
-    """A statement that starts with `prefix` and ends in `text`, with a line end after it, in triple quotes."""
+    """A statement made of `prefix` and a triple-quoted string. The string holds `text` and a final line break."""
     return [f'{prefix}"""\\', *_block_lines(text), '"""']
 
 
 def fits_docstring(text: str) -> bool:
-    """Python expands a docstring's tabs, and refuses half of a surrogate pair."""
+    """Whether a docstring can hold the text. Python expands a docstring's tabs, and refuses a lone surrogate."""
     return "\t" not in text and not _SURROGATE.search(text)
 
 
@@ -42,7 +45,8 @@ def docstring(text: str, indent: str) -> list[str]:
     first, *rest = _block_lines(text)
     if not rest:
         return [f'{indent}"""{first}"""']
-    # When every later line is indented, only a first line of its own shows where the margin is.
+    # When every later line is indented, start the text on a new line. Otherwise their indentation would be taken for
+    # the margin and removed.
     if inspect.cleandoc(text) != text or all(line[:1] in ("", " ") for line in rest):
         first, rest = "", [first, *rest]
     return [f'{indent}"""{first}', *(line and indent + line for line in rest), f'{indent}"""']

@@ -11,7 +11,7 @@ _TYPE_KEYS = {"type", "ref", "items", "additional_properties", "one_of", "unread
 
 
 def find_twins(index: Index) -> dict[str, str]:
-    """Maps the token of each such type to that of its copy. Empty unless one class can stand for each pair."""
+    """Maps each such type's token to its copy's token. The result is empty unless every pair can share a class."""
     twins: dict[str, str] = {}
     pending = [(index.provider.input_properties, index.package.config.variables)]
     while pending:
@@ -44,7 +44,11 @@ def _are_copies(index: Index, twins: Mapping[str, str]) -> bool:
 
 
 def _same_type(index: Index, ours: NamedType, theirs: NamedType, twins: Mapping[str, str]) -> bool:
-    """A bridge tells the Node SDK in `language` that each copy goes one way only. That makes no other type of it."""
+    """Whether two types are the same, ignoring `language`.
+
+    A provider bridged from Terraform uses `language` to tell the Node SDK that each copy is used in one direction only.
+    That does not make the copies different types.
+    """
     first, second = (
         (it.model_dump(exclude={"properties", "required", "language"}), {*it.properties}, {*it.required})
         for it in (ours, theirs)

@@ -1,4 +1,4 @@
-"""The source of one member, with the classes that belong to it alone."""
+"""Builds the source of one member, together with the classes that only that member uses."""
 
 from __future__ import annotations
 
@@ -26,29 +26,32 @@ class Unit:
     plan: Plan
     entry: Entry
     kind: str
-    """The decorator that registers it, or `text` for a constant, or `alias`."""
+    """The name of the decorator that registers the member, or `text` for a description's constant, or `alias`."""
     default_name: str = ""
-    """Its name in the schema if the decorator gives none."""
+    """The member's name in the schema if the decorator gives none."""
     options: dict[str, Any] = field(default_factory=dict)
-    """The decorator's other options, as data."""
+    """The decorator's options whose values are written as literals."""
     references: dict[str, str] = field(default_factory=dict)
-    """And those that name a global."""
+    """The decorator's options whose values are global names."""
     implicit: bool = False
-    """Whether purvey finds it without a decorator."""
+    """Whether purvey finds the member without a decorator."""
     early: bool = False
-    """Whether others need it while they are being defined."""
+    """Whether the unit must come first in its file, because other definitions evaluate it."""
     description: Unit | None = None
-    """The constant that holds its description, if it has no docstring."""
+    """The constant that holds the member's description, if that cannot be a docstring."""
     support: list[Lines] = field(default_factory=list)
     definition: Lines = field(default_factory=list)
     uses: dict[str, None] = field(default_factory=dict)
-    """Global names, in order of appearance."""
+    """The global names that the source uses, in order of appearance."""
 
     def use(self, *exprs: Expr | None) -> None:
         self.uses.update((name, None) for expr in exprs if expr for name in names_in(expr))
 
     def describe(self, text: str, *, misread: bool = False) -> Lines:
-        """The member's docstring. A description that is long, or that a docstring would alter, becomes a constant."""
+        """The member's docstring. A description that is long, or that a docstring would alter, becomes a constant.
+
+        `misread` says that purvey would take part of the text for something else, such as an `Args:` section.
+        """
         text = text.strip()
         misread = misread or not fits_docstring(text) or text.count("\n") >= _LONGEST_DOCSTRING
         if not misread and not text.startswith(f"{self.entry.identifier}("):
@@ -63,7 +66,7 @@ class Unit:
     def docstring(self, place: Place, text: str, indent: str = INDENT, *, misread: bool = False) -> Lines:
         """The docstring of something that has no decorator to take its description."""
         if misread or not fits_docstring(text.strip()):
-            self.plan.losses.add((*place, "description"), "does not read back from a docstring exactly")
+            self.plan.losses.add((*place, "description"), "may differ, since a docstring cannot hold this text exactly")
         return docstring(text, indent)
 
     def attributes(self, fields: Sequence[Field]) -> Lines:
@@ -98,7 +101,7 @@ class Unit:
         ]
 
     def source(self, router: str, module: str) -> list[Lines]:
-        """Its top-level statements, for a file whose `router` puts members in `module` by default."""
+        """The unit's top-level statements, for a file whose `router` puts members in `module` by default."""
         entry, options = self.entry, dict(self.options)
         if self.kind != "config":
             name = entry.name != (self.default_name or entry.identifier) and entry.name

@@ -13,14 +13,14 @@ INT32 = range(-(2**31), 2**31)
 
 
 def typed(value: Scalar | None, type_name: str) -> Expr:
-    """A value of a primitive type. JSON does not tell 1 from 1.0, and Python does."""
+    """The literal for a value of a primitive type. JSON does not tell 1 from 1.0, but Python does."""
     if isinstance(value, int | float) and type_name in ("integer", "number") and abs(value) < 1e300:
         return literal(int(value) if type_name == "integer" else float(value))
     return literal(value)
 
 
 def enum_members(named: NamedType) -> dict[str, EnumValue]:
-    """By Python name, the members whose values have the enum's type."""
+    """The members whose values have the enum's type, by their Python names."""
     names, members = Namespace(RESERVED), [it for it in named.enum if is_of_type(it.value, named.type)]
     return {names.identifier(_constant(member.constant)): member for member in members}
 
@@ -30,13 +30,13 @@ def _constant(name: str) -> str:
 
 
 def default_of(plan: Plan, shape: Shape, value: Scalar) -> Expr | None:
-    """`value` as one of `shape`, if it is one."""
+    """The expression for `value` as a value of `shape`, or None if the value does not fit."""
     if isinstance(shape, Union):
         return next(filter(None, (default_of(plan, member, value) for member in shape.members)), None)
     if isinstance(shape, Basic):
         return typed(value, shape.name) if shape.name == "Any" or is_of_type(value, shape.name) else None
     if isinstance(shape, Named) and shape.package and shape.section == "types":
-        return literal(value)  # It may well be an enum.
+        return literal(value)  # Another package's type is not loaded, and may be an enum.
     if isinstance(shape, Named) and (named := plan.index.definition(shape)) and is_of_type(value, named.type):
         found = (name for name, member in enum_members(named).items() if member.value == value)
         return next((f"{plan.entry(shape).identifier}.{name}" for name in found), None)
@@ -44,7 +44,7 @@ def default_of(plan: Plan, shape: Shape, value: Scalar) -> Expr | None:
 
 
 def is_published(plan: Plan, shape: Shape, value: Scalar | None) -> bool:
-    """Whether purvey writes such a default or constant in a schema. It leaves out what SDK generators would garble."""
+    """Whether purvey puts this default or constant in a schema. It leaves out those that SDK generators garble."""
     named = plan.index.definition(shape)
     kind = named.type if named else str(shape)
     if not is_of_type(value, kind):

@@ -1,4 +1,4 @@
-"""Checks that each `{{% ref %}}` in a description leads somewhere."""
+"""Checks that each `{{% ref %}}` in a description refers to something that exists."""
 
 import re
 from collections.abc import Iterator

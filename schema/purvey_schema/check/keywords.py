@@ -1,4 +1,4 @@
-"""Words that generated code cannot use as names."""
+"""Lists the words that generated code cannot use as names."""
 
 JAVASCRIPT = frozenset(
     """await break case catch class const continue debugger default delete do else enum export extends false finally

@@ -1,4 +1,4 @@
-"""Rules for resources, methods, functions and type definitions as wholes."""
+"""Checks each resource, method, function and type definition. Their properties are checked in `properties`."""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -10,6 +10,7 @@ from purvey_schema.model import Function, NamedType, ObjectSpec, Resource
 from purvey_schema.shapes import PRIMITIVES, Named
 
 _WITHDRAWN = "this list is no longer allowed; put plain: true on each property"
+_VERSION_TAKEN = "the engine keeps the plugin's version under this name; rename the input"
 
 
 def findings(index: Index) -> Iterator[Finding]:
@@ -22,7 +23,7 @@ def findings(index: Index) -> Iterator[Finding]:
         else:
             yield from _named_type(place, member)
     if "version" in index.provider.input_properties:
-        yield error(("provider", "inputProperties", "version"), "the engine keeps the plugin's version under this name")
+        yield error(("provider", "inputProperties", "version"), _VERSION_TAKEN)
     yield from _cycles(index)
 
 
@@ -39,9 +40,11 @@ def _resource(place: Place, resource: Resource) -> Iterator[Finding]:
         yield error((*place, "plainInputs"), _WITHDRAWN)
     for name in ("urn",) if resource.is_component else ("urn", "id"):
         if name in resource.properties:
-            yield warning((*place, "properties", name), f"every such resource already has an output called {name}")
+            yield warning((*place, "properties", name), f"Pulumi already adds an output called {name}; rename this one")
     if resource.state_inputs and "id" in resource.state_inputs.properties:
-        yield error((*place, "stateInputs", "properties", "id"), "get already takes the ID; leave it out")
+        yield error(
+            (*place, "stateInputs", "properties", "id"), "the resource's get() already takes the ID; remove this"
+        )
 
 
 def _methods(index: Index, place: Place, owner: str, resource: Resource) -> Iterator[Finding]:
@@ -54,7 +57,7 @@ def _methods(index: Index, place: Place, owner: str, resource: Resource) -> Iter
             continue
         arguments = function.inputs.properties if function.inputs else {}
         if token in used:
-            yield error(at, f"{quoted(token)} already serves another method")
+            yield error(at, f"{quoted(token)} is already the function of another method")
         elif token.rpartition("/")[0] != owner:
             yield error(
                 at, f"the function's token must be {quoted(f'{owner}/{name}')}, or differ only after the last /"
@@ -64,7 +67,7 @@ def _methods(index: Index, place: Place, owner: str, resource: Resource) -> Iter
         elif (first := (function.multi_argument_inputs or sorted(arguments))[0]) != "__self__":
             yield error(at, f"__self__ must be the function's first input, but {quoted(first)} comes before it")
         if name in resource.properties:
-            yield error(at, "an output has the same name")
+            yield error(at, "an output has the same name; rename the method or the output")
         used.add(token)
 
 
@@ -107,7 +110,10 @@ def _cycles(index: Index) -> Iterator[Finding]:
         except CycleError as found:
             cycle = found.args[1][::-1]
             chain = " -> ".join(map(member_name, cycle))
-            yield error(("types", cycle[0]), f"no value can exist, as required properties form a cycle: {chain}")
+            yield error(
+                ("types", cycle[0]),
+                f"required properties form a cycle, so no value can exist: {chain}; make one of them optional",
+            )
             for token in cycle[1:]:
                 del needs[token]
         else:

@@ -1,4 +1,4 @@
-"""Rules for the top level of a schema."""
+"""Checks the top level of a schema."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from purvey_schema.index import Index
 def findings(index: Index) -> Iterator[Finding]:
     package = index.package
     if package.name in ("pulumi", "input"):
-        yield error(("name",), f"a package cannot be called {quoted(package.name)}")
+        yield error(("name",), f"a package cannot be called {quoted(package.name)}, since Pulumi reserves that name")
     if not package.version:
         if package.meta.support_pack:
             yield error(("version",), "meta.supportPack needs a version")
@@ -18,7 +18,10 @@ def findings(index: Index) -> Iterator[Finding]:
     if not index.module_format.valid:
         yield error(("meta", "moduleFormat"), "not a regular expression that Go accepts")
     elif package.meta.module_format and not index.module_format.applied:
-        yield warning(("meta", "moduleFormat"), "purvey cannot apply this syntax, and takes modules as written")
+        yield warning(
+            ("meta", "moduleFormat"),
+            "purvey cannot apply this pattern's syntax, so it checks the modules as the tokens spell them",
+        )
     if package.extension_parameterization:
         if package.parameterization:
             yield error(("parameterization",), "cannot be combined with extensionParameterization")

@@ -1,4 +1,4 @@
-"""Rules for properties, wherever they are."""
+"""Checks every property, wherever it is in the schema."""
 
 import re
 from collections.abc import Iterator
@@ -21,13 +21,13 @@ def findings(index: Index) -> Iterator[Finding]:
             place = (*group.place, name)
             letters = _NOT_ALPHANUMERIC.sub("", name).lstrip("0123456789").lower()
             if name == "pulumi":
-                yield error(place, "the name 'pulumi' is reserved")
+                yield error(place, "the name 'pulumi' is reserved; rename the property")
             elif not is_visible(name):
                 yield error(place, "a name cannot hold white space or unprintable characters")
             elif not letters:
                 yield error(place, "a name needs at least one ASCII letter")
             elif first.setdefault(letters, name) != name:
-                yield warning(place, f"an SDK may give this and {quoted(first[letters])} the same name")
+                yield warning(place, f"an SDK may give this and {quoted(first[letters])} the same name; rename one")
             yield from type_findings(index, place, spec)
             yield from _values(index, place, spec)
         for at, name in enumerate(group.required):

@@ -27,14 +27,20 @@ def findings(index: Index) -> Iterator[Finding]:
             continue
         problems = list(_deprecation(member.deprecation_message))
         if len(place) > 1 and (name.lower() == "init" or (name.lower() == "doc" and not module)):
-            problems.append(f"the Go SDK has a file of its own called {name.lower()}.go")
+            problems.append(f"the name clashes with the Go SDK's own file {name.lower()}.go; choose another name")
         if module == "config" and index.config.properties:
-            problems.append("the Python SDK uses the module config for configuration, and does not export this")
+            problems.append(
+                "the Python SDK uses the module config for configuration, and does not export this member; "
+                "move it to another module"
+            )
         if isinstance(member, Resource):
             if name == "Outputs" and module in with_outputs:
-                problems.append("the Python SDK has a file of its own called outputs.py")
+                problems.append("the name clashes with the Python SDK's own file outputs.py; choose another name")
             if all("input" in types.get((module, name + suffix), ()) for suffix in ("", "Init")):
-                problems.append(f"the types {name} and {name}Init leave no name for its arguments in the Python SDK")
+                problems.append(
+                    f"the types {name} and {name}Init take both names that the Python SDK can give to this "
+                    "resource's arguments; rename one of the types"
+                )
         else:
             yield from _function(index, place, token, member)
         yield from (warning(place, problem) for problem in problems)
@@ -47,7 +53,7 @@ def _modules(first_members: dict[str, Place]) -> Iterator[Finding]:
         if (other := lowered.setdefault(module.lower(), module)) != module:
             yield warning(place, f"the Python and Go SDKs merge the modules {quoted(module)} and {quoted(other)}")
         if module == "types":
-            yield warning(place, "the Node SDK cannot be generated with a module called types")
+            yield warning(place, "the Node SDK cannot be generated with a module called types; rename the module")
         if module.lower().rpartition("/")[2] in GO or "internal" in module.lower().split("/"):
             yield warning(place, f"Go programs cannot import a package for the module {quoted(module)}")
 
@@ -67,7 +73,7 @@ def _function(index: Index, place: Place, token: str, function: Function) -> Ite
         if outputs and outputs.plain and index.package.parameterization:
             yield warning((*place, "outputs"), "a plain result fails in the Python SDK of a parameterized package")
     elif member_name(token) in JAVASCRIPT:
-        yield warning(place, "the name is a reserved word, which breaks the Node SDK")
+        yield warning(place, "the name is a reserved word, which breaks the Node SDK; rename the function")
     if outputs and outputs.properties == {}:
         yield warning((*place, "outputs"), "an object with no properties becomes a map of strings; leave outputs out")
     for name, spec in (outputs.properties or {}).items() if outputs else ():
@@ -87,14 +93,17 @@ def _function(index: Index, place: Place, token: str, function: Function) -> Ite
 
 
 def _is_numbered(stem: str, member: EnumValue, names: set[str]) -> bool:
-    """Whether `stem` got a number because it was taken. The value `api-v2` beside `api` brings its own."""
+    """Whether an enum name got its number only because `stem` was taken.
+
+    That is not so when the number is part of the value, as with `api-v2` beside `api`.
+    """
     own = re.sub("[^a-z0-9]", "", str(member.value).lower())
     return folded(stem) in names and own != folded(member.name)
 
 
 def _enum(place: Place, named: NamedType) -> Iterator[Finding]:
     if named.type == "boolean":
-        yield warning(place, "the Python SDK cannot be generated with a boolean enum")
+        yield warning(place, "the Python SDK cannot be generated with a boolean enum; use a boolean instead")
         return
     first: dict[str, str] = {}
     names = {folded(member.name) for member in named.enum}

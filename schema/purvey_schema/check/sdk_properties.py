@@ -28,7 +28,10 @@ def findings(index: Index) -> Iterator[Finding]:
 
 
 def _csharp_class(index: Index, group: Group) -> str:
-    """The class that holds a resource's outputs, or those of an object type. Classes of inputs have a suffix."""
+    """The name of the C# class that holds the group's properties, if they are outputs.
+
+    A class of inputs has a suffix in its name, so it gives an empty string.
+    """
     if group.place[0] == "provider":
         return "Provider" if group.role == "output" else ""
     token = str(group.place[1])
@@ -50,15 +53,15 @@ def _name_problems(group: Group, name: str) -> Iterator[str]:
         languages = "Node and Go SDKs" if re.search("[./@]", name) else "Node SDK"
         yield f"the name is not an identifier, which breaks the {languages}"
     if name.startswith("__") and (name != "__self__" or group.role != "argument"):
-        yield "the engine treats names that start with __ as its own"
+        yield "the engine treats names that start with __ as its own; rename the property"
     if group.role in _PYTHON_CLASHES and python_name(name) in _PYTHON_CLASHES[group.role]:
-        yield f"the Python SDK already uses the name {python_name(name)} here"
+        yield f"the Python SDK already uses the name {python_name(name)} here; rename the property"
     if group.role == "input" and name in ("id", "urn"):
-        yield f"the Node SDK never sends an input called {name}"
+        yield f"the Node SDK never sends an input called {name}; rename the property"
     if group.role == "config" and name == "version":
-        yield "the engine keeps the plugin's version under this name"
+        yield "the engine keeps the plugin's version under this name; rename the variable"
     if group.role == "config" and name in JAVASCRIPT:
-        yield "the name is a reserved word, which breaks the Node SDK"
+        yield "the name is a reserved word, which breaks the Node SDK; rename the variable"
 
 
 def _value_problems(group: Group, name: str, spec: Property) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Rules for tokens, alone and against each other."""
+"""Checks the form of each token, and that no two tokens collide."""
 
 from collections.abc import Iterator
 
@@ -38,13 +38,13 @@ def _token(index: Index, place: Place, token: str) -> Iterator[Finding]:
     matched = index.module_format.match(middle)
     module = middle if matched is None else matched
     if module.lower() in ("", "index") and member.lower() == "provider":
-        yield error(place, "the name Provider is taken in the root module")
+        yield error(place, "the name Provider is taken in the root module; choose another name or module")
     if module.startswith("index/"):
         yield error(place, "index is the root module, and cannot have modules under it")
     if member == "pulumi":
-        yield error(place, "the name 'pulumi' is reserved")
+        yield error(place, "the name 'pulumi' is reserved; choose another name")
     if not middle and place[0] == "resources":
-        yield warning(place, "an empty module puts :: into the resource's URN; write index")
+        yield warning(place, "an empty module puts :: into the resource's URN; use the module index")
 
 
 def _collisions(index: Index, tokens: list[tuple[Place, str]]) -> Iterator[Finding]:
@@ -63,8 +63,8 @@ def _collisions(index: Index, tokens: list[tuple[Place, str]]) -> Iterator[Findi
     for place, forms in spellings.items():
         for form in forms:
             if first.setdefault(form, place) != place:
-                yield error(place, f"gets the same name in an SDK as {pointer(first[form])}")
+                yield error(place, f"gets the same name in an SDK as {pointer(first[form])}; rename one")
             _, module, member = form.split(":")
             path = member if module == "index" else f"{module}/{member}"
             if path in modules:
-                yield error(place, f"gets the same name in an SDK as the module {quoted(path)}")
+                yield error(place, f"gets the same name in an SDK as the module {quoted(path)}; rename one")

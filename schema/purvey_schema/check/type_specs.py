@@ -1,4 +1,4 @@
-"""Rules for one type spec, and for the constants that it may hold."""
+"""Checks one type spec, and the default or constant that it may have."""
 
 from collections.abc import Iterator
 
@@ -76,14 +76,14 @@ def constant_problem(value: Scalar, shape: Shape) -> str | None:
 
 
 def default_problem(index: Index, value: Scalar, shape: Shape) -> str | None:
-    """A default may also belong to an enum or a union."""
+    """Say why a value cannot be a default, if it cannot. Unlike a constant, it may be of an enum or a union."""
     if isinstance(shape, Union):
         options = [Basic(shape.fallback)] if shape.fallback else shape.members
         fits = any(default_problem(index, value, option) is None for option in options)
         return None if fits else f"{quoted(value)} is not of type {shape.fallback or shape}"
     if isinstance(shape, Named) and shape.section == "types":
         named = index.definition(shape)
-        if named is None:  # Another package's, which may well be an enum.
+        if named is None:  # The type is another package's, which is not loaded and may be an enum.
             return None
         if named.type in PRIMITIVES:
             return value_problem(value, named.type)

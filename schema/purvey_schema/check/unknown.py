@@ -1,4 +1,4 @@
-"""Warns of keys that Pulumi does not read, which are usually slips."""
+"""Warns of keys that Pulumi does not read, which are usually typos."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""One change, and the comparisons that several kinds of member share."""
+"""Defines a change, and the comparisons that several kinds of member share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from purvey_schema.model import Node, known_keys
 class Change:
     breaking: bool
     place: Place
-    """Where it is in the new schema or, for something removed, in the old one."""
+    """Where the change is in the new schema or, for something removed, in the old one."""
     message: str
 
     def __str__(self) -> str:
@@ -20,7 +20,7 @@ class Change:
 
 
 def transition(old: object, new: object) -> str:
-    """Word a change of value, where `None` is no value."""
+    """Describe a change of value, where `None` means that there is no value."""
     if old is None:
         return f"set to {quoted(new)}"
     return f"removed; was {quoted(old)}" if new is None else f"changed from {quoted(old)} to {quoted(new)}"
@@ -63,7 +63,7 @@ def language_changes(place: Place, old: dict[str, Any] | None, new: dict[str, An
         elif (option, now) in (("inputTypes", "classes-and-dicts"), ("generics", "side-by-side")):
             breaking = was == "generics-only"
         elif isinstance(was, dict) and isinstance(now, dict) and all(now.get(key) == was[key] for key in was):
-            breaking = False  # A new module brings a new entry to tables of names.
+            breaking = False  # Entries were only added to a table of names, as for a new module.
         else:
             breaking = option in _NAMING_EVERYWHERE or option in _NAMING.get(language, ())
         yield Change(breaking, (*place, "language", language, option), transition(was, now))

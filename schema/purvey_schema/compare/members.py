@@ -83,7 +83,7 @@ def _resource(versions: Versions, place: Place, old: Resource, new: Resource) ->
 def _function(versions: Versions, place: Place, token: str, old: Function, new: Function) -> Iterator[Change]:
     yield from harmless_edits(place, old, new, "deprecationMessage")
     if old.plain != new.plain:
-        yield Change(old.plain, (*place, "plain"), f"{'lost' if old.plain else 'gained'} its direct form")
+        yield Change(old.plain, (*place, "plain"), f"{'lost' if old.plain else 'gained'} its direct (non-Output) form")
     was, now = old.multi_argument_inputs, new.multi_argument_inputs
     if was != now:
         extended = bool(was) and now[: len(was)] == was
@@ -122,7 +122,8 @@ def _named_type(
     for value, (at, member) in after.items():
         where = (*place, "enum", at)
         if value not in before:
-            # Where programs choose the value, only those that ask for the new one meet it.
+            # A new value breaks only an enum that is used for outputs alone. If programs choose the value, only those
+            # that ask for the new one get it back.
             yield Change(use == {"output"}, where, f"the value {quoted(value)} was added")
             continue
         previous = before[value][1]

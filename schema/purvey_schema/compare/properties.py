@@ -17,7 +17,7 @@ class Versions:
 
 
 def group_changes(versions: Versions, old: Group, new: Group, use: Set[Direction]) -> Iterator[Change]:
-    """`use` says how existing programs meet these properties. It is empty for a type that nothing refers to."""
+    """Compare two groups. `use` says whether they are inputs, outputs or both, and is empty for an unused type."""
     was_required, now_required = set(old.required), set(new.required)
     for name in old.properties.keys() - new.properties.keys():
         yield Change(bool(use), (*old.place, name), "removed")
@@ -67,7 +67,7 @@ def shape_changes(versions: Versions, place: Place, old: Shape, new: Shape, use:
 
 
 def _canonical(shape: Shape) -> object:
-    """The order and nesting of a union's members mean nothing."""
+    """Return a form of a shape that ignores the order and nesting of a union's members."""
     if isinstance(shape, Union):
         return frozenset(map(_canonical, _options(shape)))
     return (type(shape), _canonical(shape.element)) if isinstance(shape, (Array, Map)) else shape
@@ -93,7 +93,7 @@ def _accepts(wide: Shape, narrow: Shape, source: Index) -> bool:
 
 
 def _level_changes(place: Place, old: Shape, new: Shape, use: Set[Direction], label: str) -> Iterator[Change]:
-    """Compare what shapes carry beside their type, on each level that both have."""
+    """Compare `plain`, versions, fallbacks and discriminators, on each level that both shapes have."""
     if old.plain != new.plain:
         message = f"{label} is now plain, so it cannot be an Output" if new.plain else f"{label} is no longer plain"
         yield Change(new.plain and "input" in use, place, message)

@@ -1,4 +1,4 @@
-"""Runs purvey beside Pulumi's own Python servers, by turns, and prints medians and ratios. Linux only."""
+"""Runs purvey and Pulumi's own Python servers in turn, and prints the medians and their ratios. Linux only."""
 
 import argparse
 import statistics
@@ -11,7 +11,7 @@ _TABLES = (("purvey | Peer", AGAINST_PEER), ("Larger | Smaller", AGAINST_A_TENTH
 
 
 def measure(row, rounds):
-    """The samples of each of the row's two runs. They take turns, and turns at going first."""
+    """The samples of each of the row's two runs. The runs alternate, and swap their order in every round."""
     samples = [], []
     for number in range(rounds):
         for side in (1, 0) if number % 2 else (0, 1):
@@ -40,8 +40,12 @@ def main(argv=None):
     names = [*AGAINST_PEER, *AGAINST_A_TENTH]
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(names)}; all by default")
-    parser.add_argument("--rounds", type=int, metavar="N", help="how often to run each side; by default 2 to 21")
-    parser.add_argument("--tiny", action="store_true", help="only show that it works: tiny sizes, and one cold round")
+    parser.add_argument(
+        "--rounds", type=int, metavar="N", help="how many times to run each side; by default 2 to 21, by row"
+    )
+    parser.add_argument(
+        "--tiny", action="store_true", help="only check that the benchmarks run: tiny sizes, one round, no warm-up"
+    )
     options = parser.parse_args(argv)
     if unknown := [name for name in options.rows if name not in names]:
         parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(names)}")

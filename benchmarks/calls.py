@@ -1,4 +1,4 @@
-"""Measures a plugin process by calling it as the engine would. Every reply is checked, off the clock."""
+"""Measures a plugin process by calling it as the engine would. Every reply is checked outside the timed part."""
 
 import json
 import subprocess
@@ -39,8 +39,11 @@ def firewall(count):
 
 @contextmanager
 def _launched(command, env):
-    """The process ID, a function that gives an RPC by name, from bytes to bytes, and when the process was started."""
-    engine = grpc.server(ThreadPoolExecutor(1))  # Neither side has anything to tell it.
+    """Starts a plugin, and yields its process ID, a function that looks up an RPC by name, and the start time.
+
+    Each RPC takes bytes and returns bytes.
+    """
+    engine = grpc.server(ThreadPoolExecutor(1))  # An engine with no services, since neither plugin logs to it.
     address = f"127.0.0.1:{engine.add_insecure_port('127.0.0.1:0')}"
     engine.start()
     started = time.perf_counter()
@@ -54,9 +57,10 @@ def _launched(command, env):
 
 
 def launch(command, env, resources, then_check=None):
-    """From starting the process to holding its schema, which has to list that many `resources`.
+    """Measures from starting the process to receiving its schema, which must list `resources` resources.
 
-    With `then_check` the clock runs on through Configure and that Check, which shows what was only put off.
+    With `then_check`, a second time includes Configure and that Check. It shows any work that the plugin put off until
+    after the schema.
     """
     request = then_check and _check_request(*then_check[:2])
     with _launched(command, env) as (pid, rpc, started):
@@ -72,7 +76,7 @@ def launch(command, env, resources, then_check=None):
 
 
 def first_check(command, env, module, name, inputs):
-    """From starting the process to the answer to a Check, with no call for the schema, as in a deployment."""
+    """Measures from starting the process to the answer to a Check. As in a deployment, GetSchema is not called."""
     request = _check_request(name, inputs, module)
     with _launched(command, env) as (pid, rpc, started):
         rpc("Configure")(_CONFIGURE)
@@ -84,7 +88,7 @@ def first_check(command, env, module, name, inputs):
 
 
 def check(command, env, case, *, calls, in_flight, validates):
-    """The cost of one Check, as the mean of `calls` that follow a first one."""
+    """The mean cost of a Check, over `calls` calls that follow one warm-up call."""
     name, inputs, mistake = case
     with _launched(command, env) as (pid, rpc, _):
         rpc("Configure")(_CONFIGURE)
@@ -117,7 +121,7 @@ def _flood(send, request, calls, in_flight):
 
 
 def _holds(reply, given):
-    """Whether `reply` is `given`, but for defaults."""
+    """Whether `reply` holds everything in `given`. It may have more keys, for defaults."""
     if isinstance(given, dict):
         return all(_holds(reply[key], item) for key, item in given.items())
     if isinstance(given, list):

@@ -1,4 +1,4 @@
-"""Measures `pulumi up` and `pulumi preview` of a new stack, with the real CLI and checkpoints off."""
+"""Measures `pulumi up` and `pulumi preview` of a new stack with the real CLI, under PULUMI_SKIP_CHECKPOINTS."""
 
 import re
 import shlex
@@ -75,7 +75,7 @@ def _stack(workspace, *programs):
 
 
 def _up(workspace, command, program, flags):
-    """The command's time, the CPU and memory of the `bench` plugin from its start to its end, and what was stored."""
+    """Runs `pulumi up`. Returns its time with the `bench` plugin's CPU and memory, and the stored resources."""
     with closing(_stack(workspace, "pulumi")) as stack:
         pids = stack.folder / "pids"
         pids.touch()
@@ -99,7 +99,7 @@ def _up(workspace, command, program, flags):
 
 
 def _watch(pids, seen, done):
-    """The engine reaps its plugins, so their last reading has to be taken while they live."""
+    """Samples each plugin's usage until `done` is set. The figures cannot be read once the engine has reaped it."""
     while not done.wait(_SAMPLE_SECONDS):
         for pid in pids.read_text().split():
             with suppress(FileNotFoundError, ProcessLookupError):

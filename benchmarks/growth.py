@@ -1,4 +1,4 @@
-"""Work whose cost could grow faster than its size. Each case runs in this process, through the test harness."""
+"""Measures work whose cost could grow faster than its size. Each case runs in this process, through the harness."""
 
 import gc
 import logging
@@ -82,11 +82,11 @@ CASES = {
 
 
 def life(case, size):
-    """The CPU time of a create, a preview and an update that change every element, and a refresh."""
+    """The CPU time of a create, then a preview and an update that change every element, and then a refresh."""
     first, second = ({case: CASES[case](size, run)} for run in (0, 1))
     with Harness(provider) as harness:
         gc.collect()
-        gc.disable()  # A plugin seldom collects, and this process would do so often.
+        gc.disable()  # A real plugin seldom collects garbage, but this process would do so often.
         started = time.process_time()
         steps = harness.up(Thing, first), harness.preview(Thing, second), harness.up(Thing, second)
         refreshed = harness.refresh(Thing)

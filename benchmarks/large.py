@@ -40,7 +40,10 @@ class Thing{n}(Resource[Args{n}, State{n}]):
 
 
 def write(folder, routers, each):
-    """Gives the file to run. Its tokens are `bench:m0:Thing0` and so on, each with three models of its own."""
+    """Writes the provider, and returns the file to run.
+
+    Its tokens are like `bench:m0:Thing0`, with three models each.
+    """
     (folder / "many").mkdir(parents=True, exist_ok=True)
     (folder / "many/__init__.py").touch()
     for number in range(routers):

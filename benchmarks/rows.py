@@ -1,4 +1,7 @@
-"""The benchmarks. Each gives two things to run, and the most that the first may cost as a multiple of the second."""
+"""Defines the benchmarks, which are the rows of the printed tables.
+
+Each row has two runs, and limits on what the first run may cost as a multiple of the second.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +11,7 @@ from benchmarks import calls, deployments, growth
 from benchmarks.workspace import SIDES
 
 GROWTH = 12
+"""Ten times the work may cost at most this many times as much."""
 
 
 class Row(NamedTuple):
@@ -16,7 +20,7 @@ class Row(NamedTuple):
     limits: dict[str, float | None]
     rounds: int
     warm_up: list[Callable[[], object]]
-    """Run once beforehand, so that no measured run has to compile Python's bytecode or read it from disk."""
+    """These run once beforehand, so that no measured run has to compile Python's bytecode or read it from disk."""
 
 
 def _groups(workspace, **size):

@@ -26,7 +26,7 @@ class Usage(NamedTuple):
 
 
 def _mix(number):
-    """One of each call, and whether it should fail. Names and secrets never repeat, so that a cache of them shows."""
+    """One of each call, and whether it should fail. Names and secrets never repeat, so caching them shows as a leak."""
     old = {"text": "old", "password": secret(f"password-{number}"), "tree": {"next": {"size": number}}}
     new = old | {"text": "new", "data": {f"key-{number}-{index}": "x" * 100 for index in range(20)}}
     about = {"urn": f"{THING}-{number}"}

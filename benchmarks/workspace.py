@@ -1,4 +1,4 @@
-"""A temporary folder with the plugins to measure, from source and built."""
+"""Sets up a temporary folder with the plugins to measure, both from source and built."""
 
 import json
 import os
@@ -34,7 +34,7 @@ class Workspace:
         return [sys.executable, large.write(self.folder / f"types-{routers}-{each}", routers, each)]
 
     def built(self, side):
-        """The command for the resource provider as PyInstaller's folder, which starts sooner than its single file."""
+        """The command that runs the built resource provider. Both sides use PyInstaller's faster one-folder mode."""
         if side not in self._built:
             self._built[side] = self._build(side)
         return self._built[side]

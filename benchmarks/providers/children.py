@@ -1,4 +1,4 @@
-"""The plugin that creates the children of both sides' components."""
+"""The plugin that creates the children of the benchmark's components, for both purvey and its peer."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""What a generated SDK has for the `children` plugin."""
+"""Stands in for a generated SDK of the `children` plugin."""
 
 import pulumi
 

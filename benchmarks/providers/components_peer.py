@@ -1,4 +1,4 @@
-"""The same component, under Pulumi's own host."""
+"""The component of components_purvey.py, served by Pulumi's own `component_provider_host`."""
 
 from typing import TypedDict
 

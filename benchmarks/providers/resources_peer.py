@@ -1,4 +1,7 @@
-"""The peer for custom resources. It validates nothing, and serves a finished `schema.json` from beside this file."""
+"""The provider that resources_purvey.py is compared with, on Pulumi's own server.
+
+It validates nothing, and serves a finished `schema.json` from beside this file.
+"""
 
 import sys
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""The wire messages of the Pulumi provider protocol. Internal to purvey."""
+"""Holds the gRPC messages of the Pulumi provider protocol. This package is internal to purvey."""

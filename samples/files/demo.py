@@ -1,4 +1,4 @@
-"""Prints the provider's schema, then takes its resources through their lives in a temporary folder."""
+"""Prints the provider's schema, then creates, changes and deletes its resources in a temporary folder."""
 
 import contextlib
 import json

@@ -44,8 +44,8 @@ class File(Resource[FileArgs, FileState]):
 
 
 class SiteArgs(Model):
-    root: str  # plain: known when the component is built
-    title: Input[str]  # may come from another resource
+    root: str  # A plain value, which is known when `construct` runs.
+    title: Input[str]  # An Input, which may come from another resource and be unknown in a preview.
 
 
 class Page(Model):

@@ -105,6 +105,8 @@ class Environment(Component[EnvironmentArgs]):
 
     def construct(self, args: EnvironmentArgs) -> None:
         name = self.context.name
+        # An explicit provider, so that this environment's files are signed with its own key. The `providers` option
+        # below passes it down to every resource inside the service.
         signer = files.Provider(f"{name}-signer", signing_key=args.signing_key)
         api = Service.new(
             f"{name}-api",

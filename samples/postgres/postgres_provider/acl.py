@@ -34,13 +34,13 @@ class Target(NamedTuple):
     name: str
 
     def privileges(self) -> set[Privilege]:
-        """Those that apply to it."""
+        """The privileges that can be granted on this kind of target."""
         database = {Privilege.CONNECT, Privilege.CREATE, Privilege.TEMPORARY}
         schema = {Privilege.CREATE, Privilege.USAGE}
         return {"DATABASE": database, "SCHEMA": schema}.get(self.kind, set(Privilege) - database - schema)
 
 
-# A schema's owner. `public` belongs to pg_database_owner, which stands for the owner of the database.
+# SQL for a schema's owner. The schema `public` belongs to pg_database_owner, which stands for the database's owner.
 _OWNER = SQL("""
     coalesce(
         nullif(nspowner, 'pg_database_owner'::regrole),
@@ -48,7 +48,8 @@ _OWNER = SQL("""
     )
 """)
 
-# Every list, by its target. Tables have one each, and one more for those that the schema's owner is yet to create.
+# SQL for every access control list, with its target. Each table has a list of its own. Each schema also has a list of
+# default privileges, for the tables that its owner creates later.
 _LISTS = SQL("""
     SELECT 'DATABASE' AS kind, datname AS name, NULL AS relname, coalesce(datacl, acldefault('d', datdba)) AS acl
     FROM pg_database
@@ -76,7 +77,7 @@ def held(connection: Connection, role: str, target: Target) -> list[set[Privileg
 
 
 def holders(connection: Connection) -> list[tuple[str, Target]]:
-    """Who holds a privilege on what in the connection's database, leaving out PostgreSQL's own roles and schemas."""
+    """Who holds privileges on which targets in this database, leaving out PostgreSQL's own roles and schemas."""
     query = SQL("""
         SELECT DISTINCT rolname, kind, name
         FROM ({}) lists, aclexplode(acl) JOIN ({}) roles ON roles.oid = grantee
@@ -89,7 +90,7 @@ def holders(connection: Connection) -> list[tuple[str, Target]]:
 
 
 def assign(connection: Connection, role: str, target: Target, privileges: Collection[Privilege]) -> None:
-    """Leaves the role with exactly these privileges. Inside a transaction, it is never seen without them."""
+    """Gives the role exactly these privileges. Call it in a transaction, so that nobody sees them briefly revoked."""
     grantee, kind, name = Identifier(role), SQL(target.kind), Identifier(target.name)
     words = SQL(", ").join(SQL(privilege.name) for privilege in privileges)
     connection.execute(SQL("REVOKE ALL ON {} {} FROM {}").format(kind, name, grantee))
@@ -101,7 +102,11 @@ def assign(connection: Connection, role: str, target: Target, privileges: Collec
 
 
 def _revoke_others(connection: Connection, role: str, target: Target, keep: Collection[Privilege]) -> None:
-    """A superuser's REVOKE takes back only what the owner granted. Any other grantor has to take back its own."""
+    """Revokes the privileges that other roles have granted, except for those in `keep`.
+
+    A superuser's REVOKE removes only the grants that the owner made. Every other grant has to be revoked by the role
+    that made it.
+    """
     query = SQL("""
         SELECT pg_get_userbyid(grantor), privilege_type, relname
         FROM ({}) lists, aclexplode(acl) JOIN ({}) roles ON roles.oid = grantee
@@ -122,7 +127,7 @@ def _revoke_others(connection: Connection, role: str, target: Target, keep: Coll
 
 def _assign_future(connection: Connection, role: str, schema: str, words: Composed | None) -> None:
     grantee, name = Identifier(role), Identifier(schema)
-    # What a former owner of the schema promised goes too, or the role could never be dropped.
+    # Also revoke the default privileges that a former owner of the schema set, or the role could never be dropped.
     creators = SQL("""
         SELECT rolname, r.oid = {owner} FROM pg_namespace n, pg_roles r
         WHERE nspname = %s::text

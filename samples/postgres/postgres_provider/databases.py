@@ -1,4 +1,4 @@
-"""Databases."""
+"""Defines the Database resource, and the function that looks up a database."""
 
 from typing import Annotated
 
@@ -43,16 +43,18 @@ class Database(Resource[DatabaseArgs, DatabaseState]):
         statement = SQL("CREATE DATABASE {} OWNER {} CONNECTION LIMIT {}")
         with self.server.connect() as connection:
             connection.execute(statement.format(Identifier(args.name), owner, args.connection_limit))
-        # No transaction can take that statement back, so the stack must know of the database whatever comes next.
+        # CREATE DATABASE cannot be rolled back. The checkpoint keeps the database in the stack if `_find` fails.
         self.context.checkpoint(args)
         return _find(self.server, args.name)
 
     def read(self, id: str, state: DatabaseState | None) -> DatabaseState:
-        # One that turns invalid stays in the stack, so that `up` replaces it and `destroy` drops it. None is imported.
+        # A refresh keeps an invalid database in the stack, so that `up` can replace it and `destroy` can drop it. An
+        # import has no state, and refuses an invalid database.
         return _find(self.server, id, even_invalid=state is not None)
 
     def diff(self, id: str, args: DatabaseArgs | None, state: DatabaseState, diff: Diff) -> Diff:
-        # `Replace(when=...)` would also replace a sound database whose new limit is not known yet.
+        # Replace a database that has become invalid. `Replace(when=...)` cannot do this, because it would also replace
+        # a healthy database whose new limit is unknown in a preview.
         if state.connection_limit == INVALID:
             diff.replaces.add("connectionLimit")
         return diff

@@ -1,4 +1,4 @@
-"""Grants."""
+"""Defines the Grant resource, which manages the privileges of one role on one target."""
 
 from collections.abc import Iterator
 from typing import Annotated, Self
@@ -41,7 +41,7 @@ class GrantArgs(Model):
         return Target("DATABASE", self.database)
 
     def home(self) -> str | None:
-        """Where to connect. A database's own privileges can be reached from any other."""
+        """The database to connect to, or None for the configured one, which can grant on any database as a whole."""
         return self.database if self.schema_ else None
 
 
@@ -50,7 +50,8 @@ class GrantState(GrantArgs):
     """Those that the role holds on some of the tables only. The next update evens them out."""
 
 
-# A forced replacement that created first would end by revoking what it had just granted.
+# A replacement must delete first. Otherwise a forced replacement would grant the privileges, and then revoke the same
+# privileges when it deletes the old grant.
 @router.resource(delete_before_replace=True)
 class Grant(Resource[GrantArgs, GrantState]):
     """The privileges of one role on a database, a schema or a schema's tables.
@@ -68,7 +69,8 @@ class Grant(Resource[GrantArgs, GrantState]):
         grant = _parse(id)
         with self.server.connect(grant.home()) as connection:
             lists = acl.held(connection, grant.role, grant.target())
-        # With its last privilege a grant is gone, unless it is there to say that the role has none.
+        # The grant is gone if its role or target is gone, or if all its privileges were revoked. A grant that was
+        # declared with no privileges still exists, because its purpose is that the role has none.
         if not lists or (state and state.privileges and not any(lists)):
             return None
         grant.privileges = lists[0].intersection(*lists)
@@ -76,7 +78,7 @@ class Grant(Resource[GrantArgs, GrantState]):
         return grant
 
     def diff(self, id: str, args: GrantArgs | None, state: GrantState, diff: Diff) -> Diff:
-        # One privilege too many on one table is drift too, though no input shows it.
+        # A privilege that the role holds on only some tables is drift too. No input shows it, so ask for an update.
         if state.partial:
             diff.changes.add("privileges")
         return diff

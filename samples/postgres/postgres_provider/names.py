@@ -1,4 +1,4 @@
-"""PostgreSQL's names, and the resource IDs made of them."""
+"""Validates PostgreSQL names, and builds resource IDs from them."""
 
 from typing import Annotated
 from urllib.parse import quote, unquote
@@ -19,7 +19,7 @@ Name = Annotated[str, AfterValidator(_storable)]
 
 
 def join_id(*names: str) -> str:
-    """Names may hold slashes, so each is percent-encoded."""
+    """Joins names into an ID. Each name is percent-encoded, because it may contain a slash."""
     return "/".join(quote(name, safe="") for name in names)
 
 

@@ -1,4 +1,4 @@
-"""Roles."""
+"""Defines the Role resource."""
 
 import secrets
 from typing import Annotated
@@ -70,6 +70,6 @@ def _options(args: RoleArgs) -> Composed:
 
 
 def _set_password(connection: Connection, role: str, password: str) -> None:
-    # Hashed here, so that it reaches neither the server's log nor an error message.
+    # Hash the password here, so that its text reaches neither the server's log nor an error message.
     hashed = connection.pgconn.encrypt_password(password.encode(), role.encode(), b"scram-sha-256")
     connection.execute(SQL("ALTER ROLE {} PASSWORD {}").format(Identifier(role), hashed.decode()))

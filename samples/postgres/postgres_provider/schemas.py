@@ -1,4 +1,4 @@
-"""Schemas."""
+"""Defines the Schema resource."""
 
 from collections.abc import Iterator
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The provider's config, and its connections to the server."""
+"""Defines the provider's config, and the client that connects to the server."""
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -17,9 +17,9 @@ router = Router()
 M = TypeVar("M", bound=Model)
 
 INVALID = -2
-"""The connection limit of a database that a failed DROP left. It takes no connections, and can only be dropped."""
+"""The connection limit that marks a database as invalid after a failed DROP. Such a database can only be dropped."""
 _LOCK = 0x707572766579
-"""The key of an advisory lock. Any number will do that applications are unlikely to use."""
+"""The key of the advisory lock that `Server.change` takes. It can be any number that applications do not use."""
 
 
 @router.config
@@ -45,7 +45,7 @@ class Config(Model):
 
 
 class Server:
-    """Lends connections, and reports the server's refusals as expected failures."""
+    """The provider's client. It lends out connections, and turns the server's errors into ProviderError."""
 
     def __init__(self, conninfo: str, pool: ConnectionPool) -> None:
         self._conninfo = conninfo
@@ -57,7 +57,8 @@ class Server:
         query = "SELECT datname FROM pg_database WHERE datname = %s::text AND datconnlimit <> %s"
         if database and not self.names(query, database, INVALID):
             raise NotFound(f"the database {database!r} does not exist, or a failed DROP has left it invalid")
-        # Only the configured one is pooled: an idle connection to any other would keep it from being dropped.
+        # Only connections to the configured database are pooled. An idle connection to any other database would keep
+        # that database from being dropped.
         with (
             _expected(),
             psycopg.connect(self._conninfo, dbname=database, autocommit=True)
@@ -68,7 +69,11 @@ class Server:
 
     @contextmanager
     def change(self, database: str | None = None) -> Generator[psycopg.Connection]:
-        """A transaction. They take turns, since two changes to one catalog row fail rather than wait."""
+        """A connection inside a transaction.
+
+        A lock makes these transactions run one at a time, because a concurrent change to the same catalog row fails
+        instead of waiting.
+        """
         with self.connect(database) as connection, connection.transaction():
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
             yield connection
@@ -86,7 +91,7 @@ class Server:
             return [name for (name,) in connection.execute(query, parameters)]
 
     def databases(self, *, only_open: bool = False) -> list[str]:
-        """The names of the databases, without templates and invalid ones. An open one takes connections."""
+        """The names of the valid databases, without templates. `only_open` leaves out those that refuse connections."""
         query = "SELECT datname FROM pg_database WHERE NOT datistemplate AND datconnlimit <> %s"
         return self.names(f"{query} AND (datallowconn OR NOT %s) ORDER BY 1", INVALID, only_open)
 
@@ -102,10 +107,11 @@ def open_server(config: Config) -> Iterator[Server]:
         sslmode=config.sslmode,
         client_encoding="utf8",
         connect_timeout=30,
-        # Or a database's owner could shadow a built-in function, and have the superuser run theirs.
+        # Fix the search path. Otherwise a database's owner could shadow a built-in function with their own, and the
+        # superuser would run it.
         options="-c search_path=pg_catalog,pg_temp",
     )
-    # A pool would retry a wrong password in the background, and then report only a timeout.
+    # Check the login first. A pool would retry a wrong password in the background, and report only a timeout.
     with _expected():
         psycopg.connect(conninfo).close()
     pool: ConnectionPool = ConnectionPool(
@@ -123,6 +129,7 @@ def open_server(config: Config) -> Iterator[Server]:
 
 @contextmanager
 def _expected() -> Generator[None]:
+    """Turns the server's errors into ProviderError, which purvey reports without a traceback."""
     try:
         yield
     except psycopg.Error as error:

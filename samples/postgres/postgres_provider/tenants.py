@@ -1,4 +1,4 @@
-"""A component made of the other resources."""
+"""Defines the Tenant component, which is made of the provider's other resources."""
 
 from pulumi import Output
 
@@ -48,7 +48,7 @@ class Tenant(Component[TenantArgs]):
         everything = {Privilege.CONNECT, Privilege.CREATE, Privilege.TEMPORARY}
         access = Grant.new(f"{prefix}-owner", role=role.name, database=closed.database, privileges=everything)
         self.database = database.name
-        # Built from the last grant's output, so that whatever uses the URL waits for the grants.
+        # The URL is built from the last grant's output, so that whatever uses the URL waits for the grants.
         self.connection_string = self._url(role.name, role.password, access.database)
 
     @method

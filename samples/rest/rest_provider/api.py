@@ -1,4 +1,4 @@
-"""The provider's config, and an HTTP client that retries and follows pages."""
+"""Defines the provider's config, and an HTTP client that retries requests and follows pages."""
 
 import asyncio
 import random
@@ -31,7 +31,7 @@ class Config(Model):
 
 
 class NoAnswer(ProviderError):
-    """The API may have made the object, or not."""
+    """The answer to a POST was lost, so nobody knows whether the API created the object."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Api:
 
     async def request(self, method: str, path: str, **content: Any) -> Any:
         """The JSON of a successful response. Raises ProviderError for any other."""
-        # Every attempt has the same key, so the API acts once even if its first answer is lost.
+        # Every attempt sends the same idempotency key, so the API acts only once even if an answer is lost.
         request = self.http.build_request(method, path, headers={"Idempotency-Key": str(uuid.uuid4())}, **content)
         lost, attempt = False, 0
         while True:
@@ -56,7 +56,8 @@ class Api:
                 problem = f"{method} {path} failed with status {status}: {response.text}"
             lost = lost or status in (500, 502, 504)
             pause = int(asked) if asked.isdecimal() else None
-            # purvey repeats the whole handler, which sends a new key. That is safe only if nothing has happened yet.
+            # RetryLater makes purvey run the whole handler again, which sends a new key. That is safe only if no
+            # earlier attempt can have had an effect.
             if status == 429 and not lost:
                 raise RetryLater(problem, after=pause)
             if status not in _TRANSIENT or attempt == self.retries:
@@ -64,7 +65,8 @@ class Api:
             current_context().status(f"{problem}; trying again")
             await asyncio.sleep(min(random.uniform(0.25, 0.5) * 2**attempt if pause is None else pause, _LONGEST_PAUSE))
             attempt += 1
-        # A conflict is the answer to every attempt with this key, and so to the lost ones too.
+        # After a lost answer, a POST may have created the object. The exception is a conflict: every attempt with this
+        # key gets the same answer, so the lost attempts failed too.
         if lost and method == "POST" and status != 409:
             raise NoAnswer(problem)
         raise (NotFound if status == 404 else ProviderError)(problem)

@@ -1,4 +1,4 @@
-"""Servers, which take a while to start and to stop."""
+"""Defines the Server resource. A server takes a while to start and to stop, so the handlers wait for it."""
 
 import re
 import string
@@ -29,7 +29,7 @@ router = Router()
 _TIMEOUT = 600
 """The seconds to wait for a server, unless the resource has a custom timeout."""
 _BY_NAME = "name:"
-"""`name:web` stands for the ID of the server called `web`, until the API has told us the real one."""
+"""The prefix of a temporary ID. `name:web` stands for the server called `web` while its real ID is not known."""
 
 
 class ServerArgs(Model):
@@ -50,7 +50,7 @@ class ServerState(ServerArgs):
 
 
 def _to_megabytes(stored: dict[str, Any]) -> None:
-    """State version 1, which every resource starts at, had `memoryGb`."""
+    """Migrates from state version 1, the version that every resource starts at, which stored `memoryGb`."""
     stored["memoryMb"] = stored.pop("memoryGb") * 1024
 
 
@@ -62,16 +62,19 @@ class Server(Resource[ServerArgs, ServerState]):
     config: Config
 
     async def create(self, args: ServerArgs) -> ServerState:
-        # The name is all that finds the server if the answer is lost, so it must not find somebody else's.
+        # If the answer to the POST is lost, only the name can find the new server. So first make sure that no other
+        # server has that name.
         if await self._named(args.name):
             raise ProviderError(f"there is already a server called {args.name}; import it, or choose another name")
         try:
             id = (await self.api.request("POST", "/servers", json=args.to_remote()))["id"]
         except NoAnswer as problem:
+            # The server may exist. Record it under a temporary ID, so that it cannot become an orphan.
             self.context.checkpoint(_BY_NAME + args.name)
             if not (id := await self._named(args.name)):
                 raise ProviderError(f"{problem}; run `pulumi refresh` to learn whether the server was made") from None
-        # It exists and costs money from here on. Whatever fails next, the stack records it and `update` goes on.
+        # The server exists and costs money from here on. If the wait fails, the checkpoint keeps the server in the
+        # stack, and the next `pulumi up` calls `update` to finish the job.
         self.context.checkpoint(id)
         return await self._running(id)
 
@@ -79,21 +82,22 @@ class Server(Resource[ServerArgs, ServerState]):
         return await self._send("GET", id)
 
     def diff(self, id: str, args: ServerArgs | None, state: ServerState, diff: Diff) -> Diff:
-        # A replacement gets a new random suffix. One that keeps a chosen name has to wait until that is free.
+        # An automatic name gets a new random suffix in a replacement, so both servers can exist at once. A name that
+        # the user chose stays the same, so the old server has to be deleted first.
         if args and args.name == state.name and not re.search(r"-[0-9a-f]{7}$", args.name):
             diff.delete_before_replace = True
         return diff
 
     async def update(self, id: str, args: ServerArgs, state: ServerState) -> ServerState:
         server = await self._send("GET", id)
-        # One that an interrupted run left starting needs only the wait.
+        # A server that an interrupted run left starting needs no PATCH, only the wait below.
         if server.memory_mb != args.memory_mb or server.status == "failed":
             self.context.checkpoint(await self._send("PATCH", server.id, self.context.patch()))
         return await self._running(server.id)
 
     async def delete(self, id: str, state: ServerState) -> None:
         async def stopping() -> None:
-            """Ends the wait by raising NotFound, which tells purvey that the delete is done."""
+            """Returns None while the server exists. Then it raises NotFound, which completes the delete."""
             await self.api.request("GET", path)
 
         await self.api.request("DELETE", path := await self._path(id))
@@ -128,5 +132,5 @@ class Server(Resource[ServerArgs, ServerState]):
     async def _path(self, id: str) -> str:
         if id.startswith(_BY_NAME) and not (id := await self._named(name := id.removeprefix(_BY_NAME))):
             raise NotFound(f"there is no server called {name}")
-        # `quote` leaves dots, and the ID `..` would name the path above.
+        # `quote` does not escape dots, and the ID `..` would otherwise address the parent path.
         return "/servers/" + quote(id, safe="").replace(".", "%2E")

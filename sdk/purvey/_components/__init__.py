@@ -1,1 +1,1 @@
-"""Components and methods, on Pulumi's Python runtime. Only this package imports `pulumi` at the top."""
+"""Runs components and methods on Pulumi's Python runtime. Only this package imports `pulumi` at module level."""

@@ -1,4 +1,4 @@
-"""Calls a component's own code, and words what goes wrong in it."""
+"""Calls the author's code in a component, and turns its exceptions into errors that the engine can show."""
 
 import asyncio
 import inspect
@@ -29,7 +29,7 @@ def serve(
     given: Properties,
     body: Callable[[Session], Coroutine[Any, Any, Outcome]],
 ) -> Outcome:
-    """Runs a Construct or a Call. An input in `given` that the author's code refuses is reported as invalid."""
+    """Runs a Construct or a Call. If the author's code refuses an input in `given`, this raises InvalidInputs."""
     summary = ""
     try:
         return Session(operation, deployment).run(body, children.declare)
@@ -53,17 +53,20 @@ def serve(
 
 
 def _failure(operation: Operation, shape: Record, values: Properties, error: InputError) -> Failure:
-    """The field stays as the author spelt it, unless it is an input's Python name or its value must not be shown."""
+    """Keeps the author's spelling of the field, unless it is an input's Python name or its value must be hidden."""
     try:
         [failure] = arguments.blame(operation, shape, error, values).failures
-    except BadRequest:  # It is no property path.
+    except BadRequest:  # The field is not a property path.
         return Failure("", operation.secrets.mask(str(error)))
     as_spelt = failure.path and error.field not in shape.type.by_name
     return Failure(error.field, failure.reason) if as_spelt else failure
 
 
 def _printable(error: InvalidInputs, given: Properties) -> InvalidInputs:
-    """The engine prints the value that a failure names, and panics if that holds an unknown or a resource."""
+    """Moves a failure's path into its reason wherever the engine could not print the value at that path.
+
+    The engine prints the value that a failure names, and panics if the value holds an unknown or a resource.
+    """
 
     def safe(failure: Failure) -> Failure:
         value = at(given, paths.parse(failure.path))
@@ -82,7 +85,7 @@ async def run_author(
         try:
             result = code()
             result = await result if inspect.iscoroutine(result) else result
-            # Outputs are read only once all is done, since an `apply` may assign one.
+            # An `apply` may still assign an output, so the outputs are read only after all work has finished.
             await session.work.finished()
             serialized = await internals.serialize(publish(result))
             await session.work.finished()

@@ -1,4 +1,4 @@
-"""Call: a method of a component, a custom resource or the provider."""
+"""Serves Call, which runs a method of a component, a custom resource or the provider."""
 
 import asyncio
 import functools
@@ -55,17 +55,19 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
         outcome = serve(operation, request.deployment, method.arguments, request.arguments, body)
     else:
         outcome = call_plain(operation, method, receiver, request)
-    # A plain argument that came from another resource has no Output to carry that on.
+    # A plain argument has no Output to carry its dependencies, so every result depends on those of all arguments.
     sources = dependencies(request.arguments).union(*request.dependencies.values())
     return Outcome(outcome.values, {key: sorted({*own, *sources}) for key, own in outcome.dependencies.items()})
 
 
 async def _call(definition: ComponentResource, method: Function, request: CallRequest, session: Session) -> Outcome:
+    """Rebuilds the component from the outputs that the engine has for it, and runs the method on it."""
     urn = session.operation.urn
     record = await handles.recorded(session, urn, definition)
     providers, home = session.operation.instance.providers_of.get(urn), record.values.get(HOME)
     if type(home) is str and providers is None and session.itself.reference not in (None, home):
-        # A caller that does not know the component's provider reaches the default one, which has the wrong config.
+        # A caller that does not know the component's provider reaches the default provider, which has the wrong
+        # config. Forward the call to the provider that constructed the component.
         wire.encode(request.arguments, struct := Struct())
         return await without_thread(session.monitor.call, request.token, struct, request.dependencies, home)
 

@@ -1,4 +1,4 @@
-"""`.new`: declares one of the provider's own resources or components, with no generated SDK."""
+"""Implements `.new`, which declares one of the provider's own resources or components without a generated SDK."""
 
 import copy
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def declare(
     opts: pulumi.ResourceOptions | None,
     inputs: dict[str, Any],
 ) -> Any:
-    """The inputs are either `args`, an instance of the class's input type, or the keywords in `inputs`."""
+    """Registers a child and returns its handle. Its inputs are the model `args`, or else the keywords in `inputs`."""
     if not isinstance(name, str):
         raise TypeError(
             f"{cls.__name__}.new takes the child's name first, as a str, but got {type(name).__name__}; "
@@ -48,7 +48,7 @@ def declare(
     opts = copy.copy(opts) if opts else pulumi.ResourceOptions()
     # Generated SDKs turn a resource's former tokens into aliases, and so must we.
     opts.aliases = [*(opts.aliases or ()), *(pulumi.Alias(type_=token) for token in definition.aliases)]
-    # They also let options name a property as Python does.
+    # Generated SDKs also accept Python names for properties in these options.
     opts.ignore_changes = [_wire_path(definition.inputs, path) for path in opts.ignore_changes or ()]
     opts.replace_on_changes = [_wire_path(definition.inputs, path) for path in opts.replace_on_changes or ()]
     opts.additional_secret_outputs = [_wire_output(definition, key) for key in opts.additional_secret_outputs or ()]
@@ -56,7 +56,7 @@ def declare(
     providers, parent = _named_providers(opts), opts.parent or current.owner
     if current.package.metadata.name not in providers and not (parent and parent.get_provider(definition.token)):
         opts.providers = providers  # `provider` may have held one of another package, for a component's children.
-        # Where this process does not know the component's providers, the engine does.
+        # If this process does not know the component's providers, name none, and the engine picks the right one.
         itself = current.itself
         opts.provider = internals.provider(itself.reference) if itself.reference and current.knows_providers else None
         opts.version = opts.version or (None if opts.provider else itself.version)
@@ -83,7 +83,7 @@ def declare(
 
     async def fetch() -> Registered:
         urn = await handle.urn.future()
-        # With the `id` or `urn` option it was looked up, and not registered.
+        # With the `id` or `urn` option the child was looked up instead of registered, so there is no reply.
         return replies[0] if replies else await handles.recorded(current, urn, definition)
 
     handles.attach(handle, definition, handles.Source(current, fetch, handle))
@@ -103,6 +103,7 @@ def _named_providers(opts: pulumi.ResourceOptions) -> dict[str, pulumi.ProviderR
 
 
 def _wire_path(shape: Shape, path: str) -> str:
+    """Replaces the Python names in a property path with schema names. A path without any is returned as written."""
     written, renamed = "", False
     for step in paths.parse(path):
         field = shape.type.by_name.get(str(step)) if isinstance(shape, Record) else None
@@ -114,7 +115,7 @@ def _wire_path(shape: Shape, path: str) -> str:
 
 
 def _wire_output(definition: CustomResource | ComponentResource, name: str) -> str:
-    """The engine would only warn of a misspelt one, and store the value in clear."""
+    """The output's schema name. A misspelling fails here, since the engine would warn and store it in clear."""
     state = definition.outputs.type
     field = state.by_name.get(name) or state.by_wire.get(name)
     if field is None:

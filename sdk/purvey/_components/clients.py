@@ -1,4 +1,4 @@
-"""The async clients of one request. Such a client works only on the loop that made it, so each request has its own."""
+"""Makes and closes the async clients of one request. They work only on the loop that made them, so none is shared."""
 
 import asyncio
 import inspect
@@ -24,7 +24,7 @@ class OwnClients:
         self._holders: list[tuple[asyncio.Task[None], asyncio.Event]] = []
 
     async def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
-        """Like the operation's `supply`, which still gives the config, the sync clients and a test's fakes."""
+        """Makes the async clients in `needs`. Config, sync clients and a test's fakes come from the operation."""
         instance, supplied = self._operation.instance, {}
         for name, key in needs.items():
             client = instance.package.clients.get(key)
@@ -55,7 +55,7 @@ class OwnClients:
         return opened.result()
 
     async def close(self) -> None:
-        """Closes them in the reverse order of their making. A failure stops none of the others."""
+        """Closes the clients, newest first. A client that fails to close does not stop the others."""
         for holder, release in reversed(self._holders):
             release.set()
             try:

@@ -1,4 +1,4 @@
-"""The channel to the engine's resource monitor, and a way to wait for its replies with no thread for each."""
+"""Holds the channel to the engine's resource monitor, and waits for its replies without a thread for each call."""
 
 import asyncio
 import threading
@@ -20,7 +20,7 @@ _OPTIONS = (("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), ("grpc.enabl
 
 
 class _Sent(BaseException):
-    """Leaves a function at the point where it would block on `call`."""
+    """Raised to unwind a function at the point where it would block. `call` is the gRPC future that was started."""
 
     def __init__(self, call: Any) -> None:
         self.call = call
@@ -37,10 +37,11 @@ _attempt = _Attempt()
 
 
 async def without_thread(function: Callable[..., T], *args: Any) -> T:
-    """Runs a function that makes one blocking call to the monitor, and blocks nothing.
+    """Runs a function that makes one blocking call to the monitor, without blocking the loop or using a thread.
 
-    Pulumi's runtime would give each a thread for as long as its resource is pending. Here the function runs twice on
-    the loop: once up to its call, which is sent, and again when the reply is there. So it must be safe to repeat.
+    Pulumi's runtime would give each such call a thread for as long as its resource is pending. Here the function runs
+    twice on the loop. The first run stops once it has sent its call, and the second run gets the reply. The function
+    must therefore be safe to repeat.
     """
     try:
         return _run(None, function, args)
@@ -66,7 +67,7 @@ def _run(answered: Any, function: Callable[..., T], args: tuple[Any, ...]) -> T:
 
 
 class Connection:
-    """One channel for all the requests in flight to a monitor. The last to finish closes it."""
+    """One channel that all requests in flight to a monitor share. The last request to finish closes it."""
 
     _lock = threading.Lock()
     _open: ClassVar[dict[str, "Connection"]] = {}
@@ -78,6 +79,7 @@ class Connection:
         self._users = 0
         self._starting = threading.Lock()
         self._deaf = False
+        """True once gRPC has failed to start the thread that receives this channel's replies."""
 
     @classmethod
     def acquire(cls, address: str) -> "Connection":
@@ -118,7 +120,7 @@ class Connection:
         return _attempt.answered.result()
 
     def _start(self, method: str, request: Any) -> Any:
-        """One thread of gRPC's receives all replies. If it cannot start, gRPC never tries again, and no reply comes."""
+        """Starts a call. One gRPC thread receives all replies, and gRPC never retries if that thread fails to start."""
         with self._starting:
             if not self._deaf:
                 with suppress(RuntimeError):

@@ -1,4 +1,4 @@
-"""Construct: from a component's inputs, through the author's code, to its outputs."""
+"""Serves Construct, which validates a component's inputs, runs the author's code and returns the outputs."""
 
 import functools
 from typing import Any
@@ -32,7 +32,7 @@ async def _construct(definition: ComponentResource, request: ConstructRequest, s
         raise BadRequest("the request gives the component no name")
     kind = kind_of(definition)
     args = incoming(session, definition.inputs, request.inputs, request.dependencies, loose=kind.loose)
-    # The caller's providers may lack the explicit one that this process is.
+    # If this process is an explicit provider, the children need it, and the caller's providers may not list it.
     home = session.itself.explicit
     providers = {**({session.package.metadata.name: home} if home else {}), **request.options.providers}
     component, code = await kind.begin(session, request, providers, args)

@@ -1,4 +1,4 @@
-"""The objects that stand for resources inside a component: those it declares, and those it is handed."""
+"""Builds handles, the objects that stand for the resources which a component declares or receives as inputs."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ S = TypeVar("S")
 
 
 class Registered(NamedTuple):
-    """What the engine has for one of the provider's own resources."""
+    """The outputs and dependencies that the engine has for one of the provider's own resources."""
 
     values: Properties
     dependencies: Mapping[str, list[str]]
     settled: bool
-    """False if the engine skipped or failed it, so that it has no outputs to give."""
+    """False if the engine skipped or failed the resource. A missing output is then unknown instead of None."""
 
 
 def _resolved(
@@ -48,7 +48,7 @@ def _resolved(
 
 
 class Source:
-    """A resource's outputs, fetched once, when the first of them is wanted."""
+    """Fetches a resource's outputs once, when the first is needed, and makes an Output of each."""
 
     def __init__(self, session: Session, fetch: Callable[[], Awaitable[Registered]], resource: pulumi.Resource) -> None:
         self.session = session
@@ -70,18 +70,18 @@ class Source:
 
 
 class Handle(pulumi.CustomResource, Generic[R, S]):
-    """One of the provider's own custom resources, of class `R` and with state `S`, as a type checker can know it."""
+    """The statically typed handle of one of the provider's custom resources, with class `R` and state `S`."""
 
     _purvey: tuple[CustomResource, Source]
 
     if TYPE_CHECKING:
 
         def __await__(self) -> Generator[Any, None, R]:
-            """Makes it an `Input[R]` to a type checker, since it may stand wherever an `R` is declared."""
+            """Lets a type checker accept a handle as an `Input[R]`, since it can be passed for an `R`."""
 
     @property
     def outputs(self) -> pulumi.Output[S]:
-        """The whole state."""
+        """The resource's whole state, as one Output."""
         resource, source = self._purvey
         fields = [field for field in resource.outputs.type.public if field.name != "id"]
         if not resource.state_has_id:
@@ -91,7 +91,7 @@ class Handle(pulumi.CustomResource, Generic[R, S]):
 
 
 class OpenHandle(Handle[R, S]):
-    """A Handle that also has each field of its state as an attribute, and its methods."""
+    """A Handle that also has an attribute for each field of the state and for each method of the resource."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or "_purvey" not in vars(self):
@@ -133,7 +133,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
             values, depends, _ = await without_thread(
                 session.monitor.call, method.token, struct, needs, provider, version
             )
-        except InvalidInputs as error:  # They are not the inputs of the request that is being served.
+        except InvalidInputs as error:  # The invalid inputs are the method's, not those of the request being served.
             raise ProviderError(f"{method.token}: {error}") from None
         sources = {urn for found in depends.values() for urn in found}
         value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
@@ -152,7 +152,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
 
 
 def resolver(session: Session) -> Callable[[ResourceShape, ResourceValue], Any]:
-    """Turns references into live resources."""
+    """Returns a function that turns a resource reference into a `pulumi.Resource`, once for each URN."""
 
     def resolve(shape: ResourceShape, reference: ResourceValue) -> Any:
         if shape.by_reference or not reference.urn:
@@ -192,7 +192,10 @@ async def recorded(session: Session, urn: str, definition: CustomResource | Comp
 
 
 def is_settled(session: Session, definition: CustomResource | ComponentResource, outputs: Properties) -> bool:
-    """Whether an output that is missing is None. In a preview, a provider that is not configured yet gives none."""
+    """Whether a missing output means None, and not unknown.
+
+    In a preview, a provider that is not configured yet gives no outputs at all.
+    """
     required = {field.wire for field in definition.outputs.type.public if field.required}
     if isinstance(definition, CustomResource):
         required.discard("id")

@@ -1,7 +1,7 @@
 """Turns a component's inputs, or its method's arguments, into the author's model.
 
-They are validated as plain values first, since an Output would crash a constraint. Then each part that was an Output,
-a secret or unknown becomes an Output again, at the nearest level that is declared as `Input`.
+The values are first validated as plain values, since an Output would crash a constraint. Then each marked part (an
+Output, a secret or an unknown) becomes an Output again, at the nearest level that is declared as `Input`.
 """
 
 from collections import deque
@@ -28,10 +28,14 @@ from purvey._values.walk import dependencies, has_secret, has_unknown, specials,
 def incoming(
     session: Session, shape: Record, given: Properties, depends: Mapping[str, Sequence[str]], *, loose: bool = False
 ) -> Any:
-    """`loose` follows Pulumi's own host: any input may be an Output, and an omitted key stays out of its dict."""
+    """Validates `given` and returns the author's model.
+
+    With `loose`, the rules of Pulumi's own component host apply: any input may be an Output, and an omitted key stays
+    out of its dict.
+    """
     values = arguments.prepared(session.operation, shape, given)
     for key, urns in depends.items():
-        # Output values are the finer source. An engine without them has only this list.
+        # Output values give dependencies more precisely. An engine that does not send them has only this list.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
             values[key] = OutputValue(values[key], tuple(urns))
     validator = Validator(resolver(session), omit_absent=loose)
@@ -43,7 +47,7 @@ def incoming(
 
 
 class _Lift(Exception):
-    """A plain part cannot be plain, so the Input around it becomes an Output as a whole."""
+    """Raised when a part that is declared plain is marked, so that the whole enclosing Input becomes an Output."""
 
 
 def _is_marked(value: Value) -> bool:
@@ -51,6 +55,8 @@ def _is_marked(value: Value) -> bool:
 
 
 class _Wrapper:
+    """Walks the wire values beside the validated instance, and puts Outputs back in place of the marked parts."""
+
     def __init__(self, session: Session, loose: bool, rewritten: bool) -> None:
         self.problems: list[Problem] = []
         self._session = session
@@ -58,7 +64,7 @@ class _Wrapper:
         self._rewritten = rewritten
 
     def wrap(self, shape: Shape, value: Value, instance: Any, path: Path, sheltered: bool) -> Any:
-        """`sheltered` says that some level above is an Input."""
+        """Returns `instance` with its Outputs restored. `sheltered` is true if an enclosing level is an Input."""
         if not _is_marked(value) or (type(value) is ResourceValue and instance is not UNKNOWN):
             return instance
         eventual = shape.eventual or self._loose
@@ -72,7 +78,7 @@ class _Wrapper:
         if sheltered:
             raise _Lift
         if type(value) is OutputValue and type(value.value) is not SecretValue and value.value is not UNKNOWN:
-            # It is known, and the component depends on its source already. Any Inputs inside keep the dependency too.
+            # The value is known, and the component already depends on its source. Inputs inside keep the dependency.
             return self.wrap(shape, _pushed_down(value), instance, path, False)
         if not has_secret(value) and not has_unknown(value):
             return instance
@@ -96,14 +102,14 @@ class _Wrapper:
         if isinstance(shape, Record) and type(value) is dict and (instance is not UNKNOWN or not sheltered):
             return self.fields(shape, value, instance, path, sheltered)
         if instance is UNKNOWN and isinstance(shape, Array | Map) and not sheltered and not has_unknown(value):
-            return instance  # It has failed validation, which says so.
+            return instance  # Validation failed, and has recorded the problem already.
         if not isinstance(instance, dict if type(value) is dict else list | tuple | set | frozenset | deque):
             raise _Lift
         keyed = type(value) is dict
         steps: list[str | int] = [MapKey(key) for key in value] if keyed else list(range(len(value)))
         items = list(instance.values() if isinstance(instance, dict) else instance)
         if not self._in_step(shape, value, instance):
-            # Nothing tells which element came from which, so each gets the marks of all.
+            # The validated elements cannot be matched with the sent ones, so each gets the marks of all.
             if not (part(shape, 0).eventual or self._loose):
                 raise _Lift
             wrapped = [self._output(shape, value, item, known=item is not UNKNOWN) for item in items]
@@ -119,7 +125,7 @@ class _Wrapper:
             by_id = any(isinstance(below, ResourceShape) and below.by_reference for below in shape.descendants())
             known = not (has_unknown(value) if by_id else any(item is UNKNOWN for item in specials(value)))
         if type(value.value if type(value) is OutputValue else value) is SecretValue:
-            self._session.hide(instance)  # As validation has made it, which may read otherwise than what was sent.
+            self._session.hide(instance)  # Validation may have rewritten the secret, so mask this form too.
         resources = map(internals.dependency, dependencies(value))
         return internals.output(instance, known=known, secret=has_secret(value), resources=resources)
 
@@ -135,7 +141,7 @@ class _Wrapper:
 
 
 def _dumped(shape: Shape, instance: Any) -> Value:
-    """What validation has made of a value, as a wire value again, as far as that can be told."""
+    """Converts a validated value back into a wire value, with UNKNOWN for what cannot be converted."""
     try:
         return Dumper(live=lambda shape, item, path: UNKNOWN).dump(shape, instance)
     except DumpError:
@@ -151,6 +157,7 @@ def copies(shape: Shape, given: Value, instance: Any, hidden: set[str]) -> bool:
 
 
 def _pushed_down(output: OutputValue) -> Value:
+    """Moves the dependencies of an output value onto each of its elements."""
     value = output.value
     if type(value) is dict:
         return {key: _depending(item, output) for key, item in value.items()}

@@ -1,6 +1,6 @@
-"""Every use of the `pulumi` package's private names.
+"""Holds every use of the `pulumi` package's private names.
 
-Importing this module touches none of them. `prepare` checks that they all exist, before a component needs the first.
+Importing this module touches none of them. `prepare` checks that they all exist before a component uses any.
 """
 
 import asyncio
@@ -54,7 +54,7 @@ NAMES = (
     "runtime.settings._shutdown_callbacks",
     "runtime.settings.set_root_resource",
 )
-"""Below `pulumi`."""
+"""The private names that purvey uses, relative to the `pulumi` package."""
 
 ATTRIBUTES = (
     "_aliases",
@@ -68,12 +68,12 @@ ATTRIBUTES = (
     "_type",
     "_version",
 )
-"""Of a resource."""
+"""The private attributes of a `pulumi.Resource` that purvey uses."""
 
 
 @functools.cache
 def _private(name: str) -> Any:
-    """One of NAMES. Raises AttributeError if this release lacks it."""
+    """Looks up one of NAMES. Raises AttributeError if this release of `pulumi` lacks it."""
     return pkgutil.resolve_name(f"pulumi.{name}")
 
 
@@ -89,7 +89,7 @@ def _missing() -> str | None:
 
 
 def prepare() -> None:
-    """Makes the runtime fit for components, or raises ProviderError if this release of `pulumi` cannot be."""
+    """Patches Pulumi's runtime for components. Raises ProviderError if this release lacks a name that purvey needs."""
     if name := _missing():
         raise ProviderError(
             f"components do not work with pulumi {_release()}, which has no pulumi.{name}; "
@@ -107,7 +107,7 @@ def _release() -> str:
 
 @functools.cache
 def _patch() -> None:
-    """Every change that purvey makes to `pulumi`: two that mend wrong results, and the two shortcuts."""
+    """Makes all of purvey's changes to `pulumi`: two fixes (lazy modules and `from_input`) and two shortcuts."""
     usual_from_input, usual_urn = _private("Output.from_input"), _private("runtime.resource.create_urn")
     lazy, harmless = _private("_utils._LazyModule"), _private("_utils._INTROSPECTION_ATTRS")
 
@@ -154,12 +154,12 @@ def is_runtime_work(coroutine: Any) -> bool:
 
 
 def is_monitor_call(function: Any) -> bool:
-    """Whether the runtime hands `function` to a thread. Each such function does nothing but call the monitor once."""
+    """Whether `function` is one that Pulumi's runtime gives to a thread only to call the monitor once."""
     return getattr(function, "__module__", None) == "pulumi.runtime._context"
 
 
 def failure() -> BaseException | None:
-    """The exception of a registration, or of an Output that nothing recovers from."""
+    """The exception of a failed registration, or of a failed Output that nothing recovers from, if there is one."""
     settings = _private("runtime.settings.SETTINGS")
     failed = (output.exception() for output in list(settings.outputs) if output.done() and not output.cancelled())
     errors = (error for error in (settings.rpc_manager.unhandled_exception, *failed) if error is not None)
@@ -167,19 +167,26 @@ def failure() -> BaseException | None:
 
 
 def _is_reported(error: BaseException) -> bool:
-    """Under --continue-on-error, older releases fail the Outputs of a failed child, where newer ones are unknown."""
+    """Whether `error` only repeats the failure of a child, which the engine has reported already.
+
+    Under --continue-on-error, older releases of `pulumi` fail the Outputs of a failed child. Newer releases make them
+    unknown.
+    """
     return type(error).__name__ == "ResourceRegistrationFailed"
 
 
 def secret_in(coroutine: Any, result: Any) -> Any:
-    """The value, if a task's result is that of a secret Output. `Output.all` only gathers parts, some public."""
+    """The secret value, if `result` is that of a task which resolved a secret Output, and otherwise None.
+
+    `Output.all` does not count, because it only gathers other values, some of which are public.
+    """
     if type(result) not in (_private("output._OutputData"), _private("runtime.invoke.InvokeResult")):
         return None
     return result.value if result.is_secret and not coroutine.__qualname__.startswith("Output.all.") else None
 
 
 def refused_value(error: BaseException) -> str | None:
-    """What the runtime said, if `error` is its refusal of a class that it cannot send."""
+    """The runtime's message, if `error` says that it cannot serialize a value's class, and otherwise None."""
     while error.__cause__ is not None:
         error = error.__cause__
     return str(error) if type(error) is ValueError and str(error).startswith("unexpected input of type") else None
@@ -203,7 +210,7 @@ def output(value: Any, *, known: bool = True, secret: bool = False, resources: I
 
 
 def later(make: Awaitable[Resolved]) -> Any:
-    """An Output of what `make` gives."""
+    """An Output that resolves to the result of `make`."""
 
     async def data() -> Any:
         return _data(*await make)
@@ -212,12 +219,12 @@ def later(make: Awaitable[Resolved]) -> Any:
 
 
 def as_output(value: Any) -> Any:
-    """Unlike `Output.from_input`, it leaves the Outputs inside the value as they are."""
+    """Wraps a value in an Output. Unlike `Output.from_input`, it leaves the Outputs inside the value as they are."""
     return _private("Output._from_input_shallow")(value)
 
 
 def _describe(resource: R, urn: str) -> R:
-    """Fills in what the runtime reads from a parent, and leaves unset on a resource that it did not register."""
+    """Sets the attributes that the runtime reads from a parent, but sets only on resources that it registers."""
     parts = urns.parse(urn)
     unset = dict.fromkeys(("_protect", "_provider", "_version", "_plugin_download_url"))
     vars(resource).update(unset, _name=parts.name, _type=parts.type, _aliases=[])
@@ -230,9 +237,9 @@ def dependency(urn: str) -> pulumi.Resource:
 
 
 def provider(reference: str) -> pulumi.ProviderResource:
-    """From `<urn>::<id>`."""
+    """A provider resource for a reference of the form `<urn>::<id>`."""
     urn = reference.rpartition("::")[0] or reference
-    urns.parse(urn)  # Refuses a bad one by name, before Pulumi's class fails on it with a bare ValueError.
+    urns.parse(urn)  # Gives a clear error for a bad URN, where Pulumi's class would raise a bare ValueError.
     resource: pulumi.ProviderResource = _private("resource.DependencyProviderResource")(reference)
     return _describe(resource, urn)
 
@@ -259,7 +266,7 @@ async def route(resource: pulumi.Resource) -> tuple[str, str]:
 
 
 def hooks(names: Mapping[str, Sequence[str]]) -> pulumi.ResourceHookBinding:
-    """The caller's hooks, which are registered already and known here by name alone."""
+    """Binds the caller's hooks. The caller has registered them already, and this process knows only their names."""
     error, usual = _private("runtime.resource_hooks.StubErrorHook"), _private("runtime.resource_hooks.StubResourceHook")
     stubs: dict[str, Any] = {
         kind: list(map(error if kind == "on_error" else usual, bound)) for kind, bound in names.items()
@@ -268,17 +275,18 @@ def hooks(names: Mapping[str, Sequence[str]]) -> pulumi.ResourceHookBinding:
 
 
 def forbid(fail: Callable[[Any], None]) -> None:
-    """Has `fail` called for any resource declared in the current context, where this release of `pulumi` allows."""
+    """Arranges for `fail` to be called if the current context declares a resource. Needs a supported `pulumi`."""
     if not _missing():
         _patch()
         _private("runtime.settings.set_root_resource")(SimpleNamespace(_transformations=[fail]))
 
 
 def make_default_parent(component: pulumi.Resource) -> None:
-    """Resources with no parent become the component's children, in full: providers and `depends_on` included.
+    """Makes each resource that names no parent a true child of the component, which inherits its providers.
 
-    The runtime passes such a resource through the root's transformations. It lets none return a new parent, so one
-    swaps in a copy of the author's options and the next edits that copy.
+    A `depends_on` that names the component then covers such children too. The runtime passes a resource without a
+    parent through the root resource's transformations, but lets no transformation return a new parent. So the first
+    transformation swaps in a copy of the author's options, and the second sets the parent on that copy.
     """
 
     def orphan(args: pulumi.ResourceTransformationArgs) -> bool:
@@ -300,7 +308,7 @@ def make_default_parent(component: pulumi.Resource) -> None:
 async def serialize(
     values: Mapping[str, Any], *, keep_outputs: bool = False
 ) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
-    """Values that may hold Outputs, as a Struct and the URNs that each depends on."""
+    """Serializes values that may hold Outputs. Returns a Struct, and the URNs that each value depends on."""
     resources: dict[str, list[pulumi.Resource]] = {}
     write, expand = _private("runtime.rpc.serialize_properties"), _private("runtime.rpc._expand_dependencies")
     struct = struct_pb2.Struct()

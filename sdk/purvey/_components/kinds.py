@@ -1,4 +1,4 @@
-"""The two kinds of component, behind one interface. No other module tells them apart."""
+"""Puts `purvey.Component` and `pulumi.ComponentResource` behind one interface, so no other module tells them apart."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -26,12 +26,12 @@ Code = Callable[..., Any]
 
 
 class Kind(ABC):
-    """Each instance serves one request."""
+    """The steps that differ between the two kinds of component. Each instance serves one request."""
 
     loose: bool
-    """As under Pulumi's host: any input may be an Output, an omitted key is absent, and outputs go unchecked."""
+    """As in Pulumi's host, any input may be an Output, an omitted key is absent, and outputs go unchecked."""
     given: Needs
-    """The attributes that it has while it is built, beside those that its class asks for."""
+    """The attributes that the component gets while it is constructed, besides those that its class asks for."""
 
     def __init__(self, definition: ComponentResource) -> None:
         self.definition = definition
@@ -40,7 +40,7 @@ class Kind(ABC):
     async def begin(
         self, session: Session, request: ConstructRequest, providers: Mapping[str, str], args: Any
     ) -> tuple[Any, Code]:
-        """The component, and the author's code that builds it."""
+        """Returns the component, and the author's code that builds it."""
 
     @abstractmethod
     def outputs(self, session: Session, component: Any) -> dict[str, Any]:
@@ -48,11 +48,11 @@ class Kind(ABC):
 
     @abstractmethod
     async def end(self, session: Session, urn: str, state: Struct) -> None:
-        """Sees to it that the engine has the component's outputs."""
+        """Makes sure that the component's outputs are registered with the engine."""
 
     @abstractmethod
     def recorded(self, state: Properties) -> Properties:
-        """The outputs that the engine has, by wire name."""
+        """Takes the outputs that the engine has for the component, and returns them by schema name."""
 
     @abstractmethod
     def may_have_type(self, token: str) -> bool:
@@ -117,7 +117,8 @@ class _Ordinary(Kind):
     ) -> tuple[Any, Code]:
         self._withheld: dict[str, Struct] = {}
         if self.definition.methods:
-            # A method's `self` is made from the engine's record, and the class may register only some of its outputs.
+            # A method's `self` is rebuilt from the registered outputs, and the class may register only some of them.
+            # Hold that registration back, so that `end` can add the rest.
             intercept("RegisterResourceOutputs", self._withhold)
         component = self.definition.cls.__new__(self.definition.cls)
         opts = resource_options(request.options, request.options.providers)
@@ -137,7 +138,7 @@ class _Ordinary(Kind):
             await without_thread(session.monitor.register_outputs, owner, outputs)
 
     def recorded(self, state: Properties) -> Properties:
-        """Such a class commonly registers its outputs by their Python names."""
+        """Adds schema names, since a `pulumi.ComponentResource` often registers its outputs by Python name."""
         fields = self.definition.outputs.type.fields
         return {field.wire: state[field.name] for field in fields if field.name in state} | state
 
@@ -151,7 +152,7 @@ def kind_of(definition: ComponentResource) -> Kind:
 
 @functools.cache
 def _unannotated(cls: type) -> type:
-    """The runtime evaluates the annotations of each resource's own class, and may fail to."""
+    """A subclass without annotations. The runtime evaluates those of a resource's own class, which can fail."""
     return type(cls.__name__, (cls,), {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
 
 

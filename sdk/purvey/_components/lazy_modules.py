@@ -1,7 +1,8 @@
 """Makes the lazily loaded modules of generated SDKs, such as `pulumi_aws.s3`, safe to reach from many threads.
 
-Pulumi marks such a module as loaded before it runs it, so a second component would find it empty. Here it runs under
-the lock that an ordinary import of it would take: Python detects a cycle among those locks, and through no others.
+Pulumi marks such a module as loaded before it runs the module's code, so a second component would find it empty. Here
+the code runs under the lock that an ordinary import of the module would take. No other lock will do, because Python
+detects deadlocks only among its import locks.
 """
 
 import inspect
@@ -16,6 +17,8 @@ _claiming = threading.Lock()
 
 
 class _Loading(ModuleType):
+    """The class of a module while its code runs. A look-up of a missing name waits until the module is loaded."""
+
     def __getattr__(self, name: str) -> Any:
         if not _importing_part_of(self.__name__):
             _IMPORTS._lock_unlock_module(self.__name__)
@@ -23,7 +26,10 @@ class _Loading(ModuleType):
 
 
 def _importing_part_of(package: str) -> bool:
-    """Such a thread must not wait for the package, which will itself wait for that part and needs it whole."""
+    """Whether this thread is importing a submodule of `package`.
+
+    Such a thread must not wait for the package, because the package will wait for that submodule to be complete.
+    """
     return any(
         frame.f_code.co_name == "<module>" and str(frame.f_globals.get("__name__")).startswith(f"{package}.")
         for frame, _ in traceback.walk_stack(inspect.currentframe())
@@ -31,7 +37,7 @@ def _importing_part_of(package: str) -> bool:
 
 
 def load(module: ModuleType, lazy: type[ModuleType]) -> None:
-    """`lazy` is the class that the module has for as long as it is not loaded."""
+    """Runs a lazy module's code, unless another thread has begun to. `lazy` is the class of a module not yet loaded."""
     with _claiming:
         if type(module) is not lazy:
             return

@@ -1,4 +1,4 @@
-"""The event loop of one request. It holds no file descriptor, and no thread for a call that waits on the engine."""
+"""Provides the event loop of one request, which needs no file descriptor and no thread to wait for the engine."""
 
 import asyncio
 import selectors
@@ -15,7 +15,7 @@ from purvey._runtime.threads import WORKERS
 
 
 class _Selector(selectors.BaseSelector):
-    """Sleeps on a lock. Only once the author's code opens a socket or pipe does it take the usual three descriptors."""
+    """A selector that sleeps on a lock. It takes the usual three descriptors only when a socket or pipe is used."""
 
     def __init__(self) -> None:
         self._asleep = threading.Lock()
@@ -51,7 +51,7 @@ class _Selector(selectors.BaseSelector):
         return [event for event in events if event[0].fileobj is not self._bell[0]]
 
     def wake(self) -> None:
-        # Either fails if the loop has been woken already.
+        # Both ways of waking the loop can fail if it has been woken already.
         with suppress(RuntimeError, OSError):
             if self._bell:
                 self._bell[1].send(b"\0")
@@ -69,7 +69,7 @@ if sys.platform == "win32":
 else:
 
     class _Base(asyncio.SelectorEventLoop):
-        """Leaves waking up to its selector, in place of asyncio's own pair of sockets."""
+        """A loop that its selector wakes, so that it does not need asyncio's own pair of sockets."""
 
         def __init__(self) -> None:
             selector = _Selector()

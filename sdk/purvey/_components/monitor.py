@@ -1,4 +1,4 @@
-"""One request's calls to the resource monitor: those of Pulumi's runtime, and purvey's own."""
+"""Sends one request's calls to the resource monitor, both those of Pulumi's runtime and purvey's own."""
 
 import functools
 import re
@@ -22,24 +22,24 @@ from purvey._values.model import Properties
 
 Send: TypeAlias = Callable[[Any], Any]
 Interceptor: TypeAlias = Callable[[Any, Send], Any]
-"""Takes a request and the means to send it on, and gives the reply. What it does before sending may be done twice."""
+"""Takes a request and a function that sends it, and returns the reply. Code before the send may run twice."""
 
 _INTERCEPTORS: ContextVar[tuple[tuple[str, Interceptor], ...]] = ContextVar("interceptors", default=())
 
 _VALUES = {"RegisterResource": "object", "ReadResource": "properties", "Invoke": "return", "Call": "return"}
 """The field of each reply that may hold secrets."""
 _SECRET = wire.SECRET_SIGNATURE.encode(), b"secret"
-"""An Output's value is marked by a key, and any other by a signature."""
+"""The bytes that show a secret in a serialized Struct: a secret's signature, or an output value's `secret` key."""
 
 
 def intercept(method: str, interceptor: Interceptor) -> None:
-    """From here on, the calls that this context leads to go through `interceptor`, those of its `apply`s too."""
+    """Routes this context's later calls of `method` through `interceptor`, including calls from its `apply`s."""
     _INTERCEPTORS.set((*_INTERCEPTORS.get(), (method, interceptor)))
 
 
 @contextmanager
 def intercepting(method: str, interceptor: Interceptor) -> Iterator[None]:
-    """`intercept` for what is declared inside the block alone."""
+    """Like `intercept`, but only for the resources that are declared inside the block."""
     before = _INTERCEPTORS.get()
     intercept(method, interceptor)
     try:
@@ -49,12 +49,15 @@ def intercepting(method: str, interceptor: Interceptor) -> Iterator[None]:
 
 
 def sources(dependencies: Any) -> dict[str, list[str]]:
-    """A message's map from each property to the URNs that it depends on."""
+    """Converts a message's map of dependencies into a dict from each property to the URNs that it depends on."""
     return {key: list(entry.urns) for key, entry in dependencies.items()}
 
 
 class Monitor:
-    """It also stands in for the stub that Pulumi's runtime calls. Its methods block, except in `without_thread`."""
+    """One request's client of the resource monitor, which also replaces the stub that Pulumi's runtime calls.
+
+    Its methods block, except inside `without_thread`.
+    """
 
     def __init__(self, connection: Connection, secrets: Secrets) -> None:
         self.connection = connection
@@ -62,7 +65,10 @@ class Monitor:
         self._package_refs: dict[str, str] = {}
 
     def route_to(self, instance: Instance) -> None:
-        """Has calls about a parameterized package say which it is, or the engine would seek a plugin of its name."""
+        """Registers a parameterized package, so that calls about it can carry its package reference.
+
+        Without the reference, the engine would look for a plugin that has the package's name.
+        """
         metadata = instance.package.metadata
         if made := metadata.parameterization:
             if not instance.package_ref:
@@ -87,7 +93,7 @@ class Monitor:
         return send
 
     def _send(self, method: str, request: Any) -> Any:
-        """Every reply passes here, so this is the one place that learns the secrets in them."""
+        """Sends a call, and records the secrets in the reply for masking. Every reply passes through here."""
         if self._package_refs and getattr(request, "packageRef", None) == "":
             token = getattr(request, "tok", "") or request.type
             package = re.split("[:/]", token.removeprefix("pulumi:providers:"))[0]
@@ -97,7 +103,7 @@ class Monitor:
             struct = getattr(response, _VALUES[method])
             data = struct.SerializeToString()
             if any(mark in data for mark in _SECRET):
-                with suppress(BadRequest):  # The runtime may read what purvey cannot.
+                with suppress(BadRequest):  # Pulumi's runtime may accept a value that purvey cannot decode.
                     wire.decode(struct, self._secrets.learn)
         return response
 

@@ -21,7 +21,7 @@ _COLLECTIONS = (list, tuple, set, frozenset, deque)
 
 @functools.lru_cache(maxsize=1024)
 def _fields(cls: type) -> tuple[str, ...]:
-    """The fields of a model or dataclass, but for those declared as `Output[...]`, which are meant to hold one."""
+    """The fields of a model or dataclass, except those declared as `Output[...]`, which are meant to stay Outputs."""
     if issubclass(cls, BaseModel):
         names = list(cls.model_fields)
     elif dataclasses.is_dataclass(cls):
@@ -41,7 +41,7 @@ def parts(value: Any) -> dict[str, Any]:
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    """Everything in `value` that has no parts."""
+    """Yields each value inside `value` that is not itself a collection, a model or a dataclass."""
     pending, seen = [value], set()
     while pending:
         item = pending.pop()
@@ -54,7 +54,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def map_leaves(value: Any, change: Callable[[Any], Any], _above: tuple[int, ...] = ()) -> Any:
-    """A copy of `value` with `change` applied to everything that has no parts. It runs no validator."""
+    """A copy of `value` with `change` applied to each of its leaves. No validator runs."""
     if id(value) in _above:
         return value
     inner = functools.partial(map_leaves, change=change, _above=(*_above, id(value)))
@@ -70,7 +70,7 @@ def map_leaves(value: Any, change: Callable[[Any], Any], _above: tuple[int, ...]
 
 
 def gathered(value: Any) -> pulumi.Output[Any] | None:
-    """One Output of a model, dataclass or set that holds Outputs. `Output.from_input` itself looks inside none."""
+    """Turns a model, dataclass or set that holds Outputs into one Output. `Output.from_input` ignores those types."""
     if not (type(value) in (set, frozenset, deque) or _fields(value.__class__)):
         return None
     outputs = [leaf for leaf in leaves(value) if isinstance(leaf, pulumi.Output)]

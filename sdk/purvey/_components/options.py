@@ -1,4 +1,4 @@
-"""A Construct request's options, as those of the component."""
+"""Converts the options of a Construct request into the component's `pulumi.ResourceOptions`."""
 
 from collections.abc import Mapping, Sequence
 

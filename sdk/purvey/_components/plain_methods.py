@@ -1,4 +1,4 @@
-"""A method of a custom resource or of the provider. It needs none of Pulumi's runtime."""
+"""Calls a method of a custom resource or of the provider. Such a method does not need Pulumi's runtime."""
 
 import functools
 
@@ -17,7 +17,7 @@ from purvey._values.walk import has_secret, has_unknown
 
 
 def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: CallRequest) -> Outcome:
-    """It takes plain values, like a function, so it waits until all are known."""
+    """Runs the method on plain values, like a function. If any value is unknown, the result is unknown too."""
     package, preview = operation.instance.package, request.deployment.preview
     values = arguments.prepared(operation, method.arguments, request.arguments)
     resource = package.resources.get(method.owner)

@@ -1,4 +1,4 @@
-"""Which provider serves what a component declares."""
+"""Decides which provider serves the resources and calls that a component declares."""
 
 import re
 from collections.abc import Mapping
@@ -15,21 +15,21 @@ from purvey._values import urns
 from purvey._values.model import UNKNOWN_TEXT
 
 HOME = "__constructedBy"
-"""Among the registered outputs of a component with methods: the explicit provider that constructed it."""
+"""The hidden output in which a component with methods records the explicit provider that constructed it."""
 
 _DEFAULT = re.compile(r"default(_\d.*)?")
 
 
 class Itself:
-    """The ways to name this very provider instance."""
+    """The ways in which a child's options can name the provider instance that this process serves."""
 
     def __init__(self, instance: Instance) -> None:
         settings = instance.settings
         name = urns.parse(settings.urn).name if settings.urn else ""
         self.reference = f"{settings.urn}::{settings.id or UNKNOWN_TEXT}" if settings.urn else None
-        """None if the engine has not said which instance this is."""
+        """`<urn>::<id>`, or None if the engine has not said which instance this is."""
         self.explicit = None if _DEFAULT.fullmatch(name) else self.reference
-        """The reference, unless this is a default provider."""
+        """The same reference for an explicit provider, and None for a default provider."""
         self.version = None if name == "default" else instance.package.metadata.version
         """The version option that leads back to this process, if it is a default provider."""
 
@@ -39,7 +39,7 @@ def as_resources(references: Mapping[str, str] | None) -> dict[str, pulumi.Provi
 
 
 def inherit(owner: str, providers: Mapping[str, str] | None, info: Any) -> None:
-    """Has invokes and lookups that name no provider use those of the component `owner`, as its children do.
+    """Makes invokes and lookups that name no provider use the providers of the component `owner`, as children do.
 
     `providers` is None if this process does not know them. `info` holds the engine's features.
     """

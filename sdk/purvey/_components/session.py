@@ -1,4 +1,4 @@
-"""The runtime of one Construct or Call: its own event loop, context and view of the monitor."""
+"""Runs one Construct or Call, with its own event loop, context variables and client of the monitor."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Session:
         self.itself = providers.Itself(operation.instance)
         self.clients = OwnClients(operation)
         self.owner: pulumi.Resource | None = None
-        """The parent of whatever names none."""
+        """The component that becomes the parent of each resource that names no parent."""
         self.knows_providers = True
         """False for a method of a component that another process constructed."""
         self.live: dict[str, Any] = {}
@@ -53,13 +53,13 @@ class Session:
         self.work = Work(self._loop, self.hide)
 
     def own(self, component: pulumi.Resource, urn: str, references: Mapping[str, str] | None) -> None:
-        """Makes `component` the parent, and its providers the providers, of whatever names none."""
+        """Makes `component` the default parent, and its providers the default providers, for this request."""
         self.owner, self.knows_providers, self.operation.urn = component, references is not None, urn
         internals.make_default_parent(component)
         providers.inherit(urn, references, self.monitor.connection.info)
 
     def hide(self, value: Any) -> None:
-        """Has every part of a Python value masked in this request's errors and logs."""
+        """Masks every part of a Python value in this request's errors and logs."""
         parts: list[Value] = []
         for leaf in nesting.leaves(value):
             if type(leaf) in (int, float):
@@ -104,7 +104,7 @@ class Session:
 
     def _whole_deployment(self) -> Deployment:
         whole, info = self._deployment, self.monitor.connection.info
-        if info:  # The engine leaves these two out of a Call.
+        if info:  # A Call request lacks the organization and the secret config keys.
             whole = replace(whole, organization=info.organization, secret_keys=info.configSecretKeys)
         for text in (whole.config[key] for key in whole.secret_keys if key in whole.config):
             self.hide(text)
@@ -124,12 +124,12 @@ class Session:
             with suppress(SystemExit):
                 self._loop.run_until_complete(self._loop.create_task(close(), context=self._context))
         finally:
-            self.operation.on_interrupt = lambda: None  # The last operation is kept, and must not keep all this.
+            self.operation.on_interrupt = lambda: None  # The operation may outlive this session, and must not hold it.
             self._loop.close()
             self.monitor.connection.release()
 
     def _keep_running(self) -> None:
-        """The engine calls a child's transforms and hooks until the run ends, and they are served from this loop."""
+        """Keeps the loop running on a thread, since the engine calls transforms and hooks until the run ends."""
 
         def serve() -> None:
             try:

@@ -1,6 +1,6 @@
-"""Quicker ways to the same results, for the two slowest steps of a registration in Pulumi's runtime.
+"""Replaces the two slowest steps of a registration in Pulumi's runtime with faster code that gives the same results.
 
-They save a quarter of the `construct` benchmark's CPU, which misses its target without them.
+The shortcuts save a quarter of the `construct` benchmark's CPU time. The benchmark misses its target without them.
 """
 
 import functools
@@ -11,11 +11,11 @@ from typing import Any
 from pulumi.runtime.proto import source_pb2
 
 _CONSTRUCTORS = 3
-"""Those of Resource, of CustomResource or ComponentResource, and of the resource's own class."""
+"""The `__init__` frames to skip: Resource, CustomResource or ComponentResource, and the resource's own class."""
 
 
 def stack_trace() -> source_pb2.StackTrace:
-    """Where a resource is being declared. Pulumi's own also reads each frame's source, and makes each URI anew."""
+    """Where a resource is being declared. Pulumi's version also reads each frame's source and rebuilds each URI."""
     frame, constructors, places = inspect.currentframe(), 0, []
     while frame := frame and frame.f_back:
         if constructors == _CONSTRUCTORS:
@@ -35,7 +35,10 @@ def _serialized(places: tuple[tuple[str, int], ...]) -> bytes:
 
 
 def child_urn(name: Any, type_: Any, parent: Any) -> str | None:
-    """Every registration works out its URN, in case there is no engine, and Pulumi takes seven Outputs to do it."""
+    """The child's URN if all its parts are plain strings, and otherwise None.
+
+    Every registration works out its URN in case there is no engine, and Pulumi's version takes seven Outputs to do it.
+    """
     return (
         f"{parent[: parent.rfind('::')]}${type_}::{name}" if type(name) is type(type_) is type(parent) is str else None
     )

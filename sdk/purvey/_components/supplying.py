@@ -1,4 +1,4 @@
-"""The context, config and clients that a component gets. None of them hands it a secret as a bare value."""
+"""Supplies a component with its context, config and clients, without giving it secret config as a plain value."""
 
 import functools
 from typing import Any
@@ -42,6 +42,7 @@ async def supply(session: Session, needs: Needs, context: ComponentContext) -> d
 
 
 def _is_secret(field: Field, settings: Settings) -> bool:
+    """Whether a config field was given as a secret, or a validator copied a secret into it."""
     given = settings.values.get(field.wire)
     if has_secret(given):
         return True
@@ -50,7 +51,7 @@ def _is_secret(field: Field, settings: Settings) -> bool:
 
 
 class SecretConfigError(Exception):
-    """Not a ProviderError, so that the author's line is shown."""
+    """Raised when a component reads secret config. It is not a ProviderError, so the author's line is shown."""
 
     def __init__(self, name: str) -> None:
         super().__init__(
@@ -60,6 +61,7 @@ class SecretConfigError(Exception):
 
 
 def _without(config: Any, hidden: frozenset[str]) -> Any:
+    """A copy of the config that raises SecretConfigError when one of the `hidden` fields is read."""
     if isinstance(config, dict):
         return _GuardedDict({key: value for key, value in config.items() if key not in hidden}, hidden)
     guarded = instances.replaced(config, dict.fromkeys(hidden))

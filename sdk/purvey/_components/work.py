@@ -1,7 +1,7 @@
-"""Knows when a request's work is done, and when it has failed.
+"""Tracks a request's tasks, to tell when its work is done and when it has failed.
 
-Each registration and each Output is a task of Pulumi's runtime, which is counted at the moment that it is made. Only a
-task can make another, so once the count is zero, nothing more is to come.
+Each registration and each Output is a task of Pulumi's runtime, and is counted at the moment that it is made. Only a
+task can make another task, so no more work can come once the count is zero.
 """
 
 import asyncio
@@ -19,12 +19,12 @@ _CLEAN_UP_SECONDS = 1.0
 
 class Work:
     def __init__(self, loop: asyncio.AbstractEventLoop, hide: Callable[[Any], None]) -> None:
-        """`hide` gets the value of each secret Output, before any of the author's code does."""
+        """`hide` is called with the value of each secret Output, before the author's code sees that value."""
         self._hide = hide
         self._tasks: set[asyncio.Task[Any]] = set()
-        """`asyncio.all_tasks` would search the tasks of every loop in the process."""
+        """All tasks of this loop. `asyncio.all_tasks` would search the tasks of every loop in the process."""
         self._awaited: set[asyncio.Task[Any]] = set()
-        """Those of the runtime. One that the author starts and leaves running is cancelled at the end."""
+        """The runtime's tasks, which `finished` waits for. The author's own tasks are cancelled at the end."""
         self._body: asyncio.Task[Any] | None = None
         self.failure: BaseException | None = None
         self._idle, self._news = asyncio.Event(), asyncio.Event()
@@ -59,7 +59,7 @@ class Work:
             self._origins.setdefault(id(error), (error, error.__traceback__))
             raise
         except asyncio.CancelledError:
-            # Something that it waited for was cancelled, so what waits for it in turn would wait for ever.
+            # If something that this task awaited was cancelled, whatever needs its Output would wait for ever.
             task = asyncio.current_task()
             if task in self._awaited and not task.cancelling():
                 self._fail(
@@ -79,7 +79,7 @@ class Work:
         self._raise_failure()
 
     async def supervise(self, body: Coroutine[Any, Any, T]) -> T:
-        """The result of `body`. The first failure anywhere is raised at once, whatever else is still pending."""
+        """Returns the result of `body`. The first failure in any task is raised at once, even if others are pending."""
         task = asyncio.create_task(body)
         self._body = task
         while not task.done():
@@ -110,7 +110,7 @@ class Work:
         await _cancel(self._tasks - {asyncio.current_task()})
 
     def restore_tracebacks(self) -> None:
-        """Each awaiter of a failed Output rewrites its exception's traceback, and the author's line would be lost."""
+        """Restores the original tracebacks. Awaiting a failed Output rewrites one, and loses the author's line."""
         for error, traceback in self._origins.values():
             error.__traceback__ = traceback
 

@@ -1,4 +1,4 @@
-"""Requests to a REST API: their addresses, their failures and their pages."""
+"""Sends requests to a REST API, turns failed replies into errors, and follows pages."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _UNSURE = "The server may have acted on it, so look there before you try again"
 
 
 def fill(route: str, values: Mapping[str, Any]) -> tuple[str, str]:
-    """The method and the path. Each value stays within its own step of the path."""
+    """Returns a route's method and path. Each value is percent-encoded, so that it stays one segment of the path."""
 
     def step(match: re.Match[str]) -> str:
         value = values.get(match[1])
@@ -36,14 +36,14 @@ def fill(route: str, values: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def form(value: Any, *, top: bool = True) -> Any:
-    """A form's fields. An object among them is written as JSON, which is OpenAPI's default."""
+    """Converts a body into a form's fields. A field that is an object becomes JSON text, which is OpenAPI's default."""
     if isinstance(value, Mapping):
         return {key: form(it, top=False) for key, it in value.items()} if top else json.dumps(value)
     return [form(it, top=False) for it in value] if isinstance(value, list) else value
 
 
 def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> httpx.Response:
-    """Gives a successful response. Unless it is `repeatable`, only a 429 asks for another try."""
+    """Returns a successful response or raises. If the request is not `repeatable`, only a 429 raises RetryLater."""
     what, changes = f"{request.method} {request.url.path}", request.method != "GET"
     for attempt in range(1, _MOST_SENDS + 1):
         if _origin(request.url) != _origin(api.base_url):
@@ -66,7 +66,7 @@ def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> http
             advice = "" if repeatable else f". {_UNSURE}"
             raise ProviderError(f"{what} got no whole answer ({type(failure).__name__}){advice}") from None
         moved = response.next_request
-        # A change follows a redirect only to add or drop a slash, since another path may be another object.
+        # A write follows a redirect only to add or drop a slash, since another path may be another object.
         if not moved or (changes and _target(moved) != _target(request)):
             break
         moved.url = moved.url.copy_merge_params(api.params) if api.params else moved.url
@@ -92,7 +92,7 @@ def _target(request: httpx.Request) -> tuple[str, str]:
 
 
 def _explanation(response: httpx.Response) -> str:
-    """The server's own words, on one line. What a validator echoes of the request is left out."""
+    """The server's error message, on one line. Any request values that a validator echoes are left out."""
 
     def words(value: Any) -> str:
         if isinstance(value, list):
@@ -108,7 +108,7 @@ def _explanation(response: httpx.Response) -> str:
         text = words(response.json())
     except (ValueError, RecursionError):
         text = "" if "html" in response.headers.get("Content-Type", "") else response.text
-    # A cut could leave half of a secret, which masking would not know.
+    # Long text is cut only at a line's end. A cut elsewhere could leave half a secret, which masking would miss.
     lines = text.splitlines() or [""]
     text = text if len(text) <= _LONGEST_TEXT else lines[0] if len(lines[0]) <= 10 * _LONGEST_TEXT else ""
     return "".join(char if char.isprintable() else " " for char in text).strip() or response.reason_phrase
@@ -156,7 +156,7 @@ def pages(api: httpx.Client, request: httpx.Request, paging: str | None) -> Iter
         reply = content(response)
         items = _items(reply, request)
         fresh = [item for item in items if repr(item) not in known]
-        # Pages may count from 0 or from 1, so page 1 is asked for even though it may be the first again.
+        # Pages may count from 0 or from 1, so a second request that repeats the first page is not the end.
         if items and not fresh and not (source == "page" and number == 2):
             return
         yield from fresh

@@ -27,7 +27,7 @@ log = logging.getLogger("purvey.rest")
 _CLOCK_SLACK = 5
 """The seconds by which a new object may seem older than the request that made it."""
 _SETTLING = (0.2, 0.8, 2.0)
-"""The pauses before each further look for an object that was just made."""
+"""The seconds to wait before each further attempt to read an object that was just written."""
 _Data = dict[str, Any]
 
 
@@ -206,7 +206,7 @@ class RestResource(Resource[A, S]):
         ids = self._keys(known, reply, response)
         self._refuse_adoption(ids, reply, response)
         self.context.checkpoint(self._shapes[1].type.cls.model_construct(**ids))
-        # With a name for a key, the reply may be about something else, such as a job, and have that one's `id`.
+        # If the inputs give the whole key, the reply may describe something else, such as a job, so ignore its `id`.
         made = self._decode({key: it for key, it in reply.items() if not (named and key == "id")}, ids, given)
         self.context.checkpoint(made)
         state = self._read_back(ids, made)
@@ -272,7 +272,7 @@ class RestResource(Resource[A, S]):
 
     @property
     def _guessed(self) -> list[str]:
-        """The parts of the ID that are taken from replies."""
+        """The fields of the ID that `create_route` lacks, whose values are taken from the reply."""
         return [name for name in self._identity if name not in _names(self.create_route)]
 
     @property
@@ -295,6 +295,7 @@ class RestResource(Resource[A, S]):
         return _http.fill(self.delete_route, ids)[1]
 
     def _sent(self, route: str | None, fields: Collection[str] | None) -> set[str]:
+        """The names of the fields in a route's body."""
         if route and fields is None:
             return self._shapes[0].type.by_name.keys() - _names(route)
         return set(fields or ())
@@ -334,7 +335,11 @@ class RestResource(Resource[A, S]):
         return _bodies.value_of(self._state_fields[name], data)
 
     def _look(self, ids: _Data) -> _Data | None:
-        """The object's JSON. A reply that has another key shows a wrong guess, on which nothing may act."""
+        """The object's JSON, or None if it is not found.
+
+        A reply with another key than the one asked for means that the path may use another field as its key. That is an
+        error, so that no handler acts on the wrong object.
+        """
         try:
             if not self.read_route:
                 return self._search(ids)
@@ -366,7 +371,7 @@ class RestResource(Resource[A, S]):
         return near
 
     def _own(self, ids: _Data, state: S | None) -> S | None:
-        """The state now, if what has this ID is still what the stack made."""
+        """The object's present state, or None if it is gone. Raises if the ID leads to another object."""
         data = self._look(ids) if self._readable else {}
         if data is not None and self._is_another(data, state):
             raise ProviderError(
@@ -378,12 +383,13 @@ class RestResource(Resource[A, S]):
         return None if data is None else self._decode(data, ids, vars(state) if state else {})
 
     def _is_another(self, data: _Data, state: S | None) -> bool:
-        """A name or a number can pass to a new object, which the API's own `id` then shows."""
+        """Whether the API's own `id` differs from the stored one, as when a name has passed to a new object."""
         names = (name for name, field in self._state_fields.items() if remote.place_of(field) == ("id",))
         ids = data.get("id"), getattr(state, next(names, ""), None)
         return None not in ids and str(ids[0]).lower() != str(ids[1]).lower()
 
     def _confirm_absence(self, ids: _Data) -> None:
+        """Raises unless a witness answers, or there are none. A 404 can also mean a lack of permission."""
         failure = None
         for route in self.witnesses:
             try:
@@ -400,12 +406,13 @@ class RestResource(Resource[A, S]):
             )
 
     def _keys(self, known: _Data, reply: _Data, response: httpx.Response) -> _Data:
+        """The values of the ID's fields for a new object, from the inputs, the reply or its `Location`."""
         ids = known | {name: it for name in self._guessed if (it := self._in_reply(reply, name)) is not None}
         missing = [name for name in self._identity if name not in ids]
         if missing == self._identity[-1:] and (location := response.headers.get("Location")):
             *before, key = response.url.join(location).raw_path.decode().partition("?")[0].rstrip("/").split("/")
             found = ids | {missing[0]: unquote(key)}
-            # It may lead to something else, such as a job, whose key another object has.
+            # The header may lead to something else, such as a job, whose key could be that of another object.
             if key and unquote("/".join([*before, key])).endswith(unquote(self._path(found).rstrip("/"))):
                 ids, missing = found, []
         if missing:
@@ -423,6 +430,7 @@ class RestResource(Resource[A, S]):
         return {name: str(it) if type(it) is int else it for name, it in ids.items()} | numbers
 
     def _refuse_adoption(self, ids: _Data, reply: _Data, response: httpx.Response) -> None:
+        """Raises if the status or the time of creation shows that the object existed before the create."""
         old = self.created_status not in (None, response.status_code)
         now = _http.http_date(response.headers.get("Date", ""))
         if self.created_at and now and response.status_code not in (201, self.created_status):
@@ -452,6 +460,7 @@ class RestResource(Resource[A, S]):
         return state
 
     def _write(self, args: Any, ids: _Data, now: Any, sends: str) -> S:
+        """Sends an update and returns the new state. `now` is the old state, and `sends` an `update_sends` value."""
         assert self.update_route is not None
         fields, names = self._shapes[0].type.by_name, self._sent(self.update_route, self.update_fields)
         body = self.context.patch() if sends == "patch" else _bodies.body_of(self._shapes[0], args, names) or {}

@@ -29,9 +29,9 @@ _OPTIONS = {
     "additional_secret_outputs": "additionalSecretOutputs",
     "hooks": "hooks",
 }
-"""From each option's name for a transform to its name in a registration."""
+"""Maps each option's name in a transform request to its name in a registration."""
 _SECONDS = 120
-"""Pulumi's runtime never answers for a callback that raises a BaseException, as `pytest.fail` does."""
+"""The time limit of a callback. Pulumi's runtime never answers if one raises a BaseException, as `pytest.fail` does."""
 _CHANNEL = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
 
 
@@ -69,7 +69,7 @@ def transform(request: Any, callbacks: Sequence[Any]) -> None:
     if not callbacks:
         return
     values = wire.decode(request.object)
-    # Only a resource with transforms of its own shows them its inputs as Outputs.
+    # Transforms see the inputs as Outputs only if the resource has transforms of its own.
     for key, needs in request.propertyDependencies.items() if request.transforms else ():
         if key in values and not dependencies(values[key]) >= set(needs.urns):
             values[key] = OutputValue(values[key], tuple(needs.urns))
@@ -101,7 +101,7 @@ def _copy(source: Any, target: Any, names: dict[str, str]) -> None:
 
 
 def _lowered(value: Value) -> Value:
-    """Without Outputs, which only a remote component is sent."""
+    """Replaces each output value with the value inside. Only a remote component is sent output values."""
     if type(value) is OutputValue:
         return _lowered(value.value)
     if type(value) is SecretValue:

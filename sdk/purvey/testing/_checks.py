@@ -29,7 +29,7 @@ from purvey.testing._values import unmarked
 
 CHECKS = ("validators", "preview", "update", "second-up", "refresh", "import", "gone", "second-delete", "secrets")
 READS = ("refresh", "import")
-"""The steps that are not inputs."""
+"""The steps that read the resource instead of giving it inputs."""
 
 _RESPELT = "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it."
 _UNSETTLED = "Imported and refreshed values are validated again, so a second pass must leave them unchanged."
@@ -45,7 +45,7 @@ def warn_of_skips(caller: str, resource: CustomResource, skipped: Mapping[str, s
 
 
 class Life:
-    """One resource, from its first inputs to its deletion."""
+    """Takes one resource from its first inputs to its deletion, and runs the checks at each step."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Life:
         self.reached = 0
         """The number of the step in progress."""
         self.failed = ""
-        """The check that has failed."""
+        """The name of the check that failed, or an empty string."""
         self.skipped = dict.fromkeys(skip, "the test asked for that")
         if "read" not in definition.handlers:
             self.skipped |= dict.fromkeys(("refresh", "import", "gone"), "the resource has no read")
@@ -155,6 +155,7 @@ class Life:
 
     @contextmanager
     def _checking(self, check: str, *, preview: bool = False) -> Iterator[EngineRun]:
+        """Opens a run whose failure fails `check`, and gives its logs and prints to the search for leaks."""
         try:
             with self.leaks.watching_prints(), self._sandbox.run(preview=preview) as deployment:
                 yield deployment
@@ -164,6 +165,7 @@ class Life:
             self.leaks.see("a log message", line.message, imported=check == "import")
 
     def _note(self, entry: Entry, *, imported: bool = False) -> None:
+        """Gives a resource's ID, inputs and outputs to the search for leaks."""
         after = " after an import" * imported
         self.leaks.learn(self.resource.outputs, entry.outputs, given=False)
         self.leaks.see("the resource's ID", entry.id)
@@ -232,7 +234,7 @@ class Life:
             self._fail(check, "read gives a different state", table(found, "after up", "read"), hint)
 
     def _read(self, check: str, made: Entry, hint: str = "") -> Entry:
-        """As an import for the check of that name, and otherwise as a refresh."""
+        """Reads the resource as an import does if `check` is "import", and otherwise as a refresh does."""
         importing = check == "import"
         with self._checking(check):
             found = self._plugin.read(Entry(made.urn, id=made.id) if importing else made, importing=importing)
@@ -253,7 +255,7 @@ class Life:
         self._no_plan("refresh", "the up after a refresh", fresh, plan)
 
     def _implied(self, entry: Entry) -> tuple[Properties, Callable[[Path], bool]]:
-        """The inputs that a state shows, and a test for the paths that it cannot show."""
+        """The inputs that a state implies, and a function that is true for each path that it cannot show."""
         unread: set[Path] = set()
         state = entries(joined(entry.outputs, entry.outputs.get(PRIVATE)))
         inputs = project_fields(self.resource.inputs, self.resource.outputs, unmarked(state), unread)
@@ -272,7 +274,7 @@ class Life:
         ]
 
     def _took_effect(self, old: Entry, done: Event) -> None:
-        """The server may respell a value, so only an input that is just as it was counts as ignored."""
+        """Fails if a changed input is exactly as it was. Other values pass, since a server may respell them."""
         before, after = self._implied(old)[0], self._implied(done.entry)[0]
         changed = {paths.parse(path)[0] for path in done.changes}
         idle = {key for key in changed if equal(child(before, key), child(after, key))}

@@ -1,4 +1,4 @@
-"""Shows where two values part ways."""
+"""Finds the differences between two values, and formats them for the message of a failed check."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,13 +28,13 @@ def at(value: Value, path: Path) -> Value:
 
 
 def between(shape: Shape, first: Value, second: Value) -> list[Difference]:
-    """Where the two do not mean the same."""
+    """The places where the two values differ in meaning."""
     changes = Comparer(inputs=False).changes(shape, first, second)
     return [Difference(change.path, at(first, change.path), at(second, change.path)) for change in changes]
 
 
 def broken(shape: Shape, promised: Value, actual: Value, path: Path = (), note: str = "") -> Iterator[Difference]:
-    """Where `actual` is not what a preview showed. Only an unknown promises nothing."""
+    """The places where `actual` is not what a preview showed. An unknown in the preview matches any value."""
     a, b = unwrap(promised), unwrap(actual)
     kept = [type(marker).__name__ for marker in shape.markers if type(marker).__name__ in ("Stable", "DependsOn")]
     note = f"marked {kept[0]}" if kept else note
@@ -51,7 +51,7 @@ def broken(shape: Shape, promised: Value, actual: Value, path: Path = (), note: 
 
 
 def table(differences: list[Difference], first: str, second: str) -> str:
-    """`first` and `second` label the two sides. A secret shows as [secret]."""
+    """Formats differences as a diff. `first` and `second` label the two sides. A secret shows as [secret]."""
     width = max(len(first), len(second)) + 1
     lines = []
     for found in differences:

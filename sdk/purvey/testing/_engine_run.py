@@ -1,4 +1,4 @@
-"""One run against the harness's stack. It takes each resource through the calls that the engine would make."""
+"""Imitates one run of the engine against the harness's stack, with the calls that the engine would make."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -18,7 +18,11 @@ class EngineRun:
     def __init__(
         self, plugin: Plugin, stubs: Stubs, ledger: Ledger, *, preview: bool = False, origin: str = "", owner: str = ""
     ) -> None:
-        """`origin` is the URN of the resource that an `up` is about. `owner` says who declares, if that is a method."""
+        """Starts a run.
+
+        `origin` is the URN of the resource that an `up` is for. `owner` names what declares this run's resources when
+        there is no origin, such as a method.
+        """
         self.plugin = plugin
         self.stubs = stubs
         self.ledger = ledger
@@ -27,7 +31,7 @@ class EngineRun:
         self._owner = owner or origin
         self.hooks = Hooks(ledger, plugin.journal, self._owner, preview=preview, declares_all=bool(origin))
         self.events: dict[str, Event] = {}
-        """By URN."""
+        """What happened to each resource in this run, by URN."""
         self._lock = threading.Lock()
         self._claimed: set[str] = set()
         self._unfinished: dict[str, Entry | None] = {}
@@ -51,7 +55,7 @@ class EngineRun:
         return entry
 
     def _claim(self, goal: Entry) -> Entry | None:
-        """The resource's entry from an earlier run, under today's URN."""
+        """Reserves the goal's URN. Returns its entry from an earlier run, if any, renamed if an alias matched."""
         with self._lock:
             if goal.urn in self._claimed:
                 raise OperationFailed(
@@ -72,7 +76,7 @@ class EngineRun:
         return old and replace(old, urn=goal.urn)
 
     def register(self, goal: Entry) -> Entry:
-        """Brings a custom resource, or a component that registers itself, to its inputs."""
+        """Creates, updates or replaces a custom resource, or a component that registers itself, as needed."""
         goal, driver = replace(goal, origin=self.origin), self._driver(goal)
         old = self._claim(goal)
         if old and not old.external and driver is self.plugin and self.plugin.refreshes_first(old):
@@ -179,14 +183,14 @@ class EngineRun:
         if fresh is None:
             self._forget(old)
             return
-        # The engine asks what it would take to go back to the recorded inputs.
+        # The engine finds drift by diffing the fresh state against the recorded inputs.
         changes = driver.diff(fresh, old)
         action: Action = "same" if changes.action == "same" else "update"
         self.record(Event(action, fresh, dict.fromkeys(changes.changes, False)))
 
     def delete(self, doomed: Iterable[Entry]) -> None:
         ordered = in_order(doomed)[::-1]
-        # The preview that the CLI runs first stops it before anything is deleted.
+        # The CLI runs a preview first, so one protected resource stops it before anything is deleted.
         for entry in ordered:
             if entry.options.get("protect"):
                 raise OperationFailed(f"{entry.type} {entry.name!r} cannot be deleted, because it is protected")
@@ -218,7 +222,7 @@ class EngineRun:
             self.hooks.run("after_delete", self.ledger.replaced.pop(), None)
 
     def clean_up(self) -> list[str]:
-        """Deletes all that the harness made, protected or not, with no hooks. Says what is left, and why."""
+        """Deletes all that the harness made, even if protected, without hooks. Returns a line for each failure."""
         ledger, left = self.ledger, []
         for entry in [*reversed(in_order(ledger.entries.values())), *reversed(ledger.replaced)]:
             try:

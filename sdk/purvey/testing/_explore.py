@@ -101,7 +101,7 @@ def explore(
         sandbox.close()
 
     if failure:
-        # check_lifecycle lacks `inputs`, but these two make the same comparison.
+        # check_lifecycle has no `inputs` check, but `preview` and `import` make the same comparison.
         needed = {"inputs", *(("preview", "import") if failure.check == "inputs" else ())}
         options = {"skip": [check for check in skip if check not in needed], "volatile": list(volatile)}
         options["parameters"] = list(parameters or ())
@@ -130,7 +130,7 @@ class _Failure(NamedTuple):
 
 
 class _Trials:
-    """Runs sequences in one sandbox, which each leaves empty."""
+    """Runs sequences in one shared sandbox. Each sequence leaves the sandbox empty."""
 
     def __init__(self, sandbox: Sandbox, resource: type | str, new_life: Callable[[], Life]) -> None:
         self._sandbox = sandbox
@@ -142,7 +142,7 @@ class _Trials:
         """The checks that every sequence has skipped, or None before one has passed."""
 
     def deployable(self, proposed: Steps) -> Steps:
-        """Without the inputs that the provider refuses, and without the reads that no inputs then surround."""
+        """Drops the inputs that the provider refuses, and each read that is then not between two sets of inputs."""
         steps: Steps = []
         for step in proposed:
             if self._accepts(step) if isinstance(step, dict) else steps and isinstance(steps[-1], dict):
@@ -160,7 +160,7 @@ class _Trials:
         return True
 
     def run(self, steps: Steps) -> _Failure | None:
-        """A sequence that has run before counts as passed."""
+        """Runs a sequence, and returns its failure if it has one. A sequence that has run before counts as passed."""
         shape = self._sandbox.definition(self._resource).inputs
         sent = (step if isinstance(step, str) else reveal(to_properties(shape, step)) for step in steps)
         key = "\n".join(_code(shape, step, str) for step in sent)
@@ -185,7 +185,7 @@ class _Trials:
         return None
 
     def shrink(self, failure: _Failure, narrowed: Collection[str]) -> _Failure:
-        """Takes the first simpler sequence that fails the same check, until there is none."""
+        """Keeps replacing the failure with the first simpler sequence that fails the same check, while any does."""
         limit = len(self._tried) + _MOST_SHRINKS
         while not failure.left_behind:
             for steps in simpler(failure.steps, narrowed):
@@ -201,7 +201,7 @@ class _Trials:
 
 
 def _report(failure: _Failure, sandbox: Sandbox, resource: type | str, arguments: list[str], given: set[str]) -> str:
-    """A secret that explore made up is shown, so that the code runs. One that the test gave is not."""
+    """The failure's message, with code that repeats it. Only the secrets that the test gave are masked."""
     leaks, shape = Leaks(), sandbox.definition(resource).inputs
     names = {path.partition(".")[0] for path in given}
     for step in failure.steps:

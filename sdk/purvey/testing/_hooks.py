@@ -15,7 +15,7 @@ _MAX_ATTEMPTS = 100
 
 class Hooks:
     def __init__(self, ledger: Ledger, journal: Journal, owner: str, *, preview: bool, declares_all: bool) -> None:
-        """With `declares_all`, a hook that `owner` registered only in an earlier run is no longer in the program."""
+        """If `declares_all` is set, a hook that `owner` registered only in an earlier run counts as removed."""
         self._ledger = ledger
         self._journal = journal
         self._owner = owner

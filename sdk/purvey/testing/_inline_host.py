@@ -1,4 +1,4 @@
-"""A script that serves a Python program to `pulumi --client`, as the Automation API does for an inline program."""
+"""Serves a Python program to `pulumi --client`, as the Automation API does for an inline program. Run as a script."""
 
 import runpy
 import sys

@@ -1,4 +1,4 @@
-"""Scripts that Pulumi starts in place of a plugin's executable."""
+"""Writes the scripts that Pulumi starts in place of a plugin's executable."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Looks for secrets in all that a stack would store, or the CLI show, in clear."""
+"""Looks for secrets in everything that a stack would store in clear, or that the CLI would show."""
 
 import base64
 import io
@@ -17,16 +17,18 @@ from purvey.testing._values import unmarked
 
 
 class Leaks:
+    """Collects secrets with `learn` and public texts with `see`. `found` lists the places where a secret shows."""
+
     def __init__(self) -> None:
         self._declared: set[str] = set()
         self._passed: set[str] = set()
-        """Secret only because the test passed them so, which an import cannot know."""
+        """The texts that the test passed as secrets. An import cannot know that they are secret."""
         self._public: set[str] = set()
         self._seen: dict[tuple[str, str], bool] = {}
         """Each place and text, and whether only imports showed it."""
 
     def learn(self, shape: Shape, values: Properties, *, given: bool) -> None:
-        """`given` values come from the test, and the others from the provider."""
+        """Records the secrets in `values`, which come from the test if `given`, and otherwise from the provider."""
         values = unmarked(values)
         self._declared |= _strings(conceal(shape, reveal(values)))
         if given:
@@ -39,7 +41,7 @@ class Leaks:
 
     @contextmanager
     def watching_prints(self) -> Iterator[None]:
-        """A plugin masks what it prints, but only the secrets that it has met, and only in forms that it knows."""
+        """Records what the provider prints. A plugin masks only secrets that it has met, in forms that it knows."""
         out, err = _Copy(sys.stdout), _Copy(sys.stderr)
         try:
             with redirect_stdout(out), redirect_stderr(err):
@@ -61,17 +63,17 @@ class Leaks:
         return any(len(hidden) < MIN_RECOGNISED_LENGTH for hidden in self._declared | self._passed)
 
     def hide(self, value: str) -> str:
-        """For a text that is one whole value, so that a secret of any length can be told."""
+        """Masks a text that is one whole value. Unlike `mask`, this recognizes a secret of any length."""
         return MASK if value in self._declared | self._passed else self.mask(value)
 
     def mask(self, text: str) -> str:
         hidden = self._declared | self._passed
-        # A short one would take pieces out of the message. Wherever it is marked, its repr hides it.
+        # Masking a very short secret would garble the message. Where it is marked as secret, its repr hides it.
         return Redactor(form for found in hidden for _, form in _forms(found) if len(form) > 3).mask(text)
 
 
 def _strings(values: Value) -> set[str]:
-    """A secret number or flag is too likely to turn up by chance."""
+    """The secret texts in `values`. Numbers and flags are left out, as they are too likely to appear by chance."""
     hidden: list[Value] = [item for item in specials(values) if type(item) is SecretValue]
     return secret_texts(values) - {str(leaf) for leaf in leaves(hidden) if type(leaf) in (int, float)}
 
@@ -93,7 +95,7 @@ def _forms(hidden: str) -> Iterator[tuple[str, str]]:
     if len(hidden) >= MIN_RECOGNISED_LENGTH:
         yield ", URL-encoded", quote(raw, safe="")
         yield ", in hex", raw.hex()
-        # Inside a longer text, as in basic authentication, it can start at any of three offsets.
+        # Inside a longer text, as in basic authentication, the secret can start at any of three offsets.
         for skip in range(3):
             whole = raw[skip : skip + (len(raw) - skip) // 3 * 3]
             yield ", in base64", base64.b64encode(whole).decode()

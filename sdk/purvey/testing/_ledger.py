@@ -1,4 +1,4 @@
-"""The harness's stack: a record of each resource, in wire values."""
+"""Holds the harness's stack, which has a record of each resource in wire values."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,9 +21,9 @@ class Entry:
     outputs: Properties = field(default_factory=dict)
     parent: str = ""
     provider: str = ""
-    """A reference: `<urn>::<id>`."""
+    """The reference of its provider, as `<urn>::<id>`."""
     providers: Mapping[str, str] = field(default_factory=dict)
-    """The references that its children inherit, by package."""
+    """The provider references that its children inherit, by package."""
     dependencies: Collection[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     aliases: Collection[str] = ()
@@ -31,13 +31,13 @@ class Entry:
     hooks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names of its hooks, by moment, such as `before_create`."""
     transforms: Sequence[Any] = ()
-    """The callbacks that rewrite what is declared below it, nearest first."""
+    """The transforms that apply to its descendants, nearest first."""
     origin: str = ""
     """The URN of the top resource whose `up` declared it. A method's children have none."""
     external: bool = False
-    """Only looked up, so never deleted."""
+    """True if the resource was only looked up, so that it is never deleted."""
     temporary: bool = False
-    """Created by this harness, and recorded nowhere else."""
+    """True if this harness created the resource and has not saved it, so that `close` deletes it."""
 
     @property
     def type(self) -> str:
@@ -53,7 +53,7 @@ class Event:
     action: Action
     entry: Entry
     changes: Mapping[str, bool] = field(default_factory=dict)
-    """By path, whether the change replaces."""
+    """Maps each changed path to whether the change causes a replacement."""
     delete_first: bool = False
 
 
@@ -73,20 +73,20 @@ class Ledger:
     planned: dict[str, Entry] = field(default_factory=dict)
     """What previews have declared, so that a previewed method finds its previewed resource."""
     replaced: list[Entry] = field(default_factory=list)
-    """Those that have a successor, and have yet to be deleted."""
+    """The old entries of replaced resources that have yet to be deleted."""
     owners: dict[str, str] = field(default_factory=dict)
-    """By URN, what has declared each resource in this harness. Together they stand for one program."""
+    """Maps each URN to the `up` or method that declared it. All declarations together stand for one program."""
     hooks: dict[str, tuple[str, Hook]] = field(default_factory=dict)
-    """By name, each with its owner."""
+    """Maps each hook's name to its owner and the hook."""
     create_failed: bool = False
-    """Whether a create has failed without giving an ID, so that whatever it made is on no record."""
+    """Whether a create has failed without giving an ID, so that it may have left an orphan."""
 
     def urn(self, type: str, name: str, parent: str = "") -> str:
         above = f"{parent.split('::')[2]}$" if parent else ""
         return f"urn:pulumi:{self.stack}::{self.project}::{above}{type}::{name}"
 
     def inherited_aliases(self, type: str, name: str, parent: Entry) -> list[str]:
-        """A child's URNs under its parent's former ones. A name that starts with the parent's follows it."""
+        """A child's URNs under its parent's aliases. A name that starts with the parent's is renamed with it."""
         follows = name.startswith(parent.name)
         return [
             self.urn(type, urns.parse(former).name + name[len(parent.name) :] if follows else name, former)
@@ -113,7 +113,7 @@ class Ledger:
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
-    """Each after its parent and its dependencies."""
+    """Sorts entries so that each comes after its parent and its dependencies."""
     by_urn = {entry.urn: entry for entry in entries}
     needs = {urn: [entry.parent, *entry.dependencies] for urn, entry in by_urn.items()}
     return [by_urn[urn] for urn in TopologicalSorter(needs).static_order() if urn in by_urn]

@@ -1,4 +1,4 @@
-"""A stand-in for the engine's resource monitor, served on loopback while a component or method runs."""
+"""Serves a stand-in for the engine's resource monitor on loopback, while a component or method runs."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -38,12 +38,12 @@ _OPTIONS = {
     "custom_timeouts": "customTimeouts",
 }
 _THREADS = 4096
-"""They start on demand. A component waits on its children, so a small pool would deadlock."""
+"""Threads start on demand. A component waits for its children, so a small pool would deadlock."""
 
 
 @contextmanager
 def serving(deployment: EngineRun, config: Properties) -> Iterator["FakeMonitor"]:
-    """On leaving, it waits for the children in flight, so that all are on record, and raises the first failure."""
+    """Serves a monitor. On exit, it waits until the children in flight are recorded, and raises the first failure."""
     monitor = FakeMonitor(deployment, config)
     with ThreadPoolExecutor(_THREADS) as threads:
         server = grpc.server(threads, [monitor.handler()], options=[("grpc.max_receive_message_length", -1)])
@@ -61,7 +61,7 @@ def serving(deployment: EngineRun, config: Properties) -> Iterator["FakeMonitor"
 
 
 class FakeMonitor:
-    """Each method with a capital is the RPC of that name."""
+    """The stand-in monitor. Each method whose name starts with a capital serves the RPC of that name."""
 
     def __init__(self, deployment: EngineRun, config: Properties) -> None:
         self._run = deployment
@@ -105,7 +105,7 @@ class FakeMonitor:
         return guarded
 
     def construct(self, goal: Entry, needs: Mapping[str, Any] | None = None) -> tuple[Entry, dict[str, Any]]:
-        """The component, and what each of its outputs depends on. `needs` says the same of its inputs."""
+        """Returns the component and the dependencies of each output. `needs` has those of each input."""
         if self._run.stubs.covers(goal.type):
             return self._run.register(goal), {}
         request = pb.ConstructRequest(
@@ -187,7 +187,7 @@ class FakeMonitor:
         return Empty()
 
     def _transformed(self, request: Any) -> list[Any]:
-        """Rewrites `request` by its parent's options and by every transform. Returns those for its children."""
+        """Applies inherited options and all transforms to `request`. Returns the transforms for its children."""
         urn, parent = self._run.ledger.urn(request.type, request.name, request.parent), self._run.find(request.parent)
         for name in ("protect", "retain_on_delete"):
             if parent and parent.options.get(name) and not request.HasField(_OPTIONS[name]):
@@ -221,7 +221,7 @@ class FakeMonitor:
         return response
 
     def _stubbed(self, goal: Entry) -> Properties:
-        """An import tells a real provider nothing but the ID. A stub has only the inputs to go by."""
+        """The inputs to import with. A real provider is told only the ID, but a stub needs the inputs."""
         return goal.inputs if self._run.stubs.covers(goal.type) else {}
 
     def RegisterResourceOutputs(self, request: Any) -> Empty:
@@ -260,7 +260,7 @@ class FakeMonitor:
 
 
 def _add_urns(needs: Mapping[str, Any] | None, into: Any) -> None:
-    """The oldest protobuf that we allow takes no dicts for a map's messages."""
+    """Copies dependencies into a message's map. The oldest protobuf that we allow does not accept dicts there."""
     for key, entry in (needs or {}).items():
         into[key].urns.extend(entry["urns"])
 

@@ -13,14 +13,14 @@ _PROVIDER = "pulumi:providers:"
 
 
 def checked(parameters: Sequence[str]) -> list[str]:
-    """With no arguments the CLI would not parameterize the plugin at all."""
+    """Validates `parameters`. An empty list is refused, since the CLI would then not parameterize the plugin."""
     if isinstance(parameters, str) or not parameters or not all(isinstance(word, str) for word in parameters):
         raise ValueError("parameters takes the arguments of `pulumi package add` as a list of one or more strings")
     return list(parameters)
 
 
 def apply(plugin: Plugin, ledger: Ledger, parameters: Sequence[str] | None) -> None:
-    """Without `parameters` a saved stack's own are used, as in a refresh or a destroy."""
+    """Parameterizes the plugin. Without `parameters` it uses a saved stack's source, as a refresh or a destroy does."""
     if parameters is None:
         if stored := _stored(ledger, plugin.package.metadata.name):
             name, version, value = stored

@@ -1,4 +1,4 @@
-"""A provider in this process, spoken to with the messages that the engine would send."""
+"""Drives a provider in this process with the messages that the engine would send."""
 
 import asyncio
 import logging
@@ -40,7 +40,7 @@ class LeftIncomplete(OperationFailed):
 
 
 class InputsRefused(OperationFailed):
-    """The provider found fault with its inputs, as opposed to failing on them."""
+    """The provider reported invalid inputs, as opposed to crashing on them."""
 
 
 class Journal:
@@ -51,7 +51,7 @@ class Journal:
 
     def __init__(self) -> None:
         self.lines: list[tuple[str, Log]] = []
-        """Each with the URN that it was logged against."""
+        """Each message, after the URN that it was logged against."""
 
     def log(self, level: int, message: str, urn: str, *, ephemeral: bool = False) -> None:
         if level >= logging.INFO:
@@ -60,7 +60,7 @@ class Journal:
 
 
 class _Forwarding:
-    """A plugin process takes over the root logger for good. A test's process gets it back."""
+    """Forwards logging only while a request runs. A real plugin keeps the root logger, but a test needs it back."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -102,7 +102,7 @@ class Plugin:
         return self.instance.package
 
     def send(self, method: str, request: Any, what: str) -> Any:
-        """`what` names the request in an error."""
+        """Sends a request, and raises OperationFailed if it fails. `what` names the request in that error."""
         try:
             with _forwarding():
                 response = self._handle(method, request)

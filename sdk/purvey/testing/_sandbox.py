@@ -1,4 +1,4 @@
-"""A configured provider with a stack of its own."""
+"""Pairs a configured provider with a stack of its own, for `Harness`, `check_lifecycle` and `explore`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -65,6 +65,7 @@ class Sandbox:
         return found
 
     def goal(self, cls: type | str, name: str, args: object = None) -> Entry:
+        """The entry that a program would declare for this resource and these inputs."""
         if not isinstance(cls, type | str):
             raise TypeError(
                 f"expected the class or token of a resource, but got an instance of {type(cls).__name__}; "
@@ -84,7 +85,7 @@ class Sandbox:
 
     @contextmanager
     def run(self, *, preview: bool = False, origin: str = "", owner: str = "") -> Iterator[EngineRun]:
-        """Afterwards the journal holds what this run logged."""
+        """Opens one run of the engine. Afterwards the journal holds only what this run logged."""
         if self._closed:
             raise ValueError("the harness is closed, so nothing would delete what it made; make a new Harness")
         journal = self.plugin.journal
@@ -98,11 +99,11 @@ class Sandbox:
             raise failure from cause.__cause__
 
     def clean_up(self) -> list[str]:
-        """Empties the stack, and says what it could not delete."""
+        """Empties the stack. Returns a line for each resource that could not be deleted."""
         return EngineRun(self.plugin, self.stubs, self.ledger).clean_up()
 
     def close(self) -> list[str]:
-        """Says what it could not delete."""
+        """Empties the stack and closes the clients. Returns a line for each resource that could not be deleted."""
         self._closed = True
         try:
             return self.clean_up()

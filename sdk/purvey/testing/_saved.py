@@ -1,4 +1,4 @@
-"""Stacks in the form of `pulumi stack export --show-secrets`."""
+"""Reads and writes the harness's stack in the format of `pulumi stack export --show-secrets`."""
 
 import json
 from dataclasses import replace
@@ -70,7 +70,7 @@ def _special(entries: dict[str, Any]) -> Value:
 
 
 def write(ledger: Ledger, file: Path) -> None:
-    """From here on the file answers for the resources, so the harness leaves them be."""
+    """Writes the stack, and marks its resources as saved so that closing the harness does not delete them."""
     resources = [_saved(entry) for entry in in_order(ledger.entries.values())]
     resources += [_saved(entry) | {"delete": True} for entry in ledger.replaced]
     text = json.dumps({"version": 3, "deployment": {"resources": resources}}, indent=2, sort_keys=True, default=_json)

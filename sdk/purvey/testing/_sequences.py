@@ -1,4 +1,4 @@
-"""Has Hypothesis make sequences of inputs. Only `explore` imports it, as it runs."""
+"""Generates sequences of inputs with Hypothesis. Only `explore` imports this module, and only when it is called."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -17,9 +17,10 @@ _MOST_CHANGES = 3
 
 
 def sequences(resource: CustomResource, inputs: Inputs, reads: Sequence[str]) -> st.SearchStrategy[Steps]:
-    """Each step changes the one before. Most keep the inputs that replace, or `update` would hardly ever run.
+    """A strategy for sequences in which each set of inputs is an edit of the set before.
 
-    `reads` are the steps that may come between two sets of inputs.
+    Most edits keep the inputs that cause a replacement, or `update` would hardly ever run. `reads` are the steps that
+    may come between two sets of inputs.
     """
     fields = [*inputs.fields]
     mutable = [field for field in fields if not may_replace(field.shape) and field not in resource.id_inputs]
@@ -56,7 +57,7 @@ def sequences(resource: CustomResource, inputs: Inputs, reads: Sequence[str]) ->
 def generate(
     strategy: st.SearchStrategy[Steps], usable: Callable[[Steps], Steps], examples: int, seed: int
 ) -> list[Steps]:
-    """`usable` trims a sequence, and one of which it leaves nothing does not count."""
+    """Draws up to `examples` sequences. `usable` trims each, and a sequence that it empties does not count."""
     found: list[Steps] = []
 
     @hypothesis.seed(seed)

@@ -1,6 +1,7 @@
-"""Simpler versions of a sequence of inputs.
+"""Proposes simpler versions of a failing sequence of inputs.
 
-Hypothesis would shrink the choices behind a sequence, in hundreds of deployments. Editing the steps takes tens.
+Hypothesis would shrink the random choices behind a sequence, which takes hundreds of deployments. Editing the steps
+directly takes tens.
 """
 
 from collections.abc import Collection, Iterator
@@ -15,7 +16,7 @@ _NUMBERS = (1, 2)
 
 
 def simpler(steps: Steps, narrowed: Collection[str]) -> Iterator[Steps]:
-    """The boldest come first, and not all are valid. The fields named in `narrowed` stay as they are."""
+    """Yields simpler sequences, biggest cuts first. Some may be invalid. The fields in `narrowed` are not changed."""
     if len(steps) > 2:
         yield from (steps[-1:], steps[-2:])
     yield from ([*steps[:index], *steps[index + 1 :]] for index in range(len(steps)))
@@ -49,7 +50,7 @@ def _simpler(value: Any, narrowed: Collection[str]) -> Iterator[Any]:
         for index, old in enumerate(value):
             yield from ([*value[:index], item, *value[index + 1 :]] for item in _simpler(old, narrowed))
     elif type(value) is str and value and "secret" not in value.lower():
-        # A secret that explore made up says so, and has to stay long enough to be looked for.
+        # A secret that explore made up contains "secret", and must stay long enough for the search for leaks.
         yield from PLAINEST[: PLAINEST.index(value)] if value in PLAINEST else PLAINEST
     elif type(value) in (int, float) and value not in (0, *_NUMBERS):
         yield from _NUMBERS

@@ -27,7 +27,7 @@ def reply(run: EngineRun, function: Function, result: Properties) -> Reply:
 
 
 def _children(run: EngineRun, urn: str, top: bool) -> list[str]:
-    """Whatever has no parent in this run goes under the top."""
+    """The URNs of a resource's children. The top step also gets each resource whose parent is not in this run."""
     parents = {child: event.entry.parent for child, event in run.events.items() if child != urn}
     found = [child for child, parent in parents.items() if parent == urn or (top and parent not in run.events)]
     return sorted(found, key=lambda child: (urns.parse(child).name, child))

@@ -1,7 +1,7 @@
-"""Hypothesis strategies for a resource's inputs, as dicts with Python's field names.
+"""Builds Hypothesis strategies for a resource's inputs, as dicts with Python names.
 
-Scalars come from short lists of the values that APIs get wrong, simplest first. Fifty sequences meet each of those,
-where they would meet few of the same faults in random text.
+Scalars come from short lists of values that APIs often get wrong, simplest first. Fifty sequences are enough to try
+each of those values, whereas random text would find few of the same faults.
 """
 
 import math
@@ -47,7 +47,7 @@ _FORMATS = (
     *("https://example.com/", "https://example.org/a?b=c", "a@example.com", "b@example.org"),
     *("192.0.2.1", "192.0.2.2", "192.0.2.0/24", "198.51.100.0/25", "2001:db8::1", "2001:db8::/32"),
 )
-"""For dates, addresses and the like. Each type takes those that it can read."""
+"""Candidates for dates, addresses and the like. Each type uses the candidates that it can parse."""
 _NUMBERS = (1, 2, 0, 3, 10, -1)
 _JSON = ("a", 1, True, 1.5, "b", ["b", "a"], {"a": "b"}, {"b": {"c": 1}})
 _LIMITS = ("ge", "gt", "le", "lt", "multiple_of", "min_length", "max_length", "pattern")
@@ -80,7 +80,7 @@ class Inputs:
             raise ValueError(f"values names {path!r}, which is not an input{suggestion(path, self._paths)}")
 
     def may_omit(self, field: Field, above: str = "") -> bool:
-        """One that `values` narrows is left out only where that gives None."""
+        """Whether a field may be left out. A field that `values` narrows is left out only where `values` gives None."""
         return above + field.name not in self._values and not (field.required and not field.shape.marker(AutoName))
 
     def _fields(
@@ -201,7 +201,7 @@ def _candidates(shape: Shape, field: Field | None, limits: dict[str, Any], secre
             # A required text is often the ID, and an object with an empty one could not be deleted.
             return [*dict.fromkeys(texts), *([""] if field and not field.required and not secret else [])]
         case Scalar():
-            # A type that reads any text, as a path does, has no use for the others.
+            # A type that accepts any text, such as a path, does not need the formatted candidates.
             plain = _SECRETS if secret else _TEXTS
             return plain if not _refusal(shape, field, plain[0]) else _FORMATS
     return ()

@@ -1,4 +1,4 @@
-"""Stand-ins for other packages' resources, functions and methods, and for the provider's own where a test asks."""
+"""Stands in for other packages' resources, functions and methods, and for any of the provider's own with a stub."""
 
 import traceback
 from collections.abc import Callable, Mapping
@@ -18,7 +18,7 @@ Stub: TypeAlias = Mapping[str, Any] | Callable[[dict[str, Any]], Mapping[str, An
 
 
 class Stubs:
-    """Has the methods of `Plugin` that take a custom resource through its life."""
+    """Answers for stubbed members. It has the same lifecycle methods as `Plugin`, so a run can use either."""
 
     def __init__(self, package: Package, given: Mapping[Any, Stub]) -> None:
         self._package = package

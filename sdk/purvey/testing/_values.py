@@ -45,7 +45,7 @@ def to_properties(shape: Shape, given: object) -> Properties:
 
 
 def to_wire(shape: Shape, value: Any) -> Value:
-    """What does not fit `shape` goes through as it is, so that the provider is the one to refuse it."""
+    """Converts a test's value. A part that does not fit `shape` passes unchanged, so that the provider refuses it."""
     if value is UNKNOWN or value is None:
         return value
     if type(value) is SecretValue:
@@ -78,7 +78,7 @@ def _parts(shape: Shape, value: Any) -> Value:
 
 
 def unmarked(values: Properties) -> Properties:
-    """Without purvey's own marks."""
+    """Drops the keys that start with two underscores, which hold purvey's own bookkeeping."""
     return {key: value for key, value in values.items() if not key.startswith("__")}
 
 
@@ -87,7 +87,7 @@ def plain(values: Properties) -> dict[str, Any]:
 
 
 def hashes_only(values: Properties) -> Properties:
-    """As the engine sends stored values: an asset that has a hash has nothing else."""
+    """Reduces each asset or archive that has a hash to that hash, as the engine does for stored values."""
     return map_values(values, lambda x: type(x)(hash=x.hash) if isinstance(x, Asset | Archive) and x.hash else x)
 
 

@@ -33,10 +33,15 @@ def _page(module: griffe.Module) -> Iterator[str]:
     for name in names:
         found = module[name]
         yield from _entry(f"## `{name}`", name, found)
-        for member in found.members.values() if found.is_class else ():
-            # A member with no docstring is an implementation detail.
-            if not member.name.startswith("_") and member.docstring:
-                yield from _entry(f"### `{name}.{member.name}`", member.name, member)
+        for member in _members(found) if found.is_class else ():
+            yield from _entry(f"### `{name}.{member.name}`", member.name, member)
+
+
+def _members(cls: griffe.Class) -> list[griffe.Object]:
+    """The documented members of a class, with those that it inherits from purvey's private classes."""
+    private = [base for base in cls.mro() if base.name.startswith("_")]
+    members = {name: member for owner in (cls, *private) for name, member in owner.members.items()}
+    return [member for name, member in members.items() if not name.startswith("_") and member.docstring]
 
 
 def _entry(heading: str, name: str, found: griffe.Object) -> Iterator[str]:

@@ -18,6 +18,27 @@ from typing import NamedTuple
 
 NO_THREADS = "the provider cannot start another thread; lower --parallel, or raise the limit on threads or memory"
 
+_ADVICE = {
+    "Resource.__init__() takes 1 positional argument": (
+        "Calling a resource's class does not declare a resource. In a component, call the class's `new` method, as in "
+        '`Note.new("name", args)`. In a program, use the class of the generated SDK.'
+    ),
+    "TypeVar' object is not callable": (
+        "Secret and Input cannot be called, because they are not markers. They wrap a type, so write Secret[str] or "
+        "Input[str]."
+    ),
+    "Root resource is not an instance of 'Stack'": (
+        "Only a program can call pulumi.export. In a component, annotate an attribute, as in `url: Output[str]`, and "
+        "assign the value to `self.url`. The program can then export that output."
+    ),
+}
+"""Advice for usual mistakes that Python or Pulumi reports, by a phrase of the message."""
+
+
+def advice_in(message: str) -> str:
+    """What to write instead, if `message` is how Python or Pulumi reports a usual mistake, and otherwise ""."""
+    return next((advice for phrase, advice in _ADVICE.items() if phrase in message), "")
+
 
 class ProviderError(Exception):
     """An expected failure, which the user sees as a message with no traceback.

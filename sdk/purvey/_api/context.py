@@ -171,6 +171,8 @@ class Context(Generic[A, S]):
         Ctrl-C records the resource as incomplete. The next `pulumi up` finishes it with an `update` in which `resuming`
         is true. If there is no `update`, the next `pulumi up` replaces the resource.
 
+        In a component or a function, `checkpoint` records nothing and logs a warning.
+
         Args:
             id: The object's ID. If the resource has the `id=` option, you can pass its state or its args instead.
             state: The state so far. If you omit it, purvey calls `read` the next time it needs a state. If there is no

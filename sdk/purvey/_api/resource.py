@@ -62,7 +62,8 @@ class Migration:
     ```
 
     Every resource starts at state version 1. So the first migration is number 2, the next is number 3, and so on. The
-    next `pulumi up` shows an update, which rewrites the state and calls no handler.
+    next `pulumi up` shows an update, which rewrites the state. purvey calls `check` and `diff` as usual, but it calls
+    `update` only if an input has changed too or the resource is incomplete.
 
     `_Convert` in the signature stands for `Callable[[dict[str, Any]], dict[str, Any] | None]`. Each function gets a
     dict of plain values under their schema names. It either edits that dict in place or returns a new one. An optional
@@ -226,8 +227,11 @@ class Resource(Referable, Generic[A, S]):
     def read(self, id: str, state: S | None) -> S | Awaitable[S | None] | None:
         """Returns the current state of the real object, or `None` if the object is gone.
 
-        `state` is the stored state during a refresh. It is `None` during an import or a `.get`. If the returned state
-        has an `id` field with another value, as when the user imported by name, purvey records that ID.
+        `state` is the stored state during a refresh. It is `None` during an import or a `.get`. It is also `None` after
+        a `create` that called `Context.checkpoint` without a state and then failed.
+
+        If the returned state has an `id` field with another value, as when the user imported by name, purvey records
+        that ID.
 
         Without this handler, a refresh keeps the stored state and an import is refused.
         """

@@ -41,8 +41,13 @@ def load_document(source: str, parameters: Sequence[str] = ()) -> dict[str, Any]
             f"{printable(source)} is not a Python file or a schema file; "
             "a schema file's name must end in .json, .yaml or .yml"
         )
-    from purvey._cli.target import load_schema
+    from purvey._cli.target import MODULE_ATTRIBUTE, load_schema
 
+    if not (Path(source).exists() or MODULE_ATTRIBUTE.fullmatch(source)):
+        raise Refused(
+            f"{printable(source)} does not exist; give a schema file (.json, .yaml or .yml), a Python file, "
+            "a provider's folder or module:attribute"
+        )
     return load_schema(source, parameters)
 
 

@@ -20,7 +20,7 @@ from purvey._provider import INSPECTING, MainCalled, Provider
 from purvey._runtime.tracebacks import describe
 from purvey._schema.package import write_schema
 
-_ATTRIBUTE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>\w+)")
+MODULE_ATTRIBUTE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>\w+)")
 
 
 def load_provider(target: str) -> Provider:
@@ -114,7 +114,7 @@ def entry_file(target: str) -> Path | None:
             raise Refused(f"{target} is not a Python file; give a .py file, a provider's folder or module:attribute")
         return path.resolve()
     if not path.is_dir():
-        if _ATTRIBUTE.fullmatch(target):
+        if MODULE_ATTRIBUTE.fullmatch(target):
             return None
         raise Refused(f"{target} does not exist; give a Python file, a provider's folder or module:attribute")
     if (path / "__main__.py").is_file():

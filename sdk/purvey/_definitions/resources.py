@@ -15,6 +15,7 @@ from purvey._types.annotations import Unsupported, describe, resolve, type_argum
 from purvey._types.inference import Reader
 from purvey._types.members import class_scope, parameters
 from purvey._types.shapes import Record
+from purvey._types.source import place
 
 T = TypeVar("T", bound=Template)
 
@@ -106,7 +107,15 @@ def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, 
     except TypeError:
         reader.problems.add(cls, name, f"it must be a method that takes {expected}, in that order")
         return {}
-    later = list(inspect.signature(function).parameters)[skip:]
+    names = list(inspect.signature(function).parameters)
+    first, later = names[skip - len(passed) : skip], names[skip:]
+    # A single name in another's place may be the author's own choice, as in `update(self, id, state, old_state)`.
+    if sum(own != usual and own in passed for own, usual in zip(first, passed, strict=False)) > 1:
+        message = (
+            f"{cls.__name__}.{name} ({place(cls, name)}) takes (self, {', '.join(first)}), "
+            f"but purvey passes the arguments by position; write {expected}"
+        )
+        warnings.warn(message, stacklevel=1)
     needs = {key: value for key, value in supply.parameters(function).items() if key in later}
     supply.require_supplied(function, needs, skip=skip, passed=expected)
     return needs

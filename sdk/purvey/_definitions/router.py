@@ -158,7 +158,8 @@ class Router:
         Every option except `name` and `module` can be a class attribute instead, as in `delete_before_replace = True`.
 
         With `id=`, purvey makes the ID from the state fields in braces. Each of them is text or an integer, and none
-        can be optional or secret. These rules then apply:
+        can be secret. A field may be declared as optional, as a `Computed` input is, but the state that `create`
+        returns must have a value for it. These rules then apply:
 
         - `create` may return the state alone, and `Context.id_parts` gives the parts of the ID.
         - A separator inside a part is percent-encoded, so the name `a/b` gives the ID `acme/a%2Fb`. An empty part is a

@@ -137,9 +137,10 @@ class Handlers:
             dumped = as_properties(STATE.dump(self.resource.outputs, state))
         except DumpError as error:
             shape = self.resource.outputs
-            raise ProviderError(
-                f"{handler} returned an invalid {shape.type.name}: {error}{class_hint(shape, state, 'state')}"
-            ) from None
+            hint = class_hint(shape, state, "state")
+            if str(error).endswith("got a Output"):
+                hint = ". A state holds plain values, so declare the field as T, not Output[T], and give it a plain T"
+            raise ProviderError(f"{handler} returned an invalid {shape.type.name}: {error}{hint}") from None
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
         if self.resource.state_has_id:
             del dumped["id"]

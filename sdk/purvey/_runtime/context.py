@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,14 @@ class LiveContext(Context[Any, Any]):
                 hint = suggestion(field, self._fields)
                 raise ValueError(f"changed() was asked about {field!r}, which is not the Python name of an input{hint}")
         return super().changed(*fields)
+
+    def checkpoint(self, id: Any, state: Any = None) -> None:
+        """Only warns. The Context of a custom resource's handlers overrides this method."""
+        caller = sys._getframe(1)
+        self._operation.warn(
+            f"checkpoint() does nothing in a component or a function ({caller.f_code.co_filename}:{caller.f_lineno}); "
+            "remove the call, or move the work to the `create` or `update` handler of a custom resource"
+        )
 
     def status(self, message: str) -> None:
         self._operation.log(logging.INFO, message, ephemeral=True)

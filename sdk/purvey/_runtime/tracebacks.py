@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator
 from types import FrameType
 
-from purvey._errors import NotFound, ProviderError
+from purvey._errors import NotFound, ProviderError, advice_in
 
 _PLUMBING = frozenset({"purvey", "pulumi", "grpc", *sys.stdlib_module_names})
 _MAX_FRAMES = 12
@@ -41,10 +41,36 @@ def _one(error: BaseException) -> str:
     headline = "".join(traceback.format_exception_only(error)).strip()
     if isinstance(error, SystemExit):
         headline = f"the provider's code called sys.exit({error.code!r})"
+    if advice := advice_in(headline) or _attribute_advice(error):
+        headline += f"\n{advice}"
     frames = _frames(error)
     if len(frames) > _MAX_FRAMES:
         frames = frames[: _MAX_FRAMES - 3] + frames[-3:]
     return "\n".join([headline, *(line.rstrip() for line in traceback.StackSummary.extract(iter(frames)).format())])
+
+
+def _attribute_advice(error: BaseException) -> str:
+    """What to write instead, if `error` is for an attribute that the author expected purvey to provide."""
+    if not isinstance(error, AttributeError) or hasattr(error, "__notes__"):  # A note has explained it already.
+        return ""
+    from purvey._types.members import own_annotations
+    from purvey._types.references import Referable
+    from purvey._types.source import place
+
+    if error.name == "apply" and isinstance(error.obj, str | int | float | list | dict):
+        return (
+            "The value is not an Output. A handler or a function always gets plain values, so declare the field as T, "
+            "not Output[T], and use the value directly. In a component, wrap the value in Output.from_input(...)."
+        )
+    for cls in type(error.obj).__mro__ if isinstance(error.obj, Referable) else ():
+        if error.name in own_annotations(cls):
+            return (
+                f"{cls.__name__}.{error.name} ({place(cls, error.name)}) is annotated, but nothing has set it. purvey "
+                "supplies only the @provider.config class and the types that @provider.client functions return. "
+                "Register the type in one of those ways and import it outside `if TYPE_CHECKING`, or assign the "
+                "attribute before you read it."
+            )
+    return ""
 
 
 def _package(frame: FrameType) -> str:

@@ -16,6 +16,7 @@ import pydantic
 import typing_extensions
 from pydantic.fields import FieldInfo
 
+from purvey._errors import advice_in
 from purvey._types.markers import Described, Eventual, Flag, Instead, Named
 from purvey._values.frozen import frozen
 
@@ -60,6 +61,8 @@ def evaluate(annotation: Any, scope: Scope) -> Any:
         except Exception as error:
             undefined = isinstance(error, NameError | AttributeError)
             advice = "; define or import it at the top of the module, outside `if TYPE_CHECKING`" if undefined else ""
+            if usual := advice_in(str(error)):
+                advice = f". {usual}"
             raise Unsupported(f"cannot evaluate {text!r}: {error}{advice}") from None
     return annotation
 

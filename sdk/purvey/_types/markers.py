@@ -6,6 +6,7 @@ import inspect
 import json
 import string
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NoReturn, TypeAlias,
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from purvey._errors import BadRequest
+from purvey._errors import BadRequest, ProviderError
 from purvey._values import paths
 
 T = TypeVar("T")
@@ -60,6 +61,22 @@ def _names(marker: str, given: tuple[str, ...]) -> tuple[str, ...]:
     return given
 
 
+def _function(marker: str, given: Callable[..., T], advice: str) -> Callable[..., T]:
+    """Returns `given` if it can be called. Otherwise it warns, and returns a function that fails with the same text.
+
+    It does not raise, because a provider with this mistake works until purvey needs the function.
+    """
+    if callable(given):
+        return given
+    message = f"{marker}({given!r}) needs a function as its argument; {advice}"
+    warnings.warn(message, stacklevel=3)
+
+    def fail(*values: object) -> NoReturn:
+        raise ProviderError(message)
+
+    return fail
+
+
 class Replace(Marker):
     """Marks an input whose change replaces the resource.
 
@@ -81,7 +98,8 @@ class Replace(Marker):
     whole_field = False
 
     def __init__(self, when: Callable[[Any, Any], bool] | None = None) -> None:
-        self.when = when
+        advice = "write Replace() if every change replaces the resource, or Replace(lambda old, new: ...) if some do"
+        self.when = None if when is None else _function("Replace", when, advice)
 
 
 class ReplaceOnChanges(Marker):
@@ -106,15 +124,16 @@ class Compare(Marker):
     value.
 
     Args:
-        key: A function of one value. Two values are the same when it returns equal results for them. purvey calls it
-            with `None` too. If it raises for a new value, the user gets an input error. If it raises for a stored
-            value, that value differs from every other.
+        key: A function of one value. Two values are the same when it returns equal results for them. If it raises for
+            a value that the user gave, the user gets an input error. purvey also calls it with stored values, and with
+            `None` when an optional input is added or removed. If it raises for one of those, there is no error, and
+            the value differs from every other.
     """
 
     whole_field = False
 
     def __init__(self, key: Callable[[Any], object]) -> None:
-        self.key = key
+        self.key = _function("Compare", key, "pass the function itself, as in Compare(str.lower)")
 
 
 class Computed(Marker):

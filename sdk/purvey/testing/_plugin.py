@@ -107,7 +107,7 @@ class Plugin:
             with _forwarding():
                 response = self._handle(method, request)
         except Rejection as rejection:
-            raise _failure(what, rejection) from None
+            raise _failure(what, rejection, self.package) from None
         if failures := getattr(response, "failures", ()):
             raise InputsRefused(f"{what} failed: " + "; ".join(_blame(f.property, f.reason) for f in failures))
         return response
@@ -208,7 +208,7 @@ def _blame(path: str, reason: str) -> str:
     return f"{path}: {reason}" if path else reason
 
 
-def _failure(what: str, rejection: Rejection) -> OperationFailed:
+def _failure(what: str, rejection: Rejection, package: Package) -> OperationFailed:
     message, detail = f"{what} failed: {rejection.message}", rejection.detail
     if isinstance(detail, errors_pb2.ErrorResourceInitFailed):
         failure = LeftIncomplete(message)
@@ -216,4 +216,8 @@ def _failure(what: str, rejection: Rejection) -> OperationFailed:
         return failure
     if isinstance(detail, errors_pb2.InputPropertiesError) and detail.errors:
         message += ": " + "; ".join(_blame(error.property_path, error.reason) for error in detail.errors)
+    if isinstance(detail, errors_pb2.ConfigureErrorMissingKeys) and package.config:
+        fields = package.config.shape.type.by_wire
+        entries = (f'"{fields[key.name.partition(":")[2]].name}": ...' for key in detail.missingKeys)
+        message += f"; in a test, pass config={{{', '.join(entries)}}}"
     return OperationFailed(message)

@@ -42,6 +42,7 @@ MISTAKES = {
     "crash": ({"a.py": "\n1 / 0"}, "a.py", 'a.py", line 2'),
     "not JSON": ({"a.py": TINY.replace("version=", "language={'go': {'a': {1}}}, version=")}, "a.py", "JSON"),
     "not UTF-8": ({"a.py": TINY.replace("How big", r"\ud800")}, "a.py", "surrogates not allowed"),
+    "a call of Secret": ({"a.py": "from purvey import Secret\nSecret()"}, "a.py", "write Secret[str]"),
     "bad definition": ({"a.py": TINY.replace("size: int", "urn: int")}, "a.py", "ThingArgs.urn"),
 }
 
@@ -53,6 +54,11 @@ def test_a_bad_target_is_refused(tmp_path, files, target, reason):
 
 def test_a_schema_file_with_another_ending_is_told_the_endings(tmp_path):
     assert "must end in .json, .yaml or .yml" in refusal("check", "a.txt", cwd=write(tmp_path, {"a.txt": "{}"}))
+
+
+def test_a_missing_file_with_another_ending_is_told_the_endings(tmp_path):
+    message = refusal("from-schema", "nope.txt", "--out", "out", cwd=tmp_path)
+    assert "nope.txt does not exist; give a schema file (.json, .yaml or .yml), a Python file" in message
 
 
 def test_check_diff_and_docs_take_targets(tmp_path):

@@ -271,6 +271,16 @@ def test_a_marker_takes_no_square_brackets():
         Replace[str]
 
 
+def test_a_call_of_secret_in_a_postponed_annotation():
+    provider = Provider("t")
+
+    @provider.function
+    def ping(token: "Annotated[str, Secret()]") -> None: ...
+
+    [problem] = problems(provider)
+    assert problem.startswith("ping.token (") and "write Secret[str]" in problem
+
+
 def test_a_method_takes_its_name_by_keyword():
     with pytest.raises(TypeError, match=r"write @method\(name='ping'\)"):
         method("ping")

@@ -1,11 +1,17 @@
 """The messages for a first-time author's usual mistakes. Each says what is wrong, where, and what to do instead."""
 
+import socket
+import warnings
+from typing import Annotated
+
 import pytest
+from pulumi import Output
 from pydantic import create_model
 
-from purvey import Migration, Model, Provider, Resource, Secret
+from purvey import Compare, Context, Migration, Model, Provider, Replace, Resource, Secret
 from purvey.testing import Harness, OperationFailed
 from tests.sdk.operations.helpers import serve
+from tests.sdk.types.helpers import provider_for
 
 
 class Args(Model):
@@ -75,6 +81,83 @@ def test_create_returns_the_wrong_thing(result, advice, orphan):
 )
 def test_an_optional_handler_returns_the_wrong_thing(handlers, advice):
     assert advice in failure(harness(**handlers).preview, {"name": "a"})
+
+
+def test_an_attribute_whose_client_is_not_registered():
+    provider = Provider("t", version="1.0.0")
+
+    @provider.resource
+    class Thing(Resource[Args]):
+        api: socket.socket
+
+        def create(self, args):
+            return getattr(self, args.name), args
+
+    message = failure(Harness(provider).up, {"name": "api"})
+    assert f"Thing.api ({__file__}:" in message and "@provider.client" in message
+    assert "@provider.client" not in failure(Harness(provider).up, {"name": "misspelt"})
+
+
+@pytest.mark.parametrize(
+    ("name", "handler", "order"),
+    [
+        ("update", lambda self, id, state, args: state, "self, id, args, state"),
+        ("delete", lambda self, state, id: None, "self, id, state"),
+        ("read", staticmethod(lambda state, id: id), "self, id, state"),
+    ],
+)
+def test_swapped_parameters_get_a_warning_and_still_load(name, handler, order):
+    with pytest.warns(UserWarning, match=rf"Thing\.{name} \(.*test_mistakes\.py.* by position; write \({order}\)"):
+        assert harness(**{name: handler}).up("t:index:Thing", {"name": "a"}).id == "id"
+
+
+@pytest.mark.parametrize("update", [lambda self, id, state, old: old, lambda self, *args: args[2]])
+def test_parameters_with_other_names_get_no_warning(update):
+    with warnings.catch_warnings(action="error"):
+        harness(update=update)
+
+
+class Eventual(Model):
+    name: Output[str]
+
+
+def test_an_output_annotation_works_until_the_value_is_used_as_an_output():
+    provider = Provider("t", version="1.0.0")
+    uses = {"plain": str, "apply": lambda name: name.apply(str), "wrap": Output.from_input}
+
+    @provider.resource
+    class Thing(Resource[Eventual]):
+        async def create(self, args):
+            return "id", Eventual(name=uses[args.name](args.name))
+
+    assert Harness(provider).up(Thing, {"name": "plain"}).state.name == "plain"
+    assert "declare the field as T, not Output[T]" in failure(Harness(provider).up, {"name": "apply"})
+    message = failure(Harness(provider).up, {"name": "wrap"})
+    assert "invalid Eventual: name: " in message and "A state holds plain values" in message
+
+
+@pytest.mark.parametrize(
+    ("marker", "given", "advice"), [(Compare, "lower", "as in Compare(str.lower)"), (Replace, True, "write Replace()")]
+)
+def test_a_marker_without_a_function_warns_and_fails_only_when_it_is_needed(marker, given, advice):
+    with pytest.warns(UserWarning) as caught:
+        annotation = Annotated[str | None, marker(given)]
+    assert caught[0].filename == __file__ and advice in str(caught[0].message)
+    stack = Harness(provider_for(create_model("Args", __base__=Model, name=(annotation, None)))[0])
+    stack.up("t:index:Thing", {})
+    assert failure(stack.up, {"name": "a"}).endswith(str(caught[0].message))
+
+
+def test_a_checkpoint_in_a_function_only_warns():
+    provider = Provider("t", version="1.0.0")
+
+    @provider.function
+    def ping(context: Context) -> str:
+        context.checkpoint("id")
+        return "pong"
+
+    reply = Harness(provider).call(ping)
+    assert reply.value == "pong" and reply.logs[0].message.startswith("checkpoint() does nothing in a component or a f")
 
 
 def test_a_missing_handler_is_named():

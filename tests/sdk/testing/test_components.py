@@ -78,6 +78,27 @@ def running(body):
     return Custom
 
 
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        (lambda self: Database("main", size=1), "call the class's `new` method"),
+        (lambda self: pulumi.export("host", "a"), "Only a program can call pulumi.export"),
+        (lambda self: self.context.name.apply(len), "wrap the value in Output.from_input(...)"),
+    ],
+)
+def test_a_habit_from_programs_gets_advice_and_its_line(harness_of, body, advice):
+    component = running(body)
+    with pytest.raises(OperationFailed) as caught:
+        harness_of(component).up(component)
+    assert advice in str(caught.value) and f'{__file__}", line {body.__code__.co_firstlineno}' in str(caught.value)
+
+
+def test_a_checkpoint_in_a_component_only_warns(harness_of):
+    component = running(lambda self: self.context.checkpoint("id"))
+    [log] = harness_of(component).up(component).logs
+    assert log.level == "warning" and f"does nothing in a component or a function ({__file__}:" in log.message
+
+
 def test_the_tree_has_inputs_parents_providers_and_dependencies(harness_of, cloud):
     app = harness_of(App, stubs=STUBS).up(App, {"size": 3}, providers={"aws": "east", "cloud": "own"})
     assert [(child.type, child.name) for child in app.children] == [(BUCKET, "app"), ("cloud:index:Store", "app")]

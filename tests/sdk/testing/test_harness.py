@@ -221,7 +221,10 @@ def test_functions_and_provider_methods_see_the_config_and_clients_close():
 
 
 def test_bad_config_is_refused_at_once():
-    with pytest.raises(OperationFailed, match="missing required configuration: acme:baseUrl"):
+    with pytest.raises(
+        OperationFailed,
+        match=r'missing required configuration: acme:baseUrl; in a test, pass config=\{"base_url": \.\.\.\}$',
+    ):
         Harness(acme)
     with pytest.raises(OperationFailed, match="config failed: retries"):
         Harness(acme, config={"base_url": "a", "retries": "many"})

@@ -1,6 +1,9 @@
 """The public names, their docstrings, and the API reference that is generated from those."""
 
 import inspect
+import pkgutil
+import re
+import textwrap
 
 import pytest
 
@@ -62,9 +65,23 @@ def test_the_committed_reference_is_current(pages):
     assert [path.name for path, text in pages.items() if path.read_text() != text] == [], "run scripts/docs"
 
 
-def test_a_signature_says_which_arguments_are_keywords(pages):
-    poll = pages[api_reference.PAGES["purvey"]].split("### `Context.poll`")[1]
-    assert "| None], *, interval: float = 1.0, timeout: float | None = None" in " ".join(poll.split())
+def parameters(function):
+    found = inspect.signature(function).parameters.values()
+    return [(it.name, it.kind, it.default is it.empty) for it in found if it.name not in ("self", "cls")]
+
+
+@pytest.mark.parametrize("module", api_reference.PAGES)
+def test_each_signature_takes_the_arguments_that_the_code_takes(pages, module):
+    compared = 0
+    page = pages[api_reference.PAGES[module]]
+    for name, code in re.findall(r"^#+ `(.*)`\n\n```py\n((?s:.*?))```", page, re.MULTILINE):
+        if code.count("def ") == 1:  # Not an attribute, and not a set of overloads.
+            shown = {}
+            exec("from __future__ import annotations\n" + textwrap.dedent(re.sub(r"^(class |@).*", "", code)), shown)
+            [function] = filter(inspect.isfunction, shown.values())
+            assert parameters(function) == parameters(pkgutil.resolve_name(f"{module}:{name}")), name
+            compared += 1
+    assert compared
 
 
 @pytest.mark.parametrize("module", api_reference.PAGES)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.docs.pages import DOCS, python_blocks
+from tests.docs.pages import DOCS, blocks, python_blocks
 from tests.support import sdks
 
 EXPORTS = {
@@ -21,13 +21,13 @@ EXPORTS = {
 @pytest.mark.engine
 @pytest.mark.parametrize("page", EXPORTS)
 def test_the_program_gets_the_results_of_its_methods(page, stack, gensdk, tmp_path):
-    library, *others = python_blocks(DOCS / page)
-    (program,) = [block for block in others if "pulumi.export(" in block]
+    library = python_blocks(DOCS / page)[0]
+    (program,) = blocks((DOCS / page).read_text(), "py")
     file = tmp_path / "provider.py"
     file.write_text(f'{library}\n\nif __name__ == "__main__":\n    provider.main()\n')
     schema = sdks.schema_of(file)
     stack.install(schema["name"], file, schema["version"])
-    stack.python(f'__name__ = "__main__"\n{program}', sdks.install_python(gensdk, tmp_path, schema))
+    stack.python(program, sdks.install_python(gensdk, tmp_path, schema))
 
     stack.preview()
     stack.up()

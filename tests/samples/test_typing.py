@@ -14,7 +14,7 @@ import pytest
 import purvey
 import purvey.rest
 import purvey.testing
-from tests.docs.pages import python_blocks
+from tests.docs.pages import blocks, python_blocks
 from tests.samples.support import SAMPLES, load
 from tests.support import sdks
 from tests.support.engine_tools import ROOT
@@ -36,6 +36,9 @@ def roots(tmp_path_factory):
     for page in COMPONENT_PAGES:
         code = "\n\n".join(python_blocks(ROOT / f"docs/{page}.md"))
         (folder / "manual" / f"{re.sub('[-/]', '_', page)}.py").write_text(code)
+    for page in PAGES_WITH_PROGRAMS:
+        (program,) = blocks((ROOT / f"docs/{page}.md").read_text(), "py")
+        (folder / "manual" / f"{re.sub('[-/]', '_', page)}_program.py").write_text(program)
     return [path for path in sorted(folder.iterdir()) if path.is_dir()]
 
 

@@ -65,6 +65,8 @@ def test_a_disk_becomes_a_volume_in_a_yaml_program(stack):
     assert 'unable to find resource type "acme:index:Disk"' in stack.preview(fails=True).text
 
     write_program(stack, after)
+    shown = stack.preview("--diff").text
+    assert "sizeGb" in shown and "sizeMb" not in shown
     previewed, deployed = run(stack, upgrade)
     assert "1 to update" in previewed and "1 updated" in deployed
     data = stack.stored()["data"]

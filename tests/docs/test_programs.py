@@ -10,6 +10,7 @@ EXPORTS = {
     "reference/methods.md": {
         "page": "./about.html",
         "path": "./faq.html",
+        "readme": "Read me",
         "name": "FAQ.HTML",
         "limit": 101,
         "lines": 2,

@@ -14,7 +14,7 @@ import pytest
 import purvey
 import purvey.rest
 import purvey.testing
-from tests.docs.pages import blocks, python_blocks
+from tests.docs.pages import PAGES, blocks, name_of, python_blocks
 from tests.samples.support import SAMPLES, load
 from tests.support import sdks
 from tests.support.engine_tools import ROOT
@@ -22,6 +22,7 @@ from tests.support.engine_tools import ROOT
 SOURCES = sorted(SAMPLES.rglob("*.py"))
 MISTAKES = Path(__file__).with_name("typing_mistakes.py")
 PAGES_WITH_PROGRAMS = ("reference/methods", "how-to/write-a-component-library")
+UNTYPED_ON_PURPOSE = ("packages", "move-from-dynamic-providers")
 COMPONENT_PAGES = ("reference/components", "how-to/move-from-the-component-host", *PAGES_WITH_PROGRAMS)
 
 
@@ -85,6 +86,14 @@ def test_a_checker_finds_every_planted_mistake_and_nothing_in_the_samples(checke
     assert not unplanned, "\n".join(unplanned)
     lines = MISTAKES.read_text().splitlines()
     assert {lines[line - 1] for _, line, _ in errors} == {line for line in lines if "# wrong" in line}
+
+
+def test_the_code_that_readers_copy_from_the_manual_passes_mypy(tmp_path):
+    """A project from `purvey new` runs `mypy --strict`, on its tests too."""
+    for page in PAGES:
+        if page.parent.name not in ("api", "tutorial") and page.stem not in UNTYPED_ON_PURPOSE:
+            (tmp_path / f"{re.sub(r'[^a-z]', '_', name_of(page))}.py").write_text("\n\n".join(python_blocks(page)))
+    assert list(mypy([tmp_path], "")) == []
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: str(source.relative_to(SAMPLES)))

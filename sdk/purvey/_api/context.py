@@ -195,7 +195,7 @@ class Context(Generic[A, S]):
         class Deployer(Component):
             header: Output[str]
 
-            def construct(self) -> None:
+            def construct(self, args: None) -> None:
                 self.header = Output.concat("Bearer ", self.context.secret("deploy_key"))
         ```
 

@@ -26,7 +26,7 @@ def method(
     class Site(Component):
         url: Output[str]
 
-        def construct(self) -> None:
+        def construct(self, args: None) -> None:
             self.url = Output.from_input("https://example.com")
 
         @method

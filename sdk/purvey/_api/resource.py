@@ -193,7 +193,7 @@ class Resource(Referable, Generic[A, S]):
         class Notes(Component):
             text: Output[str]
 
-            def construct(self) -> None:
+            def construct(self, args: None) -> None:
                 first = Note.new(f"{self.context.name}-first", NoteArgs(text="hello"))
                 self.text = first.outputs.apply(lambda state: state.text)
                 second = Note.new(f"{self.context.name}-second", text=self.text)
@@ -201,7 +201,8 @@ class Resource(Referable, Generic[A, S]):
         ```
 
         The result is not an instance of your class. It is a `pulumi.CustomResource`, which the signature calls
-        `Handle`. It has `id` and `urn`, and `outputs`, which is an `Output` of the whole state.
+        `Handle`. It has `id` and `urn`, and `outputs`, which is an `Output` of the whole state. If any field of the
+        state is secret, then `outputs` and every value that you derive from it are secret too.
 
         The result also has each field of the state as an `Output` attribute, and each of the resource's methods. Type
         checkers allow those only on an `OpenHandle`, which is the type that the keyword form returns.

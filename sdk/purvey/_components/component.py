@@ -32,8 +32,10 @@ class Component(pulumi.ComponentResource, Referable, Generic[A]):
     ```
 
     In `Component[A]`, `A` is the model of the inputs. A component with no inputs subclasses plain `Component` and
-    defines `construct(self)`. Do not define `__init__`, and do not call the class. purvey makes the instance, registers
-    it, runs `construct`, waits for every child and registers the outputs.
+    defines `construct(self, args: None)`. purvey also accepts `construct(self)` there, but type checkers refuse it.
+
+    Do not define `__init__`, and do not call the class. purvey makes the instance, registers it, runs `construct`,
+    waits for every child and registers the outputs.
 
     The outputs are the attributes that are annotated with `Output[...]`. An output that `construct` never sets is an
     error, unless it is declared as `Output[T] | None`. `Secret[Output[T]]` declares a secret output. A public attribute

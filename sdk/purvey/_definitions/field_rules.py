@@ -106,7 +106,7 @@ def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator
         else:
             yield f"its default does not fit its type: {error}; change the default or the annotation"
     if field.required and isinstance(shape, Record) and _requires(shape.type, field.record):
-        yield "it requires a value of its own class, which would nest without end; declare it as `... | None`"
+        yield "it requires a value of its own class, which would nest without end; declare it as `... | None` and give it the default None"
 
 
 def _encodes_bytes(cls: object) -> bool:

@@ -234,8 +234,11 @@ class Unreadable(Marker):
         password: Annotated[Secret[str] | None, Unreadable()] = None
     ```
 
-    When `read` returns `None` for the field, purvey keeps the recorded value. So declare the field as `T | None`. After
-    an import the input has no value, and the first value that the program gives never replaces the resource.
+    When `read` returns `None` for the field, purvey keeps the recorded value. So declare the field as `T | None`, with
+    the default `None`. After an import the input has no value, and the first value that the program gives never
+    replaces the resource.
+
+    The input is optional for programs. If a new object needs the value, raise `InputError` in `create`.
     """
 
     roles = (Role.INPUT, Role.OUTPUT)

@@ -81,7 +81,8 @@ class RestResource(Resource[A, S]):
     """The route that deletes an object. It is required.
 
     The fields in this route make up the ID. If `create_route` lacks one of them, its value comes from the reply to the
-    create. purvey looks in the reply's body, and then in a `Location` header that leads to the object.
+    create. purvey looks in the reply's body, then in the inputs, and then in a `Location` header that leads to the
+    object.
     """
     read_route: ClassVar[str | None] = None
     """The route that reads one object.

@@ -29,6 +29,7 @@ from purvey.testing._values import to_properties
 
 if TYPE_CHECKING:
     import pulumi
+    from pulumi import Output
 
     from purvey.testing._monitor import FakeMonitor
 
@@ -196,6 +197,15 @@ class Harness:
         with self._sandbox.run() as run:
             return [*run.plugin.listed(definition.token, query, limit)]
 
+    @overload
+    def call(
+        self,
+        function: Callable[..., Awaitable[Output[R]] | Output[R]],
+        args: Mapping[str, Any] | None = None,
+        *,
+        on: Step[Any] | None = None,
+        preview: bool = False,
+    ) -> Reply[R]: ...
     @overload
     def call(
         self,

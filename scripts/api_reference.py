@@ -22,7 +22,7 @@ MADE_BY_PURVEY = ("Component", "OperationFailed", "Reply", "Run", "Step")
 def pages() -> dict[Path, str]:
     """The text that each page should have."""
     package = griffe.load("purvey", search_paths=[ROOT / "sdk"], docstring_parser="google", allow_inspection=False)
-    return {path: "\n\n".join(_page(package.modules_collection[name])) + "\n" for name, path in PAGES.items()}
+    return {path: _formatted(_page(package.modules_collection[name])) for name, path in PAGES.items()}
 
 
 def _page(module: griffe.Module) -> Iterator[str]:
@@ -47,7 +47,7 @@ def _members(cls: griffe.Class) -> list[griffe.Object]:
 def _entry(heading: str, name: str, found: griffe.Object) -> Iterator[str]:
     yield heading
     if code := _signature(name, found):
-        yield f"```py\n{_formatted(code)}\n```"
+        yield f"```py\n{code}\n```"
     yield from _prose(found)
 
 
@@ -105,9 +105,11 @@ def _function(function: griffe.Function) -> str:
     return f"{''.join(labels)}{keyword} {function.name}({', '.join(written)}){returns}: ..."
 
 
-def _formatted(code: str) -> str:
-    command = [sys.executable, "-m", "ruff", "format", "--isolated", "-"]
-    return subprocess.run(command, input=code, capture_output=True, encoding="utf-8", check=True).stdout.strip()
+def _formatted(parts: Iterator[str]) -> str:
+    """Joins the parts of a page, and has ruff lay out its code blocks."""
+    command = [sys.executable, "-m", "ruff", "format", "--isolated", "--stdin-filename", "page.md"]
+    page = "\n\n".join(parts) + "\n"
+    return subprocess.run(command, input=page, capture_output=True, encoding="utf-8", check=True).stdout
 
 
 if __name__ == "__main__":

@@ -79,7 +79,8 @@ def test_each_signature_takes_the_arguments_that_the_code_takes(pages, module):
             shown = {}
             exec("from __future__ import annotations\n" + textwrap.dedent(re.sub(r"^(class |@).*", "", code)), shown)
             [function] = filter(inspect.isfunction, shown.values())
-            assert parameters(function) == parameters(pkgutil.resolve_name(f"{module}:{name}")), name
+            real = pkgutil.resolve_name(f"{module}:{name}")
+            assert parameters(function) == parameters(real.__init__ if inspect.isclass(real) else real), name
             compared += 1
     assert compared
 

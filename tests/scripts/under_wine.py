@@ -18,11 +18,8 @@ CANNOT_RUN = {
     "gRPC aborts under Wine when only part of a very large write is sent": [
         "*::test_a_request_may_be_far_larger_than_grpcs_usual_limit",
     ],
-    "it needs Git for Windows or symbolic links, and Wine has neither": [
-        "*::test_private_files_stay_behind",
+    "it needs symbolic links, which Wine lacks": [
         "*::test_nothing_is_written_outside*",
-        "*::test_a_repository_that_ignores_the_whole_folder_has_no_say",
-        "*::test_gitignore_counts_with_or_without_a_repository*",
         "*::test_an_output_folder_that_links_to_itself_is_refused",
     ],
     "its stand-in for an executable is a script, and on Windows killing a script leaves its program running": [

@@ -106,7 +106,7 @@ def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator
         else:
             yield f"its default does not fit its type: {error}; change the default or the annotation"
     if field.required and isinstance(shape, Record) and _requires(shape.type, field.record):
-        yield "it requires a value of its own class, which would nest without end; declare it as `... | None` and give it the default None"
+        yield "it requires a value of its own class, which would nest without end; declare it as `... | None`"
 
 
 def _encodes_bytes(cls: object) -> bool:
@@ -116,7 +116,7 @@ def _encodes_bytes(cls: object) -> bool:
 def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[str]:
     shape = field.shape
     if isinstance(marker, Computed | Unreadable) and not (shape.nullable or field.member.omittable):
-        yield f"with {marker} the value may be missing; declare it as `... | None`"
+        yield f"with {marker} the value may be missing; declare it as `... | None` and give it the default None"
     if isinstance(marker, Computed | AutoName) and field.has_default and field.member.info.default is not None:
         yield f"{marker} and the default both say what happens when the user omits this input; remove one of them"
     if isinstance(marker, RecordOnly) and not shape.markers_below.isdisjoint({Replace, Enforced}):

@@ -55,6 +55,7 @@ def test_an_output_folder_that_links_to_itself_is_refused(tmp_path):
     assert "dist: File exists" in refusal("build", *ONE, cwd=write(tmp_path, {"p.py": TINY}))
 
 
+@pytest.mark.tool
 def test_private_files_stay_behind(tmp_path):
     carried = ["data/a b.json", "helper.py", "templates/build/é.txt"]
     left = [".env", "tests/data.txt", "test_p.py", "env/pyvenv.cfg", "env/lib/x.py", "Pulumi.dev.yaml", "key.pem"]
@@ -73,6 +74,7 @@ def test_private_files_stay_behind(tmp_path):
     assert "Carrying .well-known/a, data/a b.json, generated/b, link.json, templates/build/é.txt" in done.stderr
 
 
+@pytest.mark.tool
 def test_a_repository_that_ignores_the_whole_folder_has_no_say(tmp_path):
     write(tmp_path, {".gitignore": "scratch/", "scratch/a/p.py": TINY, "scratch/a/data/b.txt": ""})
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
@@ -81,6 +83,7 @@ def test_a_repository_that_ignores_the_whole_folder_has_no_say(tmp_path):
 
 
 @pytest.mark.parametrize("repositories", [[], ["."], ["a", "a/vendor"]])
+@pytest.mark.tool
 def test_gitignore_counts_with_or_without_a_repository(tmp_path, repositories):
     files = {"p.py": TINY, ".gitignore": "/key.pem", "vendor/.gitignore": "*.key"}
     write(tmp_path / "a", files | dict.fromkeys(["key.pem", "vendor/b.key", "vendor/c.txt"], ""))

@@ -76,6 +76,7 @@ def test_the_workflow_passes_actionlint(tmp_path):
     run("actionlint", tmp_path / "acme/.github/workflows/release.yml")
 
 
+@pytest.mark.tool
 @pytest.mark.skipif(sys.platform == "win32", reason="the step runs on Linux")
 @pytest.mark.parametrize(("tag", "early"), [("v1.0.0", "false"), ("v1.0.0-rc.1", "true"), ("v1.0.0+a-b", "false")])
 def test_the_workflow_marks_a_pre_release(tmp_path, tag, early):

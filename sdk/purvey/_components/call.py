@@ -29,8 +29,8 @@ from purvey._values.model import UNKNOWN, ResourceValue
 from purvey._values.walk import dependencies, unwrap
 
 _REBUILT = (
-    "A method's `self` is rebuilt from the component's outputs, so other attributes that were set when it was "
-    "constructed are gone. Annotate the attribute as Output[...] in the class to keep it."
+    "A method's `self` is rebuilt from the component's outputs. If `construct` sets this attribute, annotate it as "
+    "Output[...] in the class to keep it. Otherwise check the spelling."
 )
 
 

@@ -122,7 +122,7 @@ def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, 
 
 
 def read_migrations(entry: Registration, reader: Reader) -> dict[int, Migration]:
-    if not (isinstance(entry.migrations, Iterable) and all(isinstance(item, Migration) for item in entry.migrations)):
+    if not (isinstance(entry.migrations, Iterable) and all(hasattr(item, "to") for item in entry.migrations)):
         message = "migrations= takes a list of Migration objects, as in [Migration(2, state=rename, inputs=rename)]"
         reader.problems.add(entry.target, None, message)
         return {}

@@ -91,7 +91,6 @@ def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
         )
     # The engine is asking what would happen if some stored inputs changed, and has made those unknown. A migration must
     # not see unknowns and may rename them, so it is skipped and the inputs all count as unknown.
-    # not see unknowns, so it is skipped and the inputs all count as unknown.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
 

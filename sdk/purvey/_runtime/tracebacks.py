@@ -65,10 +65,10 @@ def _attribute_advice(error: BaseException) -> str:
     for cls in type(error.obj).__mro__ if isinstance(error.obj, Referable) else ():
         if error.name in own_annotations(cls):
             return (
-                f"{cls.__name__}.{error.name} ({place(cls, error.name)}) is annotated, but nothing has set it. purvey "
-                "supplies only the @provider.config class and the types that @provider.client functions return. "
-                "Register the type in one of those ways and import it outside `if TYPE_CHECKING`, or assign the "
-                "attribute before you read it."
+                f"{cls.__name__}.{error.name} ({place(cls, error.name)}) is annotated, but nothing has set it. If "
+                "it is an output or a value of your own, assign it before you read it. If purvey should supply it, "
+                "register its type with @provider.config or @provider.client, and import that type outside "
+                "`if TYPE_CHECKING`."
             )
     return ""
 

@@ -313,7 +313,7 @@ class RestResource(Resource[A, S]):
         headers = {"Content-Type": "application/merge-patch+json"} if merges else None
         json, data = (None, _http.form(body or {})) if self.form else (body, None)
         request = self.api.build_request(method, path, params=params, json=json, data=data, headers=headers)
-        if not request.url.host:
+        if not request.url.scheme:
             raise ProviderError(f"{route} cannot be sent: the httpx.Client needs a base_url such as https://host/api")
         return request
 

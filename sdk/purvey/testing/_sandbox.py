@@ -30,7 +30,7 @@ class Sandbox:
         parameters: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(provider, Provider):
-            raise TypeError(f"the first argument must be your Provider object, not {provider!r}")
+            raise TypeError(f"the first argument must be your Provider object, not a {type(provider).__name__}")
         self.plugin = Plugin(provider._package(), clients)
         _parameters.apply(self.plugin, ledger, parameters)
         self.package = package = self.plugin.package

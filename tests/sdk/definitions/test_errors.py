@@ -4,6 +4,7 @@ import enum
 import inspect
 import socket
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Annotated, Any, TypedDict
 
 import pydantic
@@ -264,6 +265,11 @@ def test_a_migration_to_version_1_would_never_run():
 def test_migrations_must_be_a_list_of_migrations(migrations):
     [problem] = problems(provider_for(zoo.Circle, migrations=migrations)[0])
     assert "migrations= takes a list of Migration objects" in problem
+
+
+def test_an_object_that_only_looks_like_a_migration_still_loads():
+    provider = provider_for(zoo.Circle, migrations=[SimpleNamespace(to=2, state=dict, inputs=dict)])[0]
+    assert provider.schema() == provider_for(zoo.Circle)[0].schema()
 
 
 def test_a_marker_takes_no_square_brackets():

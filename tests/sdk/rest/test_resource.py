@@ -349,3 +349,9 @@ def test_errors_are_the_servers_words_on_one_line(shop):
     with pytest.raises(RetryLater) as raised:
         rest.request("GET /a")
     assert raised.value.after == 30
+
+
+def test_a_client_whose_base_url_has_no_host_is_accepted():
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, json={"id": 7}))
+    client = httpx.Client(base_url="mock://", transport=transport)
+    assert RestResource(api=client).request("GET /labels/7") == {"id": 7}

@@ -138,6 +138,7 @@ def test_it_refuses_what_the_engine_would_never_do(harness, harness_of):
 def test_an_argument_of_the_wrong_kind_is_explained(harness):
     for mistake, message in [
         (lambda: Harness(Database), "the first argument must be your Provider object"),
+        (lambda: Harness({"token": "hunter2"}), "your Provider object, not a dict$"),
         (lambda: harness.up({"size": 1}), "got an instance of dict; pass the class first"),
         (lambda: harness.call(print, on=Database), "on= takes the Step that up or preview returned"),
         (lambda: check_lifecycle(provider_of(Database), Database, [{}, "destroy"]), 'must be "refresh" or "import"'),

@@ -33,7 +33,7 @@ def _schema(annotation: Any) -> _Schema:
         spelling = {"pattern": rf"^(?:{rule.pattern})$(?!\n)", "description": rule.description} if rule else {}
         return _schema(arguments[0]) | spelling
     if origin in (Union, UnionType):
-        # The members have different JSON types, and each keyword applies to one type alone.
+        # The members' schemas can be merged, because their JSON types differ and each keyword applies to one type.
         members = [_schema(it) for it in arguments if it is not NoneType]
         types = {"type": list(dict.fromkeys(it["type"] for it in members))} if members[1:] else {}
         return {key: value for it in members for key, value in it.items()} | types

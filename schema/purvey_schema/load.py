@@ -44,7 +44,7 @@ def read_document(path: Path, expected: str = "a package schema is an object wit
 
 
 class _Repeated:
-    """Stands for the value of a repeated key until its place is known."""
+    """Replaces the value of a key that a JSON object has twice, so that `_inspect` can report the key's place."""
 
 
 def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def _errors(document: dict[str, Any], only_types: bool) -> Iterator[Finding]:
             yield error(place, failure.message)
 
 
-# To Pulumi a null is the same as a missing key. These two keywords differ from the standard ones only in that.
+# Pulumi treats a null as a missing key. The next two functions replace jsonschema's own keywords to do the same.
 
 
 def _properties(validator: Any, properties: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:

@@ -63,7 +63,8 @@ class _Sampler:
 
     def _named(self, shape: Named, depth: int) -> Any:
         named = self._index.definition(shape)
-        if named is None:  # A resource, or another package's type: the program has to declare it.
+        # For a resource or another package's type, refer to a variable that the program has to declare.
+        if named is None:
             return "${my" + re.sub(r"\W", "", member_name(shape.token)) + "}"
         if named.enum:
             return _literal(next((it for it in named.enum if not it.deprecation_message), named.enum[0]).value)

@@ -90,7 +90,10 @@ class Document:
         return _resource(read_document(path, "a $ref leads to an object"), uri)
 
     def follow(self, node: Any) -> Json:
-        """Resolves a node's `$ref`, and records the target in `$name` and `$from`. Keys beside a `$ref` win."""
+        """Resolves a node's `$ref`. Keys beside the `$ref` override the target's keys.
+
+        The result has two extra keys: `$name` is the target's name, and `$from` is the `$ref` that led to the target.
+        """
         seen = set()
         node = {} if isinstance(node, bool) else node
         while isinstance(ref := node.get("$ref"), str):

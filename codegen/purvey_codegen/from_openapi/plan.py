@@ -70,7 +70,7 @@ class Field(Part):
     secret: bool = False
     enforced: bool = False
     clear: bool = False
-    """Whether removing it from the program sends null. Otherwise the server keeps its value."""
+    """Whether an update sends null when the field is removed from the program. If not, the server keeps the value."""
     values: list[str] = []
     about: str = ""
 

@@ -206,10 +206,10 @@ class Guesser:
         return self._add(claim(self._names, key), field, sent[0] if sent else None)
 
     def _given_key(self, name: str) -> None:
-        """Handles a key that the user chooses.
+        """Adjusts the fields for a key that the user gives in the path of `create`, as in `PUT /users/{name}`.
 
-        The key is looked for in replies for only two reasons: to search a list, and to keep an update from renaming the
-        object.
+        This finds the reply's property that holds the same key. That property is dropped from updates where possible,
+        so that an update cannot rename the object. It is also used to find the object in a list.
         """
         parameter = placeholders(self._group.create.path)[-1]
         key = next(self._candidates(parameter, self._fields[name].type), None)
@@ -283,7 +283,8 @@ class Guesser:
                 field.use.append("read")
                 del self._reply[key]
                 field.enforced = field.type == "boolean" or bool(field.values and field.type == "string")
-                # Servers fill in an empty list or map, and a program can clear one by giving it empty.
+                # Never set `clear` on a list, a map or a field with a default, since the server fills those in. A
+                # program can still clear a list or map by giving an empty one.
                 plain = "[" not in field.type and schema.get("default") is None
                 if "update" in field.use and not field.required and plain:
                     field.clear = bool(self._update.fields[key][1].get("nullable") and read[1].get("nullable"))
@@ -307,8 +308,8 @@ class Guesser:
             field = self._schemas.field(key, schema, self._name, sent=False)
             field.use, field.secret = ["read"], field.secret or self._is_credential(key, field)
             if key in self._only_created and (self._group.read or self._listed):
-                # A string that only the reply to a create has is most often a credential. Any other such field is
-                # dropped, because it would be lost at the first read.
+                # Only the reply to a create has this field. If it is a string, it is most often a credential, so keep
+                # it as a secret. Otherwise drop it, because it would be lost at the first read.
                 if field.type != "string" or (_HARMLESS.search(key) and not field.secret):
                     continue
                 field.secret = True

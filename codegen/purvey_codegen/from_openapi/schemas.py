@@ -139,7 +139,10 @@ class Schemas:
 
     @contextmanager
     def member(self) -> Iterator[None]:
-        """Wraps the reading of one resource or function. Adds all the types that it names, or none if one fails."""
+        """Wraps the reading of one resource or function, and then reads the types that it uses.
+
+        If anything fails, none of those types is kept.
+        """
         named, types = dict(self._named), dict(self.types)
         try:
             yield
@@ -159,8 +162,8 @@ class Schemas:
             name = claim(names, api)
             field = fields[name] = self.field(api, it, owner, sent=sent)
             field.api = None if api == name else api
-            # Replies are read into the same class, so a field is required only if it goes both ways. A nested object is
-            # never required, because a recursive type would then have no finite value.
+            # One class serves for requests and replies, so a field is required only if both always have it. A nested
+            # object is never required, because a recursive type would then have no finite value.
             both_ways = not (it.get("readOnly") or it.get("writeOnly") or it.get("nullable") or field.secret)
             field.required = sent and both_ways and api in schema["required"] and "properties" not in it
         return fields
@@ -174,7 +177,8 @@ def _is_secret(api: str, schema: Json) -> bool:
 def _either(options: list[Json]) -> Json:
     """Merges the alternatives of a `oneOf` or `anyOf` into one schema.
 
-    Scalars of one type give that type. Objects give all their properties, for use as a whole request body.
+    If all are scalars of one type, the result has that type. If they are objects, the result has the properties of all
+    of them, so that it can serve as a whole request body.
     """
     kinds = {it.get("type") for it in options}
     hidden: Json = {"format": "password"} if any(it.get("format") == "password" for it in options) else {}

@@ -38,7 +38,8 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
     package, modules = f"{snake(name)}_provider", split(units)
     homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
     files = {"__main__.py": source_file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
-    # When a router is included by name, a type with no decorator would get the router's module, so decorate them all.
+    # When a router is included by name, a type with no decorator would get the router's module. So if any member is
+    # outside `index`, every type gets a decorator.
     if any(unit.entry.module != "index" for unit in units if unit.kind not in ("alias", "config", "text")):
         for unit in units:
             unit.implicit = False
@@ -62,7 +63,10 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
 
 
 def _schema_module(units: Sequence[Unit]) -> str:
-    """The module that most of a file's members are in. Failing that, the module that is above all of theirs."""
+    """The schema module for a file's router, which is the module of more than half of the file's members.
+
+    With no such majority, it is the members' common first part (`s3` for `s3/a` and `s3/b`), or else `index`.
+    """
     registered = [unit for unit in units if unit.is_registered]
     leading = [unit for unit in registered if unit.kind != "type"] or registered
     counts = Counter("index" if unit.kind == "config" else unit.entry.module for unit in leading)

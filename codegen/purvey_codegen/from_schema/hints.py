@@ -14,7 +14,7 @@ _BASICS = {"string": "str", "integer": "int", "number": "float", "boolean": "boo
 
 
 def has_literal(shape: Shape, spec: Property, required: bool, style: Style) -> bool:
-    """Whether a property's `const` can be written as a `Literal`. That of an optional output cannot."""
+    """Whether a property's `const` can be written as a `Literal`. It never can be for an optional output."""
     kinds = ("string", "integer", "boolean")
     return (
         isinstance(shape, Basic)
@@ -31,7 +31,11 @@ class Hints:
     lose: Callable[[str], None]
 
     def of(self, shape: Shape, instead: Expr | None = None) -> Expr:
-        """The annotation for a shape from `Plan.expressible`. `instead` replaces the type, inside any `Input[...]`."""
+        """The annotation for a shape that `Plan.expressible` returned.
+
+        If `instead` is given, it is written in place of the shape's type, and is still wrapped in `Input[...]` if
+        needed.
+        """
         plain = shape.plain and self.style.keeps_plain
         if shape.plain and not plain:
             self.lose("no longer plain: purvey makes a value plain only if components alone take it as an input")

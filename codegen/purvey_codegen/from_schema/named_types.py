@@ -43,7 +43,7 @@ def _object(unit: Unit, named: NamedType) -> None:
 
 
 def _leads_back(plan: Plan, start: NamedType, name: str) -> bool:
-    """Whether a required property requires a value of the type that it belongs to, directly or indirectly."""
+    """Whether the required property `name` makes every `start` contain another `start`, at any depth."""
     seen, pending = set(), [(start, name)]
     while pending:
         owner, name = pending.pop()

@@ -57,7 +57,7 @@ class Plan:
         self.settings: dict[str, Property] = package.config.variables | index.provider.input_properties
         """The fields of the one config class."""
         self.aliases: dict[tuple[Named, str, str], str] = {}
-        """The alias for each member of another package, by the member, its version and the class of its values."""
+        """The aliases for other packages' members. Each key is the arguments of `alias`, with the member's version."""
         self._originals = {copy: token for token, copy in self.twins.items()}
         self.uses: dict[str, set[Use]] = defaultdict(set)
         pending = list(self._roots())
@@ -76,7 +76,10 @@ class Plan:
         return self.catalog.entries[shape.section, shape.token]
 
     def alias(self, shape: Named, base: str) -> str:
-        """The name that stands for another package's member, whose values are of the class `base`."""
+        """The name of the type alias for another package's type or resource, such as `AwsBucket`.
+
+        `base` is the Python type that the values have, such as `Any`, `Reference` or `pulumi.Resource`.
+        """
         key = shape, shape.version, base
         if key not in self.aliases:
             package, module = pascal(shape.package), shape.token.split(":")[1].partition("/")[0]

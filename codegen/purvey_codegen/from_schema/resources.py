@@ -95,9 +95,10 @@ def _models(unit: Unit, inputs: list[Field], outputs: list[Field]) -> tuple[str,
 
 
 def _serves_as(given: Field, output: Field) -> bool:
-    """Whether inheriting the input's declaration would give this output in the schema.
+    """Whether the state class can inherit the input `given`, and still have `output` in the schema.
 
-    An output shows neither a default nor `Replace`, and it is secret whenever its input is, so those may differ.
+    The two fields may differ in three ways. The schema shows no default on an output, it shows no `Replace` on an
+    output, and an output is secret whenever its input is.
     """
     markers = tuple(it for it in given.markers if it != call("Replace"))
     same_type = given.type in (output.type, subscript("Secret", output.type))

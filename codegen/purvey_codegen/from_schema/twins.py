@@ -59,7 +59,7 @@ def _same_type(index: Index, ours: NamedType, theirs: NamedType, twins: Mapping[
 
 
 def same_property(index: Index, ours: Property, theirs: Property, twins: Mapping[str, str]) -> bool:
-    """Whether `theirs` is `ours`, with every type that has a copy replaced by it."""
+    """Whether the two properties are equal once each type in `ours` is replaced by its copy from `twins`."""
     shape = repr(index.shape(ours))
     for token, copy in twins.items():
         shape = shape.replace(repr(token), repr(copy))

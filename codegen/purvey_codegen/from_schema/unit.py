@@ -101,7 +101,10 @@ class Unit:
         ]
 
     def source(self, router: str, module: str) -> list[Lines]:
-        """The unit's top-level statements, for a file whose `router` puts members in `module` by default."""
+        """The unit's top-level statements.
+
+        `router` is the variable whose decorators register members, and `module` is that router's default module.
+        """
         entry, options = self.entry, dict(self.options)
         if self.kind != "config":
             name = entry.name != (self.default_name or entry.identifier) and entry.name

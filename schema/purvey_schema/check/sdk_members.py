@@ -93,7 +93,7 @@ def _function(index: Index, place: Place, token: str, function: Function) -> Ite
 
 
 def _is_numbered(stem: str, member: EnumValue, names: set[str]) -> bool:
-    """Whether an enum name got its number only because `stem` was taken.
+    """Whether an enum member's name ends in a number only because the name `stem` was taken.
 
     That is not so when the number is part of the value, as with `api-v2` beside `api`.
     """

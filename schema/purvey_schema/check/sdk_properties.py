@@ -28,9 +28,9 @@ def findings(index: Index) -> Iterator[Finding]:
 
 
 def _csharp_class(index: Index, group: Group) -> str:
-    """The name of the C# class that holds the group's properties, if they are outputs.
+    """The name of the C# class that holds the group's properties, or "" if they are not outputs.
 
-    A class of inputs has a suffix in its name, so it gives an empty string.
+    Classes of inputs do not matter here, because their names have a suffix.
     """
     if group.place[0] == "provider":
         return "Provider" if group.role == "output" else ""

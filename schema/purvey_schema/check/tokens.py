@@ -22,7 +22,7 @@ def _token(index: Index, place: Place, token: str) -> Iterator[Finding]:
     if not is_visible(token):
         yield error(place, "a token cannot hold white space or unprintable characters")
     if token.count(":") != 2:
-        if token.count(":") > 2:  # The JSON Schema reports too few.
+        if token.count(":") > 2:  # A token with too few parts is already reported by the JSON Schema.
             yield error(place, "a token has exactly three parts, package:module:Member")
         return
     package = index.package

@@ -63,7 +63,7 @@ def language_changes(place: Place, old: dict[str, Any] | None, new: dict[str, An
         elif (option, now) in (("inputTypes", "classes-and-dicts"), ("generics", "side-by-side")):
             breaking = was == "generics-only"
         elif isinstance(was, dict) and isinstance(now, dict) and all(now.get(key) == was[key] for key in was):
-            breaking = False  # Entries were only added to a table of names, as for a new module.
+            breaking = False  # The option is a map that only gained entries, such as the name of a new module.
         else:
             breaking = option in _NAMING_EVERYWHERE or option in _NAMING.get(language, ())
         yield Change(breaking, (*place, "language", language, option), transition(was, now))

@@ -122,8 +122,8 @@ def _named_type(
     for value, (at, member) in after.items():
         where = (*place, "enum", at)
         if value not in before:
-            # A new value breaks only an enum that is used for outputs alone. If programs choose the value, only those
-            # that ask for the new one get it back.
+            # A new value is breaking only if the enum is used for outputs alone. If the enum is also an input, a
+            # program gets the new value back only after it has asked for that value.
             yield Change(use == {"output"}, where, f"the value {quoted(value)} was added")
             continue
         previous = before[value][1]

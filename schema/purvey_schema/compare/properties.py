@@ -44,7 +44,7 @@ def _property_changes(
     if old.replace_on_changes != new.replace_on_changes:
         message = "a change now replaces the resource" if new.replace_on_changes else "removed"
         yield Change(new.replace_on_changes and bool(use), (*place, "replaceOnChanges"), message)
-    # SDKs fill these in, so the same program would send other inputs.
+    # SDKs fill in defaults and constants, so changing one makes the same program send different inputs.
     if old.default != new.default:
         yield Change("input" in use, (*place, "default"), transition(old.default, new.default))
     if old.const != new.const:

@@ -50,7 +50,7 @@ def command(name: str) -> None:
 
 
 def _environment_steps() -> list[str]:
-    """The steps that set up a virtual environment. There are none if this one has the tools and is active."""
+    """The commands that set up a virtual environment, or none if the active environment has all the tools already."""
     here = Path(sys.executable).parent
     found = [shutil.which(tool) for tool in ("purvey", "pytest", "mypy")]
     installed = all(map(util.find_spec, ("PyInstaller", "hypothesis")))

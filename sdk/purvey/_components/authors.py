@@ -53,7 +53,11 @@ def serve(
 
 
 def _failure(operation: Operation, shape: Record, values: Properties, error: InputError) -> Failure:
-    """Keeps the author's spelling of the field, unless it is an input's Python name or its value must be hidden."""
+    """Converts an InputError into a Failure.
+
+    The Failure names the field as the author spelt it, with two exceptions. An input's Python name becomes its schema
+    name. The path is left out if the engine would otherwise print a value that must stay hidden.
+    """
     try:
         [failure] = arguments.blame(operation, shape, error, values).failures
     except BadRequest:  # The field is not a property path.

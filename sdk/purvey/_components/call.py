@@ -42,7 +42,8 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
     receiver = unwrap(request.arguments.get("__self__"))
     if receiver is UNKNOWN:
         return Outcome(dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
-    if type(receiver) is str and receiver.startswith("urn:pulumi:"):  # From an engine without resource references.
+    # An engine without resource references sends a bare URN.
+    if type(receiver) is str and receiver.startswith("urn:pulumi:"):
         receiver = ResourceValue(receiver)
     if type(receiver) is not ResourceValue:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")

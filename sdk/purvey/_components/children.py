@@ -55,7 +55,9 @@ def declare(
 
     providers, parent = _named_providers(opts), opts.parent or current.owner
     if current.package.metadata.name not in providers and not (parent and parent.get_provider(definition.token)):
-        opts.providers = providers  # `provider` may have held one of another package, for a component's children.
+        # `opts.provider` is overwritten below. It may hold another package's provider, meant for a component's
+        # children, so keep that provider in `opts.providers`.
+        opts.providers = providers
         # If this process does not know the component's providers, name none, and the engine picks the right one.
         itself = current.itself
         opts.provider = internals.provider(itself.reference) if itself.reference and current.knows_providers else None
@@ -65,9 +67,10 @@ def declare(
 
     def read_reply(request: Any, send: Send) -> Any:
         response = send(request)
-        if (request.type, request.name) == (definition.token, name):  # A transformation may declare others.
+        # A transformation may declare other resources, whose replies come through here too.
+        if (request.type, request.name) == (definition.token, name):
             replies.append(_registered(current, definition, response))
-            # Pulumi's reader would fail on an empty asset, and look up every reference.
+            # Hide the outputs from Pulumi's runtime, which would fail on an empty asset and look up every reference.
             response.object.Clear()
         return response
 
@@ -77,7 +80,8 @@ def declare(
             pulumi.CustomResource.__init__(handle, definition.token, name, props, opts)
         else:
             pulumi.ComponentResource.__init__(handle, definition.token, name, props, opts, remote=True)
-    # The runtime has put an Output under each input's wire name. Ours are typed, and go by Python names.
+    # The runtime has set an Output under each input's schema name. Remove those, since a handle has typed Outputs under
+    # Python names.
     for key in props.keys() - ({"id", "urn"} if custom else {"urn"}):
         vars(handle).pop(key, None)
 
@@ -115,7 +119,10 @@ def _wire_path(shape: Shape, path: str) -> str:
 
 
 def _wire_output(definition: CustomResource | ComponentResource, name: str) -> str:
-    """The output's schema name. A misspelling fails here, since the engine would warn and store it in clear."""
+    """The schema name of an output that `additional_secret_outputs` lists.
+
+    An unknown name raises TypeError. The engine would only warn, and would store the intended output in clear.
+    """
     state = definition.outputs.type
     field = state.by_name.get(name) or state.by_wire.get(name)
     if field is None:

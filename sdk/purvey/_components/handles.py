@@ -133,11 +133,12 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
             values, depends, _ = await without_thread(
                 session.monitor.call, method.token, struct, needs, provider, version
             )
-        except InvalidInputs as error:  # The invalid inputs are the method's, not those of the request being served.
+        except InvalidInputs as error:
+            # Change the error's class, or the engine would blame the inputs of the request that is being served.
             raise ProviderError(f"{method.token}: {error}") from None
         sources = {urn for found in depends.values() for urn in found}
         value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
-        # With its provider not configured yet, the engine answers a preview's call with nothing.
+        # In a preview, the engine answers with no values if the method's provider is not configured yet.
         pending = session.preview and not values and method.result is not None and not method.result.nullable
         return _resolved(session, method.result or ANY, UNKNOWN if pending else value, [handle], sources)
 

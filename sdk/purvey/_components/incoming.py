@@ -1,7 +1,9 @@
 """Turns a component's inputs, or its method's arguments, into the author's model.
 
-The values are first validated as plain values, since an Output would crash a constraint. Then each marked part (an
-Output, a secret or an unknown) becomes an Output again, at the nearest level that is declared as `Input`.
+A value is "marked" if it is or contains a secret, an unknown or a value with dependencies. The values are first
+validated as plain values, since an Output would crash a constraint. Then each marked part becomes an Output, at the
+nearest level that is declared as `Input`. For example, a secret element of a `list[Input[str]]` becomes an Output by
+itself, while a secret element of an `Input[list[str]]` makes the whole list an Output.
 """
 
 from collections import deque
@@ -35,7 +37,8 @@ def incoming(
     """
     values = arguments.prepared(session.operation, shape, given)
     for key, urns in depends.items():
-        # Output values give dependencies more precisely. An engine that does not send them has only this list.
+        # Use `depends` only for an input that has no output values. Output values say which part of the input has each
+        # dependency, but some engines do not send them.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
             values[key] = OutputValue(values[key], tuple(urns))
     validator = Validator(resolver(session), omit_absent=loose)
@@ -47,7 +50,7 @@ def incoming(
 
 
 class _Lift(Exception):
-    """Raised when a part that is declared plain is marked, so that the whole enclosing Input becomes an Output."""
+    """Raised when a marked part cannot become an Output by itself, so that the enclosing Input becomes one instead."""
 
 
 def _is_marked(value: Value) -> bool:
@@ -78,7 +81,8 @@ class _Wrapper:
         if sheltered:
             raise _Lift
         if type(value) is OutputValue and type(value.value) is not SecretValue and value.value is not UNKNOWN:
-            # The value is known, and the component already depends on its source. Inputs inside keep the dependency.
+            # A plain field can take a known, public value, since the component already depends on the value's source.
+            # Any Inputs nested in the value still get the dependency.
             return self.wrap(shape, _pushed_down(value), instance, path, False)
         if not has_secret(value) and not has_unknown(value):
             return instance
@@ -109,7 +113,9 @@ class _Wrapper:
         steps: list[str | int] = [MapKey(key) for key in value] if keyed else list(range(len(value)))
         items = list(instance.values() if isinstance(instance, dict) else instance)
         if not self._in_step(shape, value, instance):
-            # The validated elements cannot be matched with the sent ones, so each gets the marks of all.
+            # Validation may have reordered or changed the elements, so there is no telling which was secret or had
+            # dependencies. Each element becomes an Output with the secrecy and the dependencies of the whole
+            # collection.
             if not (part(shape, 0).eventual or self._loose):
                 raise _Lift
             wrapped = [self._output(shape, value, item, known=item is not UNKNOWN) for item in items]
@@ -130,7 +136,7 @@ class _Wrapper:
         return internals.output(instance, known=known, secret=has_secret(value), resources=resources)
 
     def _in_step(self, shape: Shape, value: list[Value] | Properties, instance: Any) -> bool:
-        """Whether validation has left every element in its place."""
+        """Whether the elements of `instance` still match those of `value` one for one, in the same order."""
         if len(instance) != len(value) or (isinstance(shape, Array) and shape.unordered):
             return False
         if not self._rewritten or has_unknown(value):

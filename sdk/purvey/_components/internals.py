@@ -224,7 +224,10 @@ def as_output(value: Any) -> Any:
 
 
 def _describe(resource: R, urn: str) -> R:
-    """Sets the attributes that the runtime reads from a parent, but sets only on resources that it registers."""
+    """Sets the private attributes that Pulumi's runtime reads from a resource's parent.
+
+    The runtime sets them only on resources that it registers, and it does not register `resource`.
+    """
     parts = urns.parse(urn)
     unset = dict.fromkeys(("_protect", "_provider", "_version", "_plugin_download_url"))
     vars(resource).update(unset, _name=parts.name, _type=parts.type, _aliases=[])
@@ -247,10 +250,14 @@ def provider(reference: str) -> pulumi.ProviderResource:
 def existing(
     resource: R, urn: str, providers: Mapping[str, pulumi.ProviderResource] | None = None, version: str | None = None
 ) -> R:
-    """Makes a bare instance stand for a resource that is registered already. `version` routes calls on it."""
+    """Makes a bare instance stand for a resource that is registered already.
+
+    `version` is the provider version that method calls on the resource will name.
+    """
     pulumi.Resource.__init__(resource, "", "", False, dependency=True)
     _describe(resource, urn)
-    # A remote component counts as a dependency by its own URN, not by the children that this process happens to know.
+    # `_remote` makes a dependency on a component use the component's own URN. Otherwise the runtime would use the URNs
+    # of whichever children this process happens to know.
     known = {"urn": output(urn, resources=[resource]), "_providers": providers or {}, "_version": version}
     vars(resource).update(known, _remote=True)
     return resource

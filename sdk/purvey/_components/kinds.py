@@ -29,7 +29,10 @@ class Kind(ABC):
     """The steps that differ between the two kinds of component. Each instance serves one request."""
 
     loose: bool
-    """As in Pulumi's host, any input may be an Output, an omitted key is absent, and outputs go unchecked."""
+    """Whether the rules of Pulumi's own component host apply.
+
+    Any input may then be an Output, an omitted key stays out of its dict, and outputs are not checked.
+    """
     given: Needs
     """The attributes that the component gets while it is constructed, besides those that its class asks for."""
 
@@ -72,7 +75,7 @@ class _Managed(Kind):
         self, session: Session, request: ConstructRequest, providers: Mapping[str, str], args: Any
     ) -> tuple[Any, Code]:
         definition, component = self.definition, blank(self.definition.cls)
-        # A caller whose SDK is older than an alias does not send it.
+        # Add the component's aliases here, because a caller with an older SDK does not send the newer ones.
         opts = resource_options(request.options, providers, definition.aliases)
         pulumi.ComponentResource.__init__(component, definition.token, request.name, {}, opts)
         session.own(component, await component.urn.future(), providers)

@@ -65,7 +65,8 @@ class _Selector(selectors.BaseSelector):
 
 
 if sys.platform == "win32":
-    _Base = asyncio.ProactorEventLoop  # No other loop can start a process there, and handles are not scarce.
+    # On Windows only this loop can start a subprocess, and there is no need to save file descriptors.
+    _Base = asyncio.ProactorEventLoop
 else:
 
     class _Base(asyncio.SelectorEventLoop):

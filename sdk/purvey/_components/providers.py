@@ -31,7 +31,7 @@ class Itself:
         self.explicit = None if _DEFAULT.fullmatch(name) else self.reference
         """The same reference for an explicit provider, and None for a default provider."""
         self.version = None if name == "default" else instance.package.metadata.version
-        """The version option that leads back to this process, if it is a default provider."""
+        """For a default provider, the `version` option that makes the engine pick this same instance for a child."""
 
 
 def as_resources(references: Mapping[str, str] | None) -> dict[str, pulumi.ProviderResource]:

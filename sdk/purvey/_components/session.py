@@ -108,7 +108,7 @@ class Session:
             whole = replace(whole, organization=info.organization, secret_keys=info.configSecretKeys)
         for text in (whole.config[key] for key in whole.secret_keys if key in whole.config):
             self.hide(text)
-            # A structured setting arrives as JSON text, and its parts are what code prints.
+            # A structured setting arrives as JSON text. Mask its parts too, since code prints those.
             with suppress(ValueError, RecursionError):
                 self.hide(json.loads(text))
         return whole
@@ -124,7 +124,8 @@ class Session:
             with suppress(SystemExit):
                 self._loop.run_until_complete(self._loop.create_task(close(), context=self._context))
         finally:
-            self.operation.on_interrupt = lambda: None  # The operation may outlive this session, and must not hold it.
+            # Drop the operation's reference to this session, because the operation may live longer.
+            self.operation.on_interrupt = lambda: None
             self._loop.close()
             self.monitor.connection.release()
 

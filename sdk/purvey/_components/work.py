@@ -45,7 +45,8 @@ class Work:
             self._awaited.discard(task)
             if not self._awaited:
                 self._idle.set()
-            # After an exception, the end of any task may pass it on to an Output that nothing recovers from.
+            # Wake `supervise`. Once any task has raised, each task that ends may have passed that exception on to an
+            # Output that nothing recovers from, which fails the request.
             if self._origins or task is self._body:
                 self._news.set()
 
@@ -79,7 +80,7 @@ class Work:
         self._raise_failure()
 
     async def supervise(self, body: Coroutine[Any, Any, T]) -> T:
-        """Returns the result of `body`. The first failure in any task is raised at once, even if others are pending."""
+        """Returns the result of `body`. A failed registration or Output is raised at once, even if work is pending."""
         task = asyncio.create_task(body)
         self._body = task
         while not task.done():

@@ -45,10 +45,11 @@ def _worded(record: logging.LogRecord, own: frozenset[str]) -> tuple[int, str]:
         if record.exc_info and record.exc_info[1] is not None:
             text += "\n" + tracebacks.describe(record.exc_info[1])
     except Exception as error:
-        # logging's own report would print the arguments.
+        # Report the failure here, because the report from `logging` would print the arguments, which may be secret.
         return logging.WARNING, f"a log call at {record.pathname}:{record.lineno} failed: {type(error).__name__}"
     chatter = record.levelno < logging.WARNING and _is_library(record, own)
-    # Spans that cannot be sent are no fault of the deployment.
+    # OpenTelemetry's messages are shown at debug level, because a span that cannot be sent does not harm the
+    # deployment.
     return logging.DEBUG if chatter or record.name.startswith("opentelemetry.") else record.levelno, text
 
 

@@ -172,7 +172,7 @@ class Operation:
 
         def cancel() -> None:
             nonlocal over
-            # Once only, so that the handler's clean-up can still await.
+            # Cancel only once, so that the handler's clean-up can still await.
             if self.may_cancel and self._due and not over:
                 over = True
                 task.cancel()

@@ -103,7 +103,7 @@ def shared_loop() -> asyncio.AbstractEventLoop:
 
 def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
     while True:
-        # asyncio lets these out of the loop when any task raises them.
+        # If a task raises one of these two exceptions, asyncio stops the loop and raises it here. Restart the loop.
         with suppress(SystemExit, KeyboardInterrupt):
             loop.run_forever()
 

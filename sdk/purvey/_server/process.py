@@ -148,7 +148,8 @@ class _Process:
     def wait(self) -> None:
         """Returns at a signal, or when the engine has gone."""
         while self._stop.empty():
-            # Waking up lets the handler run for a signal that the kernel gave to another thread.
+            # Wake up regularly. If the kernel gave a signal to another thread, Python runs the signal's handler only
+            # when this thread wakes.
             with suppress(queue.Empty):
                 self._stop.put(self._stop.get(timeout=0.2))
 
@@ -195,7 +196,7 @@ if sys.platform == "win32":
     def _parent(stdout: int) -> int:
         """The ID of the process that made the stdout pipe, or 0.
 
-        The real parent is of no use: in a virtual environment it is a stub that waits for this process.
+        The real parent is of no use. In a virtual environment it is a launcher that only waits for this process.
         """
         import ctypes.wintypes
         import msvcrt

@@ -36,11 +36,13 @@ class Recordings:
 
     def reply(self, method: str, data: bytes, *, loaded: bool) -> bytes | None:
         """The recorded reply to a call, or None if the provider itself has to answer."""
-        if method == "Parameterize":  # From here on the plugin is another package, of another version.
+        # After Parameterize the plugin serves another package, so only the recorded Cancel is still right.
+        if method == "Parameterize":
             self._files = {name: file for name, file in self._files.items() if name == "Cancel"}
         file = self._files.get(method)
-        # A schema request with any field set asks for another format, or for a sub-package. The plain one is answered
-        # from here even after loading, since the plugin lacks the source of its dependencies' descriptions.
+        # A GetSchema with any field set asks for another format or a sub-package, so the recording does not apply. An
+        # empty GetSchema gets the recording even after loading, because a built plugin lacks the source files from
+        # which its dependencies' descriptions are read.
         if file is None or (bool(data) if method == "GetSchema" else loaded):
             return None
         return file.read_bytes()

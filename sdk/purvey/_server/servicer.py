@@ -58,7 +58,8 @@ class Servicer:
             self.instance.cancel()
             return Empty()
         self._configuring = self._configuring or "Config" in method
-        # The engine shows nothing against a provider that it has not registered yet.
+        # Config requests log without a URN. The engine would hide a message about a provider that it has not registered
+        # yet.
         urn = getattr(request, "urn", "") if "Config" not in method else ""
         operation = Operation(self.instance, urn, getattr(request, "timeout", 0), _forbid_resources)
         if on_abandon:
@@ -92,7 +93,7 @@ class Servicer:
     def Parameterize(self, operation: Operation, request: pb.ParameterizeRequest) -> pb.ParameterizeResponse:
         from purvey._operations import parameterize
 
-        # A request to add an extension looks the same, but comes to a provider that has had its config already.
+        # `pulumi package add --extension` sends the same request, but only after it has sent the provider's config.
         if self._configuring:
             raise BadRequest(f"{self.instance.base.metadata.name} serves no extensions; add it without --extension")
         if request.HasField("value"):
@@ -274,7 +275,7 @@ class Servicer:
 
 
 def _forbid_resources() -> None:
-    """Makes a Pulumi resource that a handler or function declares fail with advice."""
+    """Arranges for an error with advice if a handler or function declares a Pulumi resource."""
     if "pulumi" in sys.modules:
         from purvey._components import internals
 

@@ -60,7 +60,7 @@ def rejection(error: BaseException, mask: Callable[[str], str], *, subject: str 
         for failure in error.failures:
             if failure.path:
                 properties.errors.add(property_path=failure.path, reason=failure.reason)
-            else:  # It has no path that the engine may look up, so it is listed in the message.
+            else:  # A failure without a property path is listed in the message instead.
                 message += f"\n\t\t- {failure.reason}"
         return Rejection(grpc.StatusCode.INVALID_ARGUMENT, _message(ProviderError(message), mask), properties)
     code = (

@@ -79,7 +79,8 @@ class Streams:
 
     def _let_go(self, reader: list[int]) -> None:
         """Closes the engine's streams in a forked child, which would otherwise keep the engine waiting."""
-        if reader:  # In a grandchild these numbers may stand for other files.
+        # Close them only in the first fork. In a grandchild, the same descriptor numbers may belong to other files.
+        if reader:
             for descriptor in (self.stdin, self.stdout, self._stderr, reader.pop()):
                 os.close(descriptor)
 

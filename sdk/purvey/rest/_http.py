@@ -60,7 +60,7 @@ def send(api: httpx.Client, request: httpx.Request, *, repeatable: bool) -> http
         except (httpx.ConnectError, httpx.ConnectTimeout) as failure:
             raise ProviderError(f"{what} cannot reach {request.url.netloc.decode()}: {failure}") from None
         except httpx.RequestError as failure:
-            # A server may close a connection that was kept open just as it is used again.
+            # Try again, since a server may close a kept-alive connection just as the client reuses it.
             if repeatable and attempt < _MOST_SENDS and not isinstance(failure, httpx.TimeoutException):
                 continue
             advice = "" if repeatable else f". {_UNSURE}"

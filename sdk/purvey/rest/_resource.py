@@ -338,8 +338,8 @@ class RestResource(Resource[A, S]):
     def _look(self, ids: _Data) -> _Data | None:
         """The object's JSON, or None if it is not found.
 
-        A reply with another key than the one asked for means that the path may use another field as its key. That is an
-        error, so that no handler acts on the wrong object.
+        Raises if the reply's key differs from the key that was asked for, so that no handler acts on the wrong object.
+        Such a reply can mean that the API looks objects up by another field than the one in the ID.
         """
         try:
             if not self.read_route:
@@ -390,7 +390,10 @@ class RestResource(Resource[A, S]):
         return None not in ids and str(ids[0]).lower() != str(ids[1]).lower()
 
     def _confirm_absence(self, ids: _Data) -> None:
-        """Raises unless a witness answers, or there are none. A 404 can also mean a lack of permission."""
+        """Checks that a 404 means that the object is gone, and not that the credentials lack a permission.
+
+        Raises if the class has `witnesses` and none of those routes answers successfully.
+        """
         failure = None
         for route in self.witnesses:
             try:

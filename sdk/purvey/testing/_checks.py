@@ -155,7 +155,10 @@ class Life:
 
     @contextmanager
     def _checking(self, check: str, *, preview: bool = False) -> Iterator[EngineRun]:
-        """Opens a run whose failure fails `check`, and gives its logs and prints to the search for leaks."""
+        """Opens one run of the engine. If an operation in it fails, the check named `check` fails.
+
+        The run's logs and prints are searched for leaked secrets later.
+        """
         try:
             with self.leaks.watching_prints(), self._sandbox.run(preview=preview) as deployment:
                 yield deployment
@@ -255,14 +258,14 @@ class Life:
         self._no_plan("refresh", "the up after a refresh", fresh, plan)
 
     def _implied(self, entry: Entry) -> tuple[Properties, Callable[[Path], bool]]:
-        """The inputs that a state implies, and a function that is true for each path that it cannot show."""
+        """The inputs that the entry's state implies, and a function that says which input paths the state omits."""
         unread: set[Path] = set()
         state = entries(joined(entry.outputs, entry.outputs.get(PRIVATE)))
         inputs = project_fields(self.resource.inputs, self.resource.outputs, unmarked(state), unread)
         return inputs, lambda path: paths.any_covers(unread, path)
 
     def _lacking(self, made: Entry, state: Entry) -> list[Difference]:
-        """Where `state` does not have what the inputs of `made` asked for."""
+        """The places where `state` differs from what the inputs of `made` asked for."""
         found, unread = self._implied(state)
         with self._checking("validators"):
             asked = self._validated(made.inputs)
@@ -274,7 +277,10 @@ class Life:
         ]
 
     def _took_effect(self, old: Entry, done: Event) -> None:
-        """Fails if a changed input is exactly as it was. Other values pass, since a server may respell them."""
+        """Fails if an update changed an input, but the state still has exactly the old value.
+
+        Any new value passes, even one that differs from the input, since a server may normalize what it is sent.
+        """
         before, after = self._implied(old)[0], self._implied(done.entry)[0]
         changed = {paths.parse(path)[0] for path in done.changes}
         idle = {key for key in changed if equal(child(before, key), child(after, key))}
@@ -292,7 +298,8 @@ class Life:
         with self._checking("import"):
             program = replace(made, inputs=self._validated(made.inputs))
             plan = self._plugin.diff(found, self._plugin.check(program, found.inputs))
-        # The first value of an input that cannot be read has to be recorded, which takes an update.
+        # Ignore changes to inputs that `read` cannot return. The first up after an import needs an update to record
+        # those.
         unread: set[Path] = set()
         project(self.resource.inputs, self.resource.outputs, unmarked(made.outputs), unread)
         real = {

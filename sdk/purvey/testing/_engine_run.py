@@ -55,7 +55,10 @@ class EngineRun:
         return entry
 
     def _claim(self, goal: Entry) -> Entry | None:
-        """Reserves the goal's URN. Returns its entry from an earlier run, if any, renamed if an alias matched."""
+        """Reserves the goal's URN for this run, and returns the resource's entry from an earlier run, or None.
+
+        An entry that is found through an alias gets the goal's URN.
+        """
         with self._lock:
             if goal.urn in self._claimed:
                 raise OperationFailed(
@@ -236,7 +239,7 @@ class EngineRun:
 
 
 def _kept(new: Value, old: Value, pattern: paths.Path) -> Value:
-    """`new`, with the `old` value wherever `pattern` points."""
+    """A copy of `new` in which each path that matches `pattern` has its value from `old`."""
     if not pattern:
         return old
     if type(new) is SecretValue:

@@ -101,7 +101,8 @@ def explore(
         sandbox.close()
 
     if failure:
-        # check_lifecycle has no `inputs` check, but `preview` and `import` make the same comparison.
+        # The suggested test calls check_lifecycle, which has no `inputs` check. Its `preview` and `import` checks make
+        # the same comparison, so the test must not skip them.
         needed = {"inputs", *(("preview", "import") if failure.check == "inputs" else ())}
         options = {"skip": [check for check in skip if check not in needed], "volatile": list(volatile)}
         options["parameters"] = list(parameters or ())
@@ -142,7 +143,7 @@ class _Trials:
         """The checks that every sequence has skipped, or None before one has passed."""
 
     def deployable(self, proposed: Steps) -> Steps:
-        """Drops the inputs that the provider refuses, and each read that is then not between two sets of inputs."""
+        """Drops the inputs that the provider refuses. A read step is kept only between two sets of inputs."""
         steps: Steps = []
         for step in proposed:
             if self._accepts(step) if isinstance(step, dict) else steps and isinstance(steps[-1], dict):
@@ -156,7 +157,7 @@ class _Trials:
             self.refusal = str(refusal)
             return False
         except OperationFailed:
-            pass  # A crash, which the sequence will report.
+            pass  # The provider crashed on these inputs. Keep them, so that running the sequence reports the crash.
         return True
 
     def run(self, steps: Steps) -> _Failure | None:
@@ -185,7 +186,10 @@ class _Trials:
         return None
 
     def shrink(self, failure: _Failure, narrowed: Collection[str]) -> _Failure:
-        """Keeps replacing the failure with the first simpler sequence that fails the same check, while any does."""
+        """Looks for a simpler sequence that fails the same check, and repeats with each one that it finds.
+
+        It stops after `_MOST_SHRINKS` sequences, or at a failure that may have left an object behind.
+        """
         limit = len(self._tried) + _MOST_SHRINKS
         while not failure.left_behind:
             for steps in simpler(failure.steps, narrowed):

@@ -25,7 +25,7 @@ class Leaks:
         """The texts that the test passed as secrets. An import cannot know that they are secret."""
         self._public: set[str] = set()
         self._seen: dict[tuple[str, str], bool] = {}
-        """Each place and text, and whether only imports showed it."""
+        """Maps each (place, text) that was seen to whether it was seen only during imports."""
 
     def learn(self, shape: Shape, values: Properties, *, given: bool) -> None:
         """Records the secrets in `values`, which come from the test if `given`, and otherwise from the provider."""
@@ -41,7 +41,10 @@ class Leaks:
 
     @contextmanager
     def watching_prints(self) -> Iterator[None]:
-        """Records what the provider prints. A plugin masks only secrets that it has met, in forms that it knows."""
+        """Records what the provider prints.
+
+        Prints can leak although a plugin masks them, because it masks only the secrets and encodings that it knows.
+        """
         out, err = _Copy(sys.stdout), _Copy(sys.stderr)
         try:
             with redirect_stdout(out), redirect_stderr(err):
@@ -68,7 +71,8 @@ class Leaks:
 
     def mask(self, text: str) -> str:
         hidden = self._declared | self._passed
-        # Masking a very short secret would garble the message. Where it is marked as secret, its repr hides it.
+        # Masking a very short secret would garble the message. A value that is marked as secret is hidden by its repr
+        # anyway.
         return Redactor(form for found in hidden for _, form in _forms(found) if len(form) > 3).mask(text)
 
 
@@ -95,7 +99,8 @@ def _forms(hidden: str) -> Iterator[tuple[str, str]]:
     if len(hidden) >= MIN_RECOGNISED_LENGTH:
         yield ", URL-encoded", quote(raw, safe="")
         yield ", in hex", raw.hex()
-        # Inside a longer text, as in basic authentication, the secret can start at any of three offsets.
+        # Base64 encodes three bytes at a time. So a secret inside a longer text, as in basic authentication, has three
+        # possible encodings, depending on where it starts.
         for skip in range(3):
             whole = raw[skip : skip + (len(raw) - skip) // 3 * 3]
             yield ", in base64", base64.b64encode(whole).decode()

@@ -33,7 +33,7 @@ class Entry:
     transforms: Sequence[Any] = ()
     """The transforms that apply to its descendants, nearest first."""
     origin: str = ""
-    """The URN of the top resource whose `up` declared it. A method's children have none."""
+    """The URN of the resource whose `up` declared this one. It is empty for a resource that a method declared."""
     external: bool = False
     """True if the resource was only looked up, so that it is never deleted."""
     temporary: bool = False
@@ -75,7 +75,7 @@ class Ledger:
     replaced: list[Entry] = field(default_factory=list)
     """The old entries of replaced resources that have yet to be deleted."""
     owners: dict[str, str] = field(default_factory=dict)
-    """Maps each URN to the `up` or method that declared it. All declarations together stand for one program."""
+    """Maps each URN to the `up` or method that declared it. As in one program, no two may declare the same URN."""
     hooks: dict[str, tuple[str, Hook]] = field(default_factory=dict)
     """Maps each hook's name to its owner and the hook."""
     create_failed: bool = False
@@ -86,7 +86,11 @@ class Ledger:
         return f"urn:pulumi:{self.stack}::{self.project}::{above}{type}::{name}"
 
     def inherited_aliases(self, type: str, name: str, parent: Entry) -> list[str]:
-        """A child's URNs under its parent's aliases. A name that starts with the parent's is renamed with it."""
+        """The former URNs that a child gets from its parent's aliases.
+
+        If the child's name starts with the parent's name, that part is renamed too. So when the parent `web` was called
+        `site`, its child `web-bucket` was called `site-bucket`.
+        """
         follows = name.startswith(parent.name)
         return [
             self.urn(type, urns.parse(former).name + name[len(parent.name) :] if follows else name, former)

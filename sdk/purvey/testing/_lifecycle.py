@@ -83,7 +83,7 @@ def check_lifecycle(
     """
     if isinstance(steps, Mapping) or not isinstance(steps, Sequence) or not steps:
         raise ValueError("steps must be a list of the resource's successive inputs, with at least one")
-    # Nothing needs closing until a handler has run.
+    # These two lines can be outside the `try`, since nothing needs closing until a handler has run.
     sandbox = Sandbox(provider, config, clients or {}, {}, Ledger(), parameters)
     life = Life(sandbox, resource, skip, volatile)
     try:

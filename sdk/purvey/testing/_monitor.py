@@ -105,7 +105,10 @@ class FakeMonitor:
         return guarded
 
     def construct(self, goal: Entry, needs: Mapping[str, Any] | None = None) -> tuple[Entry, dict[str, Any]]:
-        """Returns the component and the dependencies of each output. `needs` has those of each input."""
+        """Constructs a component, and returns its entry and the dependencies of each output.
+
+        `needs` has the dependencies of each input.
+        """
         if self._run.stubs.covers(goal.type):
             return self._run.register(goal), {}
         request = pb.ConstructRequest(
@@ -124,7 +127,8 @@ class FakeMonitor:
         _add_urns(needs, request.inputDependencies)
         made = self._run.plugin.send("Construct", request, "construct")
         event = self._run.events[made.urn]
-        # The stack keeps only what the component registered itself. The test sees what went in and came out.
+        # Show the test the inputs and outputs of the Construct. The stack keeps only those that the component
+        # registered.
         entry = replace(event.entry, inputs=goal.inputs, outputs=wire.decode(made.state))
         self._run.events[made.urn] = replace(event, entry=entry)
         return entry, _urns(made.stateDependencies)

@@ -60,7 +60,7 @@ class Journal:
 
 
 class _Forwarding:
-    """Forwards logging only while a request runs. A real plugin keeps the root logger, but a test needs it back."""
+    """Forwards `logging` records only while a request runs, and then restores the root logger for the test."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -35,7 +35,8 @@ class Sandbox:
         _parameters.apply(self.plugin, ledger, parameters)
         self.package = package = self.plugin.package
         name = package.metadata.name
-        _ = package.types  # Reads everything, so that every mistake shows and every client is known.
+        # Read every definition now, so that any definition error is raised and every client is known.
+        _ = package.types
         for key in clients.keys() - package.clients.keys():
             known = ", ".join(getattr(client, "__name__", str(client)) for client in package.clients) or "none"
             raise ValueError(

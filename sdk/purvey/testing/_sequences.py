@@ -19,8 +19,8 @@ _MOST_CHANGES = 3
 def sequences(resource: CustomResource, inputs: Inputs, reads: Sequence[str]) -> st.SearchStrategy[Steps]:
     """A strategy for sequences in which each set of inputs is an edit of the set before.
 
-    Most edits keep the inputs that cause a replacement, or `update` would hardly ever run. `reads` are the steps that
-    may come between two sets of inputs.
+    Most edits change only inputs that cause no replacement. Otherwise `update` would hardly ever run. `reads` are the
+    steps that may come between two sets of inputs.
     """
     fields = [*inputs.fields]
     mutable = [field for field in fields if not may_replace(field.shape) and field not in resource.id_inputs]

@@ -24,7 +24,7 @@ def simpler(steps: Steps, narrowed: Collection[str]) -> Iterator[Steps]:
     names = [name for name in dict.fromkeys(name for step in inputs for name in step) if name not in narrowed]
     for name in names:
         yield [_without(step, name) if isinstance(step, dict) else step for step in steps]
-    # A value that several steps share changes in all of them, or an update would become a replacement.
+    # Change a value in all the steps that share it. Changing it in only one could turn an update into a replacement.
     for name in names:
         for old in (step[name] for step in inputs if name in step):
             having = [isinstance(step, dict) and step.get(name) == old for step in steps]

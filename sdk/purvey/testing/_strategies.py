@@ -33,7 +33,7 @@ from purvey._values.model import MAX_SAFE_INTEGER
 from purvey.testing._shrinking import PLAINEST
 from purvey.testing._values import to_wire
 
-# As a path, none of these leaves the current folder.
+# A provider may use these texts as file paths, so none of them leads outside the current folder.
 _TEXTS = (
     *PLAINEST,
     *("a-1", "a_b.c", "1", " a ", "é", "a%2Fb", "a\r\nb", "a,b:c|d", "a?b=c&d#e+f"),
@@ -80,7 +80,10 @@ class Inputs:
             raise ValueError(f"values names {path!r}, which is not an input{suggestion(path, self._paths)}")
 
     def may_omit(self, field: Field, above: str = "") -> bool:
-        """Whether a field may be left out. A field that `values` narrows is left out only where `values` gives None."""
+        """Whether a field may be left out at random.
+
+        A field that is listed in `values` may not. It is left out only when `values` gives None for it.
+        """
         return above + field.name not in self._values and not (field.required and not field.shape.marker(AutoName))
 
     def _fields(
@@ -193,7 +196,8 @@ def _candidates(shape: Shape, field: Field | None, limits: dict[str, Any], secre
         case Primitive(type="integer" | "number") | Scalar(type="integer" | "number"):
             return _numbers(limits, whole=shape.type == "integer")
         case Primitive():
-            # A secret is cut to fit, since a date or number in its place could equal an ID by chance.
+            # Cut the secrets to `max_length`. If none fitted, a date or number would be used instead, and that could
+            # equal an ID by chance and look like a leak.
             fitting = [text[: limits.get("max_length")] for text in _SECRETS] if secret else _TEXTS
             texts = [text.ljust(limits.get("min_length", 0), "x") for text in fitting]
             if 0 < limits.get("max_length", 0) <= _LONGEST:

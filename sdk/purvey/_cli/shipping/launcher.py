@@ -16,7 +16,7 @@ def restore_environment() -> None:
     elif sys.platform == "win32":
         import ctypes
 
-        # A child inherits the folder that SetDllDirectory names, but not one that is added for this process alone.
+        # The bootloader called SetDllDirectory, which child processes inherit. They do not inherit `add_dll_directory`.
         os.add_dll_directory(vars(sys)["_MEIPASS"])
         ctypes.windll.kernel32.SetDllDirectoryW(None)
     for name in [name for name in os.environ if name.startswith("_PYI_")]:

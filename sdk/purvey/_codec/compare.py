@@ -41,7 +41,10 @@ class Change:
 @frozen()
 class Comparer:
     inputs: bool = True
-    """Whether the values are inputs. An omitted input stands for its default, or for the server's choice."""
+    """Whether the values are inputs, and not states.
+
+    An omitted input stands for its default value or, if it is `Computed`, for the value that the server chose.
+    """
     is_first: Callable[[Path], bool] = lambda path: False
     """Says whether the stack has no record of the value at a path. See `Change.first`."""
 
@@ -67,7 +70,8 @@ class Comparer:
             if shape.marker(Enforced):
                 found = [replace(change, enforced=True) for change in found]
         if found and (type(old) is SecretValue or type(new) is SecretValue):
-            # The keys inside a secret are secret too, and the engine cannot look into one anyway.
+            # Report one change for the whole secret. The paths inside it would reveal its keys, and the engine cannot
+            # look inside a secret anyway.
             return [_merged(found, path, old, new)]
         return found
 
@@ -95,7 +99,7 @@ class Comparer:
                 isinstance(shape, Scalar) and None not in (a, b) and load(shape, a) == load(shape, b)
             )
             return [] if equivalent else [_change(path, a, b)]
-        # An empty value differs from an absent one, and a trailing null makes a list longer.
+        # Comparing the parts misses two differences: an empty value against None, and `[1]` against `[1, None]`.
         resized = a is None or b is None or len(elements(a)) != len(elements(b))
         return [*found, _change(path, a, b)] if resized and all(change.quiet for change in found) else found
 
@@ -161,9 +165,9 @@ class Comparer:
     def _set(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
         """Compares two sets, and reports at most one change, for the set as a whole.
 
-        An element that is in only one set may be a respelt or edited element of the other. So each such element is
-        compared with its closest counterparts, to find out whether it really changed and whether that needs a
-        replacement.
+        An element that is only in the new set may be an old element that was edited, or only spelt differently. So each
+        unmatched element is compared with the most similar elements of the other set. That shows whether the element
+        really changed, and whether the change needs a replacement.
         """
         olds, news = ({sort_key(value): value for value in elements(values)} for values in (a, b))
         gone = [value for key, value in olds.items() if key not in news]
@@ -219,10 +223,11 @@ def _equivalent(compare: Compare, shape: Shape, a: Value, b: Value) -> bool:
 
 
 def _may_catch_up(field: Field, recorded: Properties, record: Value) -> bool:
-    """Whether the user never chose a value for this input, so that setting it to its actual value is no change.
+    """Whether the user never chose a value for this input.
 
-    That is so if the input was omitted. The stack records a default as if the user had given it, so a recorded default
-    counts too, but only for an input whose change could replace the resource.
+    If so, setting the input to the value that the real object already has does not count as a change. The user chose no
+    value if the input is missing from `recorded`. The stack records a default as if the user had given it, so a
+    recorded default counts too, but only for an input whose change could replace the resource.
     """
     if field.wire not in recorded:
         return record is not None
@@ -231,9 +236,10 @@ def _may_catch_up(field: Field, recorded: Properties, record: Value) -> bool:
 
 
 def _null_entries(a: Value, b: Value, path: Path) -> Iterator[Change]:
-    """The changes for null entries that were added to a map or removed from it.
+    """The changes for null entries that were added to a map or removed from it, as from `{}` to `{"a": None}`.
 
-    They reach `update`, but are marked `first` so that they never cause a replacement, because some SDKs drop nulls.
+    Some SDKs drop nulls, so such a change must never cause a replacement. Setting `Change.first` ensures that: Diff
+    then plans an update if an update is possible, and otherwise only records the change.
     """
     for key in sorted(entries(a).keys() ^ entries(b).keys()) if a is not None and b is not None else ():
         if unwrap(child(a, key)) is None and unwrap(child(b, key)) is None:

@@ -43,7 +43,11 @@ class Filler:
     def __init__(
         self, generated_before: Set[str] = frozenset(), name: Callable[[Field, Path], Value] | None = None
     ) -> None:
-        """`generated_before` has the paths that the last run generated. `name` makes an `AutoName` field's value."""
+        """Sets up the filler.
+
+        `generated_before` has the paths of the values that the last run generated. `name` is the function that makes
+        the value of an `AutoName` field.
+        """
         self.generated: list[Path] = []
         """The paths of the values that came from a default factory or from `AutoName`."""
         self._generated_before = generated_before
@@ -82,7 +86,8 @@ class Filler:
                 if item is None:
                     continue
             elif self._generated_before and self._was_made(field, (*path, key)) and equal(item, child(old, key)):
-                # `ignoreChanges` hands a generated value back as if the user had given it.
+                # `ignoreChanges` copies a generated value into the new inputs, where it looks like the user's own. Keep
+                # it on the list of generated values.
                 self.generated.append((*path, key))
             if field.shape.holds_records:
                 item = self.fill(field.shape, item, child(old, key), (*path, key))

@@ -18,7 +18,7 @@ def drift(inputs: Record, state: Record, recorded: Properties, before: Value, af
             continue
         old = recorded.get(key)
         new = refreshed(field.shape, twin.shape, old, child(before, twin.wire), child(after, twin.wire))
-        # A value that vanished stays as a null: a missing key would pass for the default.
+        # If the value has vanished from the real object, record a null. A missing key would mean "use the default".
         if new is not old:
             result[key] = new
     return result
@@ -36,7 +36,10 @@ def shows_drift(field: Field, state: Record, recorded: Properties, before: Value
 
 
 def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after: Value) -> Value:
-    """The recorded inputs, changed only where the state `after` a read differs from the state `before`."""
+    """Returns the `recorded` inputs with the drift that a read has found applied to them.
+
+    `before` is the stored state and `after` is the state that was read. An input changes only where the two differ.
+    """
     if same(state, before, after):
         return recorded
     if type(recorded) is SecretValue:
@@ -57,7 +60,8 @@ def refreshed(inputs: Shape, state: Shape, recorded: Value, before: Value, after
         if len(origins) == len(elements(recorded)):
             return _refreshed_list(given, shape, origins, elements(recorded), before, after)
     projected = project(inputs, state, after)
-    # The inputs stay as recorded if only an output that is nested in this value has changed.
+    # Keep the recorded input if the state implies no input, or implies the same input as before. The second case arises
+    # when only a nested output has changed.
     if (projected is None and after is not None) or same(inputs, project(inputs, state, before), projected):
         return recorded
     return projected
@@ -81,7 +85,8 @@ def _refreshed_list(
     }
     paired = set(successors.values())
     found |= {index: item for index, item in enumerate(news) if index not in paired}
-    # A new order counts as drift only if the server had kept the recorded order until now.
+    # If `before` had the elements in the recorded order, the server keeps order, so a new order is drift. Otherwise,
+    # and for a set or a list with a `Key`, the recorded order stays.
     places = [old for _, old in sorted(origins.items())]
     kept_order = places == sorted(places) and not (inputs.marker(Key) or inputs.unordered)
     return [found[index] for index in (sorted(found) if kept_order else found)]

@@ -130,11 +130,11 @@ class Dumper:
 
     def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
         value = instances.get(instance, field)
-        # purvey itself gives a state's RecordOnly field its value.
+        # A state may leave a required `RecordOnly` field empty, because purvey copies the input into it later.
         if value is None and (not field.required or (self.private and field.shape.marker(RecordOnly))):
             return None
         if value is None and not self.lenient and type(field.shape) is not Anything:
-            # Only `.new` dumps inputs with `live`, and Check makes the automatic name later.
+            # `live` with an `AutoName` field means that `.new` is dumping inputs. Check will make the name later.
             if self.live and field.shape.marker(AutoName):
                 return None
             raise DumpError((*path, field.wire), "is required, but has no value")
@@ -153,8 +153,8 @@ class Dumper:
         own = own or [member for member in shape.members if isinstance(value, _class_of(member))]
         if own and not isinstance(value, dict) and isinstance(own[0], Record):
             return self.dump(own[0], value, path)
-        # Scalars are tried last, so that a string stays a str even if it also reads as a date. Only a mapping may stand
-        # in for a record of another class.
+        # Scalar members are tried last, so that in `date | str` a string stays a str even if it reads as a date. A
+        # record member is tried only for a mapping, never for an instance of some other class.
         for member in dict.fromkeys([*own, *sorted(shape.members, key=lambda member: isinstance(member, Scalar))]):
             if (
                 tags_agree(member, value, by_name=True)
@@ -184,7 +184,7 @@ class Dumper:
         if kind_of(type(value)) not in (None, Kind.BARE):
             fields = _untyped_fields(value.__class__)
             return {key: self.dump(shape, getattr(value, name), (*path, key)) for name, key, shape in fields}
-        if type(value).__module__ == "ipaddress":  # pydantic 2.12 writes only some of these unless it is told the type.
+        if type(value).__module__ == "ipaddress":  # pydantic 2.12 cannot write every ipaddress class by itself.
             return str(value)
         try:
             return self.dump(ANY, pydantic_core.to_jsonable_python(value), path)

@@ -25,7 +25,8 @@ def _failure(problem: Problem, inputs: Properties, mask: Callable[[str], str]) -
         hidden = hidden or type(getattr(value, "value", None)) is SecretValue or type(value) is SecretValue
     reason = mask(problem.reason + ("" if hidden else problem.detail))
     path = paths.render(tuple(shown))
-    # The engine prints the value of a property that a failure names, and knows nothing of declared secrets.
+    # The engine prints the value of the property that a failure names, and does not know which fields are declared
+    # secret. So a failure about a secret names no property, and has the path in its text.
     if hidden or (shown and has_secret(value)):
         return Failure("", f"{path}: {reason}")
     return Failure(path, reason)

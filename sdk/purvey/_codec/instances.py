@@ -20,7 +20,8 @@ def build(record: RecordType, values: dict[str, Any], *, omit_absent: bool = Fal
     if record.kind in (Kind.DICT, Kind.BARE):
         return values
     if record.kind is Kind.MODEL:
-        # pydantic looks for each field under its alias first, which may be another field's name.
+        # `model_construct` looks for each field under its alias first, and one field's alias may be another field's
+        # name. So the values are passed by alias.
         members = ((record.by_name[name].member, value) for name, value in values.items())
         return record.cls.model_construct(**{m.info.alias or m.name: value for m, value in members if not m.derived})
     if record.kind is Kind.SDK:
@@ -34,7 +35,7 @@ def build(record: RecordType, values: dict[str, Any], *, omit_absent: bool = Fal
 def get(instance: Any, field: Field) -> Any:
     if isinstance(instance, Mapping):
         return instance.get(field.name)
-    # Going around the attribute keeps a deprecated field from warning.
+    # Read `__dict__` first, because reading a deprecated field as an attribute gives a warning.
     stored = getattr(instance, "__dict__", {})
     return stored[field.name] if field.name in stored else getattr(instance, field.name, None)
 

@@ -20,7 +20,8 @@ Skip = Callable[[Field, Path], bool]
 def fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hashable:
     """A hashable key that is equal for two values that mean the same.
 
-    Parts that cannot be judged here are left out of the key, so values that differ may have equal keys too.
+    The reverse does not hold. The key leaves out some parts, such as unknowns, assets and `Computed` fields, so two
+    values that differ may have equal keys too.
     """
     value = unwrap(value)
     if compare := shape.marker(Compare):
@@ -74,7 +75,10 @@ def _hashable(value: Any) -> Hashable:
 
 
 def alike(values: Iterable[Value], take: Callable[[Value], Hashable]) -> Callable[[Value], list[Value]]:
-    """Groups `values` by the fingerprint `take`, and returns a function that looks up the group for a value."""
+    """Groups `values` by fingerprint, and returns a function that gives the group which matches a value.
+
+    `take` computes a value's fingerprint.
+    """
     groups = defaultdict(list)
     for value in values:
         groups[take(value)].append(value)

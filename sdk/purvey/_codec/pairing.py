@@ -36,9 +36,9 @@ def _never_read(field: Field, path: Path) -> bool:
 def pair(shape: Array, ours: Sequence[Value], theirs: Sequence[Value]) -> dict[int, int]:
     """Maps each index in `ours` to the index of that element's counterpart in `theirs`, if it has a counterpart.
 
-    If the list has a `Key`, the key alone decides. Otherwise equal elements are paired first. Next come two elements
-    that are the only ones with a certain value in some field. Last, if the lists are equally long, the rest are paired
-    in order.
+    If the list has a `Key`, the key alone decides. Otherwise equal elements are paired first. Next, two elements are
+    paired if they share a field's value, such as `port=80`, that no other unpaired element has. Last, if the lists are
+    equally long, the remaining elements are paired in order.
     """
     pairs: dict[int, int] = {}
     if shape.fixed:
@@ -93,7 +93,8 @@ def align(
     None fills the place of a missing element, and elements with no counterpart come last. With `guess`, lists that have
     no `Key` are reordered too. `moves` collects the new index of each element, by the element's old path.
     """
-    guess = guess and not shape.marker(Enforced)  # The order of an Enforced list is enforced too.
+    # Do not reorder an `Enforced` list by guessing, because its order has to match too.
+    guess = guess and not shape.marker(Enforced)
     if not (guess or Key in shape.markers_below):
         return value
     if type(value) is SecretValue:
@@ -119,5 +120,5 @@ def align(
 
 
 def moved(path: Path, moves: dict[Path, int]) -> Path:
-    """Where `path` leads after `align` has made its `moves`."""
+    """Returns `path` with each list index replaced by the new index that `align` recorded in `moves`."""
     return tuple(moves.get(path[: length + 1], step) for length, step in enumerate(path))

@@ -23,9 +23,10 @@ def readable_twin(field: Field, state: Record) -> Field | None:
 
 
 def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None = None, path: Path = ()) -> Value:
-    """The inputs that the state `value` implies.
+    """Works out the inputs that the state `value` implies. `inputs` and `state` are the two shapes.
 
-    `unread` collects path patterns of the inputs that it does not show.
+    Some inputs cannot be read back from the state, such as a password with no state field. Their paths are added to
+    `unread`, with `*` for any index or map key.
     """
     unread = set() if unread is None else unread
     if value is None:
@@ -46,7 +47,8 @@ def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None 
             return parts
     elif fits(inputs, value):
         return value
-    # The name is shared but the type is not, as with an owner given by login and returned as an object.
+    # The input and the state field have the same name but different types, so the input cannot be read back. For
+    # example, the input `owner` is a login, and the state's `owner` is an object.
     unread.add(path)
     return None
 
@@ -78,7 +80,10 @@ def project_fields(inputs: Record, state: Record, values: Properties, unread: se
 
 
 def counterparts(inputs: Shape, state: Shape, given: Value, value: Value) -> dict[int, int]:
-    """Maps each index in the state's list `value` to the index of the matching element in the input `given`, if any."""
+    """Pairs the elements of a list in the state, `value`, with those of the same list in the inputs, `given`.
+
+    The result maps an index in `value` to an index in `given`. An element with no match is left out.
+    """
     if not isinstance(inputs, Array):
         return {}
     implied = [project(inputs.item(n), part(state, n), item) for n, item in enumerate(elements(value))]

@@ -75,9 +75,10 @@ def _outward(shape: Shape, value: Value) -> Any:
 def merge_patch(
     shape: Record, olds: Sequence[Value], new: Value, names: Collection[str], *, whole: bool
 ) -> dict[str, Any]:
-    """A JSON merge patch that sets the fields `names` to their values in `new`, whichever of `olds` the server has.
+    """A JSON merge patch that sets the fields `names` to their values in `new`.
 
-    With `whole`, the patch also repeats the nested values that have not changed.
+    `olds` lists the values that the server may hold at present, and the patch is right for each of them. With `whole`,
+    the patch also repeats the nested values that have not changed.
     """
     fields = [field for field in shape.type.fields if field.name in names]
     return _patch_fields(fields, [*map(reveal, olds)], reveal(new), whole)
@@ -87,7 +88,7 @@ def _patch_fields(fields: Collection[Field], olds: Sequence[Value], new: Value, 
     patch: dict[str, Any] = {}
     for field in fields:
         before, after = [child(old, field.wire) for old in olds], child(new, field.wire)
-        # Leaving a value to the server does not clear it.
+        # An omitted `Computed` input lets the server choose the value, so the patch must not clear it with a null.
         untouched = after is None and (field.shape.marker(Computed) or all(old is None for old in before))
         if not (untouched or field.shape.marker(RecordOnly)):
             put(patch, field, _patch(field.shape, before, after, whole))

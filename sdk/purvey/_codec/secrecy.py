@@ -1,4 +1,7 @@
-"""Decides which parts of a value are secret. The engine restores almost none of a value's secret marks by itself."""
+"""Decides which parts of a value are secret.
+
+The provider has to mark secrets in its replies, because the engine puts back almost no secret marks by itself.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -27,7 +30,8 @@ def conceal(shape: Shape, value: Value) -> Value:
     member = narrow(shape, value)
     misfit = member is ANY or (member.holds_secrets and not is_container_for(member, value))
     if misfit and type(value) in (str, int, float, dict, list):
-        # This value will fail validation, and the error must not print what was meant for a secret field inside.
+        # The value has the wrong type and will fail validation. It may hold text that was meant for a secret field, so
+        # all of it is hidden from the error message.
         return secret(value)
     if isinstance(member, Record) and member.holds_secrets:
         # An undeclared key may be a secret field that was misspelt, so its value is hidden too.
@@ -44,7 +48,8 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
         return value
     if isinstance(shape, Array) and shape.marker(Key) and type(value) is list and type(source) is list:
         places = pair(shape, value, source)
-        # If the server has changed a key, nothing tells which element has the secret.
+        # Copy the marks element by element only if every element of one list has a counterpart in the other. Otherwise
+        # the server may have changed a key, and any element could hold the secret.
         if len(places) in (len(value), len(source)):
             sources = [source[places[index]] if index in places else None for index in range(len(value))]
             return [
@@ -58,7 +63,8 @@ def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Val
     if isinstance(shape, Record) and isinstance(source_shape, Record):
         return carry_fields(shape, value, source_shape, source)
     if not isinstance(source_shape, Record) and any(has_secret(source[key]) for key in source.keys() - value.keys()):
-        # The server may have changed the secret's key.
+        # A map key that held a secret is missing from `value`. The server may have renamed the key, so the whole map
+        # becomes secret.
         return secret(reveal(value))
     return map_parts(
         shape, value, lambda inner, item, key: carry(inner, item, part(source_shape, key), child(source, key))
@@ -75,10 +81,13 @@ def carry_fields(shape: Record, values: Properties, source_shape: Record, source
 
 
 def secrets_in(shape: Shape, value: Value, *, marked: bool = True, hidden: bool = False) -> Iterator[str]:
-    """The text of each part of `value` that `shape` declares secret and, with `marked`, each part with a secret mark.
+    """Yields the text of each secret in `value`.
+
+    A part is secret if `shape` declares it so. With `marked`, a part that has a secret mark counts too. `hidden` says
+    that `value` is itself inside a secret.
 
     An encoded type such as Base64Str also yields its decoded text. The keys of a secret map are yielded as MapKeys. The
-    keys of a record are declared names, so they are not secret. `hidden` says that `value` is inside a secret.
+    keys of a record are declared names, so they are not secret.
     """
     hidden = hidden or shape.secret
     if type(value) is SecretValue or type(value) is OutputValue:
@@ -113,7 +122,10 @@ def whole_lists(shape: Shape, value: Value) -> Value:
 
 
 def recogniser(known: Iterable[str]) -> Redactor:
-    """A Redactor for the `known` secrets that are too long to appear inside another value by chance."""
+    """Returns a Redactor that finds the `known` secrets inside other values.
+
+    It ignores short secrets, which could appear in another value by chance.
+    """
     return Redactor(known, by_line=False, shortest=MIN_RECOGNISED_LENGTH)
 
 

@@ -30,7 +30,8 @@ class DriftKeeper:
             *(change.path for change in changes),
             *(tuple(takewhile(lambda step: step != WILDCARD, path)) for path in ignored),
         ]
-        # The index of a removed element belongs to another element in the new list, so it does not count as changed.
+        # A removal has the element's index in the old list. In the new list another element may have that index, and
+        # must not count as changed.
         removed = Counter(c.path for c in changes if c.kind == "delete" and isinstance(c.path[-1], int))
         self._changed = set(Counter(touched) - removed)
         self._above = {path[:length] for path in touched for length in range(len(path))} | {()}
@@ -73,7 +74,7 @@ def _comparable(inputs: Shape, state: Shape, step: str | int, given: Value, stor
 
 
 def steady(state: Shape, inputs: Shape, new: Value, stored: Value) -> Value:
-    """The state `new`, with the stored spelling and order wherever the two states mean the same.
+    """Returns the state `new`, but keeps each part of `stored` that differs from it only in spelling or order.
 
     The preview showed the stored form, so the update must not contradict it.
     """
@@ -92,6 +93,6 @@ def steady(state: Shape, inputs: Shape, new: Value, stored: Value) -> Value:
             return [
                 steady(state.item(n), inputs.children()[0], item, child(stored, n)) for n, item in enumerate(ordered)
             ]
-    # The input may have a Compare that the state's field lacks.
+    # Compare by the input's shape if possible, because it may have a `Compare` marker that the state's field lacks.
     alike = inputs is not ANY and fits(inputs, new) and fits(inputs, stored)
     return stored if same(inputs if alike else state, stored, new) else new

@@ -78,10 +78,10 @@ def _may_be_missing(shape: Shape) -> bool:
 
 
 def tags_agree(member: Shape, value: Any, *, by_name: bool = False) -> bool:
-    """Whether the tags in the mapping `value` allow it to be the union member `member`.
+    """Whether the mapping `value` could be the union member `member`, judged only by its Literal and enum fields.
 
-    A tag is a Literal or enum field of a record. The answer is False only if `value` has some other text in such a
-    field.
+    For example, `{"kind": "dog"}` cannot be a record with `kind: Literal["cat"]`. A field that is missing or is not
+    text rules nothing out.
     """
     if not (isinstance(member, Record) and isinstance(value, Mapping)):
         return True
@@ -123,7 +123,7 @@ def candidates(shape: OneOf, value: Value) -> list[Shape]:
     found = [member for member in plausible if fits(member, value)]
     scalars = [member for member in found if isinstance(member, Scalar) and type(value) is str]
     if len(scalars) > 1:
-        # A date also reads as a datetime, but only one of them is written back the same.
+        # "2024-01-31" is valid both as a date and as a datetime. Prefer a member that writes the same text back.
         exact = [m for m in scalars if m.codec.dump_python(leaves.read_scalar(m, value), mode="json") == value]
         found = [member for member in found if member in exact or member not in scalars] if exact else found
     if found:

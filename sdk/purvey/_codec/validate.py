@@ -63,9 +63,9 @@ class Validator:
         self._resolve = resolve
         self._omit_absent = omit_absent
         self._settled: dict[int, Any] = {}
-        """By `id`, the values of unions that have been validated already, which pydantic is to pass through."""
+        """The union values that have been validated already, keyed by `id()`. pydantic passes them through."""
         self._followed = True
-        """Whether pydantic validates the current record as purvey has adapted it, and so honours `_settled`."""
+        """Whether pydantic validates the current record with purvey's annotations. Only those consult `_settled`."""
 
     def validate(self, shape: Shape, value: Value, path: Path = (), adapter: TypeAdapter[Any] | None = None) -> Any:
         try:
@@ -175,9 +175,9 @@ class Validator:
             raise Mismatch from None
 
     def _raw_member(self, shape: OneOf, value: Value) -> Any:
-        """Chooses the union member for `value`.
+        """Chooses the union member for `value`, and validates `value` as that member.
 
-        pydantic would convert the value to the first member that accepts it.
+        purvey makes the choice because pydantic would convert the value to the first member that accepts it.
         """
         for member in candidates(shape, value):
             try:
@@ -187,15 +187,16 @@ class Validator:
                 raise
             except Mismatch:
                 continue
-            # With a discriminator, pydantic picks the right member by itself. Where pydantic will not look in
-            # `_settled`, it also gets the raw value, or it would run the validators a second time.
+            # Return the unvalidated value in two cases. With a discriminator, pydantic picks the right member by
+            # itself. And if pydantic will not consult `_settled`, it would run the validators again on their own
+            # result.
             if shape.discriminator or (not self._followed and member.may_rewrite):
                 return raw
             return self._settled.setdefault(id(checked), checked)
         raise leaves.mismatch(shape, value)
 
     def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch) -> Any:
-        """Validates the parts of a value one by one, after `reason` kept the whole value from going to pydantic."""
+        """Validates the parts of a value one by one. `reason` says why pydantic could not be given the whole value."""
         if isinstance(shape, OneOf) and value is not UNKNOWN and (found := candidates(shape, value)):
             if _names_no_member(shape, value):
                 name, members = shape.discriminator or ("", {})

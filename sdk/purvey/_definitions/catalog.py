@@ -137,7 +137,10 @@ class Catalog(Package):
         return found
 
     def unknown(self, kind: str, token: str, known: Mapping[str, object]) -> BadRequest:
-        """Suggests a similar token without reading any member, whose own mistakes would hide this error."""
+        """Returns the error for an unknown token, with a similar token as a suggestion.
+
+        It reads no member, because a definition error in that member would hide this error.
+        """
         sections = {id(self.resources): "resource", id(self.components): "component", id(self.functions): "function"}
         with self._lock:
             tokens, failures = self._directory.tokens, self._directory.failures()
@@ -161,7 +164,8 @@ class Catalog(Package):
                     raise DefinitionError(*failures)
             elif any(entry.kind in kinds for entry in claims) and claims[0] not in self._done:
                 self._directory.open_imported()
-                # Also report the faulty clients nearby. This member may need one whose type could not be read.
+                # Also report the mistakes of the faulty clients that this member could use. If a client's type could
+                # not be read, purvey cannot tell whether the member needs that client.
                 nearby = self._suppliers(claims[0].placement.deferred)
                 self._read([*claims, *(entry for entry in nearby if entry in self._directory.flaws)])
 

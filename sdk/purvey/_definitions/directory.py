@@ -96,7 +96,10 @@ class Directory:
             self._open(router)
 
     def _search_for(self, token: str, found: Callable[[], bool]) -> None:
-        """Imports routers until `found()`, starting in the token's module with a file named after the member."""
+        """Imports routers until `found()` is true, trying the likeliest first.
+
+        Routers for the token's module come first, and among them a file that is named after the member.
+        """
         module, name = _module_of(token), token.rpartition(":")[2].lower()
 
         def rank(router: _Waiting) -> tuple[bool, ...]:
@@ -225,8 +228,8 @@ class Directory:
 def _with_neighbours(entries: list[Registration]) -> list[Registration]:
     """Completes the local names of members that are defined inside a function.
 
-    An annotation may use a name that did not exist yet when its member was registered. Such a name gets the value that
-    it had at the next registration that knew it.
+    An annotation may use a name, such as a class further down, that did not exist yet when its member was registered.
+    The name's value is then taken from the first later registration whose local names include it.
     """
     names = {name: value for entry in entries for name, value in entry.local.items()}
     if not names:

@@ -48,7 +48,8 @@ def check_uses(uses: Sequence[Use], problems: Problems) -> None:
 def check_unused_markers(uses: Sequence[Use], problems: Problems) -> None:
     """Reports markers that have no effect. `uses` covers the whole package, because any member may use a marker."""
     roles = _roles(uses)
-    # A marker belongs to the class that declares it, which subclasses may put to other uses.
+    # A marker on an inherited field is in use if any subclass has a role for it. So the roles are collected by the
+    # class that declares the field.
     declared: dict[object, set[Role]] = defaultdict(set)
     for record, found in roles.items():
         for field in record.fields:

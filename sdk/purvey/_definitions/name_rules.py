@@ -52,7 +52,7 @@ def check_top_level(use: Use, problems: Problems) -> None:
         elif use.role is Role.OUTPUT and field.name == "id":
             continue
         elif wire in _RESERVED.get(use.role, ()) and not use.classic:
-            # The engine accepts these names outside config, so an author whose schema has one can keep it by an alias.
+            # Outside config the engine accepts these names. So an author who needs one can choose it with an alias.
             if field.member.alias is None or use.role is Role.CONFIG:
                 problems.add(owner, field.name, f"Pulumi reserves the name {wire!r} for {use.role.value}; {_RENAME}")
         elif field.name == "opts" and use.role in (Role.INPUT, Role.COMPONENT_INPUT):

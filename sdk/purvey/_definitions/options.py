@@ -39,7 +39,8 @@ def class_options(cls: type, allowed: Collection[str], given: Collection[str]) -
     """
     for option in ("name", "module"):
         if option not in given and isinstance(vars(cls).get(option), str):
-            # Using the attribute would change the token of a class that has it for another purpose.
+            # Warn, and do not use the attribute. The class may have it for another purpose, and its token must not
+            # change because of that.
             message = f"{cls.__name__}.{option} does not choose its token; pass {option}= to the decorator"
             warnings.warn(message, stacklevel=4)
     found = {option: value for option, valid in _INHERITED.items() if valid(value := getattr(cls, option, None))}

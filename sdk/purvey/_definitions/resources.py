@@ -85,7 +85,7 @@ def _template(entry: Registration, option: str, read: Callable[[str], T]) -> T |
     except Unsupported as error:
         if text is not getattr(entry.target, option, None):
             raise
-        # The class may have had an attribute of this name for a purpose of its own.
+        # The text came from a class attribute, which may not be meant as this option. So warn, and do not fail.
         warnings.warn(f"{entry.target.__name__}.{option} is not used as the {option}= option: {error}", stacklevel=1)
         return None
 
@@ -109,7 +109,8 @@ def read_handler(cls: type, name: str, passed: tuple[str, ...], reader: Reader, 
         return {}
     names = list(inspect.signature(function).parameters)
     first, later = names[skip - len(passed) : skip], names[skip:]
-    # A single name in another's place may be the author's own choice, as in `update(self, id, state, old_state)`.
+    # Warn if the parameters seem to be in the wrong order, which takes at least two misplaced names. One may be the
+    # author's own choice, as `state` is in `update(self, id, state, old_state)`.
     if sum(own != usual and own in passed for own, usual in zip(first, passed, strict=False)) > 1:
         message = (
             f"{cls.__name__}.{name} ({place(cls, name)}) takes (self, {', '.join(first)}), "

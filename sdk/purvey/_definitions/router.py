@@ -394,7 +394,10 @@ class Router:
         return register if target is None else register(target, depth=3)
 
     def _size(self, within: tuple[Router, ...] = ()) -> int:
-        """Counts the entries here and in the routers that are included as objects. A change makes the catalog stale."""
+        """Counts the entries here and in the routers that are included as objects.
+
+        The provider builds its catalog again when this count has changed.
+        """
         included = (entry.router for entry in self._entries if isinstance(entry, Inclusion))
         routers = (router for router in included if isinstance(router, Router) and router not in within)
         return len(self._entries) + sum(router._size((*within, self)) for router in routers)

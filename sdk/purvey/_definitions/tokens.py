@@ -45,7 +45,10 @@ class NamedType:
     token: str = ""
     dependency: sdks.Dependency | None = None
     plain_token: str | None = None
-    """A second token, for a type that needs `plain` flags as a component's input and must lack them elsewhere."""
+    """The token of a second copy of the type, which has the `plain` flags that a component's input needs.
+
+    It is set only if the type is also used in a place where it must not have those flags.
+    """
     config_token: str | None = None
     """A second token, which the schema's `config` section refers to."""
     member_names: dict[Any, str] = field(default_factory=dict)
@@ -59,7 +62,8 @@ class NamedType:
 def is_constant(shape: Shape) -> bool:
     """Whether a Literal is written inline in the schema, and not as a named enum.
 
-    An optional Literal of one value becomes an enum, because SDKs would always send a constant.
+    `Literal["a"]` is inline, as a constant. `Literal["a"] | None` is an enum, because generated SDKs always send a
+    constant, so the user could not leave it out.
     """
     if not isinstance(shape, Choice) or shape.enum:
         return False
@@ -80,7 +84,7 @@ class TypeTokens:
         self._merge_literals(problems)
         self._places = self._place_all()
         self._taken: dict[str, NamedType] = {}
-        # Classes get their tokens before Literals do, because a Literal's made-up name can take a number.
+        # Classes get their tokens first. If a Literal's name is then taken, it gets a number, as in `Mode2`.
         for named in sorted(self, key=lambda named: _class(named.shape) is None):
             try:
                 self._assign(package, named)
@@ -119,7 +123,11 @@ class TypeTokens:
                         problems.add(next(iter(named.users)).target, None, message)
 
     def _place_all(self) -> dict[NamedType, tuple[str, str]]:
-        """Chooses each type's module and name. A class moves from its first choice only if another class shares it."""
+        """Chooses each type's module and name.
+
+        If two classes would get the same token, they move to the modules of the members that use them. If they still
+        clash, the member's `name=` is put before the class's name.
+        """
         places = {named: self._first_choice(named) for named in self}
         classes = [named for named in self if _class(named.shape) and not _is_foreign(named.shape)]
         for move in (_into_its_module, _after_its_member):
@@ -183,9 +191,10 @@ def nearness(one: str, other: str) -> int:
 
 
 def _home(named: NamedType, module_of: Callable[[Registration], str | None]) -> str:
-    """Returns the module of the members that use a type.
+    """Returns the schema module for a type, which is the schema module of the members that use it.
 
-    If their modules differ, the members whose Python modules are nearest to the type's decide. A tie gives `index`.
+    If those members are in different schema modules, only the members that are nearest to the type in the Python
+    package count (see `nearness`). If they still differ, the result is `index`.
     """
     near = {user: nearness(user.target.__module__, named.file) for user in named.users}
     nearest = max(near.values())
@@ -214,7 +223,10 @@ def _is_foreign(shape: Record | Choice) -> bool:
 
 
 def _has_plain_part(shape: Shape) -> bool:
-    """Whether a direct part of `shape` gets the `plain` flag in a component. A union's members never get their own."""
+    """Whether a direct part of `shape`, such as a field or an element, gets the `plain` flag in a component.
+
+    A union's members do not count, because they are `plain` only if the union is.
+    """
     return not isinstance(shape, OneOf) and any(not part.eventual for part in shape.children())
 
 

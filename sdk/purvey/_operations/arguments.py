@@ -66,7 +66,7 @@ def best_effort(shape: Record, values: Properties) -> Any:
 
     def read(inner: Shape, value: Value, adapter: Any = None) -> Any:
         validator = Validator()
-        with suppress(Exception):  # A validator written for today's inputs must not block a delete.
+        with suppress(Exception):  # A new validator must not block the delete of an old resource.
             instance = validator.validate(inner, value, adapter=adapter)
             if not validator.problems:
                 return instance

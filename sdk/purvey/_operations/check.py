@@ -85,9 +85,10 @@ def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> 
 def _adjusted_as_before(
     operation: Operation, resource: CustomResource, values: Properties, olds: Properties
 ) -> Properties:
-    """Calls the `check` handler while some inputs are unknown, with the recorded values in their place.
+    """Calls the `check` handler although some inputs are unknown, by using their recorded values for the call.
 
-    Otherwise the handler's edits to the known inputs would be missing, and the preview would show them as changes.
+    If the handler were skipped, its edits to the known inputs would be missing, and the preview would show false
+    changes.
     """
     unknown = {key: value for key, value in values.items() if has_unknown(value)}
     assumed = arguments.prepared(operation, resource.inputs, values | {key: olds.get(key) for key in unknown})

@@ -36,8 +36,8 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     if package.config is None:
         return news
     shape, fields = package.config.shape, package.config.shape.type.settable
-    # Required and `Env` fields count as unknown here if they are absent. Configure reads the environment, and reports
-    # what is still missing with Pulumi's hint.
+    # A required or `Env` field that is absent counts as unknown here, so it does not fail. Configure later reads the
+    # environment variables, and reports any field that is still missing.
     later = {key: UNKNOWN for key, field in fields.items() if field.required or field.shape.marker(Env)}
     values = arguments.prepared(operation, shape, later | _decoded(shape, news))
     validator = Validator()
@@ -46,27 +46,34 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
         # Secrets arrive here unmarked, so every value that the failed validator could see is masked in its message.
         operation.secrets.suspect([values.get(str(key)) for key in problem.path[:1] or values])
     strangers = news.keys() - fields.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
-    # A project named like the package keeps its own settings under the same prefix.
+    # If the project has the same name as the package, the project's own config keys have the same prefix as the
+    # provider's. Unknown keys are allowed then.
     if project != package.metadata.name:
         for key in sorted(key for key in strangers if not key.startswith("__") and news[key] is not None):
             validator.problems.append(Problem((key,), "unknown config key" + alternatives(key, fields)))
             values[key] = secret(news[key])
-    # The engine would print a whole JSON text for a mistake in any part of it.
+    # An object may be given as one JSON text, and the engine prints all of that text for a mistake in any part. So a
+    # value with a secret anywhere inside it counts as secret in the failures.
     shown = {key: secret(value) if has_secret(value) else value for key, value in values.items()}
     arguments.refuse(operation, validator.problems, shown)
-    # The engine drops the mark on an object that it sent unmarked, so the values inside need marks of their own.
+    # If the engine sent an object without a secret mark, it drops the mark that purvey puts on the object. So each
+    # value inside the object is marked too.
     hidden = (key for key in news.keys() & fields.keys() if has_secret(values.get(key)))
     return news | {key: secret(with_secret_leaves(conceal(fields[key].shape, news[key]))) for key in hidden}
 
 
 def diff_config(operation: Operation, olds: Properties, news: Properties) -> list[Change]:
-    """Reports every difference as a change, or the engine would go on configuring the provider with the old values."""
+    """Returns a change for every config key whose value differs at all, even if the two values mean the same.
+
+    If a difference were not reported, the engine would go on configuring the provider with the old values.
+    """
     config = operation.instance.package.config
     replacing = set()
     if config:
         before, after = (conceal(config.shape, _decoded(config.shape, values)) for values in (olds, news))
         operation.secrets.suspect([before, after])
-        # A required field can be missing only if the provider that stored the config did not have it.
+        # If the old config lacks a required field, the release that stored it did not have that field. Giving the field
+        # its first value must not replace the provider.
         new_fields = {(key,) for key, field in config.shape.type.by_wire.items() if field.required}
         changes = Comparer(is_first=new_fields.__contains__).changes(config.shape, before, after)
         replacing = {change.path[0] for change in changes if change.replaces and not change.first}

@@ -58,7 +58,8 @@ def _attempt(handlers: Handlers) -> tuple[str, Any]:
 def _id_and_state(handlers: Handlers, result: object) -> tuple[str, object]:
     """Takes the ID and the state from what `create` returned.
 
-    Any ID in the result is saved as a checkpoint first, because the object exists whatever is wrong with the rest.
+    An ID in the result is saved as a checkpoint before the result is checked. The object exists by now, so the stack
+    must record it even if the result is invalid.
     """
     resource = handlers.resource
     paired = isinstance(result, tuple | list) and len(result) == 2

@@ -12,7 +12,8 @@ def delete(operation: Operation, resource: CustomResource, request: ResourceRequ
     stored = open_stored(operation, resource, request)
     if "delete" not in resource.handlers:
         return
-    # The delete cannot be skipped, because objects in two regions or accounts may share an ID.
+    # This process has just created a replacement with the same ID. purvey warns but still deletes, because two
+    # different objects may share an ID if they are in different regions or accounts.
     if operation.instance.created.pop(operation.urn, None) == stored.id:
         operation.warn(
             f"the replacement of this resource has the same ID as the old one, {stored.id!r}, so deleting the old one "

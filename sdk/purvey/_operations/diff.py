@@ -29,16 +29,18 @@ from purvey._values.walk import child, equal, has_secret, has_unknown
 
 @frozen()
 class Plan:
-    """The result of a diff. Update works it out again, and acts on it."""
+    """The result of a diff. Update computes the same plan again, and carries it out."""
 
     stored: Stored
     news: Inputs
     changes: list[Change]
     """The changes that need an update or a replacement of the real object."""
     noted: list[Change]
-    """The changes that are only recorded in the stack.
+    """The changes that are recorded in the stack, and are not applied to the real object.
 
-    They are changes to `RecordOnly` inputs, and first values (see `Change.first`) that only a replacement could apply.
+    There are two kinds. One is a change to a `RecordOnly` input. The other is a change that would need a replacement,
+    to an input whose old value the stack does not have (see `Change.first`). For example, an import cannot read a
+    `Replace` password, and the program's password must not then replace the imported object.
     """
     rewrite: bool
     """Whether the stored outputs must be rewritten even with no change, for a migration or a new secret."""
@@ -48,7 +50,10 @@ class Plan:
     ignored: Sequence[Path]
     """The patterns of the `ignoreChanges` option."""
     waived: Sequence[Change] = ()
-    """Differences that the `diff` handler discarded. An update for another reason still gets the new values."""
+    """The changes that the `diff` handler discarded.
+
+    They cause no update. If an update runs for another reason, its args still have their new values.
+    """
 
     @property
     def any(self) -> bool:
@@ -100,8 +105,8 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
         )
     stateless = stored.incomplete is Incomplete.NO_STATE and "read" not in resource.handlers
     restart = stored.incomplete is not None and (stateless or not updates)
-    # With no `update` handler, or after a failed create, the new object may have the same identity as the old one,
-    # unless it gets a fresh automatic name. So the old object is deleted first.
+    # With no `update` handler, or when an incomplete resource is replaced, the new object may clash with the old one,
+    # for example by having the same name. So the old object is deleted first, unless `AutoName` gives a new name.
     delete_first = resource.delete_before_replace or ((restart or not updates) and not _gets_fresh_name(shape, news))
     delete_first = delete_first or _keeps_id(resource, stored, news, changes)
     rewrite = stored.outdated or (not changes and _exposes_secret(operation, resource, stored, news))
@@ -111,7 +116,7 @@ def automatic(operation: Operation, resource: CustomResource, request: ResourceR
 def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: list[Change]) -> bool:
     """Whether a replacement would get the same ID, because every part of the ID is an input that keeps its value.
 
-    A part that is left to the server counts as the same, since the server is likely to choose as it did before.
+    If the user omits such an input and the server chooses its value, the server is assumed to choose the same again.
     """
     fields = [field for field in resource.id_inputs if field]
     if not fields or len(fields) < len(resource.id_inputs):
@@ -165,7 +170,8 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
     wanted = sealed(operation, resource, Report(stored.id, outputs, news, stored), outputs, warn=False)
     if len(list(public_leaves(wanted))) < len(list(public_leaves(outputs))):
         return True
-    # The run that imports also stores the inputs that `read` implied, without the program's secret marks.
+    # An import stores the inputs that purvey worked out from the state, and those lack the program's secret marks. So
+    # after an import, also look for a stored input that the program gives as a secret.
     olds = stored.inputs.values
     wanted = carry_fields(
         resource.inputs, olds, resource.inputs, {k: v for k, v in news.values.items() if not has_secret(olds.get(k))}

@@ -70,7 +70,7 @@ class Handlers:
         return self._instance
 
     def move_to(self, operation: Operation) -> None:
-        """Lets a later request go on with the same instance."""
+        """Attaches these handlers to a later request, which goes on using the same instance of the author's class."""
         self.operation = operation
         self.context.belong_to(operation)
 
@@ -95,8 +95,8 @@ class Handlers:
     def _lock_names(self) -> set[str]:
         """The names of the locks to hold, from the resource's `lock=` template.
 
-        An update that changes the name takes both the old lock and the new one. An import has no inputs, so its name
-        comes from the parts of the ID.
+        If the old and the new inputs give different lock names, both locks are held. An import has no inputs, so the
+        template is filled in from the parts of the ID.
         """
         lock, stored = self.resource.lock, self.stored
         if lock is None:
@@ -147,7 +147,10 @@ class Handlers:
         return identity.of(self.resource, state, self.stored.id if self.stored else ""), dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
-        """The outputs for the valid fields of `state`, which may be invalid or None, and how complete they are."""
+        """Dumps the valid fields of `state`, which may be invalid or None.
+
+        Returns those outputs, and whether they are all, some or none of the state.
+        """
         fields = [field for field in self.resource.outputs.type.fields if field.name != "id"]
         outputs = {}
         for field in fields if state is not None else ():
@@ -190,7 +193,10 @@ class _Context(LiveContext):
         self._handlers = handlers
 
     def resume(self) -> None:
-        """Nothing tells how far the last attempt got, so every input counts as changed."""
+        """Sets the context up for a resumed attempt.
+
+        Every input counts as changed, because purvey cannot know how far the last attempt got.
+        """
         self.resuming, self._changed = True, self._handlers.resource.changeable
         self.old_args = self._handlers.args if self.old_args is None else self.old_args
 
@@ -225,8 +231,9 @@ class _Context(LiveContext):
             if field.shape.marker(Replace) or field in handlers.resource.id_inputs
             if equal(olds.get(field.wire), handlers.inputs.get(field.wire))
         }
-        # The server may hold the old inputs as validated, or as a refresh found them, or with a part of a failed update
-        # applied. The patch has to work on any of these.
+        # purvey does not know exactly what the server holds. It may be the old inputs after validation, the old inputs
+        # as recorded (a refresh may have changed them), or the result of a half-finished update. The patch has to be
+        # right for each of these.
         dump = Dumper(lenient=True).dump
         sides = [dump(shape, self.old_args), olds]
         if handlers.stored and handlers.stored.incomplete:

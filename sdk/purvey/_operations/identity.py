@@ -23,7 +23,8 @@ def as_id(value: object) -> str:
 def of(resource: CustomResource, state: object, known: str = "") -> str:
     """The ID of a state or of args, from the resource's `id=` template or its `id` field. It is "" if there is none.
 
-    If the ID that is already `known` has the same parts, that ID is returned with its spelling unchanged.
+    `known` is the resource's current ID. If it parses to the same parts, it is returned as it is, even if the template
+    would spell the ID differently.
     """
     fields = resource.id.fields if resource.id else [f for f in resource.outputs.type.fields if f.name == "id"]
     with suppress(DumpError):
@@ -51,8 +52,9 @@ def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Proper
     missing = {part.name for part in template.fields} - known.keys()
     if not missing:
         return known
-    # The `id` field is the only part that is never among the outputs. So an ID from before the template is taken to be
-    # that field's whole value.
+    # The resource may have been created before it had an `id=` template. Its whole ID is then the value of the state's
+    # `id` field, which is the one field that the outputs never hold. `earlier` has the parts under that assumption. It
+    # is used if the ID does not match the template, or contradicts the outputs.
     earlier = known | {"id": _typed(resource, id)} if missing == {"id"} and known else None
     try:
         parsed = template.parse(id)

@@ -11,14 +11,14 @@ from purvey._values import wire
 from purvey._values.model import Properties
 
 MAX_BYTES = 4_000_000
-"""The limit on a failed resource's state.
+"""The largest state that can be recorded for a failed resource.
 
-The state travels in a gRPC trailer, and an oversized one is lost with the ID.
+The state travels in a gRPC trailer together with the ID. If the trailer is too large, both are lost.
 """
 
 
 def guard(handlers: Handlers, inputs: Inputs, engine_id: str | None = None) -> None:
-    """Arranges that any failure from now until the reply is built records the handlers' last checkpoint."""
+    """Makes the operation report the handlers' last checkpoint if it fails at any time before its reply is built."""
     handlers.operation.left_behind = lambda: _record(handlers, inputs, engine_id)
 
 

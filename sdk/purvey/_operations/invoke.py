@@ -26,7 +26,8 @@ def run(
 ) -> Properties:
     """Validates the arguments, calls `bound`, and returns its result as outputs.
 
-    With `tainted` the whole result is secret, because nothing tells which part of it came from a secret.
+    `tainted` makes the whole result secret. It is for a call that was given a secret, since purvey cannot know which
+    parts of the result were made from that secret.
     """
     parameters = arguments.validated(operation, function.arguments, values)
     try:

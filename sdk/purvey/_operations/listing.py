@@ -63,7 +63,7 @@ def list_ids(
     filters = arguments.validated(operation, resource.filters, arguments.prepared(operation, resource.filters, query))
     start, paused, subject = int(continuation or 0), operation.instance.listings, (resource.token, sort_key(query))
     paged = page_size > 0 and not 0 < limit <= page_size
-    # One more than the page holds shows whether there is a next one.
+    # Fetch one result more than the page holds, to find out whether there is a next page.
     count = page_size + 1 if paged else limit if limit > 0 else None
 
     def fetch() -> tuple[_Listing, list[Any]]:

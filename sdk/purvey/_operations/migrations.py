@@ -85,10 +85,11 @@ def _losses(shape: Shape, before: Value, after: Value, path: Path) -> Iterator[P
 
 
 def _with_secrets(before: Properties, after: Properties) -> Properties:
-    """Marks the secrets in `after`, the result of a migration, which saw the values of `before` without their marks.
+    """Puts the secret marks back on `after`, the result of a migration. The migration saw `before` without its marks.
 
-    A value is secret if it is in a secret's place or has a secret's text. A new value is also secret if it may have
-    been made from a secret: it contains a secret or is a piece of one, or some secret's text has vanished.
+    A value is marked if `before` had a secret at the same path, or a secret with the same text. A value that `before`
+    did not have is also marked if it may have been made from a secret. That is assumed if the value contains a secret
+    or is a piece of one, or if the text of any secret is missing from `after`.
     """
     if not has_secret(before):
         return after

@@ -64,7 +64,10 @@ def _not_data(value: object) -> NoReturn:
 
 
 def _surely_too_large(source: object) -> bool:
-    """A quick test for a huge source, which would be slow to encode. It adds up the least that each part will take."""
+    """Whether the source is certain to exceed MAX_BYTES. This avoids encoding a huge source, which would be slow.
+
+    It adds up a lower bound on the size of each part, so False does not mean that the source fits.
+    """
     size, parts = 0, [source]
     for part in parts:
         if isinstance(part, BaseModel) or dataclasses.is_dataclass(part):

@@ -1,4 +1,7 @@
-"""Predicts the outputs of a create or update without running it. An output that `up` might contradict is unknown."""
+"""Predicts the outputs of a create or update without running it.
+
+An output is predicted as unknown whenever the real operation might give a different value.
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -95,7 +98,7 @@ class _Forecast:
         if isinstance(state, Record) and isinstance(inputs, Record) and (echoed or type(stored) is dict):
             return self.record(state, inputs, new, stored, path, echoed)
         old = at(self._olds, path)
-        # A server that changed the last value, or added to it, may well do so again.
+        # If the stored output differs from the old input, the server altered that input, and may alter the new one too.
         altered = (
             stored is not UNKNOWN and (old is not None or isinstance(inputs, Map)) and not same(inputs, old, stored)
         )
@@ -103,7 +106,7 @@ class _Forecast:
             return UNKNOWN
         if isinstance(inputs, Map) or (isinstance(inputs, Array) and not (inputs.unordered or inputs.marker(Key))):
             if isinstance(inputs, Map) and isinstance(inputs.key, Scalar):
-                return UNKNOWN  # Its keys may come back spelt otherwise.
+                return UNKNOWN  # Keys such as dates or UUIDs may come back with a different spelling.
             entries = stored if type(stored) is dict else {}
             return map_parts(
                 inputs,
@@ -156,7 +159,10 @@ class _Forecast:
 
 @cache
 def _inherits(field: Field, twin: Field) -> bool:
-    """Whether a state field shares its declaration with the input `twin`, and has no validator added."""
+    """Whether a state field and its input `twin` come from one declaration, such as a field of a shared base class.
+
+    The answer is False if the two have different field validators.
+    """
     if {found.cls_var_name for found in field.validators} != {found.cls_var_name for found in twin.validators}:
         return False
     mine, theirs = field.member.owner, twin.member.owner

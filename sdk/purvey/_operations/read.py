@@ -55,10 +55,10 @@ def _refresh(operation: Operation, resource: CustomResource, request: ResourceRe
             return None
         id, outputs = found
         incomplete = incomplete and Incomplete.WHOLE_STATE
-    # The state of an incomplete resource has not reached its inputs yet, and that difference is not drift.
+    # An incomplete resource's state may differ from its inputs because the work is unfinished. That is not drift.
     drifted = {} if incomplete else drift(resource.inputs, resource.outputs, recorded, stored.outputs, outputs)
-    # A generated value that has drifted loses its mark, so that the next Check generates a new value. Otherwise Check
-    # would copy the drifted value, and the drift would never be corrected.
+    # If a generated input has drifted, its path is removed from `generated`, so that the next Check generates a new
+    # value. Otherwise Check would copy the drifted value, and the drift would never be corrected.
     lined_up = stored.inputs.in_order_of(resource.inputs, recorded | drifted)
     places = {text: paths.parse(text) for text in lined_up.generated}
     moved = {
@@ -70,7 +70,7 @@ def _refresh(operation: Operation, resource: CustomResource, request: ResourceRe
 
 
 def _owner(resource: CustomResource, key: str) -> Record | None:
-    """The class that declares a value which a `.get` passed."""
+    """The model that declares `key`, a property that was passed to `.get`: the lookup, the state or the args."""
     records = (resource.lookup, resource.outputs, resource.inputs)
     return next((record for record in records if record and key in record.type.by_wire), None)
 
@@ -92,7 +92,7 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
         if owner := _owner(resource, key):
             given |= operation.secrets.admit(owner, {key: value})
     handlers = Handlers(operation, resource, id=request.id, lookup=_lookup(resource, given))
-    handlers.id_parts()  # Refuses an ID of the wrong form.
+    handlers.id_parts()  # Raises if the ID does not match the `id=` template.
     try:
         state = handlers.call("read", request.id, None)
     except (AttributeError, TypeError) as error:
@@ -108,17 +108,19 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
     )
     # If the program omits an input with a default factory, Check has to keep the imported value and not make another.
     inputs = Inputs(values, frozenset({WILDCARD} if has_factories(resource.inputs) else ()))
-    # What a `.get` passed as a secret stays one, as if it had been stored so.
+    # A value that was passed to `.get` as a secret must be secret in the reply too. The reply copies secret marks from
+    # the report's stored resource, so the passed values are presented as one.
     state_given = {key: value for key, value in given.items() if key in resource.outputs.type.by_wire}
     passed = Stored(request.id, Inputs(given), state_given) if given else None
     return Report(id or request.id, outputs, inputs, passed, values | _unset(resource, values, unread), unread=unread)
 
 
 def _unset(resource: CustomResource, inputs: Properties, unread: set[Path]) -> Properties:
-    """A null for each input that the real object lacks, where a missing key would be taken for the input's default.
+    """Returns a null for each input that has a default, but has no value in the real object.
 
-    A program cannot ask for such an input to have no value. So the null is recorded only where an update in place can
-    set the default.
+    Without the null, Diff would assume that the object has the default. With it, Diff sees a change from no value to
+    the default. A program cannot avoid that change, because omitting the input also gives the default. So the null is
+    left out if the change would replace the resource.
     """
     return {
         key: None

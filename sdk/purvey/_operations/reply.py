@@ -1,4 +1,7 @@
-"""Prepares a resource's values for the engine. Every reply gets its secrets, asset contents and stored marks here."""
+"""Prepares a resource's values for the engine.
+
+For every reply, this module marks the secrets, restores the contents of assets, and adds keys such as `__version`.
+"""
 
 from collections.abc import Collection
 from dataclasses import field
@@ -83,7 +86,7 @@ def sealed(
         outputs = {key: _derived(part(shape, key), value, hidden) for key, value in outputs.items()}
     known = _known(operation, resource, report)
     outputs = backstop(operation, shape, outputs, known, warn=warn)
-    # The server may have respelt a secret, and an error or a later log line may quote that.
+    # The server may return a secret in a different spelling. Learn that spelling too, so that messages mask it.
     operation.secrets.learn(outputs)
     in_template = any(has_secret(inputs.get(found.wire)) for found in resource.id_inputs if found)
     if warn and not report.stored and (in_template or known.finds(report.id)):
@@ -94,8 +97,8 @@ def sealed(
 def _known(operation: Operation, resource: CustomResource, report: Report) -> Redactor:
     """The secrets to search outputs for: those in the inputs, in the config and in outputs that are declared secret.
 
-    Stored secrets count too. An output that is secret only by association is left out, or it would make other outputs
-    secret in turn.
+    Secrets in the stored inputs and outputs count too. An output that is marked secret but not declared so is left out.
+    For example, a URL is marked if it `DependsOn` a secret, but other outputs that contain the URL are not.
     """
 
     def among(inputs: Properties, outputs: Properties) -> set[str]:
@@ -137,10 +140,10 @@ def backstop(
 def _with_undeclared(
     operation: Operation, resource: CustomResource, outputs: Properties, stored: Properties, *, warn: bool
 ) -> Properties:
-    """Adds to `outputs` each stored output that no field declares.
+    """Adds to `outputs` each stored top-level output that no field declares.
 
     Such an output may be the only copy of its value, so it stays until a migration removes it. An undeclared field
-    inside another output is dropped with a warning, since nothing tells what became of the object around it.
+    inside another output is dropped with a warning, because the object that held it may have changed or gone.
     """
     found = [path for path in undeclared(resource.outputs, stored) if path != ("id",)]
     if warn and (lost := [paths.render(path) for path in found if path[1:] and at(outputs, path) is None]):

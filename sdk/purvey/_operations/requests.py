@@ -23,7 +23,10 @@ class CheckRequest:
 
 @frozen()
 class ResourceRequest:
-    """A request about one custom resource. `inputs` and `outputs` are what the stack holds, marks included."""
+    """A request about one custom resource.
+
+    `inputs` and `outputs` are what the stack holds, including purvey's own keys such as `__version`.
+    """
 
     id: str = ""
     inputs: Properties | None = None

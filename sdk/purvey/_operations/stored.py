@@ -45,9 +45,9 @@ class Incomplete(StrEnum):
 class Inputs:
     values: Properties
     generated: frozenset[str] = frozenset()
-    """The paths of the values from `AutoName` or a default factory.
+    """The paths of the input values that came from `AutoName` or a default factory.
 
-    `*` stands for all that a factory could have made.
+    The entry `*` means that the paths are not known, so every field with a default factory counts as generated.
     """
 
     def in_order_of(self, shape: Record, other: Properties) -> "Inputs":
@@ -72,7 +72,9 @@ class Stored:
     unread: Collection[Path] | None = None
     """Path patterns of the inputs that an import could not read.
 
-    From an import until the first update, it is a collection even if it is empty. That shows that the import is recent.
+    From an import until the first update, this is not None even if it is empty. Diff uses that to tell that the
+    resource has just been imported. With an old engine that sends no recorded inputs, it has the inputs that the state
+    lacks.
     """
     outdated: bool = False
     """Whether the stored outputs have an old state version, or have their `Private` fields in the wrong place."""
@@ -89,8 +91,9 @@ def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
         return Inputs(
             with_references(resource.inputs, migrate(resource, "inputs", values, version)), frozenset({WILDCARD})
         )
-    # The engine is asking what would happen if some stored inputs changed, and has made those unknown. A migration must
-    # not see unknowns and may rename them, so it is skipped and the inputs all count as unknown.
+    # Some stored inputs are unknown, because the engine is asking what would happen if they changed. A migration must
+    # not be given unknowns, so it is skipped. Without it, no stored value can be trusted, so all become unknown. If an
+    # unknown is under a key that no field has, the migration may rename it to any field, so every field is unknown.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
 
@@ -104,7 +107,7 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
             f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know; upgrade the provider"
         )
     outputs = entries(joined(_unmarked(marked), marked.get(PRIVATE)))
-    # A field that has become Private since, or ceased to be, has to move.
+    # The outputs also need rewriting if a field has gained or lost the `Private` marker since they were stored.
     outdated = version != resource.version or not equal(private_part(resource.outputs, outputs), marked.get(PRIVATE))
     if level != Incomplete.NO_STATE:
         before, outputs = outputs, migrate(resource, "state", outputs, version)
@@ -120,11 +123,11 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     if request.inputs is None or (unread and version != resource.version):
         derived = project_fields(resource.inputs, resource.outputs, outputs, implied)
         unread = implied
-    # An old engine sends no recorded inputs, so the state has to stand for them.
+    # An old engine sends no recorded inputs, so they are worked out from the state.
     inputs = Inputs(derived) if request.inputs is None else open_inputs(resource, request.inputs)
     inputs = Inputs(operation.secrets.admit(resource.inputs, inputs.values), inputs.generated)
-    # Fields that were declared secret after they were stored are masked too. The marked copy is discarded, because Diff
-    # has to see that the stack holds them in clear.
+    # Learn the values of fields that were declared secret after they were stored, so that messages mask them. `admit`
+    # returns a marked copy. That copy is not used, because Diff has to see that the stack holds the values in clear.
     operation.secrets.admit(resource.outputs, outputs)
     return Stored(
         str(marked.get(RENAMED) or request.id),
@@ -143,7 +146,8 @@ def mark_inputs(resource: CustomResource, values: Properties, generated: Iterabl
     """
     marks: Properties = {VERSION: resource.version} if resource.version > 1 else {}
     if texts := sorted(generated):
-        # A path into a secret may hold its keys.
+        # A path can contain the keys of a secret map, so the list is secret if a path leads into an input with a
+        # secret.
         entered = {str(path[0]) for path in map(paths.parse, texts) if len(path) > 1}
         marks[GENERATED] = secret([*texts]) if any(has_secret(values.get(key)) for key in entered) else [*texts]
     return {**values, **marks}
@@ -156,9 +160,10 @@ def mark_outputs(
     unread: Collection[Path] | None = None,
     renamed: str | None = None,
 ) -> Properties:
-    """Adds purvey's marks to outputs, and moves the `Private` fields under their mark.
+    """Adds purvey's marks to outputs, and moves the `Private` fields under `__private`.
 
-    Only a resource that needs format 2 is stored in it, so that an earlier purvey can still open the other resources.
+    `__format: 2` is written only if the resource has `__private` or `__id`. An earlier purvey refuses that format, and
+    can still open every other resource.
     """
     newer = {PRIVATE: private_part(resource.outputs, values), RENAMED: renamed}
     marks: Properties = {key: value for key, value in newer.items() if value is not None}

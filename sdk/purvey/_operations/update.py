@@ -25,7 +25,8 @@ def update(operation: Operation, resource: CustomResource, request: ResourceRequ
     stored, news, id = plan.stored, plan.news, plan.stored.id
     given = [change.path for change in (*plan.changes, *plan.noted)]
     unread = [pattern for pattern in stored.unread or () if not any(paths.covers(pattern, path) for path in given)]
-    # If purvey finds nothing to do at all, the engine has a reason of its own for the update, so the handler runs.
+    # Skip the handler if the only work is to change what the stack records. If the plan is entirely empty, the engine
+    # has a reason of its own for the update, so the handler does run.
     if (plan.noted or plan.rewrite or "update" not in resource.handlers) and not (plan.changes or stored.incomplete):
         outputs = _noted(resource, plan, stored.outputs)
     elif request.preview:
@@ -56,7 +57,7 @@ def _run(operation: Operation, resource: CustomResource, plan: Plan, engine_id: 
         )
 
     state = operation.retrying(attempt)
-    # The resource has changed by now, so even an invalid state goes on record.
+    # The real object has changed by now. Save a checkpoint, so that the stack records the state even if it is invalid.
     id = _new_id(handlers, plan, state)
     handlers.saved = id, state
     outputs = handlers.dump_state("update", state)[1]
@@ -74,7 +75,8 @@ def _new_id(handlers: Handlers, plan: Plan, state: object) -> str:
     """The resource's ID after an update that returned `state`.
 
     Some providers keep the API's own ID in the state's `id` field, and give Pulumi a different ID, which must not
-    change. So a new ID is accepted only if an `id=` template or a checkpoint gives it, or a changed input explains it.
+    change. So a new ID is accepted only if it comes from an `id=` template or a checkpoint, or follows a changed input.
+    For example, the ID may go from `org/a` to `org/b` when an input goes from `a` to `b`.
     """
     old, found = plan.stored.id, identity.of(handlers.resource, state, plan.stored.id)
     edits = ((as_id(unwrap(change.old)), as_id(unwrap(change.new))) for change in plan.changes)
@@ -93,7 +95,7 @@ def _new_id(handlers: Handlers, plan: Plan, state: object) -> str:
 
 
 def _noted(resource: CustomResource, plan: Plan, outputs: Properties) -> Properties:
-    """`outputs` with the values of the plan's `noted` changes, wherever the state has an empty field for them."""
+    """Copies the new value of each change in `plan.noted` into `outputs`, if the state's field for it is None."""
     for change in plan.noted:
         outputs = entries(_copied(resource.outputs, resource.inputs, outputs, plan.news.values, change.path))
     return outputs

@@ -34,7 +34,7 @@ def verify(
     actual = project_fields(shape, state, outputs, unread)
     if actual == inputs:
         return
-    # The server was sent the inputs as the validators left them.
+    # Compare with the inputs after validation, because those are the values that the handler was given.
     wanted = entries(Dumper(lenient=True).dump(shape, handlers.args)) if shape.may_rewrite else inputs
     excused = [*unread, *(plan.ignored if plan else ())]
     comparer = Comparer(is_first=lambda path: paths.any_covers(unread, path))
@@ -48,13 +48,13 @@ def verify(
     now = align(shape, actual, wanted, guess=True)
     astray = differences(now)
     asked = {change.path for change in plan.changes} if plan else set()
-    # An input that was never given is the server's to fill in.
+    # The server may choose a value for an `Enforced` input that has none, unless this update removed the value.
     if broken := [change for change in astray if change.enforced and (change.new is not None or change.path in asked)]:
         hidden = {key for values in (inputs, actual) for key, value in values.items() if has_secret(value)}
         raise ProviderError("; ".join(_describe(change, change.path[0] in hidden) for change in broken))
 
-    # The server may have respelt a value or sorted a list. So a write counts as ignored only if the state still has its
-    # earlier value or, after a create, the default.
+    # A difference alone does not show that the server ignored a write, since it may have respelt a value or sorted a
+    # list. So warn only if the state still has its earlier value or, after a create, the default.
     if before is None or plan is None:
         defaults = {key: static_default(field) for key, field in shape.type.settable.items()}
         keys = {str(change.path[0]) for change in differing} & inputs.keys()
@@ -84,7 +84,10 @@ def _outside_lists(path: Path) -> Path:
 
 
 def _describe(change: Change, hidden: bool) -> str:
-    """Words one difference. `hidden` masks both values, for an input with a secret that may have moved to any part."""
+    """Describes one difference, for an error message.
+
+    `hidden` masks both values. It is set if any part of the input is secret, since the server may have moved that part.
+    """
     actual, wanted = (MASK if hidden else json.dumps(reveal(v), default=repr) for v in (change.old, change.new))
     path = tuple(takewhile(lambda step: not (hidden and type(step) is MapKey), change.path))
     return f"{paths.render(path)} should be {wanted}, but the server has {actual}"

@@ -13,7 +13,8 @@ from purvey._types.shapes import Record
 
 _LANGUAGES: Mapping[str, Json] = {
     "csharp": {},
-    # Go's code for nested defaults does not compile for a required plain object, and the provider applies them anyway.
+    # `disableObjectDefaults` is set because Go's generated code for nested defaults does not compile for a required
+    # plain object. The provider applies those defaults anyway.
     "go": {"disableObjectDefaults": True, "generateResourceContainerTypes": True},
     "java": {},
     "nodejs": {},
@@ -53,7 +54,8 @@ def _sorted(members: Json) -> Json:
 
 def _config(config: Config, writer: TypeWriter) -> Json:
     inputs = writer.fields(config.shape.type.fields, Role.CONFIG)
-    # The engine reports a provider's inputs as its outputs, and Pulumi's schema loader keeps only the strings there.
+    # The engine reports a provider's inputs as its outputs, but Pulumi's schema loader drops every provider output that
+    # is not a string. So only the string fields are listed as outputs.
     strings = [field for field in config.shape.type.settable.values() if getattr(field.shape, "type", "") == "string"]
     provider = {
         "description": docstrings.of_class(config.cls),

@@ -58,7 +58,8 @@ class TypeWriter:
 
     def dependencies(self) -> list[Json]:
         """Returns the schema's `dependencies`: the other packages that the references written so far point to."""
-        # An SDK may know more of a package than a `ref=` does, such as where to download it.
+        # If a package is listed twice, keep the entry with more detail. An entry from an installed SDK may have the
+        # download address, which one from a `ref=` lacks.
         fullest = {(it.name, full_version(it.version)): it for it in sorted(self._dependencies, key=_detail)}
         return [json.loads(entry) for entry in sorted(dependency.entry for dependency in fullest.values())]
 
@@ -170,7 +171,10 @@ def _detail(dependency: Dependency) -> tuple[int, str]:
 
 
 def _main_role(named: NamedType) -> Role:
-    """Chooses the role in which to write a type that is used in several. Outputs and functions accept any form."""
+    """Chooses the role in which to write a type that is used in several roles.
+
+    Inputs and config take priority, because outputs and functions work with the type as written for any role.
+    """
     order = (Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT, Role.COMPONENT_INPUT, Role.ARGUMENT)
     return Role.OUTPUT if named.output_only else next((role for role in order if role in named.roles), Role.ARGUMENT)
 

@@ -69,7 +69,8 @@ def _is_choice(annotation: Any) -> bool:
 def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
     """Rewrites a resolved annotation so that pydantic can validate it.
 
-    A class that pydantic cannot read gets a `Mirror`. Where an Output is allowed, it passes before any constraint runs.
+    A class that pydantic cannot read gets a `Mirror`. Where the annotation allows an Output, an Output is accepted
+    without being checked against the constraints.
     """
     bare, metadata = split(annotation)
     if kind_of(bare) in _MIRRORED:

@@ -68,7 +68,10 @@ def evaluate(annotation: Any, scope: Scope) -> Any:
 
 
 def _home(annotation: Any, scope: Scope) -> Scope:
-    """Returns the scope of the module that a forward reference names. An inherited TypedDict key needs that module."""
+    """Returns the scope in which to evaluate `annotation`: that of its own module, if it records one, or else `scope`.
+
+    A forward reference in a TypedDict records its module, which matters if a class in another module inherits the key.
+    """
     module = getattr(annotation, "__forward_module__", None)
     return replace(scope, module=module_names(module)) if module else scope
 

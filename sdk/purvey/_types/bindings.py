@@ -50,7 +50,8 @@ def bind_names(target: Any, frame: FrameType) -> None:
             part = written.pop()
             if isinstance(part, str | ForwardRef):
                 for name in _NAME.findall(part if isinstance(part, str) else part.__forward_arg__):
-                    # The decorator runs before the target's own name is given to it.
+                    # Skip the target's own name. Python binds it only after the decorator has run, so any value that it
+                    # has now is an earlier one.
                     if name not in bound and name in names and name != getattr(target, "__name__", None):
                         bound[name] = names[name]
                         written.append(names[name])

@@ -228,7 +228,8 @@ class Reader:
         return ResourceShape(cls=cls, token=token, dependency=dependency)
 
     def _scalar(self, cls: Any, metadata: Sequence[Any]) -> Scalar:
-        writers = (*_ENCODINGS, pydantic.PlainSerializer, pydantic.WrapSerializer)  # pydantic imports them when named.
+        # pydantic imports its serializer classes at first use. They are named here so that start-up does not load them.
+        writers = (*_ENCODINGS, pydantic.PlainSerializer, pydantic.WrapSerializer)
         encoding = tuple(item for item in metadata if isinstance(item, writers))
         if getattr(cls, "__module__", None) == "pydantic.types":
             cls = _CONSTRAINED.get(cls.__name__, cls)

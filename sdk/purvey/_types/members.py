@@ -185,7 +185,7 @@ def _declarer(cls: type, name: str) -> type:
 
 
 def _model_members(cls: Any, local: Mapping[str, Any]) -> Iterator[Member]:
-    if cls.__pydantic_root_model__:  # Naming RootModel would import it, and that builds a validator.
+    if cls.__pydantic_root_model__:  # Testing against `RootModel` would import it, which builds a validator.
         raise Unsupported(f"{cls.__name__} is a RootModel; use the type that it wraps, with `Annotated` for validators")
     unfinished = None
     if not cls.__pydantic_fields_complete__:
@@ -220,7 +220,8 @@ def _annotated_members(annotation: Any, cls: Any, kind: Kind | None, local: Mapp
     if kind is Kind.DICT:
         names = sdks.wire_names(cls)
         for name, written in own_annotations(cls).items():
-            # A TypedDict copies its bases' annotations, so a key came from the smallest class that lists it.
+            # A TypedDict's annotations include those of its bases. So the class that declared a key is the one with the
+            # fewest annotations among those that have the key.
             owner = [base for base in arguments if name in own_annotations(base)]
             declarer = min(owner, key=lambda base: len(own_annotations(base)))
             scope = class_scope(declarer, local, arguments.get(declarer))

@@ -70,5 +70,5 @@ def reference_class(annotated: Any) -> type[Reference]:
     """Returns a Reference class whose instances also pass pydantic's instance check for an annotated SDK class."""
     if annotated is None or issubclass(annotated, Referable):
         return Reference
-    # None hides the SDK's read-only properties of these names, which promise Outputs.
+    # The SDK's class has read-only `urn` and `id` properties for Outputs. None overrides them, so they can be set.
     return type(annotated.__name__, (Reference, annotated), {"urn": None, "id": None})

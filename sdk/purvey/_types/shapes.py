@@ -102,7 +102,7 @@ class Scalar(Shape):
     type: JsonType
     cls: Any
     encoding: tuple[Any, ...] = ()
-    """The metadata that changes how it is written, as Base64Bytes has."""
+    """The metadata that changes how the value is written, such as the encoder in `Base64Bytes`."""
 
     @cached_property
     def codec(self) -> TypeAdapter[Any]:

@@ -17,7 +17,7 @@ def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
     """
 
     def define(cls: type[T]) -> type[T]:
-        cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` would work out a signature to use as one.
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Without a docstring, `dataclass` spends time making one.
         return dataclass(cls, eq=False, repr=False, kw_only=kw_only)
 
     return define

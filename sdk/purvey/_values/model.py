@@ -55,7 +55,7 @@ else:
         def __repr__(self) -> str:
             return "UNKNOWN"
 
-        __reduce__ = __repr__  # A copy is the same object.
+        __reduce__ = __repr__  # Makes `copy` and `pickle` return the one UNKNOWN object.
 
     UNKNOWN = Unknown()
 

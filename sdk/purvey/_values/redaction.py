@@ -13,15 +13,16 @@ from purvey._values.walk import leaves, specials
 MASK = "[secret]"
 
 _HEAD = 4
-"""Spellings of secrets are indexed by this many leading characters.
+"""The index groups the spellings of secrets by this many leading characters.
 
-A shorter secret is masked only as a whole word, or it would take pieces out of ordinary words.
+A secret that is shorter than this is masked only as a whole word. Otherwise parts of ordinary words would be masked.
 """
 
 _FEW = 64
 """Up to this many entries, searching for each is quicker than using the index."""
 
-# pydantic quotes the offending value, shortened, so that no search for the whole secret finds it.
+# pydantic's errors quote the invalid value, and may shorten it. A search for the whole secret would miss the shortened
+# form, so `mask` removes the quotation.
 _PYDANTIC_INPUT = re.compile(r"input_value=.*, input_type=")
 
 
@@ -87,8 +88,8 @@ class Redactor:
     def _candidates(self, head: str, text: str) -> Iterable[str]:
         """The spellings that start with `head` and may be in `text`.
 
-        A service's tokens often share their first characters, but have few different lengths. So a large group is
-        searched by cutting pieces of those lengths out of the text.
+        Many secrets can share a head, as API tokens with one prefix do, but they have few different lengths. So for a
+        large group, this cuts a piece of each length from `text` wherever `head` occurs, and looks the pieces up.
         """
         forms = self._by_head[head]
         if len(forms) <= _FEW:
@@ -130,8 +131,8 @@ def mask(text: str, *redactors: Redactor) -> str:
 def _masked(text: str, redactors: Iterable[Redactor]) -> str:
     forms = {form for redactor in redactors for form in redactor.present(text)}
     parts, done = [], 0
-    # Secrets that overlap get one mask. An existing `[secret]` is a span too, so that a secret which is a part of that
-    # word is not masked inside it.
+    # Secrets that overlap get one mask. Each `[secret]` that is already in the text counts as a match too, so that a
+    # secret such as "secret" does not turn it into `[[secret]]`.
     for start, end in sorted(span for form in (*forms, MASK) for span in _spans(form, text)):
         if start >= done:
             parts += [text[done:start], MASK]
@@ -150,7 +151,7 @@ def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _spellings(text: str) -> set[str]:
-    """The forms in which code commonly prints a string, and those that it has once a URL is decoded."""
+    """The forms in which a string may appear in a message: as it is, escaped by `repr` or JSON, or in a decoded URL."""
     return {
         text,
         repr(text)[1:-1],

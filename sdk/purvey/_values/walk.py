@@ -143,7 +143,8 @@ def equal(a: Value, b: Value) -> bool:
     if isinstance(a, Asset | Archive):
         return isinstance(b, type(a)) and _same_content(a, b)
     if type(a) is not type(b) and ResourceValue in (type(a), type(b)):
-        # An engine without references stored a bare ID, which in a union or an `Any` cannot be told from text.
+        # An engine without resource references stores only the ID. In a union or an `Any` that ID stays a plain string,
+        # so a string equals a reference that has the same ID.
         return str in (type(a), type(b)) and bool(without_references(a) == without_references(b))
     if type(a) is ResourceValue and type(b) is ResourceValue:
         # Where the type declares a reference, a bare ID has been converted to a reference with no URN.

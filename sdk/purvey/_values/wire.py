@@ -96,10 +96,11 @@ def decode_value(value: struct_pb2.Value, learn: Learner, levels: int = MAX_DEPT
     if not levels or not marks:
         raise _TooDeep("a value is nested too deeply")
     levels -= 1
-    # Plain loops: before Python 3.12 a comprehension is a call, and makes cells of the names that it uses.
+    # These are plain loops for speed. Before Python 3.12 a comprehension is a nested function, which would turn this
+    # function's variables into slower closure variables.
     if fields is None:
         items = []
-        for item in value.list_value.values[:]:  # Iterating the field itself ends in an IndexError, which is slow.
+        for item in value.list_value.values[:]:  # The copy is faster to iterate than protobuf's own list.
             items.append(decode_value(item, learn, levels, marks))
         return items
     entries = {}
@@ -157,7 +158,8 @@ def _content(entries: Properties) -> Value:
     path, uri, digest = _text(entries, "path"), _text(entries, "uri"), _text(entries, "hash")
     if entries[SIGNATURE_KEY] == _ASSET:
         text = _text(entries, "text")
-        # The engine leaves out an empty text. Such an asset has no path or URI, and has no hash or the empty text's.
+        # The engine omits `text` when it is "". So an asset is an empty text if it has no path or URI, and its hash is
+        # missing or is the hash of "".
         if text is None and path is None and uri is None and digest in (None, EMPTY_HASH):
             text = ""
         return Asset(text=text, path=path, uri=uri, hash=digest)

@@ -14,7 +14,7 @@ _Member = Resource | Function | NamedType
 
 def member_changes(versions: Versions) -> Iterator[Change]:
     old, new = ({place: (token, it) for place, token, it in side.members()} for side in (versions.old, versions.new))
-    heirs = {alias: token for _, token, resource in versions.new.resources() for alias in resource.alias_tokens}
+    heirs = {alias: (at, token, it) for at, token, it in versions.new.resources() for alias in it.alias_tokens}
     go_names = {
         (versions.old.module(token), member_name(token)): place
         for place, (token, member) in old.items()
@@ -25,7 +25,9 @@ def member_changes(versions: Versions) -> Iterator[Change]:
     for place in old.keys() - new.keys():
         token, member = old[place]
         if isinstance(member, Resource) and token in heirs:
-            yield Change(True, place, f"renamed to {heirs[token]}; its alias keeps stacks working, but not programs")
+            at, renamed, heir = heirs[token]
+            yield Change(True, place, f"renamed to {renamed}; its alias keeps stacks working, but not programs")
+            yield from _properties(versions, place, member, at, heir)
         elif isinstance(member, NamedType) and not _use(versions.old, token, member):
             yield Change(False, place, "removed; nothing referred to it")
         else:
@@ -73,7 +75,11 @@ def _resource(versions: Versions, place: Place, old: Resource, new: Resource) ->
     if (old.list_inputs is None) != (new.list_inputs is None):
         gone = new.list_inputs is None
         yield Change(gone, (*place, "listInputs"), "can no longer be listed" if gone else "can now be listed")
-    for before, after in zip(groups_of(place, old), groups_of(place, new), strict=True):
+    yield from _properties(versions, place, old, place, new)
+
+
+def _properties(versions: Versions, was_at: Place, old: Resource, now_at: Place, new: Resource) -> Iterator[Change]:
+    for before, after in zip(groups_of(was_at, old), groups_of(now_at, new), strict=True):
         use: set[Direction] = {"output" if before.role == "output" else "input"}
         if before.role == "filter" and old.list_inputs is None:
             use = set()

@@ -147,6 +147,9 @@ class Computed(Marker):
     Omitting the input is never a change, whatever value the server chose. Declare the field as `T | None`, with no
     default other than `None`.
 
+    `update` gets `None` for an omitted input. If the API resets the fields that an update leaves out, send the value
+    from `state`.
+
     To declare the field as `T` in the state without upsetting pyright, put the other shared fields in a third class
     that both the args and the state inherit.
     """

@@ -110,7 +110,8 @@ class RestResource(Resource[A, S]):
     update_sends: ClassVar[Literal["inputs", "everything", "patch"]] = "inputs"
     """What the body of an update holds.
 
-    - `"inputs"`, the default, sends the inputs that are set, and null for an input that was removed.
+    - `"inputs"`, the default, sends the inputs that are set, and null for an input that was removed. It leaves out a
+      `Computed` input that is not set.
     - `"everything"` also sends the server's present values for the other fields. Use it for an API that resets the
       fields that an update leaves out.
     - `"patch"` sends `context.patch()` as a JSON merge patch.
@@ -191,7 +192,11 @@ class RestResource(Resource[A, S]):
         return _http.pages(self.api, self._build(route, values or {}, query, None), paging)
 
     def create(self, args: A) -> S:
-        """Creates the object and reads it back. The handler fails if it finds that the object existed already."""
+        """Creates the object and reads it back. The handler fails if it finds that the object existed already.
+
+        It calls `checkpoint` as soon as it knows the ID. So an override can call `super().create(args)` and then do
+        more work, and a failure in that work leaves no orphan.
+        """
         self._check_routes()
         given = dict(vars(args))
         known = {name: given[name] for name in self._identity if given.get(name) is not None}
@@ -488,9 +493,13 @@ class RestResource(Resource[A, S]):
         state = self._read_back(ids, written)
         kept = (name for name in names - ids.keys() if name in self._state_fields and getattr(args, name) is None)
         left = (name for name in kept if fields[name].shape.marker(Computed))
-        if reset := sorted(name for name in left if getattr(now, name) and not getattr(state, name)):
+        values = {name: (getattr(now, name), getattr(state, name)) for name in left}
+        # An API may spell "nothing" in several ways, so a change between two empty values does not count.
+        if reset := sorted(name for name, (old, new) in values.items() if old not in (None, new) and (old or new)):
             log.warning(
-                "the update also cleared %s; to keep such fields, set update_sends to 'everything'", ", ".join(reset)
+                "the update also changed %s, which the program does not set; if the API resets the fields that an "
+                "update leaves out, set update_sends to 'everything'",
+                ", ".join(reset),
             )
         return state
 

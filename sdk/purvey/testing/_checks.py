@@ -32,6 +32,11 @@ READS = ("refresh", "import")
 """The steps that read the resource instead of giving it inputs."""
 
 _RESPELT = "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it."
+_UNFORESEEN = (
+    "Where the server respells an input, mark it Compare(...), or drop it in a preview handler.\n"
+    "Where an update resets a Computed input that was omitted, send the stored value too "
+    "(in a RestResource, set update_sends = 'everything')."
+)
 _UNSETTLED = "Imported and refreshed values are validated again, so a second pass must leave them unchanged."
 _UNWRITTEN = "Send the new value, also when it is None or empty, or mark an input that cannot change with Replace()."
 
@@ -213,7 +218,7 @@ class Life:
             self._fail("preview", f"the preview planned {_planned(plan)}, but up did {_planned(done)}")
         found = list(broken(self.resource.outputs, unmarked(plan.entry.outputs), unmarked(done.entry.outputs)))
         if found:
-            hint = "Where the server respells an input, mark it Compare(...), or drop it in a preview handler."
+            hint = _UNFORESEEN
             marked = all(difference.note for difference in found)
             self._fail(
                 "preview", "up did not give what the preview showed", table(found, "preview", "up"), hint * (not marked)

@@ -150,6 +150,16 @@ def test_wording_and_order():
     ]
 
 
+def test_a_renamed_resource_is_compared_with_the_one_that_has_its_alias():
+    old = edited({"resources p:index:Bag": {"inputProperties": {"size": STRING, "kept": STRING}}})
+    sack = {"aliases": ["p:index:Bag"], "inputProperties": {"volume": STRING, "kept": STRING}}
+    found = [str(change) for change in compare(parse(old), parse(edited({"resources p:index:Sack": sack})))]
+    assert [line for line in found if "inputProperties" in line] == [
+        "breaking: #/resources/p:index:Bag/inputProperties/size: removed",
+        "harmless: #/resources/p:index:Sack/inputProperties/volume: added",
+    ]
+
+
 @each_public_schema
 def test_public_schemas_equal_themselves(path):
     assert compare(parse(read_document(path)), parse(read_document(path))) == []

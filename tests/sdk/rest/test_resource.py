@@ -128,7 +128,15 @@ def test_an_update_that_the_server_ignores_fails(shop, harness):
 def test_an_update_that_resets_other_fields_is_reported(shop, harness):
     harness.up(WIDGET, CUP)
     shop.answer("GET", Response(200, json={"data": shop.widgets[1] | {"state": "sold"}}))
-    assert "also cleared state" in str(harness.up(WIDGET, CUP | {"note": "new"}).logs)
+    assert "also changed state" in str(harness.up(WIDGET, CUP | {"note": "new"}).logs)
+
+
+@pytest.mark.parametrize(("after", "warned"), [("on-sale", True), ("sold", False)])
+def test_a_reset_to_the_servers_default_is_reported_too(shop, harness, after, warned):
+    harness.up(WIDGET, CUP)
+    shop.widgets[1]["state"] = after
+    shop.answer("GET", Response(200, json={"data": shop.widgets[1] | {"state": "sold"}}))
+    assert ("also changed state" in str(harness.up(WIDGET, CUP | {"note": "new"}).logs)) == warned
 
 
 def test_a_field_that_only_updates_take_is_set_after_the_create(shop):

@@ -176,7 +176,7 @@ def test_a_method_that_reads_an_attribute_from_construct_is_told_why_it_is_gone(
             return self._count
 
     harness = purvey_harness(provider)
-    with pytest.raises(OperationFailed, match="no attribute '_count'.*\nA method's `self` is rebuilt from"):
+    with pytest.raises(OperationFailed, match=r"no attribute '_count'.*\nA method's `self` is rebuilt from"):
         harness.call(Forgetful.count, on=harness.up(Forgetful))
 
 

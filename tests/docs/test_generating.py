@@ -1,6 +1,7 @@
 """Follows the two guides that generate a provider, as a reader would."""
 
 import json
+import os
 import re
 import runpy
 import shlex
@@ -18,7 +19,7 @@ def assert_prints(block, folder):
     shown = re.findall(r"^\$ purvey (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE)
     assert len(shown) == block.count("$ ")
     for line, output in shown:
-        assert purvey(*shlex.split(line), cwd=folder).stdout == output
+        assert purvey(*shlex.split(line), cwd=folder).stdout.replace(os.sep, "/") == output
 
 
 def test_from_a_schema(tmp_path):

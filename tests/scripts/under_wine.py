@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 CANNOT_RUN = {
-    "Windows has no fork": ["*::test_it_may_fork_as_it_loads"],
+    "Windows has no fork": ["*::test_it_may_fork_as_it_loads*"],
     "Windows has no SIGINT or SIGTERM to send to a process": [
         "*::test_it_does_not_finish_loading_before_it_stops[[]signal]",
         "*::test_started_by_hand_it_waits_to_be_attached",

@@ -72,7 +72,7 @@ def serve(
     engine, verbose = process.arguments
     process.catch_signals()
     logs.forward_logging(verbose=verbose)
-    _in_forked_child(logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
+    _at_fork(after_in_child=logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
     if started is None:
         streams.taken().mask = logs.mask_anywhere
     dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
@@ -119,7 +119,8 @@ class _Process:
         self._stop: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._exiting = threading.Lock()
         self._usual_handlers: dict[int, Any] = {}
-        _in_forked_child(self._release_signals)
+        self._forking = threading.local()
+        _at_fork(before=self._hold_signals, after_in_parent=self._resume_signals, after_in_child=self._release_signals)
 
     def catch_signals(self) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -130,10 +131,20 @@ class _Process:
     def _caught(self, number: int, frame: object) -> None:
         self._stop.put(number)
 
+    def _hold_signals(self) -> None:
+        """Delays signals during a fork. A new child would lose one that came before it had its usual handlers back."""
+        if sys.platform != "win32":
+            self._forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._usual_handlers)
+
+    def _resume_signals(self) -> None:
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_SETMASK, self._forking.mask)
+
     def _release_signals(self) -> None:
         """Restores the usual signal handlers in a forked child, so that SIGTERM ends a worker of `multiprocessing`."""
         while self._usual_handlers:
             signal.signal(*self._usual_handlers.popitem())
+        self._resume_signals()
 
     def listen(self, started: Callable[[int], None] | None = None, port: int = 0) -> None:
         if started is None:
@@ -173,9 +184,9 @@ class _Process:
         os._exit(0)
 
 
-def _in_forked_child(hook: Callable[[], None]) -> None:
+def _at_fork(**hooks: Callable[[], None]) -> None:
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=hook)
+        os.register_at_fork(**hooks)
 
 
 def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> None:

@@ -132,10 +132,23 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.apply(abs, [-1]) == 1
     pool.apply_async(time.sleep, [600])
 """
+ENDING_A_NEW_CHILD = """
+import os, signal, time
+
+for _ in range(20):
+    if not (child := os.fork()):
+        time.sleep(10)
+        os._exit(0)
+    os.kill(child, signal.SIGTERM)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGTERM, "the child missed its signal"
+assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+"""
 
 
-def test_it_may_fork_as_it_loads(plugin, launch, engine):
-    stub = launch(engine, program=plugin(FORKING)).stub
+@pytest.mark.parametrize("code", [FORKING, ENDING_A_NEW_CHILD], ids=["a pool", "a child that is ended at once"])
+def test_it_may_fork_as_it_loads(plugin, launch, engine, monkeypatch, code):
+    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")  # Otherwise gRPC may crash the child, as the manual warns.
+    stub = launch(engine, program=plugin(code)).stub
     assert stub.Configure(pb.ConfigureRequest(), timeout=60).acceptSecrets
 
 

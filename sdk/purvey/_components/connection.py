@@ -12,11 +12,11 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import resource_pb2_grpc
 
 from purvey._errors import NO_THREADS, BadRequest, ProviderError
-from purvey._values.wire import MAX_MESSAGE_BYTES
+from purvey._values.model import MAX_MESSAGE_BYTES, NO_PROXY
 
 T = TypeVar("T")
 
-_OPTIONS = (("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), ("grpc.enable_http_proxy", 0))
+_OPTIONS = (("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), NO_PROXY)
 
 
 class _Sent(BaseException):

@@ -10,9 +10,9 @@ import grpc
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 
 from purvey._runtime.operation import Operation
+from purvey._values.model import NO_PROXY
 
 _LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
-_OPTIONS = (("grpc.enable_http_proxy", 0),)
 
 
 class Engine:
@@ -30,7 +30,7 @@ class Engine:
             raise AttributeError(name)
 
         def call(request: Any) -> Any:
-            with grpc.insecure_channel(self._operation.instance.engine.address or "", _OPTIONS) as channel:
+            with grpc.insecure_channel(self._operation.instance.engine.address or "", [NO_PROXY]) as channel:
                 return getattr(engine_pb2_grpc.EngineStub(channel), name)(request)
 
         return call

@@ -8,6 +8,7 @@ from typing import Any
 
 import grpc
 
+from purvey._values.model import NO_PROXY
 from purvey_proto import engine_pb2
 
 _LOG_SECONDS = 10
@@ -40,7 +41,7 @@ class EngineLog:
                 self._channel[1].close()
                 self._channel = None
             if self._channel is None and self.address:
-                self._channel = self.address, grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
+                self._channel = self.address, grpc.insecure_channel(self.address, [NO_PROXY])
             return self._channel and self._channel[1].unary_unary("/pulumirpc.Engine/Log")
 
 

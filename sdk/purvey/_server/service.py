@@ -14,7 +14,7 @@ import grpc
 
 from purvey._server.admission import Admission
 from purvey._server.recordings import Recordings
-from purvey._values.model import MAX_MESSAGE_BYTES
+from purvey._values.model import MAX_MESSAGE_BYTES, NO_PROXY
 
 if TYPE_CHECKING:
     from purvey._server.dispatch import Dispatcher
@@ -116,7 +116,7 @@ def ask_for_schema(port: int, timeout: float) -> str:
     from purvey_proto import provider_pb2
 
     with grpc.insecure_channel(
-        f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+        f"127.0.0.1:{port}", [NO_PROXY, ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
     ) as channel:
         send: Any = channel.unary_unary(f"{_SERVICE}/GetSchema")
         try:

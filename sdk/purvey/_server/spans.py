@@ -9,6 +9,7 @@ from typing import Any
 import grpc
 
 from purvey._runtime.tracing import EXPORT_SECONDS, Tracing
+from purvey._values.model import NO_PROXY
 
 _SERVICE = "pulumirpc.ResourceProvider"
 _ATTRIBUTES = {
@@ -25,7 +26,7 @@ def if_asked(name: str, version: str) -> Tracing | None:
     endpoint = os.environ.get("PULUMI_OTEL_EXPORTER_OTLP_ENDPOINT")
     if not endpoint:
         return None
-    options: Any = (("grpc.enable_http_proxy", 0),)
+    options: Any = (NO_PROXY,)
     try:
         from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
 

@@ -20,6 +20,9 @@ Secret and output wrappers are counted separately, so that marking a value as se
 
 MAX_MESSAGE_BYTES: Final = 400 * 1024 * 1024
 
+NO_PROXY = ("grpc.enable_http_proxy", 0)
+"""Every gRPC channel takes this option, so that it reaches the engine or plugin without the environment's proxy."""
+
 SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
 """An object with this key stands for a secret, an output, a reference, an asset or an archive."""
 

@@ -7,7 +7,7 @@ import grpc
 from pulumi.runtime.proto import callback_pb2, callback_pb2_grpc, resource_pb2
 
 from purvey._values import wire
-from purvey._values.model import OutputValue, SecretValue, Value, secret
+from purvey._values.model import NO_PROXY, OutputValue, SecretValue, Value, secret
 from purvey._values.walk import dependencies
 from purvey.testing._plugin import struct
 from purvey.testing._results import OperationFailed
@@ -32,7 +32,7 @@ _OPTIONS = {
 """Maps each option's name in a transform request to its name in a registration."""
 _SECONDS = 120
 """The time limit of a callback. Pulumi's runtime never answers if one raises a BaseException, as `pytest.fail` does."""
-_CHANNEL = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+_CHANNEL = [NO_PROXY, ("grpc.max_receive_message_length", -1)]
 
 
 def _invoke(callback: Any, request: Any, response: Any) -> Any:

@@ -14,5 +14,11 @@ def blocks(text, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
 
 
+def commands(block):
+    """Each command of a console block, with the lines that it is said to print."""
+    parts = (part.splitlines() for part in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:])
+    return [(command, lines) for command, *lines in parts]
+
+
 def name_of(page):
     return page.relative_to(ROOT).as_posix()

@@ -3,6 +3,7 @@ import sys
 import types
 
 import purvey
+from tests.support import sdks
 
 
 def run(code, tmp_path, monkeypatch):
@@ -21,3 +22,10 @@ def run(code, tmp_path, monkeypatch):
         if name.startswith("test_") and set(parameters := inspect.signature(test).parameters) <= {"tmp_path"}:
             (tmp_path / name).mkdir()
             test(**dict.fromkeys(parameters, tmp_path / name))
+
+
+def use_inline(stack, gensdk, folder, provider, program):
+    """Has the stack run a Python program over the provider's generated SDK, which needs no language host."""
+    schema = sdks.schema_of(provider)
+    stack.install(schema["name"], provider, schema["version"])
+    stack.python(program, sdks.install_python(gensdk, folder, schema))

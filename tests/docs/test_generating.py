@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import runpy
 import shlex
 import sys
@@ -10,16 +9,18 @@ import sys
 import yaml
 
 from purvey.testing import Harness, check_lifecycle
-from tests.docs.pages import DOCS, blocks
+from tests.docs.pages import DOCS, blocks, commands
 from tests.sdk.cli.support import purvey
 from tests.support.json_server import json_server
 
 
 def assert_prints(block, folder):
-    shown = re.findall(r"^\$ purvey (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE)
+    shown = commands(block)
     assert len(shown) == block.count("$ ")
-    for line, output in shown:
-        assert purvey(*shlex.split(line), cwd=folder).stdout.replace(os.sep, "/") == output
+    for command, lines in shown:
+        program, *arguments = shlex.split(command)
+        assert program == "purvey"
+        assert purvey(*arguments, cwd=folder).stdout.replace(os.sep, "/") == "".join(f"{line}\n" for line in lines)
 
 
 def test_from_a_schema(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.docs.pages import DOCS, blocks, python_blocks
-from tests.support import sdks
+from tests.docs.running import use_inline
 
 EXPORTS = {
     "how-to/write-a-component-library.md": {"index": "./index.html", "about": "./about.html"},
@@ -26,9 +26,7 @@ def test_the_program_gets_the_results_of_its_methods(page, stack, gensdk, tmp_pa
     (program,) = blocks((DOCS / page).read_text(), "py")
     file = tmp_path / "provider.py"
     file.write_text(f'{library}\n\nif __name__ == "__main__":\n    provider.main()\n')
-    schema = sdks.schema_of(file)
-    stack.install(schema["name"], file, schema["version"])
-    stack.python(program, sdks.install_python(gensdk, tmp_path, schema))
+    use_inline(stack, gensdk, tmp_path, file, program)
 
     stack.preview()
     stack.up()

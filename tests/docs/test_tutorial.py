@@ -10,21 +10,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.docs.pages import DOCS, blocks
+from tests.docs.pages import DOCS, blocks, commands
+from tests.docs.running import use_inline
 from tests.sdk.cli.support import Dev, activated, members, shell
-from tests.support import sdks
 from tests.support.engine_tools import ROOT
 
 pytestmark = pytest.mark.engine
 
 BLOCK = re.compile(r"(?:^`(?P<file>[^`\n]+)`:\n\n)?^```(?P<kind>\w+)\n(?P<body>.*?)^```$", re.MULTILINE | re.DOTALL)
 COMPONENT, PROGRAM = (DOCS / "tutorial/component.md").read_text().split("## Call the method from a program")
-
-
-def commands(block):
-    """Each command of a console block, with the lines that it is said to print."""
-    parts = (part.splitlines() for part in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:])
-    return [(command, lines) for command, *lines in parts]
 
 
 def free_port():
@@ -104,13 +98,6 @@ def test_the_program_in_python_as_the_page_runs_it(reader):
     user = Reader(reader.folder, reader.stack)
     user.follow(PROGRAM)
     assert list(user.folder.glob("shop*.json")) == []
-
-
-def use_inline(stack, gensdk, folder, provider, program):
-    """Has the stack run a Python program over the provider's generated SDK, which needs no language host."""
-    schema = sdks.schema_of(provider)
-    stack.install(schema["name"], provider)
-    stack.python(program, sdks.install_python(gensdk, folder, schema))
 
 
 def test_the_program_in_python_as_an_inline_program(reader, stack, gensdk, tmp_path):

@@ -1,12 +1,12 @@
 """Loads the samples, and runs the commands in their READMEs."""
 
 import json
-import re
 import runpy
 import shutil
 import sys
 from unittest import mock
 
+from tests.docs.pages import blocks
 from tests.support import sdks
 from tests.support.engine_tools import ROOT
 
@@ -23,7 +23,7 @@ def readme_blocks(stack, sample):
     """Runs the README's shell blocks in a copy of the YAML example, one for each `next`, and yields their output."""
     copy = shutil.copytree(SAMPLES / sample, stack.folder / sample)
     env = stack.env | {"PATH": f"{sdks.BIN}:{stack.env['PATH']}", "PULUMI_SKIP_CONFIRMATIONS": "true"}
-    for block in re.findall(r"```sh\n(.*?)```", (copy / "README.md").read_text(), re.DOTALL):
+    for block in blocks((copy / "README.md").read_text(), "sh"):
         yield sdks.run("sh", "-ec", block, cwd=copy / "examples/yaml", env=env)
 
 

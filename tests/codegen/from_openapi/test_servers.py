@@ -1,6 +1,5 @@
 """Real servers on the real engine: a few types of the survey, and the manual's how-to."""
 
-import re
 import subprocess
 import time
 
@@ -10,6 +9,7 @@ from purvey.testing import Harness, OperationFailed
 from purvey_codegen.from_openapi.memory import import_package
 from purvey_codegen.from_openapi.reader import read_plan
 from tests.codegen.from_openapi.survey import Survey
+from tests.docs.pages import blocks
 from tests.support import api_servers
 from tests.support.engine_tools import ROOT, Unavailable
 
@@ -66,7 +66,7 @@ def test_prefect(new_stack, tmp_path):
 def test_the_how_to(gitea, stack):
     """The sample runs from source here, in place of the build that the page begins with."""
     page = (ROOT / "docs/how-to/manage-gitea.md").read_text()
-    [program], [_, commands] = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ("yaml", "sh"))
+    [program], [_, commands] = (blocks(page, kind) for kind in ("yaml", "sh"))
     (stack.project / "Pulumi.yaml").write_text(program.replace("acme", "howto"))
     plugin = stack.install("openapi", ROOT / "samples/openapi/provider.py")
     stack.env |= {

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from purvey._cli import main
 from tests.codegen.from_schema.cases import KEPT, schema
 from tests.codegen.from_schema.round_trip import RoundTrip
+from tests.docs.pages import blocks
 from tests.support.engine_tools import ROOT
 
 MANUAL = (ROOT / "docs/reference/from-schema.md").read_text("utf-8")
@@ -22,7 +23,7 @@ def run(line):
 def shop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)  # So that what loading a TARGET adds is undone.
-    Path("shop.yaml").write_text(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])
+    Path("shop.yaml").write_text(blocks(MANUAL, "yaml")[0])
     return Path("shop/__main__.py")
 
 

@@ -33,18 +33,6 @@ def gensdk():
     return _program("gensdk")
 
 
-@pytest.fixture(scope="session")
-def shared_python():
-    """For tests that build an executable plugin."""
-    from PyInstaller.depend.bindepend import get_python_library_path
-    from PyInstaller.exceptions import PythonLibraryNotFoundError
-
-    try:
-        get_python_library_path()
-    except PythonLibraryNotFoundError:
-        pytest.skip("this Python has no shared library, which PyInstaller needs")
-
-
 @pytest.fixture(scope="module")
 def new_stack(pulumi_bin, tmp_path_factory):
     """Makes stacks that last as long as the module, since every run of the CLI takes seconds."""

@@ -16,7 +16,7 @@ from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19purvey_proto/errors.proto\x12\tpurvey.v1\x1a\x19google/protobuf/any.proto\x1a\x1cgoogle/protobuf/struct.proto\"N\n\x06Status\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12%\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x14.google.protobuf.Any\"\x82\x01\n\x17\x45rrorResourceInitFailed\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\nproperties\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12\x1d\n\x15refresh_before_update\x18\x05 \x01(\x08\"\x92\x01\n\x19\x43onfigureErrorMissingKeys\x12\x44\n\x0bmissingKeys\x18\x01 \x03(\x0b\x32/.purvey.v1.ConfigureErrorMissingKeys.MissingKey\x1a/\n\nMissingKey\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\"\x8d\x01\n\x14InputPropertiesError\x12=\n\x06\x65rrors\x18\x01 \x03(\x0b\x32-.purvey.v1.InputPropertiesError.PropertyError\x1a\x36\n\rPropertyError\x12\x15\n\rproperty_path\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19purvey_proto/errors.proto\x12\tpurvey.v1\x1a\x19google/protobuf/any.proto\x1a\x1cgoogle/protobuf/struct.proto\"N\n\x06Status\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12%\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x14.google.protobuf.Any\"\x82\x01\n\x17\x45rrorResourceInitFailed\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\nproperties\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12\x1d\n\x15refresh_before_update\x18\x05 \x01(\x08\"\x1a\n\x18\x45rrorResourceAwaitFailed\"\x92\x01\n\x19\x43onfigureErrorMissingKeys\x12\x44\n\x0bmissingKeys\x18\x01 \x03(\x0b\x32/.purvey.v1.ConfigureErrorMissingKeys.MissingKey\x1a/\n\nMissingKey\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\"\x8d\x01\n\x14InputPropertiesError\x12=\n\x06\x65rrors\x18\x01 \x03(\x0b\x32-.purvey.v1.InputPropertiesError.PropertyError\x1a\x36\n\rPropertyError\x12\x15\n\rproperty_path\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -27,12 +27,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STATUS']._serialized_end=175
   _globals['_ERRORRESOURCEINITFAILED']._serialized_start=178
   _globals['_ERRORRESOURCEINITFAILED']._serialized_end=308
-  _globals['_CONFIGUREERRORMISSINGKEYS']._serialized_start=311
-  _globals['_CONFIGUREERRORMISSINGKEYS']._serialized_end=457
-  _globals['_CONFIGUREERRORMISSINGKEYS_MISSINGKEY']._serialized_start=410
-  _globals['_CONFIGUREERRORMISSINGKEYS_MISSINGKEY']._serialized_end=457
-  _globals['_INPUTPROPERTIESERROR']._serialized_start=460
-  _globals['_INPUTPROPERTIESERROR']._serialized_end=601
-  _globals['_INPUTPROPERTIESERROR_PROPERTYERROR']._serialized_start=547
-  _globals['_INPUTPROPERTIESERROR_PROPERTYERROR']._serialized_end=601
+  _globals['_ERRORRESOURCEAWAITFAILED']._serialized_start=310
+  _globals['_ERRORRESOURCEAWAITFAILED']._serialized_end=336
+  _globals['_CONFIGUREERRORMISSINGKEYS']._serialized_start=339
+  _globals['_CONFIGUREERRORMISSINGKEYS']._serialized_end=485
+  _globals['_CONFIGUREERRORMISSINGKEYS_MISSINGKEY']._serialized_start=438
+  _globals['_CONFIGUREERRORMISSINGKEYS_MISSINGKEY']._serialized_end=485
+  _globals['_INPUTPROPERTIESERROR']._serialized_start=488
+  _globals['_INPUTPROPERTIESERROR']._serialized_end=629
+  _globals['_INPUTPROPERTIESERROR_PROPERTYERROR']._serialized_start=575
+  _globals['_INPUTPROPERTIESERROR_PROPERTYERROR']._serialized_end=629
 # @@protoc_insertion_point(module_scope)

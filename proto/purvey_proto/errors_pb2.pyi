@@ -29,6 +29,10 @@ class ErrorResourceInitFailed(_message.Message):
     refresh_before_update: bool
     def __init__(self, id: _Optional[str] = ..., properties: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., reasons: _Optional[_Iterable[str]] = ..., refresh_before_update: bool = ...) -> None: ...
 
+class ErrorResourceAwaitFailed(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class ConfigureErrorMissingKeys(_message.Message):
     __slots__ = ("missingKeys",)
     class MissingKey(_message.Message):

@@ -9,22 +9,32 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ProviderHandshakeRequest(_message.Message):
-    __slots__ = ("engine_address",)
+    __slots__ = ("engine_address", "invoke_with_preview", "accepts_byte_string")
     ENGINE_ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    INVOKE_WITH_PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_BYTE_STRING_FIELD_NUMBER: _ClassVar[int]
     engine_address: str
-    def __init__(self, engine_address: _Optional[str] = ...) -> None: ...
+    invoke_with_preview: bool
+    accepts_byte_string: bool
+    def __init__(self, engine_address: _Optional[str] = ..., invoke_with_preview: bool = ..., accepts_byte_string: bool = ...) -> None: ...
 
 class ProviderHandshakeResponse(_message.Message):
-    __slots__ = ("accept_secrets", "accept_resources", "accept_outputs", "supports_autonaming_configuration")
+    __slots__ = ("accept_secrets", "accept_resources", "accept_outputs", "supports_autonaming_configuration", "accepts_byte_string", "accepts_outputs_in_invoke", "accepts_outputs_in_call")
     ACCEPT_SECRETS_FIELD_NUMBER: _ClassVar[int]
     ACCEPT_RESOURCES_FIELD_NUMBER: _ClassVar[int]
     ACCEPT_OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     SUPPORTS_AUTONAMING_CONFIGURATION_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_BYTE_STRING_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_OUTPUTS_IN_INVOKE_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_OUTPUTS_IN_CALL_FIELD_NUMBER: _ClassVar[int]
     accept_secrets: bool
     accept_resources: bool
     accept_outputs: bool
     supports_autonaming_configuration: bool
-    def __init__(self, accept_secrets: bool = ..., accept_resources: bool = ..., accept_outputs: bool = ..., supports_autonaming_configuration: bool = ...) -> None: ...
+    accepts_byte_string: bool
+    accepts_outputs_in_invoke: bool
+    accepts_outputs_in_call: bool
+    def __init__(self, accept_secrets: bool = ..., accept_resources: bool = ..., accept_outputs: bool = ..., supports_autonaming_configuration: bool = ..., accepts_byte_string: bool = ..., accepts_outputs_in_invoke: bool = ..., accepts_outputs_in_call: bool = ...) -> None: ...
 
 class PluginAttach(_message.Message):
     __slots__ = ("address",)
@@ -84,19 +94,39 @@ class GetSchemaResponse(_message.Message):
     schema: str
     def __init__(self, schema: _Optional[str] = ...) -> None: ...
 
+class CheckConfigRequest(_message.Message):
+    __slots__ = ("urn", "new_inputs")
+    URN_FIELD_NUMBER: _ClassVar[int]
+    NEW_INPUTS_FIELD_NUMBER: _ClassVar[int]
+    urn: str
+    new_inputs: _struct_pb2.Struct
+    def __init__(self, urn: _Optional[str] = ..., new_inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+
+class CheckConfigResponse(_message.Message):
+    __slots__ = ("inputs", "failures")
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    inputs: _struct_pb2.Struct
+    failures: _containers.RepeatedCompositeFieldContainer[CheckConfigFailure]
+    def __init__(self, inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., failures: _Optional[_Iterable[_Union[CheckConfigFailure, _Mapping]]] = ...) -> None: ...
+
+class CheckConfigFailure(_message.Message):
+    __slots__ = ("property", "reason")
+    PROPERTY_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    property: str
+    reason: str
+    def __init__(self, property: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
 class ConfigureRequest(_message.Message):
-    __slots__ = ("args", "acceptSecrets", "acceptResources", "id", "urn")
+    __slots__ = ("args", "id", "urn")
     ARGS_FIELD_NUMBER: _ClassVar[int]
-    ACCEPTSECRETS_FIELD_NUMBER: _ClassVar[int]
-    ACCEPTRESOURCES_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     URN_FIELD_NUMBER: _ClassVar[int]
     args: _struct_pb2.Struct
-    acceptSecrets: bool
-    acceptResources: bool
     id: str
     urn: str
-    def __init__(self, args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., acceptSecrets: bool = ..., acceptResources: bool = ..., id: _Optional[str] = ..., urn: _Optional[str] = ...) -> None: ...
+    def __init__(self, args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., id: _Optional[str] = ..., urn: _Optional[str] = ...) -> None: ...
 
 class ConfigureResponse(_message.Message):
     __slots__ = ("acceptSecrets", "supportsPreview", "acceptResources", "acceptOutputs", "supports_autonaming_configuration")
@@ -391,7 +421,7 @@ class Alias(_message.Message):
     def __init__(self, urn: _Optional[str] = ..., spec: _Optional[_Union[Alias.Spec, _Mapping]] = ...) -> None: ...
 
 class ConstructRequest(_message.Message):
-    __slots__ = ("organization", "project", "stack", "config", "configSecretKeys", "dryRun", "parallel", "monitorEndpoint", "type", "name", "inputs", "inputDependencies", "parent", "protect", "providers", "dependencies", "additionalSecretOutputs", "customTimeouts", "deletedWith", "deleteBeforeReplace", "ignoreChanges", "replaceOnChanges", "retainOnDelete", "resource_hooks", "replace_with", "aliases", "replacement_trigger")
+    __slots__ = ("organization", "project", "stack", "config", "configSecretKeys", "dryRun", "parallel", "monitorEndpoint", "stack_trace_handle", "type", "name", "inputs", "inputDependencies", "parent", "protect", "providers", "dependencies", "additionalSecretOutputs", "customTimeouts", "deletedWith", "deleteBeforeReplace", "ignoreChanges", "replaceOnChanges", "retainOnDelete", "resource_hooks", "replace_with", "aliases", "replacement_trigger")
     class PropertyDependencies(_message.Message):
         __slots__ = ("urns",)
         URNS_FIELD_NUMBER: _ClassVar[int]
@@ -454,6 +484,7 @@ class ConstructRequest(_message.Message):
     DRYRUN_FIELD_NUMBER: _ClassVar[int]
     PARALLEL_FIELD_NUMBER: _ClassVar[int]
     MONITORENDPOINT_FIELD_NUMBER: _ClassVar[int]
+    STACK_TRACE_HANDLE_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -481,6 +512,7 @@ class ConstructRequest(_message.Message):
     dryRun: bool
     parallel: int
     monitorEndpoint: str
+    stack_trace_handle: str
     type: str
     name: str
     inputs: _struct_pb2.Struct
@@ -500,7 +532,7 @@ class ConstructRequest(_message.Message):
     replace_with: _containers.RepeatedScalarFieldContainer[str]
     aliases: _containers.RepeatedCompositeFieldContainer[Alias]
     replacement_trigger: _struct_pb2.Value
-    def __init__(self, organization: _Optional[str] = ..., project: _Optional[str] = ..., stack: _Optional[str] = ..., config: _Optional[_Mapping[str, str]] = ..., configSecretKeys: _Optional[_Iterable[str]] = ..., dryRun: bool = ..., parallel: _Optional[int] = ..., monitorEndpoint: _Optional[str] = ..., type: _Optional[str] = ..., name: _Optional[str] = ..., inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., inputDependencies: _Optional[_Mapping[str, ConstructRequest.PropertyDependencies]] = ..., parent: _Optional[str] = ..., protect: bool = ..., providers: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Iterable[str]] = ..., additionalSecretOutputs: _Optional[_Iterable[str]] = ..., customTimeouts: _Optional[_Union[ConstructRequest.CustomTimeouts, _Mapping]] = ..., deletedWith: _Optional[str] = ..., deleteBeforeReplace: bool = ..., ignoreChanges: _Optional[_Iterable[str]] = ..., replaceOnChanges: _Optional[_Iterable[str]] = ..., retainOnDelete: bool = ..., resource_hooks: _Optional[_Union[ConstructRequest.ResourceHooksBinding, _Mapping]] = ..., replace_with: _Optional[_Iterable[str]] = ..., aliases: _Optional[_Iterable[_Union[Alias, _Mapping]]] = ..., replacement_trigger: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ...) -> None: ...
+    def __init__(self, organization: _Optional[str] = ..., project: _Optional[str] = ..., stack: _Optional[str] = ..., config: _Optional[_Mapping[str, str]] = ..., configSecretKeys: _Optional[_Iterable[str]] = ..., dryRun: bool = ..., parallel: _Optional[int] = ..., monitorEndpoint: _Optional[str] = ..., stack_trace_handle: _Optional[str] = ..., type: _Optional[str] = ..., name: _Optional[str] = ..., inputs: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., inputDependencies: _Optional[_Mapping[str, ConstructRequest.PropertyDependencies]] = ..., parent: _Optional[str] = ..., protect: bool = ..., providers: _Optional[_Mapping[str, str]] = ..., dependencies: _Optional[_Iterable[str]] = ..., additionalSecretOutputs: _Optional[_Iterable[str]] = ..., customTimeouts: _Optional[_Union[ConstructRequest.CustomTimeouts, _Mapping]] = ..., deletedWith: _Optional[str] = ..., deleteBeforeReplace: bool = ..., ignoreChanges: _Optional[_Iterable[str]] = ..., replaceOnChanges: _Optional[_Iterable[str]] = ..., retainOnDelete: bool = ..., resource_hooks: _Optional[_Union[ConstructRequest.ResourceHooksBinding, _Mapping]] = ..., replace_with: _Optional[_Iterable[str]] = ..., aliases: _Optional[_Iterable[_Union[Alias, _Mapping]]] = ..., replacement_trigger: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ...) -> None: ...
 
 class ConstructResponse(_message.Message):
     __slots__ = ("urn", "state", "stateDependencies")
@@ -525,7 +557,7 @@ class ConstructResponse(_message.Message):
     def __init__(self, urn: _Optional[str] = ..., state: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., stateDependencies: _Optional[_Mapping[str, ConstructResponse.PropertyDependencies]] = ...) -> None: ...
 
 class CallRequest(_message.Message):
-    __slots__ = ("tok", "args", "argDependencies", "organization", "project", "stack", "config", "configSecretKeys", "dryRun", "parallel", "monitorEndpoint")
+    __slots__ = ("tok", "args", "argDependencies", "accepts_output_values", "organization", "project", "stack", "config", "configSecretKeys", "dryRun", "parallel", "monitorEndpoint", "stack_trace_handle")
     class ArgumentDependencies(_message.Message):
         __slots__ = ("urns",)
         URNS_FIELD_NUMBER: _ClassVar[int]
@@ -548,6 +580,7 @@ class CallRequest(_message.Message):
     TOK_FIELD_NUMBER: _ClassVar[int]
     ARGS_FIELD_NUMBER: _ClassVar[int]
     ARGDEPENDENCIES_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_OUTPUT_VALUES_FIELD_NUMBER: _ClassVar[int]
     ORGANIZATION_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
     STACK_FIELD_NUMBER: _ClassVar[int]
@@ -556,9 +589,11 @@ class CallRequest(_message.Message):
     DRYRUN_FIELD_NUMBER: _ClassVar[int]
     PARALLEL_FIELD_NUMBER: _ClassVar[int]
     MONITORENDPOINT_FIELD_NUMBER: _ClassVar[int]
+    STACK_TRACE_HANDLE_FIELD_NUMBER: _ClassVar[int]
     tok: str
     args: _struct_pb2.Struct
     argDependencies: _containers.MessageMap[str, CallRequest.ArgumentDependencies]
+    accepts_output_values: bool
     organization: str
     project: str
     stack: str
@@ -567,7 +602,8 @@ class CallRequest(_message.Message):
     dryRun: bool
     parallel: int
     monitorEndpoint: str
-    def __init__(self, tok: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., argDependencies: _Optional[_Mapping[str, CallRequest.ArgumentDependencies]] = ..., organization: _Optional[str] = ..., project: _Optional[str] = ..., stack: _Optional[str] = ..., config: _Optional[_Mapping[str, str]] = ..., configSecretKeys: _Optional[_Iterable[str]] = ..., dryRun: bool = ..., parallel: _Optional[int] = ..., monitorEndpoint: _Optional[str] = ...) -> None: ...
+    stack_trace_handle: str
+    def __init__(self, tok: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., argDependencies: _Optional[_Mapping[str, CallRequest.ArgumentDependencies]] = ..., accepts_output_values: bool = ..., organization: _Optional[str] = ..., project: _Optional[str] = ..., stack: _Optional[str] = ..., config: _Optional[_Mapping[str, str]] = ..., configSecretKeys: _Optional[_Iterable[str]] = ..., dryRun: bool = ..., parallel: _Optional[int] = ..., monitorEndpoint: _Optional[str] = ..., stack_trace_handle: _Optional[str] = ...) -> None: ...
 
 class CallResponse(_message.Message):
     __slots__ = ("returnDependencies", "failures")

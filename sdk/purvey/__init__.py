@@ -10,11 +10,13 @@ The examples in this reference leave out their imports. They also leave out the 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from purvey._components import early as _early
 from purvey._server import launch as _launch
 
 # The engine reads a plugin's port from the first line of its stdout, so no later import may print there.
 if _launch.by_engine():
     _launch.begin()
+_early.begin()
 
 if _TYPE_CHECKING:
     from purvey._api.context import Context, current_context
@@ -41,6 +43,7 @@ if _TYPE_CHECKING:
         Published,
         RecordOnly,
         Remote,
+        Renamed,
         Replace,
         ReplaceOnChanges,
         Secret,
@@ -105,6 +108,7 @@ __all__ = [
     "RecordOnly",
     "Reference",
     "Remote",
+    "Renamed",
     "Replace",
     "ReplaceOnChanges",
     "Resource",

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from importlib.machinery import PathFinder
 from typing import Any, NoReturn, TypeVar, overload
 
+from purvey import _shipped
 from purvey._api.parameterized import Parameterized
 from purvey._api.resource import Migration
 from purvey._definitions.catalog import Catalog
@@ -116,7 +117,7 @@ class Provider(Router):
             "pluginDownloadURL": plugin_download_url,
             "meta": module_format and {"moduleFormat": module_format},
         }
-        self._metadata = Metadata(name, to_semver(version), fields, language or {})
+        self._metadata = Metadata(name, to_semver(_shipped.version_of(name, version)), fields, language or {})
         self._read: tuple[int, Catalog] | None = None
 
     @property

@@ -18,6 +18,8 @@ OURS = [module.DESCRIPTOR for module in (engine_pb2, errors_pb2, provider_pb2)]
 THEIRS = [
     module.DESCRIPTOR for module in (alias_pb2, plugin_pb2, status_pb2, their_engine, their_errors, their_provider)
 ]
+NEWER = {"CheckConfig2", "CheckConfigRequest", "CheckConfigResponse", "CheckConfigFailure"}
+"""The `pulumi` package lacks these, so only the tests through the engine check them."""
 
 
 def theirs(kind, name):
@@ -42,7 +44,9 @@ def compare(mine, other):
 
 
 @pytest.mark.parametrize(
-    "message", [m for file in OURS for m in file.message_types_by_name.values()], ids=lambda m: m.name
+    "message",
+    [m for file in OURS for m in file.message_types_by_name.values() if m.name not in NEWER],
+    ids=lambda m: m.name,
 )
 def test_each_field_has_pulumis_name_number_and_type(message):
     compare(message, theirs("message_types_by_name", message.name))
@@ -52,7 +56,7 @@ def test_each_method_takes_and_gives_pulumis_messages():
     for service in (service for file in OURS for service in file.services_by_name.values()):
         other = theirs("services_by_name", service.name)
         assert other.full_name == f"pulumirpc.{service.name}"
-        for method in service.methods:
+        for method in (method for method in service.methods if method.name not in NEWER):
             twin = other.methods_by_name[method.name]
             assert (method.input_type.name, method.output_type.name) == (twin.input_type.name, twin.output_type.name)
 

@@ -1,10 +1,11 @@
-"""Throwaway Gitea and Prefect servers on loopback, with SQLite, from programs that are installed at first use."""
+"""Throwaway servers with an OpenAPI document, on loopback, from programs that are installed at first use."""
 
 import contextlib
 import os
 import secrets
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -15,10 +16,11 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from tests.support.engine_tools import CACHE, Unavailable
+from tests.support.engine_tools import CACHE, ROOT, Unavailable
 
 GITEA = "1.25"
 PREFECT = "3"
+FRAMEWORKS = ["django==5.*", "djangorestframework==3.*", "drf-spectacular==0.*", "fastapi==0.*", "uvicorn"]
 
 _GITEA_SETTINGS = """\
 RUN_MODE = prod
@@ -112,22 +114,94 @@ def prefect():
             yield Server(url, document, http, {"baseUrl": url})
 
 
+def django():
+    return _app("django", "/api/schema/", "Token")
+
+
+def fastapi():
+    return _app("fastapi", "/openapi.json", "Bearer")
+
+
+@contextlib.contextmanager
+def _app(name, document_path, scheme):
+    python, port, token = find_frameworks(), _free_port(), secrets.token_hex(8)
+    command = [python, ROOT / f"tests/codegen/from_openapi/apps/{name}_app.py", str(port), token]
+    url, credential = f"http://127.0.0.1:{port}", f"{scheme} {token}"
+    config = {"baseUrl": url} | ({"token": token} if scheme == "Bearer" else {"apiKey": credential})
+    with (
+        tempfile.TemporaryDirectory(prefix=f"purvey-{name}-") as folder,
+        _serving(command, {"PATH": os.defpath}, Path(folder), url + document_path) as document,
+        _client(url, {"Authorization": credential}) as http,
+    ):
+        yield Server(url, document, http, config)
+
+
+@contextlib.contextmanager
+def powerdns():
+    root, port, key = find_powerdns(), _free_port(), secrets.token_hex(8)
+    [modules] = root.glob("usr/lib/*/pdns")
+    with tempfile.TemporaryDirectory(prefix="purvey-pdns-") as name:
+        with contextlib.closing(sqlite3.connect(Path(name, "db"))) as database:
+            database.executescript((root / "usr/share/pdns-backend-sqlite3/schema/schema.sqlite3.sql").read_text())
+        settings = {
+            "socket-dir": name,
+            "module-dir": modules,
+            "launch": "gsqlite3",
+            "gsqlite3-database": "db",
+            "gsqlite3-dnssec": "yes",
+            "local-address": f"127.0.0.1:{_free_port()}",
+            "query-local-address": "127.0.0.1",
+            "webserver-address": "127.0.0.1",
+            "webserver-port": port,
+            "api": "yes",
+            "api-key": key,
+            # An empty suffix switches off the check for security updates.
+            "security-poll-suffix": "",
+        }
+        command = [root / "usr/sbin/pdns_server", "--no-config", *(f"--{it}={to}" for it, to in settings.items())]
+        env, host = {"LD_LIBRARY_PATH": str(modules.parent)}, f"http://127.0.0.1:{port}"
+        headers = {"X-API-Key": key, "Accept": "application/json"}
+        with (
+            _serving(command, env, Path(name), f"{host}/api/docs", headers) as document,
+            _client(f"{host}/api/v1", headers) as http,
+        ):
+            yield Server(f"{host}/api/v1", document, http, {"baseUrl": host, "apiKey": key})
+
+
 def find_gitea():
     def install(folder):
         return [["micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", f"gitea={GITEA}"]]
 
-    return _installed("gitea", GITEA, install)
+    return _installed("gitea", GITEA, install) / "bin/gitea"
 
 
 def find_prefect():
-    def install(folder):
-        uv = [sys.executable, "-m", "uv"]
-        return [
-            [*uv, "venv", "--python", sys.executable, folder],
-            [*uv, "pip", "install", "--python", folder / "bin/python", f"prefect=={PREFECT}.*"],
-        ]
+    return _installed("prefect", PREFECT, _with_uv(f"prefect=={PREFECT}.*")) / "bin/prefect"
 
-    return _installed("prefect", PREFECT, install)
+
+def find_frameworks():
+    return _installed("frameworks", "1", _with_uv(*FRAMEWORKS)) / "bin/python"
+
+
+def find_powerdns():
+    """Unpacks Debian's packages into a folder, since installing them would start a server for the whole machine."""
+    script = """
+        mkdir -p "$0/lists/partial" "$0/archives/partial"
+        apt="apt-get -o Dir::State::Lists=$0/lists -o Dir::Cache=$0 -o Debug::NoLocking=1"
+        $apt update
+        $apt install --yes --download-only --reinstall --no-install-recommends pdns-server pdns-backend-sqlite3
+        for package in "$0"/archives/*.deb; do dpkg --extract "$package" "$0"; done
+        rm -rf "$0/lists" "$0/archives" "$0"/*.bin
+    """
+    return _installed("powerdns", "debian", lambda folder: [["apt-get", "--version"], ["sh", "-ec", script, folder]])
+
+
+def _with_uv(*requirements):
+    uv = [sys.executable, "-m", "uv"]
+    return lambda folder: [
+        [*uv, "venv", "--python", sys.executable, folder],
+        [*uv, "pip", "install", "--python", folder / "bin/python", *requirements],
+    ]
 
 
 def _installed(name, version, install):
@@ -143,11 +217,11 @@ def _installed(name, version, install):
                 if done.returncode:
                     raise Unavailable(f"installing {name} failed:\n{done.stderr[-2000:]}")
             (folder / "installed").touch()
-    return folder / "bin" / name
+    return folder
 
 
 @contextlib.contextmanager
-def _serving(command, env, folder, document_url):
+def _serving(command, env, folder, document_url, headers=None):
     """Runs a server until the block ends, and gives the file that its document is saved in."""
     log, document = folder / "server.log", folder / "openapi.json"
     with log.open("w") as output:
@@ -157,7 +231,8 @@ def _serving(command, env, folder, document_url):
         while not document.exists():
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             try:
-                document.write_bytes(httpx.get(document_url, timeout=300, trust_env=False).raise_for_status().content)
+                reply = httpx.get(document_url, headers=headers, timeout=300, trust_env=False)
+                document.write_bytes(reply.raise_for_status().content)
             except httpx.ConnectError:
                 time.sleep(0.2)
         yield document

@@ -1,5 +1,6 @@
 """Talks to a provider the way the engine does, using Pulumi's own message classes rather than ours."""
 
+import base64
 import itertools
 import logging
 
@@ -14,10 +15,15 @@ from purvey_proto import provider_pb2 as ours
 
 SIGNATURE = "4dabf18193072939515e22adb298388d"
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+HANDSHAKE = {"invoke_with_preview": True, "accepts_byte_string": True}
 
 
 def secret(value):
     return {SIGNATURE: "1b47061264138c4ac30d75fd1eb44270", "value": value}
+
+
+def byte_string(data):
+    return {SIGNATURE: "803fd3297a5875dc03ca845dda5d2a98", "value": base64.b64encode(data).decode()}
 
 
 def asset(**parts):
@@ -63,15 +69,16 @@ class Plugin:
 
     _seeds = itertools.count()
 
-    def __init__(self, provider, resource=None, config=None, references=True, module="index"):
+    def __init__(self, provider, resource=None, config=None, module="index"):
         forward_logging()
         self.log = Log()
         self.servicer = Servicer(Instance(provider._catalog(), self.log))
         self.token = f"{provider.name}:{module}:{resource}"
         self.urn = f"urn:pulumi:dev::test::{self.token}::it"
         self.provider_urn = f"urn:pulumi:dev::test::pulumi:providers:{provider.name}::default"
+        self.call("Handshake", **HANDSHAKE)
         if config is not False:
-            self.call("Configure", args=config or {}, acceptSecrets=True, acceptResources=references)
+            self.call("Configure", args=config or {})
 
     def call(self, method, **fields):
         theirs = pb.DESCRIPTOR.services_by_name["ResourceProvider"].methods_by_name[method]
@@ -147,6 +154,7 @@ class Plugin:
         return self.read(id=id, properties={})
 
     def delete(self, stored, **fields):
+        self.servicer.instance.begin_run()  # The run that made or kept the resource would not delete it.
         self.call(
             "Delete", urn=self.urn, id=stored["id"], properties=stored["outputs"], oldInputs=stored["inputs"], **fields
         )

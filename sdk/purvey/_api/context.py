@@ -108,6 +108,8 @@ class Context(Generic[A, S]):
         self._id_parts = id_parts or {}
         self._patch = patch or {}
         self._interrupted = threading.Event()
+        self._memo: dict[str, Any] = {}
+        """Public JSON data that the stack keeps beside the state, for base classes such as `RestResource`."""
 
     @property
     def cancelled(self) -> bool:
@@ -118,7 +120,8 @@ class Context(Generic[A, S]):
         """Returns whether any of the named inputs differs from its recorded value.
 
         Give Python names, as in `self.context.changed("disk_gb", "tags")`. With no names, it returns whether any input
-        differs. In a real operation, a name that is not an input raises `ValueError`.
+        differs. In a `create`, every input that has a value counts as changed, so `create` can call `update`. In a real
+        operation, a name that is not an input raises `ValueError`.
         """
         return self._changed is None or any(field in self._changed for field in fields or self._changed)
 
@@ -170,6 +173,9 @@ class Context(Generic[A, S]):
         Without a checkpoint, a failed `create` records nothing. After a checkpoint, an exception, a timeout or a first
         Ctrl-C records the resource as incomplete. The next `pulumi up` finishes it with an `update` in which `resuming`
         is true. If there is no `update`, the next `pulumi up` replaces the resource.
+
+        In a `create`, purvey also notes the ID on disk. If the run is killed, the next `pulumi up` finishes the same
+        object.
 
         In a component or a function, `checkpoint` records nothing and logs a warning.
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
@@ -46,6 +46,8 @@ class Model(BaseModel):
     own. To choose the spelling of one field, use the `Remote` marker.
     """
 
+    __slots__ = ("__purvey_origin__",)
+
     model_config = ConfigDict(
         arbitrary_types_allowed=True,
         defer_build=True,
@@ -74,6 +76,9 @@ class Model(BaseModel):
 
         The result leaves out the fields that are `None` or `RecordOnly`. It holds secrets as plain text, and a
         reference to a resource as that resource's ID.
+
+        In a component, an `Output` stays an `Output`, whose value is converted in the same way. So use this method for
+        an input of another package that is untyped JSON, such as Helm's `values`. For a typed input, use `to_input`.
         """
         from purvey._codec import remote
 
@@ -137,9 +142,21 @@ class Model(BaseModel):
                 initialise(self, data, super().__init__)
             else:
                 super().__init__(**data)
+                Origin(data).attach(self)
 
         # Without this flag, pydantic would call `__init__` for every nested model that it validates.
         __init__.__pydantic_base_init__ = True
+
+        @classmethod
+        def model_validate(cls, obj: Any, *args: Any, **options: Any) -> Self:
+            made = super().model_validate(obj, *args, **options)
+            return Origin(dict(obj)).attach(made) if type(obj) is dict and isinstance(made, Model) else made
+
+        def __copy__(self) -> Self:
+            return Origin.carry(self, super().__copy__())
+
+        def __deepcopy__(self, memo: Any = None) -> Self:
+            return Origin.carry(self, super().__deepcopy__(memo))
 
         @classmethod
         def model_rebuild(
@@ -153,6 +170,29 @@ class Model(BaseModel):
                 return super().model_rebuild(
                     _types_namespace={**_borrowed_names(cls), **(_types_namespace or {})}, **options
                 )
+
+
+class Origin(NamedTuple):
+    """What a model was made from. A component sends that to a child, which runs the validators itself."""
+
+    given: dict[str, Any]
+    made: Model | None = None
+    """A copy of the model as validation left it, if it was made in a component."""
+    by_hand: bool = False
+    """Whether a component's code called the model's class."""
+
+    @staticmethod
+    def of(value: object) -> "Origin | None":
+        return getattr(value, "__purvey_origin__", None) if isinstance(value, Model) else None
+
+    def attach(self, model: Model) -> Model:
+        object.__setattr__(model, "__purvey_origin__", self)
+        return model
+
+    @staticmethod
+    def carry(source: Model, copy: Model) -> Model:
+        origin = Origin.of(source)
+        return origin.attach(copy) if origin else copy
 
 
 class _Masked:

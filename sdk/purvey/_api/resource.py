@@ -31,7 +31,8 @@ class Diff:
     """The changes that purvey found between the recorded inputs and the new ones.
 
     The `Resource.diff` handler gets a `Diff`, edits it and returns it. Each change is a path of schema names, such as
-    `diskGb` or `rules[2].port`.
+    `diskGb` or `rules[2].port`. You can add, remove or look for a path by its Python names too, as in
+    `diff.replaces.discard("disk_gb")`. A name that no field has is an error.
     """
 
     changes: set[str] = field(default_factory=set)
@@ -201,8 +202,8 @@ class Resource(Referable, Generic[A, S]):
         ```
 
         The result is not an instance of your class. It is a `pulumi.CustomResource`, which the signature calls
-        `Handle`. It has `id` and `urn`, and `outputs`, which is an `Output` of the whole state. If any field of the
-        state is secret, then `outputs` and every value that you derive from it are secret too.
+        `Handle`. It has `id` and `urn`, and `outputs`, which is an `Output` of the whole state. An `apply` that only
+        reads fields of the state, as above, is secret or unknown only if one of those fields is.
 
         The result also has each field of the state as an `Output` attribute, and each of the resource's methods. Type
         checkers allow those only on an `OpenHandle`, which is the type that the keyword form returns.
@@ -231,8 +232,8 @@ class Resource(Referable, Generic[A, S]):
         `state` is the stored state during a refresh. It is `None` during an import or a `.get`. It is also `None` after
         a `create` that called `Context.checkpoint` without a state and then failed.
 
-        If the returned state has an `id` field with another value, as when the user imported by name, purvey records
-        that ID.
+        If the returned state has an `id` field with another value, as when the user imported by name, purvey calls
+        `read` with that ID too. If that finds the same object, purvey records the ID.
 
         Without this handler, a refresh keeps the stored state and an import is refused.
         """
@@ -242,7 +243,8 @@ class Resource(Referable, Generic[A, S]):
         """Changes the real object in place, and returns its whole new state.
 
         `args` holds the new inputs and `state` is the stored state. `Context.changed` tells you which inputs differ.
-        Without this handler, every change replaces the resource.
+        Return what the server reports: if that shows that a change had no effect, the update fails. Without this
+        handler, every change replaces the resource.
         """
         raise NotImplementedError
 
@@ -280,7 +282,7 @@ class Resource(Referable, Generic[A, S]):
 
             def diff(self, id: str, args: DatabaseArgs | None, state: DatabaseArgs, diff: Diff) -> Diff:
                 if args is not None and args.engine_version < state.engine_version:
-                    diff.replaces.add("engineVersion")
+                    diff.replaces.add("engine_version")
                 return diff
         ```
 

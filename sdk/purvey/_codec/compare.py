@@ -1,17 +1,16 @@
 """Finds the differences between two values of a shape."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal
 
-from purvey._codec.defaults import static_default
-from purvey._codec.dump import sort_key
-from purvey._codec.likeness import alike, fingerprint, rigid_fingerprint
+from purvey._codec.dump import sort_key, static_default
 from purvey._codec.load import load
-from purvey._codec.pairing import key_values, pair
-from purvey._codec.structure import narrow, part
-from purvey._types.markers import Compare, Computed, Enforced, Key, RecordOnly, Replace, ReplaceOnChanges
+from purvey._codec.matching import fingerprint, is_keyed, key_values, pair, rigid_fingerprint
+from purvey._codec.structure import may_replace, narrow, part
+from purvey._types.markers import Compare, Computed, RecordOnly, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
 from purvey._values.frozen import frozen
 from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
@@ -33,7 +32,6 @@ class Change:
     """
     quiet: bool = False
     """Whether the change is inside a `RecordOnly` input, so that no handler is called for it."""
-    enforced: bool = False
     old: Value = None
     new: Value = None
 
@@ -67,8 +65,6 @@ class Comparer:
                 found = [replace(change, quiet=True, replaces=False) for change in found]
             if _replaces(shape, a, b):
                 found = [replace(change, replaces=not change.quiet) for change in found]
-            if shape.marker(Enforced):
-                found = [replace(change, enforced=True) for change in found]
         if found and (type(old) is SecretValue or type(new) is SecretValue):
             # Report one change for the whole secret. The paths inside it would reveal its keys, and the engine cannot
             # look inside a secret anyway.
@@ -87,13 +83,22 @@ class Comparer:
             found = list(self._fields(shape, a, b, actual, path))
         elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
             return self._set(shape, a, b, actual, path)
-        elif kinds == {list} and isinstance(shape, Array) and shape.marker(Key):
+        elif kinds == {list} and isinstance(shape, Array) and is_keyed(shape):
             found = self._keyed(shape, a, b, actual, path)
         elif kinds == {dict}:
             found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*entries(a), *entries(b)})))
             found += _null_entries(a, b, path) if self.inputs else []
         elif kinds == {list}:
-            found = self._parts(shape, a, b, actual, path, range(max(len(elements(a)), len(elements(b)))))
+            # Order matters here, so the inputs are compared by position. The server may still have sorted the state.
+            states = pair(shape, elements(a), elements(actual))
+            found = self._parts(
+                shape,
+                a,
+                b,
+                [child(actual, states[n]) if n in states else None for n in range(len(elements(a)))],
+                path,
+                range(max(len(elements(a)), len(elements(b)))),
+            )
         else:
             equivalent = equal(a, b) or (
                 isinstance(shape, Scalar) and None not in (a, b) and load(shape, a) == load(shape, b)
@@ -181,9 +186,9 @@ class Comparer:
             return fingerprint(item, value, skip, inner)
 
         def verdicts(values: list[Value], others: list[Value], *, forward: bool) -> Iterator[Change]:
-            states = alike(elements(actual), exact)
-            twins = alike(others, exact)
-            relatives = alike(others, lambda value: rigid_fingerprint(item, value, skip, inner))
+            states = _alike(elements(actual), exact)
+            twins = _alike(others, exact)
+            relatives = _alike(others, lambda value: rigid_fingerprint(item, value, skip, inner))
 
             def tried(value: Value, candidates: Iterable[Value]) -> Iterator[list[Change]]:
                 for other in candidates:
@@ -211,6 +216,14 @@ class Comparer:
 def same(shape: Shape, a: Value, b: Value) -> bool:
     """Whether two states, or parts of them, mean the same."""
     return not Comparer(inputs=False).changes(shape, a, b)
+
+
+def _alike(values: Iterable[Value], take: Callable[[Value], Hashable]) -> Callable[[Value], list[Value]]:
+    """Groups `values` by the fingerprints that `take` makes. Returns a function that gives the group of a value."""
+    groups = defaultdict(list)
+    for value in values:
+        groups[take(value)].append(value)
+    return lambda value: groups.get(take(value), [])
 
 
 def _equivalent(compare: Compare, shape: Shape, a: Value, b: Value) -> bool:
@@ -258,12 +271,7 @@ def _merged(found: list[Change], path: Path, a: Value, b: Value) -> Change:
         _change(path, a, b, any(change.replaces for change in real)),
         first=bool(heard) and all(change.first for change in heard),
         quiet=bool(found) and not heard,
-        enforced=any(change.enforced for change in real),
     )
-
-
-def may_replace(shape: Shape) -> bool:
-    return not shape.markers_below.isdisjoint({Replace, ReplaceOnChanges})
 
 
 def _replaces(shape: Shape, a: Any, b: Any) -> bool:

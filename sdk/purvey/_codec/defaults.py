@@ -1,27 +1,18 @@
 """Fills in the defaults and automatic names of the inputs that a user left out."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Set
 from functools import cache
 
-from purvey._codec.dump import dump
+from purvey._codec.dump import dump, has_factory, is_generated, static_default
+from purvey._codec.matching import Node, Place, pair
 from purvey._codec.structure import map_parts, narrow
+from purvey._codec.validate import Validator
 from purvey._types.markers import AutoName
 from purvey._types.shapes import Array, Field, OneOf, Record, Shape
 from purvey._values import paths
-from purvey._values.model import OutputValue, Properties, SecretValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, Properties, SecretValue, Value
 from purvey._values.paths import Path
-from purvey._values.walk import child, equal
-
-_EMPTY_FACTORIES = (None, list, dict, set, frozenset, tuple)
-
-
-@cache
-def static_default(field: Field) -> Value:
-    """The default that is the same on every run, as a wire value, or None."""
-    if not field.has_default or field.member.info.default_factory not in _EMPTY_FACTORIES:
-        return None
-    default = field.member.info.get_default(call_default_factory=True)
-    return None if default is None else dump(field.shape, default)
+from purvey._values.walk import elements, equal, has_unknown
 
 
 @cache
@@ -49,11 +40,13 @@ class Filler:
         the value of an `AutoName` field.
         """
         self.generated: list[Path] = []
-        """The paths of the values that came from a default factory or from `AutoName`."""
+        """The paths of the values that the program leaves to purvey, and that later runs have to copy."""
+        self.contested: list[Path] = []
+        """The paths at which the program spells out a default, although the stack has adopted the object's value."""
         self._generated_before = generated_before
         self._name = name
 
-    def fill(self, shape: Shape, value: Value, old: Value = None, path: Path = ()) -> Value:
+    def fill(self, shape: Shape, value: Value, old: Node | None = None, path: Path = ()) -> Value:
         if type(shape) is Record and type(value) is dict:
             return self.fill_record(shape, value, old, path)
         if not shape.holds_records:
@@ -69,54 +62,120 @@ class Filler:
         return self._fill_parts(shape, value, old, path)
 
     # These two are methods of their own because a closure inside `fill` would slow down every call of `fill`.
-    def _fill_array(self, shape: Array, value: list[Value], old: Value, path: Path) -> Value:
-        return [self.fill(shape.item(i), item, child(old, i), (*path, i)) for i, item in enumerate(value)]
+    def _fill_array(self, shape: Array, value: list[Value], old: Node | None, path: Path) -> Value:
+        places = pair(shape, value, elements(old.value), by_index=True) if old else {}
+        return [
+            self.fill(shape.item(i), item, old and old.element(places.get(i), shape), (*path, i))
+            for i, item in enumerate(value)
+        ]
 
-    def _fill_parts(self, shape: Shape, value: Value, old: Value, path: Path) -> Value:
-        return map_parts(shape, value, lambda part, item, step: self.fill(part, item, child(old, step), (*path, step)))
+    def _fill_parts(self, shape: Shape, value: Value, old: Node | None, path: Path) -> Value:
+        return map_parts(
+            shape,
+            value,
+            lambda part, item, key: self.fill(part, item, old and old.entry(str(key), shape), (*path, key)),
+        )
 
-    def fill_record(self, shape: Record, value: Properties, old: Value = None, path: Path = ()) -> Properties:
+    def fill_record(self, shape: Record, value: Properties, old: Node | None = None, path: Path = ()) -> Properties:
         filled: Properties = (
             {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
         )
         for key, field in _fillable(shape):
-            item = filled.get(key)
+            item, before = filled.get(key), old and old.entry(key, shape)
             if item is None:
-                item = self._default(field, old, (*path, key))
+                item = self._default(field, before, (*path, key))
                 if item is None:
                     continue
-            elif self._generated_before and self._was_made(field, (*path, key)) and equal(item, child(old, key)):
+            elif before and self._was_made(field, before):
                 # `ignoreChanges` copies a generated value into the new inputs, where it looks like the user's own. Keep
                 # it on the list of generated values.
-                self.generated.append((*path, key))
+                if equal(item, before.value):
+                    self.generated.append((*path, key))
+                elif equal(item, static_default(field)):
+                    self.contested.append((*path, key))
             if field.shape.holds_records:
-                item = self.fill(field.shape, item, child(old, key), (*path, key))
+                item = self.fill(field.shape, item, before, (*path, key))
             filled[key] = item
         return filled
 
-    def _was_made(self, field: Field, path: Path) -> bool:
-        return field.member.info.default_factory is not None and paths.render(path) in self._generated_before
+    def _was_made(self, field: Field, old: Node) -> bool:
+        return not field.shape.marker(AutoName) and paths.render(old.path) in self._generated_before
 
-    def _default(self, field: Field, old_record: Value, path: Path) -> Value:
-        info = field.member.info
-        name = self._name if field.shape.marker(AutoName) else None
-        if not name and info.default_factory in _EMPTY_FACTORIES:
+    def _default(self, field: Field, old: Node | None, path: Path) -> Value:
+        info, before = field.member.info, old.detached() if old else None
+        if self._name and field.shape.marker(AutoName):
+            made = self._name(field, path) if before is None else before
+        elif old and old.present and self._was_made(field, old):
+            made = before
+        elif not has_factory(field):
             return static_default(field)
-        old = child(old_record, field.wire)
-        if name:
-            made = name(field, path) if old is None else old
         elif info.default_factory_takes_validated_data:
             return None  # This default is made from other fields, so pydantic computes it each time.
-        elif old is not None and (self._was_made(field, path) or paths.WILDCARD in self._generated_before):
-            made = old
+        elif before is not None and paths.WILDCARD in self._generated_before:
+            made = before
         else:
             made = dump(field.shape, info.get_default(call_default_factory=True), path)
         self.generated.append(path)
         return made
 
 
+@cache
+def _fields_below(shape: Shape) -> list[Field]:
+    return [field for below in shape.descendants() if isinstance(below, Record) for field in below.type.fields]
+
+
+@cache
+def generates(shape: Shape) -> bool:
+    """Whether purvey generates the value of any field in `shape`."""
+    return any(map(is_generated, _fields_below(shape)))
+
+
 def has_factories(shape: Shape) -> bool:
-    records = (below.type for below in shape.descendants() if isinstance(below, Record))
-    return any(
-        field.member.info.default_factory not in _EMPTY_FACTORIES for record in records for field in record.fields
-    )
+    return any(map(has_factory, _fields_below(shape)))
+
+
+@cache
+def has_followers(shape: Shape) -> bool:
+    """Whether any default in `shape` follows other fields, as `default_factory=lambda data: ...` does."""
+    return any(field.member.info.default_factory_takes_validated_data for field in _fields_below(shape))
+
+
+def with_followers(shape: Shape, value: Value) -> Value:
+    """`value` with the defaults that follow other fields. The stack does not store those, but they can change."""
+    if not has_followers(shape):
+        return value
+    shape = narrow(shape, value)
+    value = map_parts(shape, value, lambda inner, item, _: with_followers(inner, item))
+    if not (isinstance(shape, Record) and type(value) is dict):
+        return value
+    data: dict[str, object] = {}
+    for key, field in shape.type.settable.items():
+        if key not in value and field.member.info.default_factory_takes_validated_data:
+            value[key] = _follower(field, data, has_unknown(value))
+        if not has_unknown(item := value.get(key, static_default(field))):
+            data[field.name] = None if item is None else Validator().validate(field.shape, item, (), field.adapter)
+    return value
+
+
+def _follower(field: Field, data: dict[str, object], waiting: bool) -> Value:
+    try:
+        first, second = (
+            dump(field.shape, field.member.info.get_default(call_default_factory=True, validated_data=dict(data)))
+            for _ in range(2)
+        )
+    except Exception:  # The factory needs a field that is unknown or invalid.
+        return UNKNOWN if waiting else None
+    return first if equal(first, second) else None  # A default that differs each time is no change in the program.
+
+
+def still_generated(shape: Shape, new: Value, old: Value, generated: Set[str]) -> Iterator[str]:
+    """The paths in the `new` inputs of the values that were `generated` in the `old` inputs, and have not changed."""
+
+    def below(place: Place) -> Iterator[str]:
+        if paths.render(place.stored.path) in generated and equal(place.new.value, place.stored.value):
+            yield paths.render(place.new.path)
+        for part in place.parts() if place.new.shape.holds_records else ():
+            yield from below(part) if part.new.present else ()
+
+    yield from generated & {paths.WILDCARD}
+    yield from below(Place.top(shape, new, old, shape, None, None)) if generated else ()

@@ -44,7 +44,7 @@ from purvey._values.assets import Archive, Asset, digest
 from purvey._values.frozen import frozen
 from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN_TEXTS, Properties, ResourceValue, Value, secret
 from purvey._values.paths import Path
-from purvey._values.walk import reveal
+from purvey._values.walk import has_bytes, reveal
 
 T = TypeVar("T")
 
@@ -103,6 +103,8 @@ class Dumper:
                 chosen: Value = _plain(value)
                 leaves.read_choice(shape, chosen)
                 return chosen
+            case Scalar() if self._is_byte_string(value) and leaves.holds_raw_bytes(shape):
+                return bytes(value)
             case Scalar():
                 return _scalar(shape, value)
             case OneOf():
@@ -114,6 +116,10 @@ class Dumper:
             case Anything():
                 return self._anything(value, path)
         raise leaves.mismatch(shape, value)
+
+    def _is_byte_string(self, value: Any) -> bool:
+        """Whether `value` is bytes that are not text. A component cannot send those through Pulumi's runtime."""
+        return not self.live and isinstance(value, bytes) and value.decode(errors="ignore").encode() != value
 
     def _record(self, shape: Record, value: Any, path: Path) -> Properties:
         known = shape.type.by_name
@@ -171,6 +177,8 @@ class Dumper:
         value = _plain(value)
         if type(value) is str or type(value) is float or type(value) is bool:
             return _text(value)
+        if self._is_byte_string(value):
+            return bytes(value)
         if type(value) is int:
             return leaves.safe_integer(value)
         if isinstance(value, Mapping):
@@ -197,6 +205,29 @@ _ANY_LIST = Array(items=(ANY,))
 _ANY_SECRET = Anything(secret=True)
 
 dump = Dumper().dump
+
+_EMPTY_FACTORIES = (None, list, dict, set, frozenset, tuple)
+
+
+def has_factory(field: Field) -> bool:
+    """Whether the field's default comes from a function, and so may differ from run to run."""
+    return field.member.info.default_factory not in _EMPTY_FACTORIES
+
+
+def is_generated(field: Field) -> bool:
+    """Whether purvey makes a value for the field when the program omits it."""
+    return has_factory(field) or field.shape.marker(AutoName) is not None
+
+
+@cache
+def static_default(field: Field) -> Value:
+    """The default that is the same on every run, as a wire value, or None."""
+    if not field.has_default or has_factory(field):
+        return None
+    default = field.member.info.get_default(call_default_factory=True)
+    if has_bytes(dumped := None if default is None else dump(field.shape, default)):
+        raise DumpError((), "a schema cannot hold bytes that are not UTF-8 text; use pydantic.Base64Bytes")
+    return dumped
 
 
 def class_hint(shape: Shape, value: Any, role: str = "result") -> str:
@@ -263,7 +294,7 @@ def _scalar(shape: Scalar, value: Any) -> Value:
         written = shape.codec.dump_python(checked, mode="json", warnings="error")
     except ValueError:
         if isinstance(value, bytes):
-            raise Mismatch("bytes travel as UTF-8 text, which these are not; use pydantic.Base64Bytes") from None
+            raise Mismatch("bytes travel as UTF-8 text here, which these are not; use pydantic.Base64Bytes") from None
         raise Mismatch(f"a {type(value).__name__} is not a valid {getattr(shape.cls, '__name__', 'value')}") from None
     return _text(leaves.read_primitive(shape, written))
 

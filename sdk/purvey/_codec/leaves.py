@@ -6,8 +6,6 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any, TypeAlias
 
-from pydantic import ValidationError
-
 from purvey._types import sdks
 from purvey._types.references import Referable, reference_class
 from purvey._types.shapes import Array, Choice, Content, Map, OneOf, Primitive, Record, ResourceShape, Scalar, Shape
@@ -24,6 +22,7 @@ _NUMBER = re.compile(r"[-+]?[0-9.]+")
 _JSON_WORDS = {"string": "a string", "integer": "an integer", "number": "a number", "boolean": "a boolean"}
 _VALUE_WORDS: dict[type, str] = {
     str: "a string",
+    bytes: "bytes that are not UTF-8 text",
     int: "a number",
     float: "a number",
     bool: "a boolean",
@@ -64,7 +63,7 @@ def mismatch(shape: Shape, value: Any) -> Mismatch:
     return Mismatch(f"expected {expected(shape)}, got {_VALUE_WORDS.get(type(value), f'a {type(value).__name__}')}")
 
 
-def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> str | float | bool:
+def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> str | bytes | float | bool:
     """`value` as exactly the shape's JSON type. Nothing converts, except between kinds of number."""
     wanted = shape.type
     if type(value) is str:
@@ -80,7 +79,13 @@ def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> str | fl
             if type(value) is float and not value.is_integer():
                 raise Mismatch("expected an integer, got a number with a fraction")
             return safe_integer(int(value))
+    elif type(value) is bytes and holds_raw_bytes(shape):
+        return value
     raise mismatch(shape, value)
+
+
+def holds_raw_bytes(shape: Shape) -> bool:
+    return isinstance(shape, Scalar) and shape.cls is bytes and not shape.encoding
 
 
 def safe_integer(value: int) -> int:
@@ -101,15 +106,16 @@ def read_text(shape: Scalar, value: Value) -> Any:
 
     A number is refused as a date, because pydantic would read "3" as a moment in 1970.
     """
-    if shape.cls in (datetime, date) and type(value) is str and _NUMBER.fullmatch(value):
+    if shape.cls in (datetime, date) and not shape.encoding and type(value) is str and _NUMBER.fullmatch(value):
         raise Mismatch("expected a date in ISO 8601 form, got a number as text")
     return read_primitive(shape, value)
 
 
 def read_scalar(shape: Scalar, value: Value) -> Any:
+    text = read_text(shape, value)
     try:
-        return shape.codec.validate_python(read_text(shape, value))
-    except ValidationError:
+        return shape.codec.validate_python(text)
+    except Exception:  # The codec may include an author's validator, which can raise anything.
         raise Mismatch(f"not a valid {getattr(shape.cls, '__name__', 'value')}") from None
 
 
@@ -152,7 +158,7 @@ def to_pulumi_content(item: Asset | Archive) -> Any:
 def read_resource(shape: ResourceShape, value: Value) -> ResourceValue:
     if type(value) is not ResourceValue:
         raise mismatch(shape, value)
-    # An engine without resource references sends an ID alone, which tells nothing of the type.
+    # A stack may hold an ID alone, which tells nothing of the type.
     if shape.token and value.urn:
         found = urns.parse(value.urn).type
         # A plain ComponentResource picks its own token, so only the class name at the token's end can be checked.

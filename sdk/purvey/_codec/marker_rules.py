@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from purvey._codec.defaults import static_default
+from purvey._codec.dump import static_default
 from purvey._codec.load import load
-from purvey._codec.pairing import key_of, key_values
+from purvey._codec.matching import key_of, key_values
 from purvey._codec.structure import fits, narrow, part
 from purvey._codec.validate import Problem
 from purvey._types.markers import Compare, Key

@@ -1,6 +1,6 @@
-"""Turns bare URNs and IDs into resource references.
+"""Turns stored URNs and IDs into resource references.
 
-An engine without resource references sends the bare form, and a stack that such an engine wrote still holds it.
+A stack holds the bare form if it was written by an engine, or for a provider, that had no resource references.
 """
 
 from functools import cache

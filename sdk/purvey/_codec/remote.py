@@ -1,7 +1,8 @@
 """Converts between an author's classes and the JSON of the API that they describe."""
 
+import sys
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,13 +12,14 @@ from purvey._codec.dump import Dumper, DumpError
 from purvey._codec.load import load_fields
 from purvey._codec.structure import fits, narrow, part
 from purvey._errors import ProviderError
-from purvey._types import adapters
+from purvey._types import adapters, sdks
 from purvey._types.inference import Reader
 from purvey._types.markers import Computed, RecordOnly, Remote
 from purvey._types.shapes import ANY, Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
 from purvey._types.source import Problems
 from purvey._values.assets import Archive, Asset
-from purvey._values.model import ResourceValue, Value
+from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, reveal
 
 _WHOLE = Dumper(private=True)
@@ -52,21 +54,45 @@ def put(into: dict[str, Any], field: Field, value: Any) -> None:
 
 
 def to_remote(shape: Shape, instance: Any) -> Any:
-    return _outward(shape, reveal(_WHOLE.dump(shape, instance)))
+    live: list[tuple[Shape, Any]] = []
+
+    def set_aside(inner: Shape, item: Any, path: Path) -> Value:
+        # Until the layout is done, an Output is an unknown, which fits any member of a union.
+        live.append((inner, item))
+        return OutputValue(UNKNOWN, (str(len(live) - 1),))
+
+    dumped = Dumper(private=True, live=set_aside).dump(shape, instance)
+    return _outward(shape, dumped, live)
 
 
-def _outward(shape: Shape, value: Value) -> Any:
+def _later(shape: Shape, item: Any, hidden: bool) -> Any:
+    """An Output of the API's JSON for an Output or a live resource, which exist only once `pulumi` is imported."""
+    output = sys.modules["pulumi"].Output
+    if sdks.is_pulumi(type(item), "Resource"):
+        return item.id if sdks.is_pulumi(type(item), "CustomResource") else item.urn
+    converted = (item if isinstance(item, output) else output.from_input(item)).apply(
+        lambda value: None if value is None else to_remote(shape, value)
+    )
+    return output.secret(converted) if hidden or shape.holds_secrets else output.from_input(converted)
+
+
+def _outward(shape: Shape, value: Value, live: Sequence[tuple[Shape, Any]] = (), hidden: bool = False) -> Any:
+    if type(value) is SecretValue:
+        return _outward(shape, value.value, live, True)
+    if type(value) is OutputValue:
+        return _later(*live[int(value.dependencies[0])], hidden) if live else _outward(shape, value.value)
+    inner = partial(_outward, live=live, hidden=hidden)
     shape = narrow(shape, value)
     if isinstance(shape, Record) and type(value) is dict:
         data: dict[str, Any] = {}
         for key, field in shape.type.by_wire.items():
             if value.get(key) is not None and not field.shape.marker(RecordOnly):
-                put(data, field, _outward(field.shape, value[key]))
+                put(data, field, inner(field.shape, value[key]))
         return data
     if type(value) is dict:
-        return {key: _outward(part(shape, key), item) for key, item in value.items()}
+        return {key: inner(part(shape, key), item) for key, item in value.items()}
     if type(value) is list:
-        return [_outward(part(shape, index), item) for index, item in enumerate(value)]
+        return [inner(part(shape, index), item) for index, item in enumerate(value)]
     if isinstance(value, Asset | Archive):
         raise ProviderError("an asset or archive has no JSON form; leave it out, and send its content yourself")
     return value.id or value.urn if type(value) is ResourceValue else value

@@ -3,20 +3,21 @@
 The provider has to mark secrets in its replies, because the engine puts back almost no secret marks by itself.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterator
 
 from purvey._codec.load import load
-from purvey._codec.pairing import pair
+from purvey._codec.matching import Place, is_keyed
 from purvey._codec.structure import is_container_for, map_parts, narrow, part
-from purvey._types.markers import Key
-from purvey._types.shapes import ANY, Array, Record, Scalar, Shape
+from purvey._types.shapes import ANY, Record, Scalar, Shape
 from purvey._values.assets import Archive, Asset
 from purvey._values.model import OutputValue, Properties, SecretValue, Value, secret
 from purvey._values.paths import MapKey
 from purvey._values.redaction import Redactor, texts
-from purvey._values.walk import child, has_secret, reveal, steps
+from purvey._values.walk import entries, has_secret, reveal, steps
 
 MIN_RECOGNISED_LENGTH = 8
+_WORD_LENGTHS = range(4, MIN_RECOGNISED_LENGTH)
 
 
 def conceal(shape: Shape, value: Value) -> Value:
@@ -43,41 +44,31 @@ def conceal(shape: Shape, value: Value) -> Value:
 
 
 def carry(shape: Shape, value: Value, source_shape: Shape, source: Value) -> Value:
-    """Copies the secret marks of `source` to the parts of `value` that have the same names."""
-    if value is None or type(value) is SecretValue or not has_secret(source):
-        return value
-    if isinstance(shape, Array) and shape.marker(Key) and type(value) is list and type(source) is list:
-        places = pair(shape, value, source)
-        # Copy the marks element by element only if every element of one list has a counterpart in the other. Otherwise
-        # the server may have changed a key, and any element could hold the secret.
-        if len(places) in (len(value), len(source)):
-            sources = [source[places[index]] if index in places else None for index in range(len(value))]
-            return [
-                carry(shape.items[0], item, part(source_shape, 0), twin)
-                for item, twin in zip(value, sources, strict=True)
-            ]
-    if type(value) is not dict or type(source) is not dict:
-        # A list may have been reordered, so one secret element in the source makes the whole value secret.
-        return secret(reveal(value))
-    shape, source_shape = narrow(shape, value), narrow(source_shape, source)
-    if isinstance(shape, Record) and isinstance(source_shape, Record):
-        return carry_fields(shape, value, source_shape, source)
-    if not isinstance(source_shape, Record) and any(has_secret(source[key]) for key in source.keys() - value.keys()):
-        # A map key that held a secret is missing from `value`. The server may have renamed the key, so the whole map
-        # becomes secret.
-        return secret(reveal(value))
-    return map_parts(
-        shape, value, lambda inner, item, key: carry(inner, item, part(source_shape, key), child(source, key))
-    )
+    """Copies the secret marks of `source` to the parts of `value` that correspond."""
+    return _carried(Place.top(shape, value, None, source_shape, source, None))
 
 
 def carry_fields(shape: Record, values: Properties, source_shape: Record, source: Properties) -> Properties:
-    carried = dict(values)
-    for key, field in shape.type.by_wire.items():
-        twin = source_shape.type.twin(field)
-        if twin and key in values and source.get(twin.wire) is not None:
-            carried[key] = carry(field.shape, values[key], twin.shape, source[twin.wire])
-    return carried
+    hidden = {key: item for key, item in source.items() if has_secret(item)}
+    return entries(carry(shape, values, source_shape, hidden)) if hidden else values
+
+
+def _carried(place: Place) -> Value:
+    new, source = place.new, place.given
+    if new.value is None or type(new.value) is SecretValue or not has_secret(source.value):
+        return new.value
+    if type(new.value) is type(source.value) is dict:
+        # If a key that held a secret is missing, the server may have renamed it, so the whole map becomes secret.
+        lost = () if isinstance(source.member, Record) else source.value.keys() - new.value.keys()
+        if not any(has_secret(source.value[key]) for key in lost):
+            return place.rebuilt(_carried)
+    elif type(new.value) is type(source.value) is list and is_keyed(new.member) and is_keyed(source.member):
+        # If each list has an element with no counterpart, the server may have changed a key.
+        parts = [*place.parts()]
+        if all(part.new.present for part in parts) or all(part.given.present for part in parts):
+            return place.rebuilt(_carried)
+    # Any element of another list could be the secret one.
+    return secret(reveal(new.value))
 
 
 def secrets_in(shape: Shape, value: Value, *, marked: bool = True, hidden: bool = False) -> Iterator[str]:
@@ -116,20 +107,35 @@ def whole_lists(shape: Shape, value: Value) -> Value:
 
     A list with a `Key` is exempt, because its elements can be told apart after a reordering.
     """
-    if type(value) is dict or (type(value) is list and shape.marker(Key)):
+    if type(value) is dict or (type(value) is list and is_keyed(shape)):
         return map_parts(shape, value, lambda inner, item, _: whole_lists(inner, item))
     return secret(reveal(value)) if type(value) in (list, SecretValue) and has_secret(value) else value
 
 
-def recogniser(known: Iterable[str]) -> Redactor:
-    """Returns a Redactor that finds the `known` secrets inside other values.
+class Recogniser:
+    """Finds the `known` secrets inside other values.
 
-    It ignores short secrets, which could appear in another value by chance.
+    A short secret could be a piece of another value by chance, so it is found only as a whole word. One of fewer than
+    four characters, such as `1`, is not looked for.
     """
-    return Redactor(known, by_line=False, shortest=MIN_RECOGNISED_LENGTH)
+
+    def __init__(self, known: Collection[str]) -> None:
+        self._long = Redactor(known, by_line=False, shortest=MIN_RECOGNISED_LENGTH)
+        self._short = {text for text in known if len(text) in _WORD_LENGTHS}
+
+    def __bool__(self) -> bool:
+        return bool(self._long or self._short)
+
+    def finds(self, value: Value) -> bool:
+        return self._long.finds(value) or (bool(self._short) and any(map(self._has_word, texts(value))))
+
+    def _has_word(self, text: str) -> bool:
+        starts = (found.start() for found in re.finditer(r"(?<![^\W_])", text))
+        pieces = ((text[start : start + n], text[start + n : start + n + 1]) for start in starts for n in _WORD_LENGTHS)
+        return any(piece in self._short and not after.isalnum() for piece, after in pieces)
 
 
-def mark_quotations(value: Value, known: Redactor) -> Value:
+def mark_quotations(value: Value, known: Recogniser) -> Value:
     """Marks as secret each leaf that contains a `known` secret, and each map that has such a secret in a key."""
     if type(value) is dict:
         if known.finds(list(value)):
@@ -137,7 +143,7 @@ def mark_quotations(value: Value, known: Redactor) -> Value:
         return {key: mark_quotations(item, known) for key, item in value.items()}
     if type(value) is list:
         return [mark_quotations(item, known) for item in value]
-    return secret(value) if type(value) in (str, int, Asset, Archive) and known.finds(value) else value
+    return secret(value) if type(value) in (str, bytes, int, Asset, Archive) and known.finds(value) else value
 
 
 def with_secret_leaves(value: Value, hidden: bool = False) -> Value:

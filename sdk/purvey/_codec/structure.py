@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 from purvey._codec import leaves
-from purvey._types.markers import AutoName, Private
+from purvey._types.markers import AutoName, Private, Replace, ReplaceOnChanges
 from purvey._types.shapes import (
     ANY,
     Anything,
@@ -164,6 +164,10 @@ def part(shape: Shape, step: str | int) -> Shape:
     return shape.value if isinstance(shape, Map) else ANY
 
 
+def may_replace(shape: Shape) -> bool:
+    return not shape.markers_below.isdisjoint({Replace, ReplaceOnChanges})
+
+
 def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | int], Value]) -> Value:
     """A copy of `value` with `change(shape, part, step)` in place of each entry or element.
 
@@ -196,8 +200,12 @@ def at(value: Value, path: Path) -> Value:
     return reduce(child, path, value)
 
 
-def without(value: Value, path: Path) -> Value:
-    """A copy of `value` with None at `path`."""
+def edited(value: Value, path: Path, new: Value) -> Value:
+    """A copy of `value` with `new` at `path`, if there is something at `path`. None removes an object's entry."""
     if not path:
-        return None
-    return map_parts(ANY, value, lambda _, item, step: without(item, path[1:]) if step == path[0] else item)
+        return new
+    if type(value) is SecretValue:
+        return SecretValue(edited(value.value, path, new))
+    if type(value) is dict and len(path) == 1 and new is None:
+        return {key: item for key, item in value.items() if key != path[0]}
+    return map_parts(ANY, value, lambda _, item, step: edited(item, path[1:], new) if step == path[0] else item)

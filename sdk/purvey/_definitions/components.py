@@ -1,10 +1,12 @@
 """Reads a component's class, which is a `purvey.Component` or an ordinary ("classic") `pulumi.ComponentResource`."""
 
+import functools
 import inspect
 import re
 from collections.abc import Iterator
 from typing import Any, get_args
 
+import pydantic
 from pydantic_core import PydanticUndefined
 
 from purvey._definitions.functions import read_methods
@@ -16,7 +18,7 @@ from purvey._types import sdks
 from purvey._types.annotations import Unsupported, is_union, split, type_arguments
 from purvey._types.inference import Reader
 from purvey._types.markers import Eventual
-from purvey._types.members import Member, class_scope, member, own_annotations, parameters
+from purvey._types.members import Member, class_scope, function_scope, member, own_annotations, parameters
 from purvey._types.references import Referable
 
 
@@ -105,6 +107,22 @@ def _outputs(cls: type, classic: bool, needs: Needs, reader: Reader) -> Iterator
                 "or move it to the args class if it is an input"
             )
             reader.problems.add(owner, name, message)
+    yield from _properties(cls, reader)
+
+
+def _properties(cls: type, reader: Reader) -> Iterator[Member]:
+    """Yields the public properties that return an `Output`, unless an annotation has declared the same name."""
+    own = [base for base in reversed(cls.__mro__) if base.__module__.partition(".")[0] not in ("purvey", "pulumi")]
+    annotated = {name for base in own for name in own_annotations(base)}
+    for name, owner in {name: base for base in own for name in vars(base)}.items():
+        value = vars(owner)[name]
+        if isinstance(value, property | functools.cached_property) and name[0] != "_" and name not in annotated:
+            getter = value.fget if isinstance(value, property) else value.func
+            written = own_annotations(getter).get("return") if inspect.isfunction(getter) else None
+            described = pydantic.Field(description=inspect.getdoc(getter))
+            found = member(name, owner, written, described, function_scope(getter, reader.local))
+            if Eventual.OUTPUT in _marks(found.annotation) or (found.problem and "Output" in str(written)):
+                yield found
 
 
 def _marks(annotation: Any) -> set[Eventual]:

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from purvey._codec.defaults import static_default
-from purvey._codec.dump import DumpError
-from purvey._codec.projection import readable_twin
+from purvey._codec.dump import DumpError, static_default
+from purvey._codec.twins import readable_twin
 from purvey._definitions.name_rules import check_fields
 from purvey._definitions.uses import Use, levels, own_shapes
 from purvey._types import adapters, sdks
@@ -19,14 +18,17 @@ from purvey._types.markers import (
     Marker,
     Private,
     RecordOnly,
+    Renamed,
     Replace,
     Role,
     Unreadable,
 )
 from purvey._types.members import Kind
-from purvey._types.names import suggestion
+from purvey._types.names import suggestion, wire_name
 from purvey._types.shapes import Array, Field, OneOf, Primitive, Record, RecordType, ResourceShape, Scalar, Shape
 from purvey._types.source import Problems
+
+MAX_CHAIN = 400
 
 
 def check_uses(uses: Sequence[Use], problems: Problems) -> None:
@@ -37,12 +39,35 @@ def check_uses(uses: Sequence[Use], problems: Problems) -> None:
                 problems.add(record.cls, None, message)
         if use.role is Role.COMPONENT_INPUT and not use.classic and isinstance(use.shape, Record):
             _check_component_secrets(use.shape.type, problems)
+    _check_chains(uses, problems)
     configs = {use.shape.type for use in uses if use.role is Role.CONFIG and isinstance(use.shape, Record)}
     for record, roles in _roles(uses).items():
         check_fields(record, problems)
         for field in record.fields:
             for message in _field_problems(field, roles, record in configs):
                 problems.add(field.member.owner, field.name, message)
+
+
+def _check_chains(uses: Sequence[Use], problems: Problems) -> None:
+    """Refuses a chain of classes so long that building its validator would overflow the interpreter's stack."""
+    heights: dict[RecordType, int] = {}
+
+    def height(record: RecordType, room: int) -> int:
+        if record not in heights:
+            heights[record] = 0 if room else MAX_CHAIN  # A class that leads back to itself adds nothing more.
+            below = (found for field in record.fields for found in levels(field.shape) if isinstance(found, Record))
+            for found in below if room else ():
+                heights[record] = max(heights[record], height(found.type, room - 1))
+            heights[record] += 1
+        return heights[record]
+
+    for top in (found.type for use in uses for found in levels(use.shape) if isinstance(found, Record)):
+        if height(top, MAX_CHAIN) > MAX_CHAIN:
+            message = (
+                f"its fields lead through a chain of more than {MAX_CHAIN} classes, which is too deep for pydantic; "
+                "declare a field further down as dict[str, Any]"
+            )
+            problems.add(top.origin, None, message)
 
 
 def check_unused_markers(uses: Sequence[Use], problems: Problems) -> None:
@@ -127,6 +152,12 @@ def _marker_problems(marker: Marker, field: Field, is_config: bool) -> Iterator[
         )
     if isinstance(marker, Enforced) and shape.marker(Unreadable):
         yield "an Unreadable() input cannot be read back, so it cannot be enforced; remove one of the two markers"
+    if isinstance(marker, Renamed):
+        old, others = wire_name(marker.old), (other for other in field.record.fields if other.name != field.name)
+        if old == field.wire:
+            yield f"its schema name is {old!r} already, so programs see no rename; remove Renamed({marker.old!r})"
+        elif taken := next((other.name for other in others if old in other.names), None):
+            yield f"the old name {old!r} belongs to the field {taken}, and cannot mean both; use a Migration instead"
     if isinstance(marker, AutoName):
         if not (isinstance(shape, Primitive) and shape.type == "string"):
             yield "AutoName() makes a str; declare the field as Annotated[str, AutoName()]"

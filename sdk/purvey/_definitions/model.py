@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from purvey._api.resource import Migration
+from purvey._codec.dump import has_factory
+from purvey._codec.structure import may_replace
 from purvey._definitions.templates import IdTemplate, Template
 from purvey._errors import BadRequest
 from purvey._types.markers import RecordOnly
 from purvey._types.shapes import Field, Record, Shape
 from purvey._values.frozen import frozen
+from purvey._values.model import Properties
 
 if TYPE_CHECKING:
     from purvey._definitions.tokens import TypeTokens
@@ -104,11 +107,31 @@ class CustomResource(_ResourceDefinition):
     id: IdTemplate | None
     lock: Template | None
     refresh_before_update: bool
+    renames: Collection[str] = ()
+    """The Python names of the inputs in the `id=` template that an update can change."""
+
+    @property
+    def fixed(self) -> set[str]:
+        """The schema names of the inputs that no update can change, whatever their markers."""
+        fields = self.id_inputs if "update" in self.handlers else self.inputs.type.fields
+        return {field.wire for field in fields if field and field.name not in self.renames}
+
+    @property
+    def rigid(self) -> set[str]:
+        """The schema names of the inputs in which a change may replace the resource."""
+        fields = (field for field in self.inputs.type.fields if not field.shape.marker(RecordOnly))
+        fixed = self.fixed
+        return {field.wire for field in fields if field.wire in fixed or may_replace(field.shape)}
 
     @property
     def changeable(self) -> set[str]:
         """The Python names of the inputs whose changes reach a handler, which is all but the `RecordOnly` ones."""
         return {field.name for field in self.inputs.type.fields if not field.shape.marker(RecordOnly)}
+
+    def given(self, inputs: Properties) -> set[str]:
+        """The Python names of the inputs that count as changed in a create, which are those that have a value."""
+        fields = self.inputs.type.by_name
+        return {name for name in self.changeable if fields[name].wire in inputs or has_factory(fields[name])}
 
     @property
     def id_inputs(self) -> list[Field | None]:

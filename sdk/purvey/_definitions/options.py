@@ -1,6 +1,5 @@
 """Reads the options of `@resource` and `@component` that a class gives as its own attributes."""
 
-import re
 import warnings
 from collections.abc import Callable, Collection
 from typing import Any
@@ -9,24 +8,21 @@ from purvey._api.resource import Migration
 from purvey._types.members import kind_of
 
 
-def _each(valid: Callable[[Any], object]) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, list | tuple) and all(map(valid, value))
+def _is(*classes: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, classes)
 
 
-def _is(cls: type) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, cls)
-
-
+_SEVERAL = (list, tuple, set, frozenset, dict)
 _INHERITED: dict[str, Callable[[Any], object]] = {
-    "delete_before_replace": _is(bool),
-    "refresh_before_update": _is(bool),
-    "migrations": _each(_is(Migration)),
-    "lookup": kind_of,
-    "id": lambda value: isinstance(value, str) and re.search(r"\{\w+\}", value),
+    "delete_before_replace": _is(int, str),
+    "refresh_before_update": _is(int, str),
+    "migrations": _is(Migration, *_SEVERAL),
+    "lookup": lambda value: kind_of(value) or isinstance(value, type),
+    "id": _is(str),
     "lock": _is(str),
 }
 _OWN: dict[str, Callable[[Any], object]] = {
-    "aliases": _each(lambda token: isinstance(token, str) and token.count(":") == 2),
+    "aliases": _is(str, *_SEVERAL),
     "deprecated": _is(str),
     "description": _is(str),
 }
@@ -35,7 +31,8 @@ _OWN: dict[str, Callable[[Any], object]] = {
 def class_options(cls: type, allowed: Collection[str], given: Collection[str]) -> dict[str, Any]:
     """Returns the `allowed` options that `cls` sets as attributes, except those that the decorator was `given`.
 
-    An attribute counts only if its value suits the option, so `lock = threading.Lock()` is left alone.
+    An attribute counts if its value could be meant as the option, and is then checked as a keyword is. So a string for
+    `aliases` is refused, and `lock = threading.Lock()` is left alone.
     """
     for option in ("name", "module"):
         if option not in given and isinstance(vars(cls).get(option), str):

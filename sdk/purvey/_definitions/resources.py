@@ -2,8 +2,9 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 from purvey._api.resource import A, FromDynamic, Migration, Resource, S
 from purvey._definitions.functions import read_methods
@@ -13,11 +14,10 @@ from purvey._definitions.supply import Supply
 from purvey._definitions.templates import IdTemplate, Template
 from purvey._types.annotations import Unsupported, describe, resolve, type_arguments
 from purvey._types.inference import Reader
+from purvey._types.markers import Renamed
 from purvey._types.members import class_scope, parameters
-from purvey._types.shapes import Record
+from purvey._types.shapes import Record, RecordType
 from purvey._types.source import place
-
-T = TypeVar("T", bound=Template)
 
 _HANDLERS = {
     "__init__": (),
@@ -45,7 +45,7 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
         )
     state = arguments.get(S, A)
     inputs = read_record(arguments[A], reader)
-    outputs = inputs if state in (A, Any) else read_record(state, reader)
+    outputs = inputs if state in (A, Any) else _following_renames(read_record(state, reader), inputs)
 
     written = [name for name in _HANDLERS if getattr(cls, name) is not getattr(Resource, name)]
     handlers = {name: read_handler(cls, name, _HANDLERS[name], reader, supply) for name in written}
@@ -57,6 +57,9 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
         needs = handlers["list_ids"] = supply.parameters(cls.list_ids)
         found = (member for member in parameters(cls.list_ids, reader.local, skip=1) if member.name not in needs)
         filters = reader.loose(cls.list_ids, f"{cls.__name__}Filter", found)
+    for option in ("delete_before_replace", "refresh_before_update"):
+        if getattr(entry, option) not in (True, False, None):
+            reader.problems.add(cls, None, f"{option}= takes True or False, not {getattr(entry, option)!r}")
     lookup = entry.lookup and read_record(resolve(entry.lookup, class_scope(cls, reader.local)), reader)
     return CustomResource(
         token=token,
@@ -72,22 +75,28 @@ def read_resource(entry: Registration, token: str, reader: Reader, supply: Suppl
         migrations=read_migrations(entry, reader),
         lookup=lookup,
         filters=filters,
-        id=_template(entry, "id", lambda text: IdTemplate(text, outputs)),
-        lock=_template(entry, "lock", lambda text: Template("lock", text, inputs)),
+        id=None if entry.id is None else IdTemplate(entry.id, outputs),
+        lock=None if entry.lock is None else Template("lock", entry.lock, inputs),
         refresh_before_update=entry.refresh_before_update,
+        renames=getattr(cls, "__purvey_renames__", ()),
     )
 
 
-def _template(entry: Registration, option: str, read: Callable[[str], T]) -> T | None:
-    text = getattr(entry, option)
-    try:
-        return None if text is None else read(text)
-    except Unsupported as error:
-        if text is not getattr(entry.target, option, None):
-            raise
-        # The text came from a class attribute, which may not be meant as this option. So warn, and do not fail.
-        warnings.warn(f"{entry.target.__name__}.{option} is not used as the {option}= option: {error}", stacklevel=1)
-        return None
+def _following_renames(state: Record, inputs: Record) -> Record:
+    """`state` with the `Renamed` markers of the inputs, on each field that it declares again under the new name."""
+    own = state.type
+    lacking: dict[str, list[Renamed]] = {}
+    for field in own.fields if inputs.type.renamed else ():
+        if (twin := inputs.type.by_wire.get(field.wire)) and not field.names[1:]:
+            lacking[field.wire] = [Renamed(old) for old in twin.names[:-1] if old not in own.by_wire | own.renamed]
+    if not any(lacking.values()):
+        return state
+    record = RecordType(own.cls, own.kind, own.name, own.origin)
+    record.fields = tuple(
+        replace(field, shape=replace(field.shape, markers=(*field.shape.markers, *lacking.get(field.wire, ()))))
+        for field in own.fields
+    )
+    return replace(state, type=record)
 
 
 def read_record(annotation: Any, reader: Reader) -> Record:

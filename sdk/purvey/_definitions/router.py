@@ -158,8 +158,9 @@ class Router:
         Every option except `name` and `module` can be a class attribute instead, as in `delete_before_replace = True`.
 
         With `id=`, purvey makes the ID from the state fields in braces. Each of them is text or an integer, and none
-        can be secret. A field may be declared as optional, as a `Computed` input is, but the state that `create`
-        returns must have a value for it. These rules then apply:
+        can be secret. Text with no braces is a constant ID, for an object of which there is only one. A field may be
+        declared as optional, as a `Computed` input is, but the state that `create` returns must have a value for it.
+        These rules then apply:
 
         - `create` may return the state alone, and `Context.id_parts` gives the parts of the ID.
         - A separator inside a part is percent-encoded, so the name `a/b` gives the ID `acme/a%2Fb`. An empty part is a
@@ -170,8 +171,9 @@ class Router:
         - A state field named `id` must be one of the parts, as in `id="{org}/{id}"`. It then holds the API's own ID.
 
         With `lock=`, purvey fills in the text from the inputs. The `create`, `read`, `update` and `delete` handlers of
-        all resources with the same text then run one at a time, within one configured provider. An import takes the
-        lock only if the ID contains the lock's fields.
+        all resources with the same text then run one at a time, within one configured provider. Spellings that a
+        `Compare` marker takes to be the same share a lock. An import takes the lock only if the ID contains the lock's
+        fields.
 
         Args:
             name: The last part of the token. The default is the class's name.
@@ -180,7 +182,7 @@ class Router:
             description: Text to publish exactly as it is, in place of the class's docstring.
             deprecated: A message that marks the resource as deprecated in the schema.
             delete_before_replace: Whether a replacement deletes the old object before it creates the new one. Set it if
-                the new object can get the old ID. Otherwise Pulumi's delete would remove the new object.
+                the API does not allow both objects at once, as when they would have the same name.
             migrations: The `Migration` objects that convert what earlier releases stored.
             lookup: A model of the values that a program can pass to `.get` beside the ID. `read` finds them in
                 `Context.lookup`.

@@ -62,15 +62,15 @@ class IdTemplate(Template):
         super().__init__("id", text, state)
         following = [after for (_, name), (after, _) in zip(self._pieces, self._pieces[1:], strict=False) if name]
         self._separators = {literal[:1] for literal in following}
-        if not self.fields or any(not mark or mark.isalnum() or mark == "%" for mark in self._separators):
+        if not text or any(not mark or mark.isalnum() or mark == "%" for mark in self._separators):
             raise Unsupported(
-                "id= needs one or more fields in braces, with punctuation between them, as in '{org}/{name}'"
+                "id= needs fields in braces with punctuation between them, as in '{org}/{name}', or a constant ID"
             )
         if hidden := [field.name for field in self.fields if field.shape.secret]:
             raise Unsupported(
                 f"id= names the secret {hidden[0]!r}, but Pulumi stores and shows IDs in clear; name another field"
             )
-        if "id" in state.type.by_name and all(field.name != "id" for field in self.fields):
+        if self.fields and "id" in state.type.by_name and all(field.name != "id" for field in self.fields):
             raise Unsupported(
                 "a stack keeps the state's field `id` only as a part of the ID; name it in id=, or rename it, "
                 "as in `number: Annotated[int, Remote('id')]`"

@@ -7,24 +7,59 @@ from purvey._codec import instances
 from purvey._codec.defaults import Filler
 from purvey._codec.failures import to_failures
 from purvey._codec.load import load, load_fields
-from purvey._codec.references import with_references
+from purvey._codec.matching import Node
+from purvey._codec.renames import fields_along, has_renames, moved, stored_copy
 from purvey._codec.structure import at, fits, part
 from purvey._codec.validate import MISSING, Problem, Validator, blamed_path
 from purvey._errors import BadRequest, InputError, InvalidInputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record, Shape
 from purvey._values.model import Properties, Value
+from purvey._values.paths import Path
 from purvey._values.walk import equal, has_unknown
 
 
 def prepared(
-    operation: Operation, shape: Record, values: Properties, filler: Filler | None = None, old: Value = None
+    operation: Operation, shape: Record, values: Properties, filler: Filler | None = None, old: Node | None = None
 ) -> Properties:
-    """`values` with defaults filled in and declared secrets marked. The operation masks those secrets from here on."""
+    """`values` with current names, defaults and secret marks. The operation masks those secrets from here on."""
     values = {key: value for key, value in values.items() if not key.startswith("__")}
-    if not operation.instance.settings.references:
-        values = with_references(shape, values)
+    values = named(operation, shape, values)[0]
     return operation.secrets.admit(shape, (filler or Filler()).fill_record(shape, values, old))
+
+
+def named(
+    operation: Operation, shape: Record, values: Properties, stored: Properties | None = None
+) -> tuple[Properties, list[Path]]:
+    """A program's values under their current names. It refuses a `Renamed` field that has two values.
+
+    If one of the two is the `stored` value, `ignoreChanges` may have put it there. It is taken, and its path listed.
+    """
+    doubled: list[Path] = []
+    problems: list[Problem] = []
+
+    def choose(path: Path, given: Properties) -> Value:
+        first, *others = given.values()
+        # An object that comes from another resource's output has its fields under all their names.
+        if len(path) > 1 and all(other == first or equal(other, first) for other in others):
+            return stored_copy(path, given)
+        if copies := {name: value for name, value in given.items() if equal(value, at(stored, path))}:
+            doubled.append(path)
+        else:
+            problems.append(given_twice(shape, path))
+        return stored_copy(path, copies or given)
+
+    if has_renames(shape):
+        values = moved(shape, values, choose)
+        refuse(operation, problems, operation.secrets.admit(shape, values))
+    return values, doubled
+
+
+def given_twice(shape: Record, path: Path) -> Problem:
+    *_, (_, field) = fields_along(shape, path)
+    assert field is not None
+    formers = " or ".join(map(repr, field.names[:-1]))
+    return Problem(path, f"{formers} is the old name of {field.wire!r}, so give only {field.wire!r} and not both")
 
 
 def checked(shape: Record, values: Properties, olds: Properties | None = None) -> tuple[Any, list[Problem]]:

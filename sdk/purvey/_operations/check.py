@@ -1,28 +1,38 @@
 """Serves Check, which validates a program's inputs and returns the inputs that the stack will store."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from purvey._codec import secrecy
-from purvey._codec.defaults import Filler
-from purvey._codec.dump import DumpError, class_hint, dump
+from purvey._codec.defaults import Filler, generates
+from purvey._codec.dump import DumpError, class_hint, dump, is_generated, static_default
 from purvey._codec.marker_rules import marker_problems
-from purvey._codec.projection import readable_twin
-from purvey._codec.structure import at
+from purvey._codec.matching import Node
+from purvey._codec.renames import has_renames, moved
+from purvey._codec.structure import at, map_parts, narrow
+from purvey._codec.twins import readable_twin
 from purvey._codec.validate import MISSING, Problem
 from purvey._definitions.model import CustomResource
 from purvey._errors import InputError, InvalidInputs, ProviderError
-from purvey._operations import arguments
+from purvey._operations import arguments, ownership
 from purvey._operations.autonaming import NoName, make_name
 from purvey._operations.handlers import Handlers
+from purvey._operations.journal import Journal
 from purvey._operations.reply import backstop
 from purvey._operations.requests import CheckRequest
-from purvey._operations.stored import mark_inputs, open_inputs
+from purvey._operations.stored import Inputs, is_outdated, lacks_names, mark_inputs, open_inputs
 from purvey._runtime.operation import Operation
-from purvey._types.shapes import Field
+from purvey._types.shapes import Field, Record, Shape
 from purvey._values import paths, urns
-from purvey._values.model import UNKNOWN, Properties, Value
+from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
 from purvey._values.paths import Path
-from purvey._values.walk import as_properties, entries, equal, has_unknown
+from purvey._values.walk import as_properties, child, entries, equal, has_secret, has_unknown, unwrap
+
+_CONTESTED = (
+    "this input is newer than the object, which has another value, and only a replacement could change that. Give "
+    "the value that `pulumi stack export` shows, or run `pulumi up --replace`"
+)
+_SECRET_ID = "it is a part of the resource's ID, which Pulumi stores and shows in clear, so it cannot be a secret"
 
 
 def check(operation: Operation, resource: CustomResource, request: CheckRequest) -> Properties:
@@ -30,7 +40,29 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
 
     A validator's result is never stored, because the stored value is validated again at every later step.
     """
+    ownership.declare(operation)
     olds = open_inputs(resource, request.olds)
+    shape, stored = resource.inputs, moved(resource.inputs, request.olds)
+    news, doubled = arguments.named(operation, shape, request.news, stored)
+    old_names = has_renames(shape) and news != request.news
+    carried: list[Path] = []
+
+    def reply(found: Inputs, marks: frozenset[str] = frozenset()) -> Properties:
+        twice = frozenset(map(paths.render, doubled))
+        return mark_inputs(resource, Inputs(found.values, found.generated, marks, twice, old_names or bool(marks)))
+
+    if (partly := lacks_names(shape, request.olds)) or is_outdated(resource, request.olds):
+        news = entries(_migrated_copies(shape, news, stored, olds.values, carried, partly))
+    marks = frozenset(map(paths.render, carried))
+    if carried:
+        with suppress(InvalidInputs):  # If a carried value clashes with the program's values, the program omits it.
+            return reply(_checked(operation, resource, request, news, olds), marks)
+    return reply(_checked(operation, resource, request, Inputs(news).without(marks).values, olds))
+
+
+def _checked(
+    operation: Operation, resource: CustomResource, request: CheckRequest, news: Properties, olds: Inputs
+) -> Inputs:
     shape = resource.inputs
     problems: list[Problem] = []
 
@@ -41,12 +73,14 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
             problems.append(Problem(path, str(reason)))
             return UNKNOWN
 
-    news = entries(_migrated_copies(request.news, request.olds, olds.values)) if resource.migrations else request.news
-    olds = olds.in_order_of(shape, news)
-    filler = Filler(olds.generated, name)
-    values = arguments.prepared(operation, shape, news, filler, olds.values)
+    # An object that a killed run left unfinished keeps the name that was generated for it.
+    left = not request.olds and generates(shape) and operation.instance.record(Journal).generated(operation)
+    source = left or olds
+    filler = Filler(source.generated, name)
+    old = Node(shape, source.values) if source.values and (source.generated or generates(shape)) else None
+    values = arguments.prepared(operation, shape, news, filler, old)
     args, invalid = arguments.checked(shape, values, olds.values)
-    problems += invalid
+    problems += [*invalid, *(Problem(path, _CONTESTED) for path in filler.contested)]
     # An input that a marker cannot work with is an error only if it has changed, so that it does not block changes to
     # other inputs.
     problems += (
@@ -59,17 +93,47 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
         values = _adjusted(operation, resource, values, args, olds.values)
     elif "check" in resource.handlers and olds.values:
         values = _adjusted_as_before(operation, resource, values, olds.values)
-    return mark_inputs(resource, values, map(paths.render, filler.generated))
+    if resource.id:
+        arguments.refuse(operation, [*_secrets_in_id(resource, values, olds.values)], values)
+    return Inputs(values, frozenset(map(paths.render, filler.generated)))
 
 
-def _migrated_copies(new: Value, stored: Value, migrated: Value) -> Value:
-    """Migrates the values that `ignoreChanges` copied from the stored inputs into the new inputs.
+def _secrets_in_id(resource: CustomResource, values: Properties, olds: Properties) -> Iterator[Problem]:
+    """Refuses a secret input that the `id=` template would publish, unless the stack's ID has had it all along."""
+    for key in (field.wire for field in resource.id_inputs if field):
+        if has_secret(values.get(key)) and not (has_secret(olds.get(key)) and equal(olds[key], values[key])):
+            yield Problem((key,), _SECRET_ID)
 
-    The engine copies them as they were stored, so they are still in the form of their old state version.
+
+def _migrated_copies(
+    shape: Shape, new: Value, stored: Value, migrated: Value, carried: list[Path], partly: bool, path: Path = ()
+) -> Value:
+    """Redoes for the `migrated` inputs what `ignoreChanges` may have done with the `stored` inputs.
+
+    The engine copies an ignored value as it was stored, so it is still in the form of its old state version. If a
+    migration has renamed the input, the engine finds nothing to copy, and removes the program's value. Check cannot
+    tell that from an omitted input, so it carries the migrated value over and lists it in `carried`. Diff then decides.
+
+    The same goes for a `Renamed` input if it is stored only `partly`, under some of its names.
     """
-    if type(new) is dict and type(stored) is dict and type(migrated) is dict:
-        return {key: _migrated_copies(item, stored.get(key), migrated.get(key)) for key, item in new.items()}
-    return migrated if migrated is not None and equal(new, stored) and not equal(stored, migrated) else new
+    kinds = {type(unwrap(value)) for value in (new, stored, migrated)}
+    if kinds != {dict} and migrated is not None and equal(new, stored):
+        return new if equal(stored, migrated) else secrecy.carry(shape, migrated, shape, new)
+    if kinds not in ({dict}, {list}):
+        return new
+
+    def visit(inner: Shape, item: Value, step: str | int) -> Value:
+        return _migrated_copies(inner, item, child(stored, step), child(migrated, step), carried, partly, (*path, step))
+
+    result, member = map_parts(shape, new, visit), narrow(shape, new)
+    if isinstance(member, Record):
+        copied = entries(stored).keys() - {field.wire for field in member.type.renamed.values() if partly}
+        omitted = (entries(migrated).keys() & member.type.settable.keys()) - {*copied, *entries(new)}
+        fields = (field for key in omitted if not is_generated(field := member.type.settable[key]))
+        taken = {f.wire: item for f in fields if not equal(item := child(migrated, f.wire), static_default(f))}
+        carried += ((*path, key) for key in taken)
+        return SecretValue(entries(result) | taken) if type(new) is SecretValue else entries(result) | taken
+    return result
 
 
 def _never_had(resource: CustomResource, problem: Problem, olds: Properties) -> bool:
@@ -116,7 +180,7 @@ def _adjusted(
             f"check returned an invalid {shape.type.name}: {error}{class_hint(shape, result)}"
         ) from None
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
-    known = secrecy.recogniser(operation.secrets.known)
+    known = secrecy.Recogniser(operation.secrets.known)
     edits = backstop(operation, shape, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)
     adjusted: Properties = {key: value for key, value in {**values, **edits}.items() if value is not None}
     arguments.validated(operation, shape, adjusted, olds)

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from purvey._codec.compare import Change, Comparer
+from purvey._codec.renames import has_renames, moved
 from purvey._codec.secrecy import conceal, with_secret_leaves
 from purvey._codec.text import from_text
 from purvey._codec.validate import MISSING, Problem, Validator, alternatives
@@ -20,14 +21,21 @@ from purvey._values.redaction import secret_texts
 from purvey._values.walk import equal, has_secret, unwrap
 
 _ONCE_AT_THE_TOP = frozenset({"name", "parameterization", "envVarMappings"})
-"""Keys of the engine's own that older engines stored beside the config. Newer engines put them under `__internal`."""
+"""Keys of the engine's own that a stack may hold beside the config. The engine now puts them under `__internal`."""
 
 
-def _decoded(shape: Record, given: Properties) -> Properties:
-    fields = shape.type.settable
-    return {
-        key: from_text(fields[key].shape, value) for key, value in given.items() if key in fields and value is not None
-    }
+def _fields(shape: Record) -> dict[str, Field]:
+    return shape.type.settable | shape.type.renamed
+
+
+def _decoded(operation: Operation, shape: Record, given: Properties) -> Properties:
+    fields = _fields(shape)
+    values = {key: from_text(fields[key].shape, v) for key, v in given.items() if key in fields and v is not None}
+    if not has_renames(shape):
+        return values
+    # The fields of an object are in view only now, and those that had an old name have not been read by their type.
+    values = arguments.named(operation, shape, values)[0]
+    return {key: from_text(fields[key].shape, value, top=False) for key, value in values.items()}
 
 
 def check_config(operation: Operation, project: str, news: Properties) -> Properties:
@@ -39,13 +47,14 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     # A required or `Env` field that is absent counts as unknown here, so it does not fail. Configure later reads the
     # environment variables, and reports any field that is still missing.
     later = {key: UNKNOWN for key, field in fields.items() if field.required or field.shape.marker(Env)}
-    values = arguments.prepared(operation, shape, later | _decoded(shape, news))
+    values = arguments.prepared(operation, shape, later | _decoded(operation, shape, news))
     validator = Validator()
     validator.validate(shape, values)
     for problem in validator.problems:
         # Secrets arrive here unmarked, so every value that the failed validator could see is masked in its message.
         operation.secrets.suspect([values.get(str(key)) for key in problem.path[:1] or values])
-    strangers = news.keys() - fields.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
+    known = _fields(shape)
+    strangers = news.keys() - known.keys() - ENGINE_CONFIG_KEYS - _ONCE_AT_THE_TOP
     # If the project has the same name as the package, the project's own config keys have the same prefix as the
     # provider's. Unknown keys are allowed then.
     if project != package.metadata.name:
@@ -58,8 +67,8 @@ def check_config(operation: Operation, project: str, news: Properties) -> Proper
     arguments.refuse(operation, validator.problems, shown)
     # If the engine sent an object without a secret mark, it drops the mark that purvey puts on the object. So each
     # value inside the object is marked too.
-    hidden = (key for key in news.keys() & fields.keys() if has_secret(values.get(key)))
-    return news | {key: secret(with_secret_leaves(conceal(fields[key].shape, news[key]))) for key in hidden}
+    hidden = (key for key in news.keys() & known.keys() if has_secret(values.get(known[key].wire)))
+    return news | {key: secret(with_secret_leaves(conceal(known[key].shape, news[key]))) for key in hidden}
 
 
 def diff_config(operation: Operation, olds: Properties, news: Properties) -> list[Change]:
@@ -70,13 +79,14 @@ def diff_config(operation: Operation, olds: Properties, news: Properties) -> lis
     config = operation.instance.package.config
     replacing = set()
     if config:
-        before, after = (conceal(config.shape, _decoded(config.shape, values)) for values in (olds, news))
+        before, after = (conceal(config.shape, _decoded(operation, config.shape, values)) for values in (olds, news))
         operation.secrets.suspect([before, after])
         # If the old config lacks a required field, the release that stored it did not have that field. Giving the field
         # its first value must not replace the provider.
         new_fields = {(key,) for key, field in config.shape.type.by_wire.items() if field.required}
         changes = Comparer(is_first=new_fields.__contains__).changes(config.shape, before, after)
         replacing = {change.path[0] for change in changes if change.replaces and not change.first}
+        olds, news = moved(config.shape, olds), moved(config.shape, news)
     return [
         Change(
             (key,),
@@ -96,9 +106,11 @@ def configure(operation: Operation, given: Properties, settings: Settings) -> No
     shape = instance.package.config.shape
     fields = shape.type.settable
     given = {key: value for key, value in given.items() if unwrap(value) is not None}
-    variables = {key: name for key, field in fields.items() if key not in given and (name := _variable(field))}
+    variables = {
+        key: name for key, field in fields.items() if not given.keys() & field.names and (name := _variable(field))
+    }
     values = arguments.prepared(
-        operation, shape, _decoded(shape, given | {k: os.environ[v] for k, v in variables.items()})
+        operation, shape, _decoded(operation, shape, given | {k: os.environ[v] for k, v in variables.items()})
     )
     validator = Validator()
     config = validator.validate(shape, values)

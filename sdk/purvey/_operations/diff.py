@@ -6,15 +6,22 @@ from dataclasses import replace
 from purvey._api.resource import Diff
 from purvey._codec import instances
 from purvey._codec.compare import Change, Comparer
+from purvey._codec.defaults import with_followers
 from purvey._codec.dump import dump
-from purvey._codec.projection import project
+from purvey._codec.matching import Place
+from purvey._codec.reconcile import Reconciler
+from purvey._codec.renames import current_path
 from purvey._codec.secrecy import carry_fields, public_leaves
 from purvey._codec.structure import narrow, part
+from purvey._codec.twins import project
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.arguments import best_effort, if_complete
+from purvey._operations import old_names, ownership
+from purvey._operations.arguments import best_effort, if_complete, prepared
 from purvey._operations.handlers import Handlers
-from purvey._operations.reply import Report, sealed
+from purvey._operations.journal import Journal
+from purvey._operations.path_sets import PathSet
+from purvey._operations.reply import HIDDEN_ID, HiddenOutputs, Report, sealed
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
@@ -22,9 +29,9 @@ from purvey._types.markers import AutoName
 from purvey._types.shapes import Primitive, Record, Shape
 from purvey._values import paths
 from purvey._values.frozen import frozen
-from purvey._values.model import SecretValue, Value, secret
+from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.paths import Path
-from purvey._values.walk import child, equal, has_secret, has_unknown
+from purvey._values.walk import child, entries, equal, has_secret, has_unknown, unwrap
 
 
 @frozen()
@@ -49,6 +56,9 @@ class Plan:
     delete_first: bool
     ignored: Sequence[Path]
     """The patterns of the `ignoreChanges` option."""
+    engine_id: str
+    dropped: Sequence[str]
+    """The paths of the inputs that Check carried over a migration or a rename, but that the program omits."""
     waived: Sequence[Change] = ()
     """The changes that the `diff` handler discarded.
 
@@ -58,6 +68,24 @@ class Plan:
     @property
     def any(self) -> bool:
         return bool(self.changes or self.noted or self.rewrite or self.stored.incomplete)
+
+    def result(self, id: str, outputs: Properties) -> Stored:
+        """What the stack will hold once the plan has been carried out."""
+        stored, given = self.stored, [change.path for change in (*self.changes, *self.noted)]
+        unread = [pattern for pattern in stored.unread or () if not any(paths.covers(pattern, path) for path in given)]
+        kept = replace(stored, incomplete=None, attempted=None, unread=unread or None, dropped=self.dropped)
+        return replace(kept, id=id, inputs=self.news, outputs=outputs)
+
+    def recorded(self, resource: CustomResource, outputs: Properties, *, stored_inputs: bool = False) -> Properties:
+        """`outputs` with the `noted` changes, and with all that only the stored outputs hold.
+
+        With `stored_inputs`, the other inputs count as not written yet.
+        """
+        olds, news = self.stored.inputs.values, self.news.values
+        if stored_inputs:
+            news = olds | {key: news.get(key) for change in self.noted if (key := str(change.path[0]))}
+        place = Place.top(resource.outputs, outputs, self.stored.outputs, resource.inputs, news, olds)
+        return entries(Reconciler(written=True).state(place))
 
     def changed_fields(self, resource: CustomResource) -> set[str]:
         """The Python names of the changed inputs.
@@ -72,45 +100,60 @@ class Plan:
 
 
 def diff(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
-    return with_handler(operation, resource, automatic(operation, resource, request))
+    plan = make_plan(operation, resource, request)
+    stored = plan.stored
+    operation.instance.record(Journal).recorded(operation, resource, stored)
+    operation.instance.record(HiddenOutputs).note(operation, resource, stored)
+    if ownership.is_declared(operation) and not (plan.restart or any(change.replaces for change in plan.changes)):
+        ownership.hold(operation, resource, Report(replace(stored, inputs=plan.news), stored), is_sealed=not plan.any)
+    if plan.news.old_names:
+        return replace(plan, changes=old_names.under_all_names(resource.inputs, plan.changes))
+    return plan
 
 
-def automatic(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
+def make_plan(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
+    return _with_handler(operation, resource, _automatic(operation, resource, request))
+
+
+def _automatic(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
     """The plan that follows from the inputs and their markers, before the `diff` handler has seen it."""
-    shape = resource.inputs
+    shape, declared = resource.inputs, ownership.is_declared(operation)
+    ignored = [current_path(shape, paths.parse(text)) for text in request.ignore_changes]
     stored, news = open_stored(operation, resource, request), open_inputs(resource, request.news)
+    if dropped := [text for text in news.carried if not paths.any_covers(ignored, paths.parse(text))]:
+        news = replace(news, values=prepared(operation, shape, news.without(dropped).values))
     news = replace(news, values=operation.secrets.admit(shape, news.values))
     olds = stored.inputs.values
+    if declared:
+        old_names.refuse_unexplained(operation, shape, news, ignored, dropped)
     actual = project(shape, resource.outputs, stored.outputs) if olds != news.values else None
 
     def is_first(path: Path) -> bool:
         return paths.any_covers(stored.unread or (), path) or paths.render(path) in news.generated
 
-    ignored = [paths.parse(text) for text in request.ignore_changes]
-    updates = "update" in resource.handlers
-    identifying = {field.wire for field in resource.id_inputs if field}
+    updates, fixed = "update" in resource.handlers, resource.fixed
+    before, after = (with_followers(shape, values) for values in (olds, news.values))
     changes, noted = [], []
-    for change in Comparer(is_first=is_first).changes(shape, olds, news.values, actual):
+    for change in Comparer(is_first=is_first).changes(shape, before, after, actual):
         if paths.any_covers(ignored, change.path):
+            if declared:
+                old_names.refuse_unignored(operation, shape, request, change, olds, news.values)
             continue
-        replaces = change.replaces or not updates or change.path[0] in identifying
+        replaces = change.replaces or change.path[0] in fixed
         if change.quiet or (change.first and replaces):
             noted.append(replace(change, replaces=False))
         else:
             changes.append(replace(change, replaces=replaces))
-    if request.inputs is None and (blind := [paths.render(change.path) for change in noted if not change.quiet]):
-        operation.warn(
-            f"this Pulumi engine sends no recorded inputs and the state lacks {', '.join(blind)}, "
-            "so a change there is not applied; upgrade the engine"
-        )
     stateless = stored.incomplete is Incomplete.NO_STATE and "read" not in resource.handlers
-    restart = stored.incomplete is not None and (stateless or not updates)
+    hopeless = stateless or stored.incomplete is Incomplete.UNSEEN or request.id == HIDDEN_ID
+    restart = stored.incomplete is not None and (hopeless or not updates)
     # With no `update` handler, or when an incomplete resource is replaced, the new object may clash with the old one,
     # for example by having the same name. So the old object is deleted first, unless `AutoName` gives a new name.
     delete_first = resource.delete_before_replace or ((restart or not updates) and not _gets_fresh_name(shape, news))
-    delete_first = delete_first or _keeps_id(resource, stored, news, changes)
+    delete_first = delete_first or (_keeps_id if resource.id else _keeps_name)(resource, stored, news, changes)
     rewrite = stored.outdated or (not changes and _exposes_secret(operation, resource, stored, news))
-    return Plan(stored, news, changes, noted, rewrite, restart, delete_first, ignored)
+    rewrite = rewrite or (declared and not {*dropped} <= {*stored.dropped})
+    return Plan(stored, news, changes, noted, rewrite, restart, delete_first, ignored, request.id, dropped)
 
 
 def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: list[Change]) -> bool:
@@ -119,7 +162,7 @@ def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: l
     If the user omits such an input and the server chooses its value, the server is assumed to choose the same again.
     """
     fields = [field for field in resource.id_inputs if field]
-    if not fields or len(fields) < len(resource.id_inputs):
+    if len(fields) < len(resource.id_inputs):
         return False
     changed = {change.path[0] for change in changes}
     edited = []
@@ -139,6 +182,14 @@ def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: l
     known = {key: item for key, item in news.values.items() if not has_unknown(item)}
     before, after = (best_effort(resource.inputs, values) for values in (stored.inputs.values, known))
     return all(instances.get(before, field) == instances.get(after, field) for field in edited)
+
+
+def _keeps_name(resource: CustomResource, stored: Stored, news: Inputs, changes: list[Change]) -> bool:
+    """Whether a replacement would get the same ID, because the program gives an `AutoName` that the ID contains."""
+    changed = {change.path[0] for change in changes} | news.generated
+    fields = resource.inputs.type.by_wire
+    names = (unwrap(news.values.get(key)) for key in fields.keys() - changed if fields[key].shape.marker(AutoName))
+    return any(type(name) is str and name.lower() in stored.id.lower() for name in names)
 
 
 def _gets_fresh_name(inputs: Shape, news: Inputs) -> bool:
@@ -167,7 +218,7 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
     # that imports the resource.
     if stored.unread is None:
         outputs = {key: secret(v) if type(news.values.get(key)) is SecretValue else v for key, v in outputs.items()}
-    wanted = sealed(operation, resource, Report(stored.id, outputs, news, stored), outputs, warn=False)
+    wanted = sealed(operation, resource, Report(Stored(stored.id, news, outputs), stored), outputs, warn=False)
     if len(list(public_leaves(wanted))) < len(list(public_leaves(outputs))):
         return True
     # An import stores the inputs that purvey worked out from the state, and those lack the program's secret marks. So
@@ -179,15 +230,15 @@ def _exposes_secret(operation: Operation, resource: CustomResource, stored: Stor
     return stored.unread is not None and wanted != olds
 
 
-def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> Plan:
+def _with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> Plan:
     """`plan` as the resource's `diff` handler adjusts it, if there is such a handler."""
     stored = plan.stored
-    if "diff" not in resource.handlers or stored.incomplete in (Incomplete.NO_STATE, Incomplete.SOME_STATE):
+    if "diff" not in resource.handlers or stored.incomplete not in (None, Incomplete.WHOLE_STATE):
         return plan
     args = if_complete(resource.inputs, plan.news.values, stored.inputs.values)
     found = {paths.render(change.path): change for change in plan.changes}
     replacing = {paths.render(change.path) for change in plan.changes if change.replaces}
-    given = Diff(set(found), set(replacing), plan.delete_first)
+    given = Diff(PathSet(resource, found), PathSet(resource, replacing), plan.delete_first)
     handlers = Handlers(operation, resource, stored, plan.changed_fields(resource), inputs=plan.news.values, args=args)
     result = handlers.call("diff", stored.id, args, handlers.load_state(stored.id, stored.outputs), given)
     result = given if result is None else result
@@ -196,6 +247,7 @@ def with_handler(operation: Operation, resource: CustomResource, plan: Plan) -> 
             "diff must return the Diff that it was given, holding property paths; edit the sets `diff.changes` and "
             '`diff.replaces`, as in `diff.changes.discard("rules[0].port")`, and then return `diff`'
         )
+    result = Diff(PathSet(resource, result.changes), PathSet(resource, result.replaces), result.delete_before_replace)
     changes = [
         replace(
             found.get(text) or Change(paths.parse(text), "update"),

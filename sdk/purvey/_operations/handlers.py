@@ -1,23 +1,27 @@
 """Calls a custom resource's handlers, and converts the state on the way in and out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from purvey._codec.dump import Dumper, DumpError, class_hint
 from purvey._codec.load import load
-from purvey._codec.projection import keep_unreadable, project_fields, with_record_only
+from purvey._codec.matching import Place
+from purvey._codec.reconcile import Reconciler
+from purvey._codec.twins import project_fields
 from purvey._definitions.model import CustomResource
-from purvey._errors import NotFound, ProviderError, RetryLater
+from purvey._errors import NotFound, ProviderError
 from purvey._operations import arguments, identity
 from purvey._operations.identity import as_id
 from purvey._operations.stored import Incomplete, Stored
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
-from purvey._types.markers import Replace
+from purvey._types.markers import Compare, Replace
 from purvey._types.members import Kind
-from purvey._values.model import Properties
+from purvey._types.shapes import Field
+from purvey._values.model import Properties, Value
 from purvey._values.walk import as_properties, entries, equal
 
 STATE = Dumper(keep_nulls=True, private=True)
@@ -47,8 +51,8 @@ class Handlers:
         self.id = stored.id if stored else id
         self.inputs = inputs or {}
         self.args = args
-        self.saved: tuple[str, Any] | None = None
-        """The ID and state of the last checkpoint."""
+        self.memo = dict(stored.memo) if stored else {}
+        self.on_checkpoint: Callable[[str, Any], None] = lambda id, state: None
         self._known = {"changed": changed, **known}
         self._instance: Any = None
 
@@ -69,28 +73,20 @@ class Handlers:
             self._instance = instance
         return self._instance
 
-    def move_to(self, operation: Operation) -> None:
-        """Attaches these handlers to a later request, which goes on using the same instance of the author's class."""
-        self.operation = operation
-        self.context.belong_to(operation)
-
     def _old_args(self) -> Any:
         return self.stored and arguments.best_effort(self.resource.inputs, self.stored.inputs.values)
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        """Calls a handler, and calls it again for as long as it raises RetryLater."""
-        return self.operation.retrying(lambda: self.call_once(name, *args, **kwargs))
-
-    def call_once(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        operation, handler = self.operation, getattr(self.instance(), name)
-        supplied = operation.supply(self.resource.handlers[name], self.context)
-        with operation.instance.locks.held(self._lock_names() if name in _LOCKED else set(), operation.stop_if_due):
-            try:
-                return operation.call(handler, *args, **kwargs, **supplied)
-            except NotFound:
-                if name not in ("read", "delete"):
-                    raise
-                return None
+    def call(self, name: str, *args: Any, kwargs: Mapping[str, Any] | None = None, retry: bool = True) -> Any:
+        """Calls a handler. With `retry`, it calls the handler again for as long as it raises RetryLater."""
+        handler, needs = getattr(self.instance(), name), self.resource.handlers[name]
+        locks = self._lock_names() if name in _LOCKED else set()
+        self.context.belong_to(self.operation)
+        try:
+            return self.operation.call(handler, args, kwargs, needs=needs, locks=locks, retry=retry)
+        except NotFound:
+            if name not in ("read", "delete"):
+                raise
+            return None
 
     def _lock_names(self) -> set[str]:
         """The names of the locks to hold, from the resource's `lock=` template.
@@ -101,9 +97,13 @@ class Handlers:
         lock, stored = self.resource.lock, self.stored
         if lock is None:
             return set()
-        sources = (self.inputs, stored.inputs.values if stored else {})
-        names = {lock.fill({field.name: values.get(field.wire) for field in lock.fields}) for values in sources}
-        return {name for name in names - {None} or {lock.fill(self.id_parts())} if name is not None}
+
+        def name(value_of: Callable[[Field], Value]) -> str | None:
+            return lock.fill({field.name: _canonical(field, value_of(field)) for field in lock.fields})
+
+        olds = stored.inputs.values if stored else {}
+        names = {name(lambda field: self.inputs.get(field.wire)), name(lambda field: olds.get(field.wire))} - {None}
+        return {found for found in names or {name(lambda field: self.id_parts().get(field.name))} if found is not None}
 
     def id_parts(self) -> Properties:
         stored = self.stored
@@ -111,25 +111,20 @@ class Handlers:
             self.resource, self.id, stored.outputs if stored and stored.id == self.id else {}, self.inputs
         )
 
-    def resume(self) -> Any:
-        """Continues from the last checkpoint, as the next `up` would, and returns the state that `update` returns."""
-        assert self.saved is not None
-        id, (outputs, level) = self.saved[0], self.salvage(self.saved[1])
-        state = None if level is Incomplete.NO_STATE else self.load_state(id, outputs)
-        if level is not Incomplete.WHOLE_STATE and "read" in self.resource.handlers:
-            if (found := self.call_once("read", id, state)) is None:
-                raise RetryLater("the new object cannot be read yet")
-            state = self.load_state(id, self.salvage(found)[0])
-        elif state is None and self.stored:
-            state = self.load_state(id, self.stored.outputs)
-        self.context.resume()
-        return self.call_once("update", id, self.args, state)
+    def reconciled(self, outputs: Properties, stored: Properties | None) -> Properties:
+        """`outputs` from a read, with all that only the recorded inputs or the `stored` outputs hold."""
+        resource, inputs = self.resource, self.stored.inputs.values if self.stored else self.inputs
+        return entries(
+            Reconciler().state(Place.top(resource.outputs, outputs, stored, resource.inputs, inputs, inputs))
+        )
 
     def load_state(self, id: str, outputs: Properties) -> Any:
-        resource = self.resource
+        return load(self.resource.outputs, identity.with_id(self.resource, id, self.reconciled(outputs, outputs)))
+
+    def assumed_outputs(self) -> Properties:
+        """The part of the state that repeats the inputs, for an object that cannot be read."""
         inputs = self.stored.inputs.values if self.stored else self.inputs
-        outputs = entries(with_record_only(resource.outputs, outputs, resource.inputs, inputs))
-        return load(resource.outputs, identity.with_id(resource, id, outputs))
+        return project_fields(self.resource.outputs, self.resource.inputs, inputs, set())
 
     def dump_state(self, handler: str, state: Any) -> tuple[str, Properties]:
         """Checks a state that `handler` returned. Returns the ID that the state holds, or "", and the outputs."""
@@ -171,18 +166,34 @@ class Handlers:
         if state is None:
             return None
         id, outputs = ("", self.salvage(state)[0]) if salvage else self.dump_state("read", state)
-        return id or stored.id, entries(keep_unreadable(self.resource.outputs, outputs, stored.outputs))
+        return id or stored.id, self.reconciled(outputs, stored.outputs)
 
     def current_outputs(self, stored: Stored) -> Properties | None:
         """The stored outputs or, if a failure left gaps in them, the outputs from `read`.
 
-        None if the object is gone.
+        None if the object cannot be found.
         """
-        if stored.incomplete in (Incomplete.SOME_STATE, Incomplete.NO_STATE) and "read" in self.resource.handlers:
+        if stored.incomplete not in (None, Incomplete.WHOLE_STATE) and "read" in self.resource.handlers:
             # An invalid state may be why the resource is incomplete, and must not block its delete too.
             found = self.read(stored, salvage=True)
             return found and found[1]
         return stored.outputs
+
+    def found_under(self, id: str, outputs: Properties) -> Any:
+        """The state that `read` finds under `id`, which may not be the resource's ID, or None."""
+        known, self.id = self.id, id
+        try:
+            return self.call("read", id, self.load_state(id, outputs))
+        finally:
+            self.id = known
+
+
+def _canonical(field: Field, value: Value) -> Value:
+    """One spelling for all the values that the field's `Compare` marker takes to be the same."""
+    if value is not None and (compare := field.shape.marker(Compare)):
+        with suppress(Exception):
+            return str(compare.key(load(field.shape, value)))
+    return value
 
 
 class _Context(LiveContext):
@@ -191,6 +202,11 @@ class _Context(LiveContext):
     def __init__(self, handlers: Handlers, **known: Any) -> None:
         super().__init__(handlers.operation, fields=handlers.resource.inputs.type.by_name, **known)
         self._handlers = handlers
+        self._memo = handlers.memo
+
+    def repeat(self, changed: Collection[str]) -> None:
+        """Sets the context up for a second update, from what the handlers now take to be stored."""
+        self.resuming, self._changed, self.old_args = False, changed, self._handlers._old_args()
 
     def resume(self) -> None:
         """Sets the context up for a resumed attempt.
@@ -206,9 +222,8 @@ class _Context(LiveContext):
             id, state = identity.of(handlers.resource, id, handlers.id), id if state is None else state
         if not as_id(id):
             raise ValueError("checkpoint() needs the resource's ID, as a string that is not empty")
-        handlers.saved = as_id(id), state
         handlers.id = as_id(id)
-        handlers.salvage(state)  # This call makes the state's secrets known, so that they are masked from here on.
+        handlers.on_checkpoint(handlers.id, state)
         self._operation.may_cancel = True
         self._operation.cancel_if_due()
 
@@ -235,7 +250,7 @@ class _Context(LiveContext):
         # as recorded (a refresh may have changed them), or the result of a half-finished update. The patch has to be
         # right for each of these.
         dump = Dumper(lenient=True).dump
-        sides = [dump(shape, self.old_args), olds]
+        sides = [dump(shape, self.old_args), olds if handlers.stored else {}]
         if handlers.stored and handlers.stored.incomplete:
             sides.append(project_fields(shape, handlers.resource.outputs, handlers.stored.outputs, set()))
         return merge_patch(shape, sides, dump(shape, handlers.args), self.changes - fixed, whole=self.resuming)

@@ -26,6 +26,8 @@ def of(resource: CustomResource, state: object, known: str = "") -> str:
     `known` is the resource's current ID. If it parses to the same parts, it is returned as it is, even if the template
     would spell the ID differently.
     """
+    if resource.id and not resource.id.fields:
+        return known or resource.id.fill({}) or ""
     fields = resource.id.fields if resource.id else [f for f in resource.outputs.type.fields if f.name == "id"]
     with suppress(DumpError):
         values = {field.name: reveal(Dumper(lenient=True).field(field, state)) for field in fields}
@@ -43,7 +45,7 @@ def parts(resource: CustomResource, id: str, outputs: Properties, inputs: Proper
     provider had the template.
     """
     template = resource.id
-    if template is None:
+    if template is None or not template.fields:
         return {}
     if not id:
         given = zip(template.fields, resource.id_inputs, strict=True)
@@ -69,7 +71,7 @@ def with_id(resource: CustomResource, id: str, outputs: Properties) -> Propertie
     """`outputs` with a value for the state's `id` field, which a stack does not store among the outputs."""
     if not resource.state_has_id:
         return outputs
-    return outputs | {"id": parts(resource, id, outputs, {}).get("id") if resource.id else _typed(resource, id)}
+    return outputs | {"id": parts(resource, id, outputs, {}).get("id") if resource.id_inputs else _typed(resource, id)}
 
 
 def _typed(resource: CustomResource, id: str) -> str | int:

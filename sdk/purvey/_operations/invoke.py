@@ -4,21 +4,22 @@ from typing import Any
 
 from purvey._codec import secrecy
 from purvey._codec.dump import DumpError, class_hint, dump
+from purvey._codec.renames import mirrored, respelt
 from purvey._definitions.model import Function, Returns
 from purvey._errors import InputError, ProviderError
 from purvey._operations import arguments
 from purvey._operations.reply import backstop
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
-from purvey._types.shapes import Record
+from purvey._types.shapes import ANY, Record
 from purvey._values.model import Properties, secret
 from purvey._values.walk import as_properties, has_secret
 
 
 def invoke(operation: Operation, function: Function, given: Properties, preview: bool) -> Properties:
     values = arguments.prepared(operation, function.arguments, given)
-    supplied = operation.supply(function.needs, LiveContext(operation, preview=preview))
-    return run(operation, function, function.function, values, supplied, tainted=has_secret(values))
+    LiveContext(operation, preview=preview)
+    return run(operation, function, function.function, values, {}, tainted=has_secret(values))
 
 
 def run(
@@ -31,7 +32,7 @@ def run(
     """
     parameters = arguments.validated(operation, function.arguments, values)
     try:
-        result = operation.retrying(lambda: operation.call(bound, **parameters, **supplied))
+        result = operation.call(bound, (), {**parameters, **supplied}, needs=function.needs)
     except InputError as error:
         raise arguments.blame(operation, function.arguments, error, values) from None
     if function.result is None:
@@ -50,10 +51,18 @@ def run(
         outputs = secrecy.carry_fields(
             function.result, outputs, instance.package.config.shape, instance.settings.values
         )
-    return backstop(operation, function.result, outputs, secrecy.recogniser(operation.secrets.known))
+    known = secrecy.Recogniser(operation.secrets.known)
+    return with_old_names(function, backstop(operation, function.result, outputs, known))
+
+
+def with_old_names(function: Function, outputs: Properties) -> Properties:
+    shape = function.result or ANY
+    if function.returns is Returns.OBJECT:
+        return mirrored(shape, outputs)
+    return {key: respelt(shape, value) for key, value in outputs.items()}
 
 
 def result_keys(function: Function) -> list[str]:
     if isinstance(function.result, Record):
-        return [field.wire for field in function.result.type.public]
+        return [name for field in function.result.type.public for name in field.names]
     return [] if function.result is None else [function.returns.value]

@@ -29,7 +29,7 @@ class _Listing:
 
     def __init__(self, handlers: Handlers, filters: dict[str, Any]) -> None:
         self.handlers = handlers
-        source = handlers.call_once("list_ids", **filters)
+        source = handlers.call("list_ids", kwargs=filters, retry=False)
         if not (isinstance(source, Iterable | AsyncIterable) or hasattr(source, "__getitem__")):
             raise ProviderError(f"list_ids must yield the IDs or return a list of them, not {type(source).__name__}")
         self._items = aiter(source) if isinstance(source, AsyncIterable) else iter(source)
@@ -40,7 +40,7 @@ class _Listing:
         ahead, self.ahead = self.ahead, []
         more = None if count is None else count - len(ahead)
         taking = _take_async if isinstance(self._items, AsyncIterator) else _take
-        return ahead + list(self.handlers.operation.call(taking, self._items, more))
+        return ahead + list(self.handlers.operation.call(taking, (self._items, more), retry=False))
 
     def close(self) -> None:
         if inspect.isasyncgen(self._items):
@@ -68,7 +68,8 @@ def list_ids(
 
     def fetch() -> tuple[_Listing, list[Any]]:
         if listing := paused.pop((subject, start), None):
-            listing.handlers.move_to(operation)
+            listing.handlers.operation = operation
+            listing.handlers.context.belong_to(operation)
         else:
             listing = _Listing(Handlers(operation, resource), filters)
             listing.take(start)

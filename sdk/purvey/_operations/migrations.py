@@ -1,12 +1,15 @@
 """Runs a resource's migrations on plain values, and puts the secret marks back afterwards."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 from purvey._codec.dump import DumpError, dump
 from purvey._codec.load import load
+from purvey._codec.renames import mirrored, moved
 from purvey._codec.secrecy import carry, public_leaves, whole_lists
-from purvey._codec.structure import narrow, part
+from purvey._codec.structure import at, narrow, part
 from purvey._definitions.model import CustomResource, Factory
 from purvey._errors import ProviderError
 from purvey._runtime.tracebacks import describe
@@ -15,13 +18,20 @@ from purvey._values import paths
 from purvey._values.model import Properties, Value, secret
 from purvey._values.paths import Path
 from purvey._values.redaction import secret_texts, texts
-from purvey._values.walk import child, entries, has_secret, map_values, steps, unwrap
+from purvey._values.walk import child, entries, equal, has_secret, map_values, steps, unwrap
+
+_HEAD = 3
+"""How many leading characters `_Texts` indexes."""
 
 
 def migrate(
     resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, version: int
 ) -> Properties:
     """Brings `values`, which were stored with state version `version`, up to the resource's current version."""
+    if isinstance(resource, Factory):
+        shape, values = resource.source, moved(resource.source, values)
+    else:
+        shape = resource.outputs if part == "state" else resource.inputs
     for target in range(version + 1, resource.version + 1):
         if target not in resource.migrations:
             subject = "package's source" if isinstance(resource, Factory) else "resource"
@@ -29,8 +39,15 @@ def migrate(
                 f"this {subject} was stored with state version {version}, and this provider has no migration to "
                 f"version {target}; run `pulumi up` with an earlier release of the provider first"
             )
-        values = _with_secrets(values, _run(resource, part, values, target))
+        # A migration may be older or newer than a `Renamed` marker, so it gets both names, and the one it edits counts.
+        before = mirrored(shape, values)
+        values = moved(shape, _with_secrets(before, _run(resource, part, before, target)), partial(_edited, values))
     return values
+
+
+def _edited(before: Properties, path: Path, given: Properties) -> Value:
+    values = [*reversed(given.values())]
+    return next((value for value in values if not equal(value, at(before, path))), values[0])
 
 
 def _run(
@@ -97,11 +114,28 @@ def _with_secrets(before: Properties, after: Properties) -> Properties:
     public = set(texts(list(public_leaves(before))))
     vanished = not hidden <= set(texts(after))
 
+    fresh = set(texts(after)) - public - hidden
+    if not vanished:
+        # Each search goes through an index, since comparing every text with every secret would take quadratic time.
+        pieces, secrets = _Texts(fresh), _Texts(hidden)
+        fresh = {text for text in fresh if secrets.within(text)} | {piece for t in hidden for piece in pieces.within(t)}
+
     def mark(leaf: Value) -> Value:
-        for text in texts(leaf):
-            if text in hidden or (text not in public and (vanished or any(t in text or text in t for t in hidden))):
-                return secret(leaf)
-        return leaf
+        return secret(leaf) if any(text in hidden or text in fresh for text in texts(leaf)) else leaf
 
     marked = map_values(after, mark)
     return {key: whole_lists(ANY, carry(ANY, value, ANY, before.get(key))) for key, value in marked.items()}
+
+
+class _Texts:
+    """A set of texts that can be looked for inside another text, at a cost that does not grow with their number."""
+
+    def __init__(self, known: set[str]) -> None:
+        self._known = known
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for text in known:
+            self._lengths[text[:_HEAD]].add(len(text))
+
+    def within(self, text: str) -> set[str]:
+        heads = ((start, text[start : start + n]) for start in range(len(text)) for n in range(1, _HEAD + 1))
+        return self._known.intersection(text[i : i + n] for i, head in heads for n in self._lengths.get(head, ()))

@@ -18,7 +18,7 @@ def from_arguments(operation: Operation, args: list[str]) -> Catalog:
     """
     factory = _factory(operation)
     try:
-        source = operation.call(factory.cls().load, args)
+        source = operation.call(factory.cls().load, [args])
     except ProviderError as error:
         raise ProviderError(" ".join(str(error).split()) or type(error).__name__) from None
     except (Exception, SystemExit) as error:
@@ -34,7 +34,7 @@ def from_value(operation: Operation, value: bytes, name: str = "", version: str 
     A stack knows the package by `name` and `version`, so those override the name and version that `build` gives it.
     """
     factory, base = _factory(operation), operation.instance.base
-    built: Any = operation.call(factory.cls().build, parameter.read(factory, value))
+    built: Any = operation.call(factory.cls().build, [parameter.read(factory, value)])
     own = getattr(built, "_metadata", None)
     if not isinstance(own, Metadata):
         raise ProviderError(f"{factory.cls.__name__}.build must return a purvey.Provider, not {type(built).__name__}")

@@ -11,6 +11,8 @@ from purvey._codec import instances
 from purvey._codec.compare import Change, same
 from purvey._codec.dump import DumpError, dump
 from purvey._codec.load import load
+from purvey._codec.matching import Place, is_ordered
+from purvey._codec.reconcile import Reconciler
 from purvey._codec.structure import at, map_parts, narrow, part
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
@@ -20,7 +22,7 @@ from purvey._operations.handlers import STATE, Handlers
 from purvey._operations.stored import Inputs
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
-from purvey._types.markers import Compare, DependsOn, Key, Stable
+from purvey._types.markers import Compare, DependsOn, Stable
 from purvey._types.members import Kind
 from purvey._types.names import suggestion
 from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scalar, Shape
@@ -28,7 +30,7 @@ from purvey._types.source import place
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
-from purvey._values.walk import child, has_unknown, reveal
+from purvey._values.walk import child, entries, has_unknown, reveal
 
 
 def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
@@ -43,7 +45,10 @@ def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: 
         del outputs["id"]
     if "preview" in resource.handlers and args is not None:
         outputs = _adjusted(operation, resource, news, plan, args, outputs)
-    return outputs
+    if plan:
+        return plan.recorded(resource, outputs)
+    place = Place.top(resource.outputs, outputs, None, resource.inputs, news.values, news.values)
+    return entries(Reconciler(written=True).state(place))
 
 
 class _Forecast:
@@ -104,15 +109,15 @@ class _Forecast:
         )
         if not echoed or altered or inputs.marker(Compare):
             return UNKNOWN
-        if isinstance(inputs, Map) or (isinstance(inputs, Array) and not (inputs.unordered or inputs.marker(Key))):
+        if isinstance(inputs, Map) or (isinstance(inputs, Array) and is_ordered(inputs)):
             if isinstance(inputs, Map) and isinstance(inputs.key, Scalar):
                 return UNKNOWN  # Keys such as dates or UUIDs may come back with a different spelling.
-            entries = stored if type(stored) is dict else {}
+            held = stored if type(stored) is dict else {}
             return map_parts(
                 inputs,
                 new,
                 lambda shape, item, step: self._value(
-                    part(state, step), shape, item, entries.get(str(step), UNKNOWN), (*path, step), True
+                    part(state, step), shape, item, held.get(str(step), UNKNOWN), (*path, step), True
                 ),
             )
         if has_unknown(new):
@@ -179,7 +184,7 @@ def _adjusted(
         operation,
         resource,
         plan.stored if plan else None,
-        plan.changed_fields(resource) if plan else (),
+        plan.changed_fields(resource) if plan else resource.given(news.values),
         inputs=news.values,
         args=args,
         preview=True,

@@ -1,30 +1,44 @@
 """Serves Read, which the engine sends for a refresh, an import and a `.get`. No field of the request says which."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from purvey._codec.compare import may_replace
-from purvey._codec.defaults import has_factories, static_default
-from purvey._codec.drift import drift
+from purvey._codec.defaults import has_factories, still_generated
+from purvey._codec.drift import Drift
+from purvey._codec.dump import static_default
 from purvey._codec.load import load
-from purvey._codec.projection import project_fields
-from purvey._codec.structure import at
+from purvey._codec.matching import Place
+from purvey._codec.renames import moved
+from purvey._codec.twins import project_fields
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
+from purvey._operations import identity
 from purvey._operations.handlers import Handlers
-from purvey._operations.incomplete import warn_of_unseen
+from purvey._operations.journal import Journal
 from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import VERSION, Incomplete, Inputs, Stored, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Record
-from purvey._values import paths
+from purvey._values import paths, urns
 from purvey._values.model import Properties
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import equal
 
+EXISTS = "__exists__"
+"""How the name starts that the engine makes up when a program asks whether an object exists."""
+
 
 def read(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
-    return (_refresh if _is_refresh(resource, request) else _adopt)(operation, resource, request)
+    if urns.parse(operation.urn).name.startswith(EXISTS):
+        return _adopt(operation, resource, request.id, request.inputs or request.outputs)
+    if _is_refresh(resource, request):
+        return _refresh(operation, resource, request)
+    report = _adopt(operation, resource, request.id, request.outputs)
+    if report and not request.outputs:
+        operation.instance.record(Journal).looked_up(resource, report.result.id)
+    return report
 
 
 def _is_refresh(resource: CustomResource, request: ResourceRequest) -> bool:
@@ -34,9 +48,9 @@ def _is_refresh(resource: CustomResource, request: ResourceRequest) -> bool:
     values as inputs and as outputs. A refresh of a state from another framework may also send equal inputs and outputs,
     but that state has every required field.
     """
-    given = request.outputs
-    if VERSION in given or not equal(given, request.inputs or {}):
+    if VERSION in request.outputs or not equal(request.outputs, request.inputs):
         return True
+    given = moved(resource.lookup or ANY, moved(resource.outputs, request.outputs))
     if not given or (resource.lookup and given.keys() <= resource.lookup.type.by_wire.keys()):
         return False
     fields = (*resource.inputs.type.fields, *resource.outputs.type.fields)
@@ -45,28 +59,43 @@ def _is_refresh(resource: CustomResource, request: ResourceRequest) -> bool:
 
 def _refresh(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
     stored = open_stored(operation, resource, request)
-    id, outputs, recorded, incomplete = stored.id, stored.outputs, stored.inputs.values, stored.incomplete
-    if "read" in resource.handlers:
-        lookup = {} if VERSION in request.outputs else _lookup(resource, outputs)
-        found = Handlers(operation, resource, stored, lookup=lookup).read(stored)
-        if found is None:
-            if incomplete:
-                warn_of_unseen(operation, stored)
-            return None
-        id, outputs = found
-        incomplete = incomplete and Incomplete.WHOLE_STATE
-    # An incomplete resource's state may differ from its inputs because the work is unfinished. That is not drift.
-    drifted = {} if incomplete else drift(resource.inputs, resource.outputs, recorded, stored.outputs, outputs)
-    # If a generated input has drifted, its path is removed from `generated`, so that the next Check generates a new
-    # value. Otherwise Check would copy the drifted value, and the drift would never be corrected.
-    lined_up = stored.inputs.in_order_of(resource.inputs, recorded | drifted)
-    places = {text: paths.parse(text) for text in lined_up.generated}
-    moved = {
-        t
-        for t, path in places.items()
-        if path[0] in drifted and not equal(at(lined_up.values, path), at(drifted, path))
-    }
-    return Report(id, outputs, Inputs(recorded, lined_up.generated - moved), stored, drifted, incomplete, stored.unread)
+    recorded = stored.inputs.values
+    if "read" not in resource.handlers:
+        return Report(replace(stored, dropped=()), stored, engine_id=request.id)
+    lookup = {} if VERSION in request.outputs else _lookup(resource, stored.outputs)
+    handlers = Handlers(operation, resource, stored, lookup=lookup)
+    found = handlers.read(stored)
+    if found is None and not stored.unfinished:
+        return None
+    if found is None:
+        # Some APIs show a new object only after a while, so the record stays until a delete has been sent.
+        outputs = handlers.assumed_outputs() | stored.outputs
+        return Report(replace(stored, outputs=outputs, incomplete=Incomplete.UNSEEN), stored, engine_id=request.id)
+    id, outputs = found
+    drift = Drift(resource.fixed, stored.unsettled(resource))
+    drifted = drift.found(Place.top(resource.outputs, outputs, stored.outputs, resource.inputs, recorded, recorded))
+    # A generated input that has drifted stops counting as generated, so that the next Check generates a new value.
+    # Otherwise Check would copy the drifted value, and the drift would never be corrected.
+    generated = still_generated(resource.inputs, recorded | drifted, recorded, stored.inputs.generated)
+    result = replace(
+        stored,
+        id=_confirmed(handlers, id, outputs),
+        inputs=Inputs(recorded, frozenset([*generated, *map(paths.render, drift.adopted)])),
+        outputs=outputs,
+        incomplete=stored.incomplete and Incomplete.WHOLE_STATE,
+        dropped=(),
+        memo=handlers.memo,
+    )
+    return Report(result, stored, drifted, engine_id=request.id)
+
+
+def _confirmed(handlers: Handlers, id: str, outputs: Properties) -> str:
+    """`id`, which a state from `read` holds, if the object can be read by it. It may be only the API's own number."""
+    if id and id != handlers.id:
+        with suppress(Exception):
+            if handlers.resource.id or identity.of(handlers.resource, handlers.found_under(id, outputs)) == id:
+                return id
+    return handlers.id
 
 
 def _owner(resource: CustomResource, key: str) -> Record | None:
@@ -83,18 +112,20 @@ def _lookup(resource: CustomResource, given: Properties) -> dict[str, Any]:
     }
 
 
-def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
-    """Reads a resource that is not in the stack, for an import or a `.get`."""
+def _adopt(operation: Operation, resource: CustomResource, asked: str, values: Properties) -> Report | None:
+    """Reads a resource that is not in the stack, by the ID `asked` and the `values` of a lookup."""
     if "read" not in resource.handlers:
         raise ProviderError(f"{resource.token} cannot be imported or looked up, because it has no `read` handler")
-    given = dict(request.outputs)
-    for key, value in request.outputs.items():
+    for record in filter(None, (resource.lookup, resource.outputs, resource.inputs)):
+        values = moved(record, values)
+    given = dict(values)
+    for key, value in values.items():
         if owner := _owner(resource, key):
             given |= operation.secrets.admit(owner, {key: value})
-    handlers = Handlers(operation, resource, id=request.id, lookup=_lookup(resource, given))
+    handlers = Handlers(operation, resource, id=asked, lookup=_lookup(resource, given))
     handlers.id_parts()  # Raises if the ID does not match the `id=` template.
     try:
-        state = handlers.call("read", request.id, None)
+        state = handlers.call("read", asked, None)
     except (AttributeError, TypeError) as error:
         if type(error) in (AttributeError, TypeError) and "'NoneType'" in str(error):
             error.add_note("In an import or a `.get`, read is given None as its state, and has only the ID to go by.")
@@ -102,17 +133,17 @@ def _adopt(operation: Operation, resource: CustomResource, request: ResourceRequ
     if state is None:
         return None
     id, outputs = handlers.dump_state("read", state)
+    outputs = handlers.reconciled(outputs, None)
     unread: set[Path] = set()
-    values = operation.secrets.admit(
-        resource.inputs, project_fields(resource.inputs, resource.outputs, outputs, unread)
-    )
+    found = operation.secrets.admit(resource.inputs, project_fields(resource.inputs, resource.outputs, outputs, unread))
     # If the program omits an input with a default factory, Check has to keep the imported value and not make another.
-    inputs = Inputs(values, frozenset({WILDCARD} if has_factories(resource.inputs) else ()))
+    inputs = Inputs(found, frozenset({WILDCARD} if has_factories(resource.inputs) else ()))
     # A value that was passed to `.get` as a secret must be secret in the reply too. The reply copies secret marks from
     # the report's stored resource, so the passed values are presented as one.
     state_given = {key: value for key, value in given.items() if key in resource.outputs.type.by_wire}
-    passed = Stored(request.id, Inputs(given), state_given) if given else None
-    return Report(id or request.id, outputs, inputs, passed, values | _unset(resource, values, unread), unread=unread)
+    passed = Stored(asked, Inputs(given), state_given) if given else None
+    result = Stored(_confirmed(handlers, id, outputs), inputs, outputs, unread=unread, memo=handlers.memo)
+    return Report(result, passed, found | _unset(resource, found, unread), engine_id=asked)
 
 
 def _unset(resource: CustomResource, inputs: Properties, unread: set[Path]) -> Properties:
@@ -126,5 +157,5 @@ def _unset(resource: CustomResource, inputs: Properties, unread: set[Path]) -> P
         key: None
         for key, field in resource.inputs.type.settable.items()
         if key not in inputs and (key,) not in unread and static_default(field) is not None
-        if "update" in resource.handlers and not may_replace(field.shape)
+        if key not in resource.rigid
     }

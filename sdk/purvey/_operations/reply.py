@@ -3,57 +3,88 @@
 For every reply, this module marks the secrets, restores the contents of assets, and adds keys such as `__version`.
 """
 
-from collections.abc import Collection
-from dataclasses import field
+from dataclasses import field, replace
 
 from purvey._codec import secrecy
 from purvey._codec.private import public_part
-from purvey._codec.projection import with_record_only
-from purvey._codec.structure import at, map_parts, part, undeclared
+from purvey._codec.structure import map_parts, part
 from purvey._definitions.model import CustomResource
-from purvey._operations.stored import Incomplete, Inputs, Stored, mark_inputs, mark_outputs
+from purvey._operations.stored import Stored, mark_inputs, mark_outputs
+from purvey._runtime.instance import Instance
 from purvey._runtime.operation import Operation
 from purvey._types.markers import DependsOn
 from purvey._types.shapes import Shape
-from purvey._values import paths
 from purvey._values.assets import Archive, Asset, has_content
 from purvey._values.frozen import frozen
-from purvey._values.model import UNKNOWN, Properties, Value, secret
-from purvey._values.paths import MapKey, Path
-from purvey._values.redaction import Redactor, texts
+from purvey._values.model import UNKNOWN, Properties, SecretValue, Value, secret
+from purvey._values.paths import MapKey
+from purvey._values.redaction import MASK, texts
 from purvey._values.walk import entries, has_secret, map_values, specials
+
+HIDDEN_ID = MASK
+"""The ID that the engine gets for a new object whose real ID contains a secret."""
 
 
 @frozen()
 class Report:
     """What a create, read or update found, before its secrets are marked."""
 
-    id: str
-    outputs: Properties
-    inputs: Inputs
+    result: Stored
     stored: Stored | None = None
     """What the stack held before."""
     implied: Properties = field(default_factory=dict)
-    """The inputs that a read worked out from the outputs. They take the place of those in `inputs`."""
-    incomplete: Incomplete | None = None
-    unread: Collection[Path] | None = None
+    """The inputs that a read worked out from the outputs. They take the place of the result's inputs."""
     preview: bool = False
-    engine_id: str | None = None
-    """For an update, the ID that the engine has."""
+    engine_id: str = ""
+    """The ID that the engine has, if it has one."""
+    keeps_id: bool = False
+    """Whether the engine cannot take another ID, as after an update."""
 
 
-def outputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
-    outputs = entries(with_record_only(resource.outputs, report.outputs, resource.inputs, report.inputs.values))
-    if report.stored:
-        outputs = _with_undeclared(operation, resource, outputs, report.stored.outputs, warn=not report.preview)
+class HiddenOutputs(dict[str, set[str]]):
+    """By URN, the `Renamed` outputs that the stack holds as secrets, for a replacement to hide under all their names.
+
+    The engine hides only the name that `additionalSecretOutputs` lists, and tells Create nothing of the old resource.
+    """
+
+    def __init__(self, instance: Instance) -> None:
+        super().__init__()
+
+    def note(self, operation: Operation, resource: CustomResource, stored: Stored) -> None:
+        renamed = (found.wire for found in resource.outputs.type.renamed.values())
+        if keys := {key for key in renamed if type(stored.outputs.get(key)) is SecretValue}:
+            self[operation.urn] = keys
+
+    def tidy_up(self) -> None:
+        pass
+
+
+def outputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> tuple[str, Properties]:
+    """The ID and the outputs that the engine gets."""
+    result, outputs = report.result, report.result.outputs
     if resource.outputs.may_hold_assets:
-        outputs = _with_contents(outputs, report.inputs.values, preview=report.preview)
+        outputs = _with_contents(outputs, result.inputs.values, preview=report.preview)
     outputs = sealed(operation, resource, report, outputs, warn=not report.preview)
-    # An update cannot give the engine a new ID, so purvey keeps the ID in the outputs until the next refresh.
-    renamed = report.id if report.engine_id not in (None, report.id) else None
+    if keys := operation.instance.record(HiddenOutputs).get(operation.urn):
+        outputs = {key: secret(value) if key in keys else value for key, value in outputs.items()}
     if report.preview:
         outputs = entries(public_part(resource.outputs, outputs))
-    return mark_outputs(resource, outputs, report.incomplete, report.unread, renamed)
+    hidden = result.id != report.engine_id and has_secret_id(operation, resource, report)
+    id = (report.engine_id or HIDDEN_ID) if hidden or report.keeps_id else result.id
+    # The outputs hold an ID that the engine cannot or must not have.
+    renamed = secret(result.id) if hidden else result.id if id != result.id or result.follows_state else None
+    return id, mark_outputs(resource, replace(result, outputs=outputs), renamed)
+
+
+def has_secret_id(operation: Operation, resource: CustomResource, report: Report) -> bool:
+    """Whether the ID contains a secret, other than one whose text is public anyway, as a password `postgres` may be."""
+    if not operation.secrets.met:
+        return False
+    result = report.result
+    shown: list[Value] = [operation.urn, result.inputs.values, operation.instance.settings.values]
+    public = "\n".join(texts([*secrecy.public_leaves(shown)])).lower()
+    hidden = {text for text in _known_texts(operation, resource, report) if text.lower() not in public}
+    return secrecy.Recogniser({text.lower() for text in hidden}).finds(result.id.lower())
 
 
 def inputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
@@ -61,9 +92,10 @@ def inputs_to_send(operation: Operation, resource: CustomResource, report: Repor
     if stored:
         implied = secrecy.carry_fields(shape, implied, shape, stored.inputs.values)
         implied = secrecy.carry_fields(shape, implied, resource.outputs, stored.outputs)
-    known = _known(operation, resource, report)
+    known = secrecy.Recogniser(_known_texts(operation, resource, report))
     implied = {k: secrecy.mark_quotations(secrecy.conceal(part(shape, k), v), known) for k, v in implied.items()}
-    return mark_inputs(resource, report.inputs.values | implied, report.inputs.generated)
+    inputs, old_names = report.result.inputs, bool(stored and stored.inputs.old_names)
+    return mark_inputs(resource, replace(inputs, values=inputs.values | implied, old_names=old_names))
 
 
 def sealed(
@@ -74,7 +106,7 @@ def sealed(
     An output is secret if it is declared secret, has the name of a secret input, depends on a secret input, was stored
     as a secret, or contains the text of a secret.
     """
-    shape, inputs = resource.outputs, report.inputs.values
+    shape, inputs = resource.outputs, report.result.inputs.values
     if not (shape.holds_secrets or operation.secrets.met):
         return outputs
     outputs = {key: secrecy.conceal(part(shape, key), value) for key, value in outputs.items()}
@@ -84,17 +116,14 @@ def sealed(
     if DependsOn in shape.markers_below:
         hidden = {found.name for found in resource.inputs.type.fields if has_secret(inputs.get(found.wire))}
         outputs = {key: _derived(part(shape, key), value, hidden) for key, value in outputs.items()}
-    known = _known(operation, resource, report)
+    known = secrecy.Recogniser(_known_texts(operation, resource, report))
     outputs = backstop(operation, shape, outputs, known, warn=warn)
     # The server may return a secret in a different spelling. Learn that spelling too, so that messages mask it.
     operation.secrets.learn(outputs)
-    in_template = any(has_secret(inputs.get(found.wire)) for found in resource.id_inputs if found)
-    if warn and not report.stored and (in_template or known.finds(report.id)):
-        operation.warn("the resource's ID contains a secret, and Pulumi stores and shows IDs in clear")
     return outputs
 
 
-def _known(operation: Operation, resource: CustomResource, report: Report) -> Redactor:
+def _known_texts(operation: Operation, resource: CustomResource, report: Report) -> set[str]:
     """The secrets to search outputs for: those in the inputs, in the config and in outputs that are declared secret.
 
     Secrets in the stored inputs and outputs count too. An output that is marked secret but not declared so is left out.
@@ -105,10 +134,10 @@ def _known(operation: Operation, resource: CustomResource, report: Report) -> Re
         declared = secrecy.secrets_in(resource.outputs, outputs, marked=False)
         return {text for text in (*secrecy.secrets_in(resource.inputs, inputs), *declared) if type(text) is not MapKey}
 
-    known = among(report.inputs.values, report.outputs) | operation.instance.settings.secrets
+    known = among(report.result.inputs.values, report.result.outputs) | operation.instance.settings.secrets
     if report.stored and (past := among(report.stored.inputs.values, report.stored.outputs) - known):
-        known |= past.difference(texts([*secrecy.public_leaves(report.inputs.values)]))
-    return secrecy.recogniser(known)
+        known |= past.difference(texts([*secrecy.public_leaves(report.result.inputs.values)]))
+    return known
 
 
 def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
@@ -122,7 +151,7 @@ def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
 
 
 def backstop(
-    operation: Operation, shape: Shape, values: Properties, known: Redactor, *, warn: bool = True
+    operation: Operation, shape: Shape, values: Properties, known: secrecy.Recogniser, *, warn: bool = True
 ) -> Properties:
     """Marks as secret each value that contains a `known` secret, and warns of it. Lists become secret as a whole."""
     result = {}
@@ -135,20 +164,6 @@ def backstop(
                     f"the output {key!r} contains a secret, so it is stored as one; declare it as Secret[...]"
                 )
     return result
-
-
-def _with_undeclared(
-    operation: Operation, resource: CustomResource, outputs: Properties, stored: Properties, *, warn: bool
-) -> Properties:
-    """Adds to `outputs` each stored top-level output that no field declares.
-
-    Such an output may be the only copy of its value, so it stays until a migration removes it. An undeclared field
-    inside another output is dropped with a warning, because the object that held it may have changed or gone.
-    """
-    found = [path for path in undeclared(resource.outputs, stored) if path != ("id",)]
-    if warn and (lost := [paths.render(path) for path in found if path[1:] and at(outputs, path) is None]):
-        operation.warn(f"the provider no longer declares {', '.join(lost)}, so the stack no longer has it")
-    return {str(path[0]): at(stored, path) for path in found if not path[1:]} | outputs
 
 
 def _with_contents(outputs: Properties, inputs: Properties, *, preview: bool) -> Properties:

@@ -29,7 +29,7 @@ class ResourceRequest:
     """
 
     id: str = ""
-    inputs: Properties | None = None
+    inputs: Properties = field(default_factory=dict)
     outputs: Properties = field(default_factory=dict)
     news: Properties = field(default_factory=dict)
     ignore_changes: Sequence[str] = ()
@@ -48,6 +48,8 @@ class Deployment:
     secret_keys: Sequence[str]
     preview: bool
     parallel: int
+    trace_handle: str
+    """Stands for the place in the program that made the request, which the engine adds to each child's stack trace."""
 
 
 @frozen()

@@ -3,14 +3,17 @@
 `docs/reference/stored-format.md` describes them.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import field, replace
 from enum import StrEnum
+from typing import Any
 
-from purvey._codec.pairing import align, moved
 from purvey._codec.private import joined, private_part, public_part
-from purvey._codec.projection import project_fields
 from purvey._codec.references import with_references
-from purvey._codec.structure import at, undeclared, without
+from purvey._codec.renames import current_path, has_renames, mirrored, moved
+from purvey._codec.secrecy import public_leaves
+from purvey._codec.structure import at, edited, undeclared
+from purvey._codec.twins import project_fields
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate, refuse_losses
@@ -26,10 +29,15 @@ from purvey._values.walk import entries, equal, has_secret, has_unknown, reveal
 FORMAT = "__format"
 VERSION = "__version"
 INCOMPLETE = "__incomplete"
+ATTEMPTED = "__attempted"
 UNREAD = "__unread"
 GENERATED = "__generated"
+CARRIED = "__carried"
+DOUBLED = "__doubled"
+DROPPED = "__dropped"
 PRIVATE = "__private"
 RENAMED = "__id"
+MEMO = "__memo"
 _DYNAMIC_PROVIDER = "__provider"
 
 
@@ -39,30 +47,35 @@ class Incomplete(StrEnum):
     WHOLE_STATE = "whole"
     SOME_STATE = "partial"
     NO_STATE = "none"
+    UNSEEN = "unseen"
+    """The create never ended, and nothing shows that the object is there. It may only be slow to appear."""
 
 
 @frozen()
 class Inputs:
     values: Properties
     generated: frozenset[str] = frozenset()
-    """The paths of the input values that came from `AutoName` or a default factory.
+    """The paths of the input values that the program leaves to purvey, such as those from `AutoName`.
 
     The entry `*` means that the paths are not known, so every field with a default factory counts as generated.
     """
+    carried: frozenset[str] = frozenset()
+    """The paths of the values that Check took from the stored inputs, in case `ignoreChanges` covers them."""
+    doubled: frozenset[str] = frozenset()
+    """The paths of the `Renamed` inputs that Check found under two names, as `ignoreChanges` may cause."""
+    old_names: bool = False
+    """Whether the stack keeps the `Renamed` inputs under their old names too. `values` never has those."""
 
-    def in_order_of(self, shape: Record, other: Properties) -> "Inputs":
-        """The same inputs, with each keyed list reordered to match `other`."""
-        moves: dict[Path, int] = {}
-        values = entries(align(shape, self.values, other, moves=moves))
-        follow = (
-            text if text == WILDCARD else paths.render(moved(paths.parse(text), moves)) for text in self.generated
-        )
-        return Inputs(values, frozenset(follow)) if moves else self
+    def without(self, texts: Iterable[str]) -> "Inputs":
+        values: Value = self.values
+        for text in texts:
+            values = edited(values, paths.parse(text), None)
+        return replace(self, values=entries(values))
 
 
 @frozen()
 class Stored:
-    """A resource as the stack has it, migrated to the current state version."""
+    """A resource as the stack has it or is about to have it, in the current state version."""
 
     id: str
     """The object's ID, which an update may have changed since the engine last recorded it."""
@@ -73,29 +86,61 @@ class Stored:
     """Path patterns of the inputs that an import could not read.
 
     From an import until the first update, this is not None even if it is empty. Diff uses that to tell that the
-    resource has just been imported. With an old engine that sends no recorded inputs, it has the inputs that the state
-    lacks.
+    resource has just been imported.
     """
+    attempted: Mapping[str, Collection[str]] | None = None
+    """After a failed update, the inputs that it was writing, each with the paths at which it had no effect."""
+    dropped: Collection[str] = ()
+    """The paths of the carried inputs that `ignoreChanges` did not cover, and so were not applied."""
+    follows_state: bool = False
+    """Whether the ID is known to be the one in the state's `id` field, so that it changes when that field does."""
+    memo: Mapping[str, Any] = field(default_factory=dict)
     outdated: bool = False
-    """Whether the stored outputs have an old state version, or have their `Private` fields in the wrong place."""
+    """Whether the stored outputs have an old state version, lack a name, or have `Private` fields out of place."""
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the resource's create has never ended."""
+        return self.incomplete is not None and self.attempted is None
+
+    def unsettled(self, resource: CustomResource) -> Collection[str]:
+        """The inputs that a failed operation was writing. Their stored state may be only a copy of them."""
+        return resource.inputs.type.by_wire.keys() if self.unfinished else (self.attempted or {}).keys()
 
 
 def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
-    """Takes the marks off a resource's inputs, and migrates the inputs to the current state version."""
-    values, version = _unmarked(marked), _version(resource, marked)
+    """Takes the marks off a resource's inputs, and brings the inputs to the current state version and names."""
+    shape, version = resource.inputs, _version(resource, marked)
+    values = moved(shape, given := _unmarked(marked))
+    old_names = has_renames(shape) and values != given
     if version == resource.version or not marked:
-        return Inputs(with_references(resource.inputs, values), frozenset(_texts(marked.get(GENERATED))))
+        generated, carried, doubled = (frozenset(_paths(shape, marked.get(m))) for m in (GENERATED, CARRIED, DOUBLED))
+        return Inputs(with_references(shape, values), generated, carried, doubled, old_names)
     known = {key: value for key, value in values.items() if not has_unknown(value)}
     if len(known) == len(values):
         # The migration may have moved the generated values. The wildcard keeps Check from generating them again.
-        return Inputs(
-            with_references(resource.inputs, migrate(resource, "inputs", values, version)), frozenset({WILDCARD})
-        )
+        values = with_references(shape, migrate(resource, "inputs", values, version))
+        return Inputs(values, frozenset({WILDCARD}), old_names=old_names)
     # Some stored inputs are unknown, because the engine is asking what would happen if they changed. A migration must
     # not be given unknowns, so it is skipped. Without it, no stored value can be trusted, so all become unknown. If an
     # unknown is under a key that no field has, the migration may rename it to any field, so every field is unknown.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
+
+
+def is_outdated(resource: CustomResource, marked: Properties) -> bool:
+    """Whether stored inputs or outputs have an old state version."""
+    return bool(marked) and _version(resource, marked) != resource.version
+
+
+def lacks_names(shape: Record, marked: Properties) -> bool:
+    """Whether a `Renamed` field is not stored under all its names, or is secret under only some."""
+    if not has_renames(shape):
+        return False
+    values = _unmarked(marked)
+    whole = mirrored(shape, moved(shape, values))
+    in_clear = [sum(leaf is not None for leaf in public_leaves(side)) for side in (values, whole)]
+    return not equal(values, whole) or in_clear[0] > in_clear[1]
 
 
 def open_stored(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Stored:
@@ -106,84 +151,104 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
         raise ProviderError(
             f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know; upgrade the provider"
         )
-    outputs = entries(joined(_unmarked(marked), marked.get(PRIVATE)))
+    outputs = moved(resource.outputs, entries(joined(_unmarked(marked), marked.get(PRIVATE))))
     # The outputs also need rewriting if a field has gained or lost the `Private` marker since they were stored.
     outdated = version != resource.version or not equal(private_part(resource.outputs, outputs), marked.get(PRIVATE))
+    # Pulumi gives a program the stored outputs of a resource that does not change, so they need every name.
+    outdated = outdated or lacks_names(resource.outputs, marked)
     if level != Incomplete.NO_STATE:
         before, outputs = outputs, migrate(resource, "state", outputs, version)
         if level is None and version != resource.version:
             refuse_losses(resource, before, outputs)
     outputs = with_references(resource.outputs, outputs)
-    # A private field that is not declared any more is dropped. Kept as an undeclared output, it would be visible.
+    outputs.pop("id", None)
+    # A value that no field declares stays in the outputs. One that was private must not come into view there.
     for path in [path for path in undeclared(resource.outputs, outputs) if at(marked.get(PRIVATE), path) is not None]:
-        operation.warn(f"the provider no longer declares the private {paths.render(path)}, so the stack drops it")
-        outputs = entries(without(outputs, path))
-    implied: set[Path] = set()
-    unread = {paths.parse(text) for text in _texts(marked[UNREAD])} if UNREAD in marked else None
-    if request.inputs is None or (unread and version != resource.version):
-        derived = project_fields(resource.inputs, resource.outputs, outputs, implied)
-        unread = implied
-    # An old engine sends no recorded inputs, so they are worked out from the state.
-    inputs = Inputs(derived) if request.inputs is None else open_inputs(resource, request.inputs)
-    inputs = Inputs(operation.secrets.admit(resource.inputs, inputs.values), inputs.generated)
+        outputs = entries(edited(outputs, path, secret(at(outputs, path))))
+    unread = {paths.parse(text) for text in _paths(resource.inputs, marked[UNREAD])} if UNREAD in marked else None
+    if unread and version != resource.version:
+        project_fields(resource.inputs, resource.outputs, outputs, unread := set())
+    inputs = open_inputs(resource, request.inputs)
+    inputs = inputs.without(dropped := inputs.carried.intersection(_paths(resource.inputs, marked.get(DROPPED))))
+    inputs = replace(inputs, values=operation.secrets.admit(resource.inputs, inputs.values), carried=frozenset())
     # Learn the values of fields that were declared secret after they were stored, so that messages mask them. `admit`
     # returns a marked copy. That copy is not used, because Diff has to see that the stack holds the values in clear.
     operation.secrets.admit(resource.outputs, outputs)
+    attempted = {
+        str(current_path(resource.inputs, (key,))[0]): _paths(resource.inputs, texts)
+        for key, texts in entries(marked.get(ATTEMPTED)).items()
+    }
+    if ATTEMPTED in marked and version != resource.version:
+        attempted = {key: [] for key in resource.inputs.type.by_wire}  # A migration may have renamed those inputs.
     return Stored(
-        str(marked.get(RENAMED) or request.id),
+        str(reveal(marked.get(RENAMED)) or request.id),
         inputs,
         outputs,
         Incomplete(str(level)) if level else None,
         unread,
+        attempted if ATTEMPTED in marked else None,
+        dropped,
+        RENAMED in marked and "read" not in resource.handlers,
+        entries(reveal(marked.get(MEMO))),
         outdated,
     )
 
 
-def mark_inputs(resource: CustomResource, values: Properties, generated: Iterable[str] = ()) -> Properties:
+def mark_inputs(resource: CustomResource, inputs: Inputs) -> Properties:
     """Adds purvey's marks to inputs.
 
     Inputs have their own version, since the engine can store them apart from outputs.
     """
     marks: Properties = {VERSION: resource.version} if resource.version > 1 else {}
-    if texts := sorted(generated):
-        # A path can contain the keys of a secret map, so the list is secret if a path leads into an input with a
-        # secret.
-        entered = {str(path[0]) for path in map(paths.parse, texts) if len(path) > 1}
-        marks[GENERATED] = secret([*texts]) if any(has_secret(values.get(key)) for key in entered) else [*texts]
-    return {**values, **marks}
+    for mark, texts in ((GENERATED, inputs.generated), (CARRIED, inputs.carried), (DOUBLED, inputs.doubled)):
+        if texts:
+            marks[mark] = _path_list(texts, inputs.values)
+    return {**(mirrored(resource.inputs, inputs.values) if inputs.old_names else inputs.values), **marks}
 
 
-def mark_outputs(
-    resource: CustomResource,
-    values: Properties,
-    incomplete: Incomplete | None = None,
-    unread: Collection[Path] | None = None,
-    renamed: str | None = None,
-) -> Properties:
-    """Adds purvey's marks to outputs, and moves the `Private` fields under `__private`.
+def mark_outputs(resource: CustomResource, stored: Stored, renamed: Value = None) -> Properties:
+    """Adds purvey's marks to the outputs, and moves the `Private` fields under `__private`.
 
     `__format: 2` is written only if the resource has `__private` or `__id`. An earlier purvey refuses that format, and
     can still open every other resource.
     """
+    values, inputs = stored.outputs, stored.inputs.values
     newer = {PRIVATE: private_part(resource.outputs, values), RENAMED: renamed}
     marks: Properties = {key: value for key, value in newer.items() if value is not None}
     if marks:
         values, marks[FORMAT] = entries(public_part(resource.outputs, values)), 2
     marks[VERSION] = resource.version
-    if incomplete:
-        marks[INCOMPLETE] = incomplete.value
-    if unread is not None:
-        marks[UNREAD] = [*sorted(map(paths.render, unread))]
-    return {**values, **marks}
+    if stored.incomplete:
+        marks[INCOMPLETE] = stored.incomplete.value
+    if stored.attempted is not None:
+        marks[ATTEMPTED] = {key: _path_list(texts, inputs | values) for key, texts in stored.attempted.items()}
+    if stored.unread is not None:
+        marks[UNREAD] = [*sorted(map(paths.render, stored.unread))]
+    if stored.dropped:
+        marks[DROPPED] = _path_list(stored.dropped, inputs)
+    if stored.memo:
+        marks[MEMO] = {**stored.memo}
+    return {**mirrored(resource.outputs, values), **marks}
+
+
+def _path_list(texts: Collection[str], values: Properties) -> Value:
+    """Paths as a mark. A path can contain the keys of a secret map, so a path into a secret makes the list secret."""
+    entered = {str(path[0]) for path in map(paths.parse, texts) if len(path) > 1}
+    listed: list[Value] = [*sorted(texts)]
+    return secret(listed) if any(has_secret(values.get(key)) for key in entered) else listed
 
 
 def _unmarked(marked: Properties) -> Properties:
     return {key: value for key, value in marked.items() if not key.startswith("__")}
 
 
-def _texts(mark: Value) -> list[str]:
+def _paths(shape: Record, mark: Value) -> list[str]:
+    """The paths in a mark, with the current names."""
     mark = reveal(mark)
-    return [text for text in mark if type(text) is str] if type(mark) is list else []
+    texts = [text for text in mark if type(text) is str] if type(mark) is list else []
+    if not has_renames(shape):
+        return texts
+    return [text if text == WILDCARD else paths.render(current_path(shape, paths.parse(text))) for text in texts]
 
 
 def _version(resource: CustomResource, marked: Properties) -> int:
@@ -192,7 +257,7 @@ def _version(resource: CustomResource, marked: Properties) -> int:
     version = reveal(marked.get(VERSION, 0 if _DYNAMIC_PROVIDER in marked and 1 in resource.migrations else 1))
     if type(version) is not int or version > resource.version:
         raise ProviderError(
-            f"this resource was stored with state version {version}, and this provider knows {resource.token} "
+            f"this resource was stored with state version {version!r}, and this provider knows {resource.token} "
             f"only up to version {resource.version}; upgrade the provider"
         )
     return version

@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent import futures
 from dataclasses import field
-from typing import TYPE_CHECKING, Any, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
@@ -32,6 +33,14 @@ class Engine(Protocol):
         """Shows `message`, which is already masked, at a `logging` level. Never fails."""
 
 
+class RunRecord(Protocol):
+    def tidy_up(self) -> None:
+        """Removes the files that are not needed once the engine has ended the run in good order."""
+
+
+R = TypeVar("R", bound=RunRecord)
+
+
 @frozen()
 class Settings:
     """What Configure was given."""
@@ -42,13 +51,15 @@ class Settings:
     secrets: frozenset[str] = frozenset()
     urn: str = ""
     id: str = ""
-    references: bool = True
-    """Whether the engine sends resource references, rather than bare IDs."""
 
 
 class Instance:
-    def __init__(self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None) -> None:
+    def __init__(
+        self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None, home: Path | None = None
+    ) -> None:
         """`fakes` maps a client's type to an object to use in place of that client, for tests."""
+        self.home = home
+        """The folder for what must outlast this process, or reach the other processes of the run."""
         self.base = package
         """The plugin's own package."""
         self.package = package
@@ -59,8 +70,7 @@ class Instance:
         self.settings = Settings()
         self.memory = Memory()
         self.locks = Locks()
-        self.created: dict[str, str] = {}
-        """By URN, the ID of each resource that was created in this run."""
+        self._records: dict[Any, Any] = {}
         self.listings: dict[Any, Any] = {}
         """The paused `list_ids` calls, each waiting for the engine to ask for its next page."""
         self.providers_of: dict[str, Mapping[str, str]] = {}
@@ -86,6 +96,23 @@ class Instance:
                 self._clients = Clients(self.package.clients, self.fakes)
                 self._closers.append(self._clients.close)
             return self._clients
+
+    def record(self, cls: Callable[[Instance], R]) -> R:
+        """This run's one object of the class `cls`, which is made at first use."""
+        with self._lock:
+            if cls not in self._records:
+                self._records[cls] = cls(self)
+            found: R = self._records[cls]
+            return found
+
+    def begin_run(self) -> None:
+        """Forgets the last run, for a caller that does not make a new instance for each run as the engine does."""
+        self._tidy_up()
+        self._records = {}
+
+    def _tidy_up(self) -> None:
+        for record in list(self._records.values()):
+            record.tidy_up()
 
     def close_later(self, close: Callable[[], None]) -> None:
         with self._lock:
@@ -113,6 +140,7 @@ class Instance:
             running = list(self._running)
         for operation in running:
             operation.interrupt()
+        self._tidy_up()
         self.close(only_if_idle=True)
 
     def close(self, *, only_if_idle: bool = False) -> None:

@@ -3,14 +3,19 @@
 import logging
 import sys
 import threading
+from collections.abc import Iterable
 
 from purvey._runtime import operation, tracebacks
+from purvey._runtime.instance import Instance
 from purvey._values import redaction
 
 
 def mask_anywhere(text: str) -> str:
     """Masks text that belongs to no running operation, and so may hold the secrets of any operation."""
-    instances = {found.instance for found in operation.recent()}
+    return mask_for({found.instance for found in operation.recent()}, text)
+
+
+def mask_for(instances: Iterable[Instance], text: str) -> str:
     return redaction.mask(text, *(instance.memory.everything for instance in instances))
 
 

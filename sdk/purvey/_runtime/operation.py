@@ -10,13 +10,13 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from concurrent import futures
 from typing import Any, TypeVar
 
 from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
-from purvey._errors import ProviderError, RetryLater
+from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._runtime import tracing
 from purvey._runtime.context import LiveContext
 from purvey._runtime.instance import Instance
@@ -36,6 +36,10 @@ CURRENT: contextvars.ContextVar[Operation | None] = contextvars.ContextVar("oper
 
 _running: dict[Operation, None] = {}
 _last: deque[Operation] = deque(maxlen=1)
+
+
+class StillWaiting(ProviderError):
+    """Time has run out while the author's code was still raising RetryLater."""
 
 
 def recent() -> list[Operation]:
@@ -114,19 +118,29 @@ class Operation:
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         """Calls `attempt` until it does not raise RetryLater, the user interrupts, or time runs out."""
-        end, pause = self.deadline or time.monotonic() + RETRY_SECONDS, _FIRST_PAUSE
+        pause = self.pauses()
         while True:
             try:
                 return attempt()
             except RetryLater as signal:
-                reason = str(signal)
-                wait = random.uniform(pause / 2, pause) if signal.after is None else max(signal.after, _SHORTEST_PAUSE)
-            pause = min(2 * pause, _LONGEST_PAUSE)
-            if time.monotonic() + wait >= end:
-                raise ProviderError(f"timed out while waiting to try again: {reason}")
-            self.log(logging.INFO, f"{reason}; trying again in {wait:.1f} s", ephemeral=True)
-            if self.interrupted.wait(wait):
+                reason = signal
+            if self.interrupted.wait(pause(reason)):
                 raise ProviderError(f"interrupted while waiting to try again: {reason}")
+
+    def pauses(self) -> Callable[[RetryLater], float]:
+        """Returns a function that gives the seconds to wait after each RetryLater, and raises once time is up."""
+        end, longest = self.deadline or time.monotonic() + RETRY_SECONDS, _FIRST_PAUSE
+
+        def pause(signal: RetryLater) -> float:
+            nonlocal longest
+            wait = random.uniform(longest / 2, longest) if signal.after is None else max(signal.after, _SHORTEST_PAUSE)
+            longest = min(2 * longest, _LONGEST_PAUSE)
+            if time.monotonic() + wait >= end:
+                raise StillWaiting(f"timed out while waiting to try again: {signal}")
+            self.log(logging.INFO, f"{signal}; trying again in {wait:.1f} s", ephemeral=True)
+            return wait
+
+        return pause
 
     def wait(self, outcome: futures.Future[T]) -> T:
         """Waits for work on another thread, and returns its result.
@@ -144,10 +158,37 @@ class Operation:
 
     def _supplied(self, key: Any) -> Any:
         instance = self.instance
-        return instance.clients().get(key, self) if key in instance.package.clients else instance.config()
+        if key not in instance.package.clients:
+            return instance.config()
+        try:
+            return self.retrying(lambda: instance.clients().get(key, self))
+        except NotFound as error:  # This says nothing about the resource, which a refresh would otherwise drop.
+            raise ProviderError(str(error)) from None
 
-    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """Runs a handler or function to its end: a `def` on this thread, an `async def` on the shared loop."""
+    def call(
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        *,
+        needs: Needs | None = None,
+        locks: Set[str] = frozenset(),
+        retry: bool = True,
+    ) -> Any:
+        """The way into a handler or a function, which runs it to its end.
+
+        It supplies the `needs`, holds the named `locks`, traces the call and, with `retry`, waits out each RetryLater.
+        """
+        given = {**(kwargs or {}), **self.supply(needs or {}, self.context)}
+
+        def attempt() -> Any:
+            with self.instance.locks.held(locks, self.stop_if_due):
+                return self._run(function, args, given)
+
+        return self.retrying(attempt) if retry else attempt()
+
+    def _run(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Runs a `def` on this thread, and an `async def` on the shared loop."""
 
         def run() -> Any:
             self._guard()

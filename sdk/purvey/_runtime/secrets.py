@@ -7,7 +7,7 @@ from purvey._types.shapes import Record
 from purvey._values import redaction
 from purvey._values.model import Properties, Value
 from purvey._values.paths import MapKey
-from purvey._values.redaction import Redactor, secret_texts, texts
+from purvey._values.redaction import Part, Redactor, secret_texts, texts
 from purvey._values.walk import as_properties, has_secret
 
 _DISTINCTIVE = 6
@@ -57,7 +57,9 @@ class Secrets:
         if not (shape.holds_secrets or self.met or (returned and has_secret(values))):
             return values
         marked = as_properties(secrecy.conceal(shape, values))
-        self._note([*secrecy.secrets_in(shape, marked)])
+        parts: dict[str, str] = {text: text for text in secret_texts(marked) if type(text) is Part}
+        found = secrecy.secrets_in(shape, marked)
+        self._note([text if type(text) is MapKey else parts.get(text, text) for text in found])
         return marked
 
     def suspect(self, values: Value) -> None:

@@ -1,8 +1,10 @@
 """Takes a call's bytes to the provider instance that it is for, and gives back the bytes of the reply."""
 
 import functools
+import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol
 
 import grpc
@@ -17,6 +19,9 @@ from purvey._server.servicer import Servicer
 from purvey._server.spans import if_asked, traced
 from purvey._server.status import Rejection
 from purvey_proto import provider_pb2
+
+OLDEST_CLI = "3.206"
+"""The first CLI that tells a function whether it runs in a preview, and says so in its Handshake."""
 
 _MAX_ATTACHED = 256
 _REQUESTS = {
@@ -54,13 +59,17 @@ class Dispatcher:
         self._tracing = if_asked(package.metadata.name, package.metadata.version)
         self._attached = engine_address is None
         self._lock = threading.Lock()
-        self._latest = Servicer(Instance(package, EngineLog(engine_address, verbose=verbose)))
+        self._latest = self._new_servicer(package, engine_address)
         self._by_peer: dict[str, Servicer] = {"": self._latest}
+
+    def _new_servicer(self, package: Package, engine_address: str | None) -> Servicer:
+        home = Path(os.path.abspath(os.environ.get("PULUMI_HOME") or os.path.expanduser("~/.pulumi")), "purvey")
+        return Servicer(Instance(package, EngineLog(engine_address, verbose=self._verbose), home=home))
 
     @property
     def instances(self) -> list[Instance]:
-        with self._lock:
-            return [servicer.instance for servicer in self._by_peer.values()]
+        """Takes no lock, since whatever is printed under the lock is masked with these instances' secrets."""
+        return [servicer.instance for servicer in self._by_peer.copy().values()]
 
     def send_spans(self) -> None:
         if self._tracing:
@@ -87,10 +96,15 @@ class Dispatcher:
             return [part.SerializeToString() for part in reply] if type(reply) is list else reply.SerializeToString()
         except Rejection as rejection:
             context.set_trailing_metadata(rejection.trailers())
-            context.abort(rejection.code, rejection.message)
+            context.abort(rejection.code, rejection.headline)
 
     def _handle(self, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         servicer = self._servicer(method, context)
+        # The refusal waits for the config, since the oldest CLIs make no Handshake and a recording may answer one.
+        if "Config" in method and not servicer.handshake.invoke_with_preview:
+            name = self._package.metadata.name
+            message = f"the {name} provider needs Pulumi CLI {OLDEST_CLI} or later; upgrade the CLI"
+            raise Rejection(grpc.StatusCode.FAILED_PRECONDITION, message)
         answer = functools.partial(servicer.handle, method, request, context.add_callback)
         return self._observer.call(servicer.instance, method, request, answer) if self._observer else answer()
 
@@ -102,7 +116,7 @@ class Dispatcher:
             if method == "Handshake" or (method == "Attach" and peer not in self._by_peer):
                 self._by_peer.pop(peer, None)
                 package = self._observer.newest() if self._observer else self._package
-                self._latest = Servicer(Instance(package, EngineLog(None, verbose=self._verbose)))
+                self._latest = self._new_servicer(package, None)
                 self._by_peer[peer] = self._latest
                 if len(self._by_peer) > _MAX_ATTACHED:
                     WORKERS.submit(self._by_peer.pop(next(iter(self._by_peer))).instance.close)

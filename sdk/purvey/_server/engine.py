@@ -1,4 +1,4 @@
-"""Sends log messages to the engine, or to stderr if the engine cannot be reached."""
+"""Sends log messages to the engine, or to stderr if it cannot be reached, and finds out its limit on headers."""
 
 import logging
 import sys
@@ -13,6 +13,7 @@ from purvey_proto import engine_pb2
 
 _LOG_SECONDS = 10
 _MAX_MESSAGE = 1_000_000
+_LOG = "/pulumirpc.Engine/Log"
 
 
 class EngineLog:
@@ -42,7 +43,22 @@ class EngineLog:
                 self._channel = None
             if self._channel is None and self.address:
                 self._channel = self.address, grpc.insecure_channel(self.address, [NO_PROXY])
-            return self._channel and self._channel[1].unary_unary("/pulumirpc.Engine/Log")
+            return self._channel and self._channel[1].unary_unary(_LOG)
+
+
+def takes_large_headers(address: str) -> bool:
+    """Whether the engine's gRPC takes more than 8 KB of headers.
+
+    The engine does not announce its limit. But one setting gives the limit to both its client and its server, so an
+    empty debug message with a large header shows it. That has its own channel, which a refusal may close.
+    """
+    with grpc.insecure_channel(address, [NO_PROXY]) as channel:
+        send: Any = channel.unary_unary(_LOG)
+        try:
+            send(b"", timeout=_LOG_SECONDS, metadata=[("purvey-padding", "0" * 20_000)])
+        except grpc.RpcError:
+            return False
+    return True
 
 
 def _severity(level: int) -> engine_pb2.LogSeverity:

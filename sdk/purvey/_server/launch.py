@@ -7,6 +7,8 @@ import stat
 import sys
 
 _ENGINE_ARGUMENTS = r"(?:(?:--logtostderr|--logflow|-v=\d+|--tracing[ =]\S+) )*127\.0\.0\.1:\d+"
+_WHILE_LOADING = 0.0002
+"""A built plugin answers while it imports. By default, each step of an answer would wait 5 ms for its turn."""
 
 
 def is_pipe(descriptor: int) -> bool:
@@ -37,6 +39,7 @@ def begin() -> None:
 
     streams.taken()
     gc.set_threshold(500_000)
+    sys.setswitchinterval(_WHILE_LOADING)
 
 
 def settle() -> None:
@@ -47,3 +50,5 @@ def settle() -> None:
     """
     gc.freeze()
     gc.set_threshold(10_000)
+    if sys.getswitchinterval() < 2 * _WHILE_LOADING:
+        sys.setswitchinterval(0.005)

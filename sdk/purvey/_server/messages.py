@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from purvey._errors import Failure
 from purvey._operations import requests
 from purvey._values import paths, wire
-from purvey._values.model import Properties
 from purvey._values.wire import Learner
 from purvey_proto import provider_pb2 as pb
 
@@ -17,14 +16,6 @@ if TYPE_CHECKING:
     from purvey._operations.diff import Plan
 
 _MODES: Mapping[int, Any] = {0: "propose", 1: "enforce", 2: "disable"}
-
-
-def optional(message: Any, field: str, learn: Learner) -> Properties | None:
-    """Decodes a Struct field, or gives None if it is unset.
-
-    To the engine, an unset Struct differs from an empty Struct.
-    """
-    return wire.decode(getattr(message, field), learn) if message.HasField(field) else None
 
 
 def check_request(message: pb.CheckRequest, learn: Learner) -> requests.CheckRequest:
@@ -37,7 +28,7 @@ def check_request(message: pb.CheckRequest, learn: Learner) -> requests.CheckReq
 def change_request(message: pb.DiffRequest | pb.UpdateRequest, learn: Learner) -> requests.ResourceRequest:
     return requests.ResourceRequest(
         id=message.id,
-        inputs=optional(message, "old_inputs", learn),
+        inputs=wire.decode(message.old_inputs, learn),
         outputs=wire.decode(message.olds, learn),
         news=wire.decode(message.news, learn),
         ignore_changes=list(message.ignoreChanges),
@@ -46,8 +37,8 @@ def change_request(message: pb.DiffRequest | pb.UpdateRequest, learn: Learner) -
 
 
 def stored_request(message: pb.ReadRequest | pb.DeleteRequest, learn: Learner) -> requests.ResourceRequest:
-    inputs = optional(message, "inputs" if isinstance(message, pb.ReadRequest) else "old_inputs", learn)
-    return requests.ResourceRequest(message.id, inputs, wire.decode(message.properties, learn))
+    inputs = message.inputs if isinstance(message, pb.ReadRequest) else message.old_inputs
+    return requests.ResourceRequest(message.id, wire.decode(inputs, learn), wire.decode(message.properties, learn))
 
 
 def add_failures(failures: Iterable[Failure], response: Any) -> None:
@@ -95,6 +86,7 @@ def _deployment(message: pb.ConstructRequest | pb.CallRequest) -> requests.Deplo
         secret_keys=list(message.configSecretKeys),
         preview=message.dryRun,
         parallel=message.parallel,
+        trace_handle=message.stack_trace_handle,
     )
 
 
@@ -143,7 +135,6 @@ def call_request(message: pb.CallRequest, learn: Learner) -> requests.CallReques
     return requests.CallRequest(_deployment(message), message.tok, wire.decode(message.args, learn), dependencies)
 
 
-def add_outcome(outcome: requests.Outcome, values: Any, dependencies: Any) -> None:
-    wire.encode(outcome.values, values)
-    for key, urns in outcome.dependencies.items():
-        dependencies[key].urns.extend(urns)
+def add_dependencies(sources: Mapping[str, Iterable[str]], into: Any) -> None:
+    for key, urns in sources.items():
+        into[key].urns.extend(urns)

@@ -60,28 +60,45 @@ def serve(
     port: int = 0,
     observer: Observer | None = None,
 ) -> NoReturn:
-    """Serves `package` until the process is told to stop, and then exits.
+    """Serves `package` until the process is told to stop, and then exits. It returns only in a spawned worker.
 
     `started` is called with the port. Without `started`, the port goes to stdout and the standard streams are taken
     over.
     """
+    if sys.modules.get("__mp_main__", sys.modules["__main__"]) is not sys.modules["__main__"]:
+        # A worker of `multiprocessing` is importing a script that calls `main` with no guard.
+        return  # type: ignore[misc]
     from purvey._runtime import logs
     from purvey._server.dispatch import Dispatcher
 
+    _prefer_spawn()
     process = _built[0] if _built else _Process(argv, Recordings())
     engine, verbose = process.arguments
     process.catch_signals()
     logs.forward_logging(verbose=verbose)
     _at_fork(after_in_child=logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
+    dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
     if started is None:
         streams.taken().mask = logs.mask_anywhere
-    dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
+    else:
+        streams.mask_terminal(lambda text: logs.mask_for(dispatcher.instances, text))
     launch.settle()
     process.service.provide(dispatcher)
     if not process.listening:
         process.listen(started, port)
     process.wait()
     process.exit()
+
+
+def _prefer_spawn() -> None:
+    """Makes `multiprocessing` start its workers afresh. gRPC restarts its threads in a fork, which can crash it."""
+    import multiprocessing.context
+
+    # `set_start_method` can be called only once, so that call is left to the author.
+    multiprocessing.context._default_context._default_context = multiprocessing.get_context("spawn")  # type: ignore[attr-defined]
+    script = sys.modules["__main__"]
+    if getattr(script.__spec__, "name", None) == "__main__":
+        script.__spec__ = None  # Otherwise a worker would not import a folder's `__main__.py`, nor find its functions.
 
 
 def run_built(load: Callable[[], object], recordings: Path) -> None:

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from purvey._definitions.model import Package
 
 
-def record(package: Package, schema: str, folder: Path) -> None:
-    """Writes each reply, as it goes over the wire, to a file named after its call."""
+def record(package: Package, schema: str) -> dict[str, bytes]:
+    """Each reply as it goes over the wire, by the name of its call. The build writes them to files of those names."""
     from google.protobuf.empty_pb2 import Empty
 
     from purvey._runtime.instance import Instance
@@ -25,9 +25,7 @@ def record(package: Package, schema: str, folder: Path) -> None:
         "GetSchema": pb.GetSchemaResponse(schema=schema),
         "Cancel": Empty(),
     }
-    folder.mkdir()
-    for method, reply in replies.items():
-        (folder / method).write_bytes(reply.SerializeToString())
+    return {method: reply.SerializeToString(deterministic=True) for method, reply in replies.items()}
 
 
 class Recordings:
@@ -41,8 +39,7 @@ class Recordings:
             self._files = {name: file for name, file in self._files.items() if name == "Cancel"}
         file = self._files.get(method)
         # A GetSchema with any field set asks for another format or a sub-package, so the recording does not apply. An
-        # empty GetSchema gets the recording even after loading, because a built plugin lacks the source files from
-        # which its dependencies' descriptions are read.
+        # empty GetSchema gets the recording even after loading, because deriving the schema imports every router.
         if file is None or (bool(data) if method == "GetSchema" else loaded):
             return None
         return file.read_bytes()

@@ -1,9 +1,8 @@
 """Answers the ResourceProvider calls for one provider instance. It knows the messages, but not the network."""
 
 import json
-import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.empty_pb2 import Empty
@@ -14,21 +13,19 @@ from purvey._definitions.model import CustomResource, Package
 from purvey._errors import BadRequest, InvalidInputs, ProviderError
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.instance import Instance, Settings
-from purvey._runtime.operation import Operation
+from purvey._runtime.operation import Operation, StillWaiting
 from purvey._schema.package import write_schema
-from purvey._server import messages
-from purvey._server.status import incomplete, rejection
+from purvey._server import engine, messages, status
 from purvey._values import urns, wire
-from purvey._values.model import Properties
-from purvey._values.walk import entries, has_secret, reveal, without_references
+from purvey._values.model import OutputValue, Properties
+from purvey._values.walk import dependencies, entries, has_bytes, lowered
 from purvey_proto import provider_pb2 as pb
 
 if TYPE_CHECKING:
     from purvey._operations.reply import Report
 
 R = TypeVar("R", pb.CreateResponse, pb.ReadResponse, pb.UpdateResponse)
-
-_NO_SECRETS = "this Pulumi engine does not support secrets, so it stores and shows them in clear; upgrade it"
+C = TypeVar("C", pb.CheckResponse, pb.CheckConfigResponse)
 
 
 class Servicer:
@@ -42,9 +39,7 @@ class Servicer:
         wire.allow_deep_messages()
         self.instance = instance
         self._configuring = False
-        self._modern = False
-        self._takes_secrets = True
-        self._warned = False
+        self.handshake = pb.ProviderHandshakeRequest()
 
     @property
     def _package(self) -> Package:
@@ -68,19 +63,39 @@ class Servicer:
             try:
                 return getattr(self, method)(operation, request)
             except BaseException as error:
-                if left := operation.left_behind():
-                    refresh = self._resource(operation).refresh_before_update
-                    raise incomplete(
-                        error, operation.secrets.mask, left[0], self._for_engine(left[1]), refresh
-                    ) from None
-                subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
-                raise rejection(error, operation.secrets.mask, subject=subject) from None
+                raise self._failure(operation, method, request, error) from None
+
+    def _failure(self, operation: Operation, method: str, request: Any, error: BaseException) -> status.Rejection:
+        mask = operation.secrets.mask
+        if left := operation.left_behind():
+            from purvey._operations.trimming import trimmed
+
+            (id, outputs), resource, address = left, self._resource(operation), self.instance.engine.address
+            large = not address or engine.takes_large_headers(address)
+            room = status.LARGE_STATE_BYTES if large else status.SMALL_STATE_BYTES
+            held = wire.decode(request.olds) if method == "Update" else {}
+            takes_bytes = self.handshake.accepts_byte_string
+            kept = trimmed(operation, resource, outputs, held, room - wire.size(id), takes_bytes=takes_bytes)
+            if kept is not None:
+                message = status.message_of(error, mask)
+                return status.incomplete(message, id, kept, room, refresh_first=resource.refresh_before_update)
+        elif isinstance(error, StillWaiting) and method in ("Create", "Update") and not request.preview:
+            operation.warn(str(error))  # The engine itself shows only that the resource is awaiting.
+            return status.awaiting(status.message_of(error, mask))
+        subject = f"{request.type} {request.name!r}" if method == "Construct" else ""
+        return status.rejection(error, mask, subject=subject)
 
     def Handshake(self, operation: Operation, request: pb.ProviderHandshakeRequest) -> pb.ProviderHandshakeResponse:
-        self._modern = True
+        self.handshake = request
         self.instance.engine.address = request.engine_address or self.instance.engine.address
         return pb.ProviderHandshakeResponse(
-            accept_secrets=True, accept_resources=True, accept_outputs=True, supports_autonaming_configuration=True
+            accept_secrets=True,
+            accept_resources=True,
+            accept_outputs=True,
+            supports_autonaming_configuration=True,
+            accepts_byte_string=True,
+            accepts_outputs_in_invoke=True,
+            accepts_outputs_in_call=True,
         )
 
     def Attach(self, operation: Operation, request: pb.PluginAttach) -> Empty:
@@ -112,28 +127,27 @@ class Servicer:
         return pb.GetSchemaResponse(schema=json.dumps(write_schema(self._package)))
 
     def CheckConfig(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
+        return self._check_config(operation, request.urn, request.news, pb.CheckResponse())
+
+    def CheckConfig2(self, operation: Operation, request: pb.CheckConfigRequest) -> pb.CheckConfigResponse:
+        return self._check_config(operation, request.urn, request.new_inputs, pb.CheckConfigResponse())
+
+    def _check_config(self, operation: Operation, urn: str, news: Struct, response: C) -> C:
         from purvey._operations import config
 
-        project = urns.parse(request.urn).project if request.urn else ""
-        return self._checked(
-            lambda: config.check_config(operation, project, wire.decode(request.news, operation.secrets.learn))
-        )
+        project, values = urns.parse(urn).project if urn else "", wire.decode(news, operation.secrets.learn)
+        return self._checked(lambda: config.check_config(operation, project, values), response)
 
     def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         from purvey._operations import config
 
-        olds = messages.optional(request, "old_inputs", operation.secrets.learn) or wire.decode(
-            request.olds, operation.secrets.learn
-        )
-        return messages.diff_response(
-            config.diff_config(operation, olds, wire.decode(request.news, operation.secrets.learn))
-        )
+        olds, news = (wire.decode(values, operation.secrets.learn) for values in (request.old_inputs, request.news))
+        return messages.diff_response(config.diff_config(operation, olds, news))
 
     def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
         from purvey._operations import config
 
-        self._takes_secrets = request.acceptSecrets or self._modern
-        settings = Settings(urn=request.urn, id=request.id, references=request.acceptResources or self._modern)
+        settings = Settings(urn=request.urn, id=request.id)
         config.configure(operation, wire.decode(request.args, operation.secrets.learn), settings)
         return pb.ConfigureResponse(
             acceptSecrets=True,
@@ -150,7 +164,7 @@ class Servicer:
         from purvey._operations import check
 
         plain = messages.check_request(request, operation.secrets.learn)
-        return self._checked(lambda: check.check(operation, self._resource(operation), plain))
+        return self._checked(lambda: check.check(operation, self._resource(operation), plain), pb.CheckResponse())
 
     def Diff(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         from purvey._operations import diff
@@ -188,10 +202,14 @@ class Servicer:
 
         resource = self._resource(operation)
         if report := run(operation, resource, request):
-            self._encode(reply.outputs_to_send(operation, resource, report), response.properties)
+            id, outputs = reply.outputs_to_send(operation, resource, report)
+            # If the program takes no byte strings, every run after this refresh would fail.
+            if isinstance(response, pb.ReadResponse) and request.outputs and not has_bytes(request.outputs):
+                _refuse_bytes(outputs, "a refresh does not add to a stack, since not every language can read them")
+            self._encode(outputs, response.properties)
             response.refresh_before_update = resource.refresh_before_update
             if not isinstance(response, pb.UpdateResponse):
-                response.id = report.id
+                response.id = id
             if isinstance(response, pb.ReadResponse):
                 self._encode(reply.inputs_to_send(operation, resource, report), response.inputs)
         if response.ByteSize() > wire.MAX_MESSAGE_BYTES:
@@ -224,10 +242,10 @@ class Servicer:
             raise self._package.unknown("function", request.tok, self._package.functions)
         response = pb.InvokeResponse()
         try:
-            result = invoke.invoke(
-                operation, function, wire.decode(request.args, operation.secrets.learn), request.preview
-            )
-            self._encode(result, getattr(response, "return"))
+            given = wire.decode(request.args, operation.secrets.learn)
+            result = invoke.invoke(operation, function, entries(lowered(given)), request.preview)
+            sources = dict.fromkeys(result, sorted(dependencies(given)))
+            self._encode(_as_outputs(result, sources), getattr(response, "return"))
         except InvalidInputs as error:
             messages.add_failures(error.failures, response)
         return response
@@ -237,7 +255,8 @@ class Servicer:
 
         outcome = construct(operation, messages.construct_request(request, operation.secrets.learn))
         response = pb.ConstructResponse(urn=outcome.urn)
-        messages.add_outcome(outcome, response.state, response.stateDependencies)
+        self._encode(outcome.values, response.state)
+        messages.add_dependencies(outcome.dependencies, response.stateDependencies)
         return response
 
     def Call(self, operation: Operation, request: pb.CallRequest) -> pb.CallResponse:
@@ -246,15 +265,16 @@ class Servicer:
         response = pb.CallResponse()
         try:
             outcome = call(operation, messages.call_request(request, operation.secrets.learn))
-            messages.add_outcome(outcome, getattr(response, "return"), response.returnDependencies)
+            values = _as_outputs(outcome.values, outcome.dependencies if request.accepts_output_values else {})
+            self._encode(values, getattr(response, "return"))
+            messages.add_dependencies(outcome.dependencies, response.returnDependencies)
         except InvalidInputs as error:
             if error.summary:  # A CallResponse has no place for a summary, and SDKs show only its first failure.
                 raise
             messages.add_failures(error.failures, response)
         return response
 
-    def _checked(self, run: Callable[[], Properties]) -> pb.CheckResponse:
-        response = pb.CheckResponse()
+    def _checked(self, run: Callable[[], Properties], response: C) -> C:
         try:
             self._encode(run(), response.inputs)
         except InvalidInputs as error:
@@ -262,16 +282,22 @@ class Servicer:
         return response
 
     def _encode(self, values: Properties, into: Struct) -> None:
-        wire.encode(self._for_engine(values), into)
+        if not self.handshake.accepts_byte_string:
+            _refuse_bytes(values, "this Pulumi CLI cannot carry")
+        wire.encode(values, into)
 
-    def _for_engine(self, values: Properties) -> Properties:
-        """`values` without the secrets or references that an old engine would mistake for ordinary objects."""
-        if not self._takes_secrets and has_secret(values):
-            values = entries(reveal(values))
-            if not self._warned:
-                self._warned = True
-                self.instance.engine.log(logging.WARNING, _NO_SECRETS, "")
-        return values if self.instance.settings.references else entries(without_references(values))
+
+def _refuse_bytes(values: Properties, which: str) -> None:
+    if has_bytes(values):
+        keys = ", ".join(key for key, value in values.items() if has_bytes(value))
+        raise ProviderError(f"{keys}: holds bytes that are not UTF-8 text, which {which}; use pydantic.Base64Bytes")
+
+
+def _as_outputs(values: Properties, sources: Mapping[str, Sequence[str]]) -> Properties:
+    """`values` with each one that depends on resources as an output value."""
+    return {
+        key: OutputValue(value, tuple(sources[key])) if sources.get(key) else value for key, value in values.items()
+    }
 
 
 def _forbid_resources() -> None:

@@ -115,6 +115,10 @@ class Mirror:
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self._validate)
 
+    def __deepcopy__(self, memo: object) -> Mirror:
+        """pydantic copies some schemas deeply, and the variables of the author's function must not be copied."""
+        return self
+
     @cached_property
     def _members(self) -> list[Member]:
         return [member for member in self._list_members() if not member.derived]

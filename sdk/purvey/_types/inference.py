@@ -230,7 +230,9 @@ class Reader:
     def _scalar(self, cls: Any, metadata: Sequence[Any]) -> Scalar:
         # pydantic imports its serializer classes at first use. They are named here so that start-up does not load them.
         writers = (*_ENCODINGS, pydantic.PlainSerializer, pydantic.WrapSerializer)
-        encoding = tuple(item for item in metadata if isinstance(item, writers))
+        encoding: tuple[Any, ...] = tuple(item for item in metadata if isinstance(item, writers))
+        if any(not isinstance(item, _ENCODINGS) for item in encoding):
+            encoding = tuple(item for item in metadata if isinstance(item, (*writers, *_readers())))
         if getattr(cls, "__module__", None) == "pydantic.types":
             cls = _CONSTRAINED.get(cls.__name__, cls)
         if cls in _TEXTS and not encoding:
@@ -276,8 +278,18 @@ class Reader:
                     hint = ". If it is a client, register its function with @provider.client" if may_be_client else ""
                     self.problems.add(member.owner, member.name, f"{error}{hint}")
                 shape = ANY
+            if isinstance(shape, Scalar) and any(not isinstance(item, _ENCODINGS) for item in shape.encoding):
+                validators = adapters.standalone(adapters.field_validators(record.cls, member.name))
+                shape = replace(
+                    shape, encoding=(*shape.encoding, *(v for v in validators if isinstance(v, _readers())))
+                )
             fields.append(Field(member.name, member.alias or wire_name(member.name), shape, member, record))
         record.fields = tuple(fields)
+
+
+def _readers() -> tuple[type, ...]:
+    """The kinds of validator that can read back what an author's serializer has written."""
+    return pydantic.BeforeValidator, pydantic.WrapValidator, pydantic.PlainValidator
 
 
 def type_name(annotation: Any) -> str:

@@ -355,6 +355,37 @@ class Remote(Marker):
         self.steps = tuple(map(str, steps))
 
 
+class Renamed(Marker):
+    """Marks a field that an earlier release had under another name.
+
+    ```python
+    class StoreArgs(Model):
+        owner: Annotated[str, Renamed("team")]
+    ```
+
+    The schema keeps the old name, as deprecated. A program may give either name but not both, and finds an output under
+    both. Your code sees only the new name. Stored values move with no `Migration`. For a renamed output, the next
+    `pulumi up` shows one update with no changed line, which stores the new name and calls no handler.
+
+    The marker works at any depth, on inputs, outputs, arguments, results and config. Give a field one marker for each
+    name that it has had, oldest first. If the API still uses the old name in its JSON, add `Remote("team")`.
+
+    `ignoreChanges` works under either name. `replaceOnChanges` needs the name that the program gives, and
+    `additionalSecretOutputs` has to list both. A `Migration` gets the field under both names, and may edit either. SDKs
+    show a renamed input as optional, and purvey still requires it.
+
+    Args:
+        old: The field's old Python name. If it had an alias then, give that alias.
+    """
+
+    roles = tuple(Role)
+
+    def __init__(self, old: str) -> None:
+        if not (isinstance(old, str) and old):
+            raise TypeError(f'Renamed takes the old name of the field, as in Renamed("team"), and not {old!r}')
+        self.old = old
+
+
 class Env(Marker):
     """Marks a config field that is read from an environment variable when the user omits it.
 

@@ -11,8 +11,9 @@ from pydantic import TypeAdapter
 
 from purvey._types import adapters
 from purvey._types.annotations import annotate
-from purvey._types.markers import Marker, Private
+from purvey._types.markers import Marker, Private, Renamed
 from purvey._types.members import Kind, Member
+from purvey._types.names import wire_name
 from purvey._types.sdks import Dependency, Foreign
 from purvey._values.frozen import frozen
 
@@ -102,11 +103,11 @@ class Scalar(Shape):
     type: JsonType
     cls: Any
     encoding: tuple[Any, ...] = ()
-    """The metadata that changes how the value is written, such as the encoder in `Base64Bytes`."""
+    """The metadata that changes how the value is written and read, such as the encoder in `Base64Bytes`."""
 
     @cached_property
     def codec(self) -> TypeAdapter[Any]:
-        """An adapter that converts by type alone, with no constraint or validator."""
+        """An adapter that converts by type and `encoding` alone, with no constraint."""
         return adapters.adapter(annotate(self.cls, self.encoding), {})
 
 
@@ -220,6 +221,12 @@ class Field:
     record: RecordType
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The schema names that `Renamed` markers say the field has had, and then the one that it has."""
+        formers = (wire_name(marker.old) for marker in self.shape.markers if isinstance(marker, Renamed))
+        return (*dict.fromkeys(formers), self.wire)
+
+    @cached_property
     def has_default(self) -> bool:
         return not self.member.info.is_required()
 
@@ -259,6 +266,11 @@ class RecordType:
         return {field.name: field for field in self.fields}
 
     @cached_property
+    def renamed(self) -> dict[str, Field]:
+        """The `Renamed` fields, by each of their old schema names."""
+        return {name: field for field in self.fields for name in field.names[:-1]}
+
+    @cached_property
     def settable(self) -> dict[str, Field]:
         """The fields that a caller can give, by schema name."""
         return {field.wire: field for field in self.fields if not field.member.derived}
@@ -276,8 +288,11 @@ class RecordType:
         return hasattr(self.cls, "__purvey_model__") if self.kind in (Kind.MODEL, Kind.PYDANTIC_DATACLASS) else None
 
     def twin(self, other: Field) -> Field | None:
-        """Returns the field that has the same name as `other`. This is how an input is matched with its state field."""
-        return self.by_name.get(other.name) or self.by_wire.get(other.wire)
+        """Returns the field that has or had the same name as `other`. This matches an input with its state field."""
+        found = self.by_name.get(other.name) or self.by_wire.get(other.wire)
+        if found or not (self.renamed or other.names[1:]):
+            return found
+        return next((field for field in self.fields if {*field.names} & {*other.names}), None)
 
 
 def loose_record(type: RecordType, local: Mapping[str, Any]) -> Record:

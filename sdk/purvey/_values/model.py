@@ -1,4 +1,4 @@
-"""Defines wire values: JSON data, plus secrets, unknowns, outputs, references, assets and archives."""
+"""Defines wire values: JSON data, plus secrets, unknowns, outputs, references, assets, archives and bytes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ NO_PROXY = ("grpc.enable_http_proxy", 0)
 """Every gRPC channel takes this option, so that it reaches the engine or plugin without the environment's proxy."""
 
 SIGNATURE_KEY: Final = "4dabf18193072939515e22adb298388d"
-"""An object with this key stands for a secret, an output, a reference, an asset or an archive."""
+"""An object with this key stands for a secret, an output, a reference, an asset, an archive or a byte string."""
 
 UNKNOWN_TEXT: Final = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 """The placeholder for an unknown string.
@@ -89,9 +89,10 @@ class ResourceValue:
 
 
 Value: TypeAlias = (
-    "bool | int | float | str | list[Value] | dict[str, Value] | Unknown | SecretValue | OutputValue | ResourceValue"
-    " | Asset | Archive | None"
+    "bool | int | float | str | bytes | list[Value] | dict[str, Value] | Unknown | SecretValue | OutputValue"
+    " | ResourceValue | Asset | Archive | None"
 )
+"""A `bytes` value is a string that is not valid UTF-8, which Pulumi calls a byte string."""
 Properties: TypeAlias = dict[str, Value]
 
 

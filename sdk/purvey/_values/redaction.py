@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 from purvey._values.assets import Archive, Asset
 from purvey._values.model import SecretValue, Value
-from purvey._values.walk import leaves, specials
+from purvey._values.paths import MapKey
+from purvey._values.walk import leaves, specials, unwrap
 
 MASK = "[secret]"
 
@@ -20,6 +21,8 @@ A secret that is shorter than this is masked only as a whole word. Otherwise par
 
 _FEW = 64
 """Up to this many entries, searching for each is quicker than using the index."""
+
+_RUN = re.compile("[A-Za-z0-9]+")
 
 # pydantic's errors quote the invalid value, and may shorten it. A search for the whole secret would miss the shortened
 # form, so `mask` removes the quotation.
@@ -33,12 +36,40 @@ def texts(value: Value) -> Iterator[str]:
             yield from texts([leaf.text, leaf.path, leaf.uri])
         elif isinstance(leaf, Archive):
             yield from texts([leaf.path, leaf.uri, *(leaf.assets or {}).values()])
+        elif type(leaf) is bytes:
+            yield from (repr(leaf)[2:-1], leaf.decode(errors="replace"))
         elif type(leaf) in (str, int, float) and str(leaf).strip():
             yield str(leaf)
 
 
+class Part(str):
+    """A very short value inside a secret list or map. Most are no secret by themselves, such as a count of retries."""
+
+
 def secret_texts(*values: Value) -> set[str]:
-    return {text for item in specials(list(values)) if type(item) is SecretValue for text in texts(item)}
+    secrets = [unwrap(item) for item in specials(list(values)) if type(item) is SecretValue]
+    whole = {text for item in secrets if type(item) not in (dict, list) for text in texts(item)}
+    parts = {text for item in secrets if type(item) in (dict, list) for text in texts(item)}
+    return whole | {Part(text) if len(text) < _HEAD else text for text in parts - whole}
+
+
+def _is_everyday(text: str) -> bool:
+    """Whether `text` is a key or a part of a secret that may well be an everyday word."""
+    return type(text) is Part or (type(text) is MapKey and len(text) < 2 * _HEAD)
+
+
+def _pattern(text: str) -> str:
+    """Where to mask such a word."""
+    word = (
+        "(?:"
+        + "|".join(map(re.escape, sorted(_spellings(text) | _spellings(text.strip()), key=len, reverse=True)))
+        + ")"
+    )
+    alone = rf"(?<!\w)(?<!\w[.-]){word}(?![.-]?\w)"
+    if len(text) >= (2 if type(text) is Part else _HEAD):
+        return alone
+    # The shortest are masked only on a line of their own, and as they appear in a printed list or map.
+    return rf"(?m:^{word}$)|(?:(?<=['\"\[=])|(?<=['\"]:)|(?<=['\"]: )|(?<=, )(?={word}[],])){alone}"
 
 
 class Redactor:
@@ -60,20 +91,38 @@ class Redactor:
         self._by_head: dict[str, set[str]] = {}
         self._lengths: dict[str, set[int]] = {}
         self._short: set[str] = set()
+        self._everyday: dict[str, dict[str, str]] = {}
+        """The secrets that are masked only as words, by their first run of letters and digits."""
         self.add(known)
 
     def __bool__(self) -> bool:
-        return bool(self._known)
+        return bool(self._known or self._everyday)
 
     def add(self, secrets: Iterable[str]) -> None:
         with self._lock:
-            fresh = {text for text in secrets if len(text) >= self._shortest} - self._known
-            self._known |= fresh
-            self._unspelt.extend(fresh)
+            for text in secrets:
+                if len(text) < self._shortest or text in self._known:
+                    continue
+                if _is_everyday(text):
+                    runs = _RUN.findall(text) if text.isascii() and text.isprintable() else []
+                    group = self._everyday.setdefault(runs[0] if runs else "", {})
+                    if type(text) is Part or text not in group:  # A value is masked in more places than a key.
+                        group[text] = text
+                else:
+                    self._known.add(text)
+                    self._unspelt.append(text)
 
     def finds(self, value: Value) -> bool:
         """Whether any text in `value` contains a secret."""
-        return bool(self) and any(self.present(form) for text in texts(value) for form in {text, unquote(text)})
+        forms = (form for text in texts(value) for form in {text, unquote(text)})
+        return bool(self) and any(self.present(form) or self.words(form) for form in forms)
+
+    def words(self, text: str) -> list[tuple[int, int]]:
+        """The places in `text` of the secrets that are masked only as words."""
+        with self._lock:
+            runs = self._everyday.keys() & {"", *_RUN.findall(text)} if self._everyday else ()
+            words = [word for run in runs for word in self._everyday[run].values()]
+        return [found.span() for word in words for found in re.finditer(_pattern(word), text)]
 
     def present(self, text: str) -> list[str]:
         """The spellings of known secrets that occur in `text`."""
@@ -133,7 +182,8 @@ def _masked(text: str, redactors: Iterable[Redactor]) -> str:
     parts, done = [], 0
     # Secrets that overlap get one mask. Each `[secret]` that is already in the text counts as a match too, so that a
     # secret such as "secret" does not turn it into `[[secret]]`.
-    for start, end in sorted(span for form in (*forms, MASK) for span in _spans(form, text)):
+    spans = [span for form in (*forms, MASK) for span in _spans(form, text)]
+    for start, end in sorted([*spans, *(span for redactor in redactors for span in redactor.words(text))]):
         if start >= done:
             parts += [text[done:start], MASK]
         done = max(done, end)

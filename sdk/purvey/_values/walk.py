@@ -66,6 +66,10 @@ def has_secret(value: Value) -> bool:
     return any(type(item) is SecretValue for item in specials(value))
 
 
+def has_bytes(value: Value) -> bool:
+    return any(type(item) is bytes for item in specials(value))
+
+
 def has_unknown(value: Value) -> bool:
     return any(item is UNKNOWN or (type(item) is ResourceValue and item.id is UNKNOWN) for item in specials(value))
 
@@ -106,11 +110,6 @@ def map_values(values: Properties, change: Callable[[Value], Value]) -> Properti
     return {key: map_leaves(item, change) for key, item in values.items()}
 
 
-def without_references(value: Value) -> Value:
-    """`value` for an engine without resource references. Each reference becomes its ID, or for a component its URN."""
-    return map_leaves(value, lambda leaf: (leaf.id or leaf.urn) if type(leaf) is ResourceValue else leaf)
-
-
 def child(value: Value, step: str | int) -> Value:
     """The entry or element `step` of `value`, or None.
 
@@ -142,10 +141,11 @@ def equal(a: Value, b: Value) -> bool:
         return type(b) is list and len(a) == len(b) and all(map(equal, a, b))
     if isinstance(a, Asset | Archive):
         return isinstance(b, type(a)) and _same_content(a, b)
-    if type(a) is not type(b) and ResourceValue in (type(a), type(b)):
-        # An engine without resource references stores only the ID. In a union or an `Any` that ID stays a plain string,
-        # so a string equals a reference that has the same ID.
-        return str in (type(a), type(b)) and bool(without_references(a) == without_references(b))
+    if type(b) is ResourceValue and type(a) is str:
+        a, b = b, a
+    if type(a) is ResourceValue and type(b) is str:
+        # A stack may hold a bare ID in place of a reference. In a union or an `Any`, that ID stays a plain string.
+        return (a.id or a.urn) == b
     if type(a) is ResourceValue and type(b) is ResourceValue:
         # Where the type declares a reference, a bare ID has been converted to a reference with no URN.
         return (a.urn == b.urn or not a.urn or not b.urn) and a.id == b.id and a.id is not UNKNOWN
@@ -161,3 +161,14 @@ def _same_content(a: Asset | Archive, b: Asset | Archive) -> bool:
     if isinstance(a, Archive) and isinstance(b, Archive) and a.assets is not None and b.assets is not None:
         return equal(dict(a.assets), dict(b.assets))
     return (a.path or a.uri) is not None and (a.path, a.uri) == (b.path, b.uri)
+
+
+def lowered(value: Value) -> Value:
+    """Replaces each output value with the value inside."""
+    if type(value) is OutputValue:
+        return lowered(value.value)
+    if type(value) is SecretValue:
+        return secret(lowered(value.value))
+    if type(value) is dict:
+        return {key: lowered(item) for key, item in value.items()}
+    return [lowered(item) for item in value] if type(value) is list else value

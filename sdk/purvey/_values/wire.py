@@ -1,5 +1,6 @@
 """Converts protobuf Structs to values and back, each in one direct pass."""
 
+import base64
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
@@ -37,6 +38,7 @@ _OUTPUT: Final = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
 _RESOURCE: Final = "5cf8f73096256a8f31e491e813e4eb8e"
 _ASSET: Final = "c44067f5952c0a294b673a41bacd8c17"
 _ARCHIVE: Final = "0def7320c3a5731c473e5ecbe6d01bc7"
+_BYTES: Final = "803fd3297a5875dc03ca845dda5d2a98"
 
 _CONTAINERS: Final = frozenset({"struct_value", "list_value"})
 _EMPTY: Final[dict[str | None, Value]] = {"string_value": "", "number_value": 0}
@@ -118,7 +120,7 @@ def _decode_signed(fields: Mapping[str, struct_pb2.Value], learn: Learner, level
 
 
 def special(entries: Properties) -> Value:
-    """The secret, output, reference, asset or archive that an object with a signature stands for."""
+    """The secret, output, reference, asset, archive or byte string that an object with a signature stands for."""
     signature = entries[SIGNATURE_KEY]
     if signature == SECRET_SIGNATURE:
         if "value" not in entries:
@@ -138,6 +140,11 @@ def special(entries: Properties) -> Value:
         return ResourceValue(urn, UNKNOWN if pending else _text(entries, "id"), _text(entries, "packageVersion") or "")
     if signature in (_ASSET, _ARCHIVE):
         return _content(entries)
+    if signature == _BYTES:
+        try:
+            return base64.b64decode(_text(entries, "value") or "", validate=True)
+        except ValueError:
+            raise BadRequest("a byte string is not valid base64") from None
     raise BadRequest("a value has a signature that this provider does not know")
 
 
@@ -213,6 +220,8 @@ def encode_value(value: Value, into: struct_pb2.Value) -> None:
         into.null_value = struct_pb2.NULL_VALUE
     elif value is UNKNOWN:
         into.string_value = UNKNOWN_TEXT
+    elif type(value) is ResourceValue and not value.urn:  # The stack had only the ID, and keeps it that way.
+        encode_value(value.id, into)
     else:
         encode(_signed(value), into.struct_value)
 
@@ -222,6 +231,8 @@ def _signed(value: Value) -> Properties:
     match value:
         case SecretValue(inner):
             return {SIGNATURE_KEY: SECRET_SIGNATURE, "value": inner}
+        case bytes():
+            return {SIGNATURE_KEY: _BYTES, "value": base64.b64encode(value).decode()}
         case OutputValue(inner, dependencies):
             hidden = type(inner) is SecretValue
             inner = inner.value if type(inner) is SecretValue else inner

@@ -102,19 +102,12 @@ def test_a_reference_to_another_type_of_resource_is_refused():
     )
 
 
-def test_an_engine_without_references_sends_the_id():
-    provider, seen = provider_for(pydantic.create_model("Args", __base__=Model, peer=(pulumi.CustomResource, ...)))
-    Plugin(provider, "Thing", references=False).create({"peer": "its-id"})
-    assert (seen[0].peer.urn, seen[0].peer.id) == ("", "its-id")
-
-
 @pytest.mark.parametrize(
     ("annotation", "value", "reason"),
     [
         (int, 2**53, "2^53"),
         (Any, {"a": [2**60]}, "2^53"),
         (int, "3", "expected an integer"),
-        (bytes, b"\xff", "Base64Bytes"),
         (str, "\ud800", "surrogate"),
         (Any, object(), "cannot be written as JSON"),
         (zoo.Dog, {"kind": "dog", "goodboy": True}, "did you mean 'good_boy'"),

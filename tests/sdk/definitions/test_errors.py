@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypedDict
 import pydantic
 import pytest
 from pulumi import Output
-from pydantic import Field
+from pydantic import Field, create_model
 from typing_extensions import TypeAliasType
 
 from purvey import (
@@ -269,7 +269,7 @@ def test_migrations_must_be_a_list_of_migrations(migrations):
 
 def test_an_object_that_only_looks_like_a_migration_still_loads():
     provider = provider_for(zoo.Circle, migrations=[SimpleNamespace(to=2, state=dict, inputs=dict)])[0]
-    assert provider.schema() == provider_for(zoo.Circle)[0].schema()
+    assert provider.schema() == provider_for(zoo.Circle, migrations=[Migration(2, state=dict, inputs=dict)])[0].schema()
 
 
 def test_a_marker_takes_no_square_brackets():
@@ -318,3 +318,17 @@ def test_a_missing_load_or_build_is_reported_at_the_authors_class():
 def test_the_docstring_of_model_stays_out_of_the_schema():
     provider, _ = provider_for(pydantic.create_model("Args", __base__=Model, empty=(Model, ...)))
     assert "description" not in provider.schema()["types"]["t:index:Model"]
+
+
+def test_a_chain_of_classes_that_is_too_deep_for_pydantic_is_refused():
+    cls = create_model("Link0", __base__=Model)
+    for number in range(1, 402):
+        cls = create_model(f"Link{number}", __base__=Model, inner=(list[cls], []))
+    provider = Provider("t", version="1.0.0")
+
+    @provider.resource
+    class Top(Resource[cls]):
+        def create(self, args): ...
+
+    with pytest.raises(DefinitionError, match=r"Link401.*a chain of more than 400 classes"):
+        provider.schema()

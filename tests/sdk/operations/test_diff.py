@@ -1,3 +1,4 @@
+import copy
 import uuid
 from datetime import datetime
 from typing import Annotated, Any
@@ -6,6 +7,7 @@ import pytest
 from pydantic import Field, create_model
 
 from purvey import Asset, AutoName, Compare, Computed, Model, Replace, Secret
+from purvey._server.status import Rejection
 from tests.sdk.operations.helpers import serve
 from tests.support.plugin import UNKNOWN, asset, secret
 
@@ -191,3 +193,31 @@ def test_update_sees_the_old_inputs_and_what_changed():
 def test_a_fresh_name_inside_a_list_is_not_the_objects_own():
     plugin = serve(create_model("Args", __base__=Model, parts=(list[Named], ...)), update=None)
     assert plugin.diff(plugin.create({"parts": [{"size": 1}]}), {"parts": [{"size": 2}]}).deleteBeforeReplace
+
+
+class Nested(Model):
+    boot_disk: Annotated[list[Disk], Replace()] = []
+    size_gb: Annotated[int, Replace()] = 1
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda diff: diff.replaces.remove("size_gb"),
+        lambda diff: diff.replaces.difference_update(["sizeGb"]),
+        lambda diff: setattr(diff, "replaces", diff.replaces - {"size_gb", "boot_disk[0].kind"}),
+        lambda diff: "size_gb" in diff.changes and diff.changes == {"size_gb"} and diff.replaces.clear(),
+        lambda diff: setattr(diff, "replaces", copy.deepcopy(diff).replaces - copy.copy(diff.changes) - {"size_gb"}),
+        lambda diff: vars(diff).update(changes={"size_gb"}, replaces=set()),
+    ],
+)
+def test_a_diff_takes_python_names_as_well_as_schema_names(edit):
+    plugin = serve(Nested, diff=lambda self, id, args, state, diff: edit(diff) or diff)
+    assert plugin.changes(plugin.create({}), {"sizeGb": 2}) == {"sizeGb": "UPDATE"}
+
+
+@pytest.mark.parametrize("name", ["size_gv", "boot_disk[0].kinf"])
+def test_a_diff_refuses_a_name_that_is_neither(name):
+    plugin = serve(Nested, diff=lambda self, id, args, state, diff: diff.replaces.discard(name))
+    with pytest.raises(Rejection, match=r"has no field .*did you mean"):
+        plugin.diff(plugin.create({}), {"sizeGb": 2})

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.engine
 
 
 @pytest.fixture(scope="module")
-def archive(tmp_path_factory, shared_python):
+def archive(tmp_path_factory):
     folder = release(tmp_path_factory.mktemp("built"), 1).parent
     return folder / purvey("build", cwd=folder).stdout.strip()
 

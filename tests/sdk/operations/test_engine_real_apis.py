@@ -61,7 +61,7 @@ def test_a_life_against_a_server_that_sorts_renames_and_throttles(stack, api, pl
     held["rules"][0]["fromPort"] = 2222
     stack.refresh()
     stack.yaml({"main": wall("a/b 100%", **inputs | {"owner": None, "tags": {"a": "1"}, "colour": "red"})})
-    run = stack.up("--diff")
+    run = stack.up("--diff", fails=True)
     assert run.diff("main").keys() == {"rules[0].fromPort", "owner", "tags.b", "colour"}
     rules = [ADMIN, WEB]
     assert writes(api)[0][2] == {"rules": rules, "ownedBy": {"login": None}, "tags": {"b": None}, "colour": "red"}
@@ -161,7 +161,7 @@ provider.main()
 """
 
 
-def test_with_no_opt_in_a_changed_id_is_followed_and_a_reused_one_is_reported(stack, tmp_path):
+def test_with_no_opt_in_a_changed_id_is_followed_and_a_reused_one_is_never_deleted(stack, tmp_path):
     def deploy(name, mode=0):
         properties = {"name": name, "mode": mode, "code": {"fn::fileArchive": "code.zip"}}
         stack.yaml({"page": {"type": "plain:Page", "properties": properties, "options": {"ignoreChanges": ["code"]}}})
@@ -175,5 +175,5 @@ def test_with_no_opt_in_a_changed_id_is_followed_and_a_reused_one_is_reported(st
     stack.refresh()
     assert "the ID has changed to 'b'" in deploy("b")
     assert stack.stored()["page"]["outputs"]["members"] is None, "an archive with only its hash is not an empty one"
-    assert "deleteBeforeReplace" in deploy("b", mode=1)
-    assert not (stack.project / "a").exists() and not (stack.project / "b").exists()
+    assert "the object 'b' stays, because its replacement holds it" in deploy("b", mode=1)
+    assert not (stack.project / "a").exists() and (stack.project / "b").exists()

@@ -113,7 +113,7 @@ def test_an_empty_id_is_a_clear_error():
 def test_the_largest_values_of_a_huge_partial_state_are_dropped_with_a_warning():
     plugin = serve(Args, State, create=failing("id", State(name="a", blob="x" * 5_000_000)))
     assert public(plugin.fail_create(NEWS)[0]["outputs"]) == {"name": "a", "size": 0}
-    assert plugin.log.lines == [("WARNING", "the state is too large to record after a failure, so it lacks blob")]
+    assert plugin.log.lines == [("WARNING", "not all of the state can be recorded after a failure, so it lacks blob")]
 
 
 def test_a_failed_update_records_its_checkpoint_and_otherwise_nothing():
@@ -125,6 +125,7 @@ def test_a_failed_update_records_its_checkpoint_and_otherwise_nothing():
     plugin = serve(Args, State, update=update)
     details = []
     for name in ("halfway", "at once"):
+        plugin.servicer.instance.begin_run()
         with pytest.raises(Rejection) as caught:
             plugin.update(plugin.create(NEWS), {"name": name})
         details.append(caught.value.detail)

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from purvey import DefinitionError, Model, NotFound, Provider, Replace, Resource, RetryLater, Secret
+from purvey import Compare, Component, DefinitionError, Model, NotFound, Provider, Replace, Resource, RetryLater, Secret
+from purvey._runtime.operation import CURRENT
 from purvey._server.status import Rejection
 from purvey.testing import Harness, OperationFailed
 from tests.sdk.operations.helpers import serve
 from tests.support.plugin import Plugin
-from tests.support.served import Served, warnings_of
+from tests.support.served import Served
 from tests.support.waiting import wait_until
 
 
@@ -251,11 +252,19 @@ def test_the_harness_refreshes_before_an_update_if_the_resource_asks():
 
 
 @pytest.mark.parametrize("deletes_first", [False, True])
-def test_a_replacement_with_the_old_id_draws_a_warning(deletes_first):
-    thing = Served(Args, create=lambda self, args: ("same", args), delete_before_replace=deletes_first)
+def test_a_replacement_with_the_old_id_keeps_its_object(deletes_first):
+    held = {}
+
+    def create(self, args):
+        held["same"] = args
+        return "same", args
+
+    thing = Served(Args, held=held, create=create, delete_before_replace=deletes_first)
     thing.up({})
-    assert ("delete_before_replace" in warnings_of(thing.up({"zone": "south"}))) != deletes_first
-    assert not warnings_of(thing.destroy())
+    thing.up({"zone": "south"})
+    assert held["same"].zone == "south"
+    thing.destroy()
+    assert held == {}
 
 
 def test_an_id_that_a_failing_update_changed_is_followed():
@@ -297,3 +306,49 @@ def test_each_page_of_a_list_goes_on_where_the_last_stopped(asynchronous):
     assert first + second[0] == [(str(n), f"name-{n}") for n in range(4)]
     assert made == [(n, False) for n in range(5)]
     assert page(plugins[1], token) == second, "another process can serve the page too"
+
+
+def test_a_lock_follows_compare():
+    class Hosted(Model):
+        host: Annotated[str, Compare(str.lower)]
+
+    def create(self, args):
+        held.append(set(CURRENT.get().instance.locks._held))
+        return args.host, args
+
+    held, thing = [], Served(Hosted, create=create, lock="dns:{host}")
+    thing.up({"host": "A.test"}, name="upper")
+    thing.up({"host": "a.test"}, name="lower")
+    assert held == [{"dns:a.test"}] * 2
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("user", ["function", "component"])
+def test_retry_later_from_a_client_is_waited_out_for_every_user(user, is_async):
+    provider, tries = Provider("t", version="1.0.0"), []
+
+    class Api: ...
+
+    def connect() -> Api:
+        tries.append(user)
+        if len(tries) < 3:
+            raise RetryLater("starting", after=0)
+        return Api()
+
+    async def connect_async() -> Api:
+        return connect()
+
+    provider.client(connect_async if is_async else connect)
+
+    @provider.function
+    async def ping(api: Api) -> None: ...
+
+    @provider.component
+    class Site(Component):
+        api: Api
+
+        async def construct(self, args: None) -> None: ...
+
+    with Harness(provider) as harness:
+        harness.call(ping) if user == "function" else harness.up(Site)
+    assert tries == [user] * 3

@@ -1,13 +1,14 @@
 """The tools for real APIs together with validators, failures, secrets and providers that were written without them."""
 
 import json
+import threading
 from datetime import timedelta
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import AfterValidator, Field, create_model
 
-from purvey import Compare, Computed, Enforced, Key, Model, Private, RecordOnly, Replace, RetryLater
+from purvey import Compare, Computed, DefinitionError, Enforced, Key, Model, Private, RecordOnly, Replace, RetryLater
 from purvey._runtime.logs import mask_anywhere
 from purvey._values.redaction import Redactor
 from purvey.testing import OperationFailed, secret
@@ -99,17 +100,25 @@ def test_a_required_record_only_input_needs_no_help_from_the_handler():
 
 def test_drift_beside_a_removed_element_or_in_a_changed_map_is_not_buried():
     cls = model(rules=(Annotated[list[Rule], Key("name")], ...), tags=(dict[str, str], ...))
-    thing = Served(cls, update=lambda self, id, args, state: cls(rules=[Rule(name="b", port=9)], tags={"a": "2"}))
+    asked = []
+
+    def update(self, id, args, state):
+        asked.append(self.context.patch())
+        return args if asked[1:] else cls(rules=[Rule(name="b", port=9)], tags={"a": "2"})
+
+    thing = Served(cls, update=update)
     thing.up({"rules": [{"name": "a"}, {"name": "b"}], "tags": {"a": "1", "b": "1"}})
     step = thing.up({"rules": [{"name": "b"}], "tags": {"a": "2", "b": "1"}})
     assert (step.state.rules[0].port, step.state.tags) == (0, {"a": "2", "b": "1"})
+    assert asked[1] == {"rules": [{"name": "b", "port": 0}], "tags": {"b": "1"}}
 
 
 def test_an_ignored_input_may_drift_in_peace():
     cls = model(replicas=(Annotated[int, Enforced()], 1), note=(str, ""))
     plugin = serve(cls, update=lambda self, id, args, state: cls(replicas=7, note=args.note))
     updated = plugin.update(plugin.create({}), {"note": "b"}, ignoreChanges=["replicas"])
-    assert updated["outputs"]["replicas"] == 7 and plugin.log.lines == []
+    assert plugin.log.lines == []
+    assert updated["outputs"]["replicas"] == 1, "the next refresh has to find the drift, and record it as the input"
 
 
 @pytest.mark.parametrize(
@@ -140,17 +149,33 @@ def test_the_apis_own_id_in_the_state_does_not_displace_the_resources():
     state = create_model("State", __base__=cls, id=(str, "7"))
     plugin = serve(cls, state, create=lambda self, args: ("org/7", state()))
     assert "__id" not in plugin.update(plugin.create({}), {"note": "b"})["outputs"]
-    assert "keeps the ID 'org/7'" in plugin.log.lines[0][1]
 
 
-def test_a_short_secret_in_an_id_template_draws_a_warning():
+def test_even_a_short_secret_in_an_id_template_is_refused():
     thing = Served(model(name=(str, ...)), options={"id": "{name}"})
-    assert "ID contains a secret" in warnings_of(thing.up({"name": secret("abc")}))
+    with pytest.raises(OperationFailed, match="name: it is a part of the resource's ID"):
+        thing.preview({"name": secret("abc")})
 
 
-def test_an_attribute_that_is_no_template_only_warns():
-    with pytest.warns(UserWarning, match="Thing.lock is not used as the lock= option"):
-        assert Served(model(), lock="/run/{}.lock").up({}).action == "create"
+@pytest.mark.parametrize(
+    ("attribute", "message"),
+    [
+        ({"lock": "/run/{}.lock"}, "lock= can only name a field"),
+        ({"id": "{nmae}"}, "id= can only name a field"),
+        ({"aliases": ["Old"]}, "aliases= takes a list of former tokens"),
+        ({"migrations": [len]}, "migrations= takes a list of Migration"),
+        ({"delete_before_replace": "no"}, "takes True or False"),
+        ({"lookup": int}, "has no named fields"),
+    ],
+)
+def test_a_malformed_option_is_refused_as_an_attribute_and_as_a_keyword(attribute, message):
+    for spelling in (attribute, {"options": attribute}):
+        with pytest.raises(DefinitionError, match=message):
+            Served(model(), **spelling)
+
+
+def test_an_attribute_that_cannot_be_meant_as_an_option_is_left_alone():
+    assert Served(model(), lock=threading.Lock()).up({}).action == "create"
 
 
 def test_a_default_need_not_suit_the_compare_key():
@@ -161,7 +186,7 @@ def test_a_private_field_that_is_dropped_does_not_come_into_view():
     cls = model(note=(str, ""))
     stored = serve(cls, create_model("State", __base__=cls, etag=(Annotated[str, Private()], "hidden"))).create({})
     plugin = serve(cls)
-    assert "hidden" not in str(plugin.refresh(stored)) and "private etag" in plugin.log.lines[0][1]
+    assert plugin.refresh(stored)["outputs"]["etag"] == wire.secret("hidden")
 
 
 @pytest.mark.parametrize(("after", "seconds"), [("2", 2), (timedelta(minutes=1), 60), (0, 0), ("in a while", None)])

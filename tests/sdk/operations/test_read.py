@@ -143,7 +143,7 @@ def test_a_get_passes_its_values_as_the_lookup_and_no_state(plugin):
     plugin.create({"name": "web", "note": "n"})
     given = {"note": secret("n"), "bootScript": "x"}
     found = plugin.read(id="web", properties=given, inputs=given)
-    assert plugin.calls == [("read", None, {"note": "n", "boot_script": "x"})]
+    assert plugin.calls[0] == ("read", None, {"note": "n", "boot_script": "x"})
     assert found["outputs"]["note"] == secret("n")
 
 

@@ -125,15 +125,46 @@ def test_an_input_that_turns_secret_has_its_outputs_rewritten_with_no_handler_ca
     assert plugin.changes(rewritten, news) is None
 
 
-def test_an_output_or_id_that_quotes_a_secret_draws_a_warning():
-    plugin = plugin_with(create=lambda self, args: (f"id:{args.note}", state_of(args, url=f"db://{args.note}@host")))
-    assert plugin.create({"note": secret("1234567")})["outputs"]["url"] == "db://1234567@host"
+def test_an_output_that_quotes_a_secret_is_stored_as_one():
+    plugin = plugin_with(create=lambda self, args: ("id", state_of(args, url=f"db://{args.note}@host")))
+    assert plugin.create({"note": secret("123")})["outputs"]["url"] == "db://123@host"
     assert plugin.log.lines == []
     assert plugin.create({"note": secret("12345678")})["outputs"]["url"] == secret("db://12345678@host")
     assert [message for _, message in plugin.log.lines] == [
         "the output 'url' contains a secret, so it is stored as one; declare it as Secret[...]",
-        "the resource's ID contains a secret, and Pulumi stores and shows IDs in clear",
     ]
+
+
+@pytest.mark.parametrize(("url", "is_secret"), [("pin1", True), ("db://a:pin1@host", True), ("pin12 spin1", False)])
+def test_a_short_secret_is_found_as_a_whole_word(url, is_secret):
+    plugin = plugin_with(create=lambda self, args: ("id", state_of(args, url=url)))
+    assert plugin.create({"note": secret("pin1")})["outputs"]["url"] == (secret(url) if is_secret else url)
+
+
+@pytest.mark.parametrize(("form", "note"), [("id:{}", "12345678"), ("{}", "Hush")])
+def test_an_id_that_quotes_a_secret_is_stored_encrypted_and_can_be_deleted(form, note):
+    deleted = []
+    plugin = plugin_with(
+        create=lambda self, args: (form.format(args.note).lower(), state_of(args)),
+        read=lambda self, id, state: state,
+        delete=lambda self, id, state: deleted.append(id),
+    )
+    stored, reason = plugin.fail_create({"note": secret(note)})
+    stored = plugin.refresh(stored)
+    assert "ID contains a secret" in reason and note not in reason
+    assert (stored["id"], stored["outputs"]["__id"]) == ("[secret]", secret(form.format(note).lower()))
+    assert plugin.diff(stored, {"note": note}).replaces
+    plugin.delete(stored)
+    assert deleted == [form.format(note).lower()]
+
+
+def test_a_secret_whose_text_is_public_anyway_may_be_in_an_id():
+    class Login(pydantic.BaseModel):
+        user: str
+        password: str
+
+    plugin = serve(Login, create=lambda self, args: (args.user, args))
+    assert plugin.create({"user": "postgres", "password": secret("postgres")})["id"] == "postgres"
 
 
 class Strict(pydantic.BaseModel):

@@ -1,6 +1,7 @@
 """What purvey gets right about a real API's habits when the author has used no marker for them."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -61,31 +62,47 @@ def sort(args):
         (sort, {"rules": rules(b=1, a=1)}, {"rules": rules(b=1, a=2)}, None),
     ],
 )
-def test_an_ignored_write_draws_a_warning_but_a_respelt_or_sorted_one_does_not(server, first, second, ignored):
-    thing = Served(Args, server=server)
-    assert not warnings_of(thing.up(first))
-    assert warnings_of(thing.up(second)).partition(" had no effect")[0] == (
-        f"the write of {ignored}" if ignored else ""
-    )
+def test_an_ignored_write_fails_until_it_is_applied_but_a_respelt_or_sorted_one_passes(server, first, second, ignored):
+    habit = [server]
+    thing = Served(Args, server=lambda args: habit[0](args))
+    thing.up(first)
+    for _ in range(2 if ignored else 0):
+        with pytest.raises(OperationFailed, match=re.escape(f"the write of {ignored} had no effect")):
+            thing.up(second)
+        thing.refresh()
+        assert ignored in thing.preview(second).changes
+    habit[0] = (lambda args: args) if ignored else server
+    assert not warnings_of(thing.up(second))
+    assert thing.preview(second).action == "same"
 
 
-def test_a_write_that_a_create_ignored_draws_a_warning():
-    assert "the write of note, size had" in warnings_of(
-        Served(Args, server=lambda a: Args()).up({"note": "a", "size": 2})
-    )
+def test_a_write_that_a_create_ignored_fails_and_is_tried_again():
+    thing = Served(Args, server=lambda a: Args())
+    for _ in range(2):
+        with pytest.raises(OperationFailed, match="the write of note, size had no effect"):
+            thing.up({"note": "a", "size": 2})
+    assert thing.calls == ["create", "update"]
 
 
-@pytest.mark.parametrize(
-    ("drifted", "path"), [({"note": "theirs"}, "note"), ({"limits": Limits(low=1, high=5)}, "limits.high")]
-)
-def test_an_update_does_not_bury_drift(drifted, path):
+def test_an_update_does_not_bury_drift_where_the_program_sets_nothing():
     thing, wanted = Served(Args, server=lambda args: args.model_copy(update=edits)), {"limits": {"low": 1}}
     edits = {}
     thing.up({})
-    edits |= drifted
-    assert warnings_of(thing.up(wanted)).startswith(f"{path} has changed outside Pulumi")
+    edits["note"] = "theirs"
+    assert warnings_of(thing.up(wanted)).startswith("note has changed outside Pulumi")
     thing.refresh()
-    assert thing.preview(wanted).changes == {path}
+    assert thing.preview(wanted).changes == {"note"}
+
+
+def test_drift_that_a_second_update_cannot_mend_fails_and_is_not_buried():
+    thing, wanted = Served(Args, server=lambda args: args.model_copy(update=edits)), {"limits": {"low": 1}}
+    edits = {}
+    thing.up({})
+    edits["size"] = 5
+    with pytest.raises(OperationFailed, match="size has changed outside Pulumi, and a second update did not set it"):
+        thing.up(wanted)
+    thing.refresh()
+    assert "size" in thing.preview(wanted).changes
 
 
 @pytest.mark.parametrize(
@@ -235,14 +252,12 @@ def test_state_from_another_framework_is_refreshed_and_keeps_what_no_field_decla
     assert plugin.update(fresh, {"name": "b"})["outputs"]["recoveryCode"] == "shown once"
 
 
-def test_a_nested_value_that_no_field_declares_is_reported():
+def test_a_nested_value_that_no_field_declares_is_kept():
     plugin = serve(Args, read=lambda self, id, state: state)
-    stored = plugin.create({})
-    stored["outputs"]["limits"]["burst"] = 3
-    plugin.refresh(stored)
-    assert plugin.log.lines == [
-        ("WARNING", "the provider no longer declares limits.burst, so the stack no longer has it")
-    ]
+    stored = plugin.create({"rules": [{"name": "a"}, {"name": "b"}]})
+    stored["outputs"]["limits"]["burst"] = stored["outputs"]["rules"][0]["code"] = 3
+    outputs = plugin.update(plugin.refresh(stored), {"rules": [{"name": "b"}, {"name": "a"}]})["outputs"]
+    assert (outputs["limits"]["burst"], [rule.get("code") for rule in outputs["rules"]]) == (3, [None, 3])
 
 
 @pytest.mark.parametrize("mistake", [lambda v: v.update(nmae=v.pop("title")), lambda v: v.update(rules=[{}], name="a")])
@@ -256,13 +271,20 @@ def test_a_migration_that_loses_a_required_output_fails(mistake):
         plugin.refresh({"id": "r", "inputs": {}, "outputs": outputs})
 
 
-@pytest.mark.parametrize("ending", ["refresh", "destroy"])
-def test_an_incomplete_object_that_cannot_be_seen_is_not_forgotten_in_silence(ending):
+@pytest.mark.parametrize("ending", ["destroy", "refresh destroy", "refresh up"])
+def test_an_incomplete_object_that_cannot_be_seen_stays_until_a_delete_is_sent(ending):
+    deleted = []
+
     def create(self, args):
+        if deleted:
+            return "second", args
         self.context.checkpoint("slow")
         raise ProviderError("not ready")
 
-    thing = Served(Named, create=create)
+    thing = Served(Named, create=create, delete=lambda self, id, state: deleted.append((id, state.name)))
     with pytest.raises(OperationFailed):
-        thing.up({})
-    assert "cannot find 'slow'" in warnings_of(getattr(thing, ending)())
+        thing.up({"name": "mine"})
+    for command in ending.split():
+        assert deleted == []
+        thing.up({"name": "mine"}) if command == "up" else getattr(thing, command)()
+    assert deleted == [("slow", "mine")]

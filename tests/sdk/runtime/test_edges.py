@@ -114,7 +114,10 @@ def test_an_output_that_holds_a_secret_in_another_form_is_secret_and_masked(make
 
 
 def test_the_previous_password_is_still_a_secret_after_a_rotation():
-    plugin = returning(lambda args: None, update=lambda self, id, args, state: State(value=f"was {state.password}"))
+    def update(self, id, args, state):
+        return State(password=args.password, value=f"was {state.password}")
+
+    plugin = returning(lambda args: None, update=update)
     updated = plugin.update(plugin.create({"password": "first password"}), {"password": "second password"})
     assert updated["outputs"]["value"] == secret("was first password")
 

@@ -31,6 +31,7 @@ class Launched:
         self.stub = provider_pb2_grpc.ResourceProviderStub(self.channel)
 
     def configure(self, marker):
+        self.stub.Handshake(pb.ProviderHandshakeRequest(invoke_with_preview=True))
         request = pb.ConfigureRequest()
         request.args.update({"marker": str(marker)})
         return self.stub.Configure(request)

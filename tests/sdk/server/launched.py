@@ -6,12 +6,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import grpc
 from google.protobuf import json_format, message_factory
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import engine_pb2_grpc, resource_pb2, resource_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
+
+from tests.support.plugin import HANDSHAKE
 
 STEADY = Path(__file__).with_name("steady.py")
 THING = "urn:pulumi:dev::test::steady:index:Thing::it"
@@ -59,9 +62,9 @@ class Launched:
     def call(self, method, **fields):
         return self.send(method, request(method, **fields))
 
-    def configure(self):
-        self.call("Handshake", engine_address=self.engine)
-        self.call("Configure", args={}, acceptSecrets=True, acceptResources=True)
+    def configure(self, **config):
+        self.call("Handshake", engine_address=self.engine, **HANDSHAKE)
+        self.call("Configure", args=config)
 
     def construct(self, name):
         place = {"monitorEndpoint": self.engine, "project": "test", "stack": "dev"}
@@ -78,6 +81,7 @@ def launched(file=STEADY, *, stderr=None, **variables):
         server.start()
         stack.callback(server.stop, 0)
         env = {key: value for key, value in os.environ.items() if not key.startswith("PULUMI_")} | variables
+        env.setdefault("PULUMI_HOME", stack.enter_context(TemporaryDirectory()))  # For the journal of creates.
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
         process = stack.enter_context(subprocess.Popen([sys.executable, file, engine], env=env, **pipes))
         stack.callback(process.kill)

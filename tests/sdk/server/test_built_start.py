@@ -1,28 +1,20 @@
-"""A built plugin answers from its recordings while it loads. The launcher runs here unfrozen, to spare a build."""
+"""A built plugin answers from its recordings while it loads. It runs here on the tests' Python, to spare a build."""
 
 import json
 import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import grpc
 import pytest
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from purvey._cli import shipping
 from purvey._server import recordings
 from tests.sdk.cli.support import write
 from tests.support.waiting import wait_until
 
-LAUNCHER = Path(shipping.__file__).with_name("launcher.py")
-FROZEN = f"""
-import os, runpy, sys
-sys._MEIPASS = os.path.dirname(__file__)
-runpy.run_path({str(LAUNCHER)!r}, run_name="__main__")
-"""
 DEFINITIONS = """
 from purvey import Model, Provider, Resource, Secret
 
@@ -39,7 +31,7 @@ class Lock(Resource[Args]):
 GATED = """
 import atexit, pathlib, signal, time
 
-home = pathlib.Path(__file__).parents[2]
+home = pathlib.Path(__file__).parents[1]
 signal.signal(signal.SIGABRT, signal.SIG_IGN)  # Only the main thread may.
 atexit.register((home / "exited").touch)
 print("loading")
@@ -54,13 +46,16 @@ def plugin(tmp_path):
     """Gives the program of a plugin whose file starts with the code given."""
 
     def lay_out(code):
-        files = {"purvey-plugin/entry.json": '"slow.py"', "purvey-plugin/provider/slow.py": code + DEFINITIONS}
-        write(tmp_path, {"run.py": FROZEN, **files})
+        manifest = {"name": "slow", "version": "0.1.0", "folder": "provider", "entry": "slow.py", "roots": ["."]}
+        files = {"purvey-plugin.json": json.dumps(manifest | {"leftOut": []}), "provider/slow.py": code + DEFINITIONS}
+        write(tmp_path, {"run.py": "from purvey._built import main; main()", **files})
         names = {"__name__": __name__}
         exec(DEFINITIONS, names)
         provider = names["provider"]
         schema = json.dumps(provider.schema() | {"description": "recorded"})
-        recordings.record(provider._package(), schema, tmp_path / "purvey-plugin/replies")
+        (tmp_path / "replies").mkdir()
+        for method, reply in recordings.record(provider._package(), schema).items():
+            (tmp_path / "replies" / method).write_bytes(reply)
         return tmp_path / "run.py"
 
     return lay_out
@@ -85,7 +80,7 @@ def test_listening_needs_neither_pydantic_nor_protobuf():
 
 def test_it_answers_while_it_loads_and_the_provider_learns_of_the_handshake(plugin, launch, engine, tmp_path):
     started = launch(engine, program=plugin(GATED))
-    stub, greeting = started.stub, pb.ProviderHandshakeRequest(engine_address=engine)
+    stub, greeting = started.stub, pb.ProviderHandshakeRequest(engine_address=engine, invoke_with_preview=True)
     wait_until((tmp_path / "began").exists)
     early = stub.Handshake(greeting, timeout=60)
     assert stub.GetPluginInfo(Empty(), timeout=60).version == "0.1.0"
@@ -95,8 +90,8 @@ def test_it_answers_while_it_loads_and_the_provider_learns_of_the_handshake(plug
     assert not configured.done()
 
     (tmp_path / "gate").touch()
+    # The provider would refuse this Configure if it had not seen the Handshake.
     assert configured.result(timeout=60).acceptSecrets
-    # This Configure did not ask for secrets, so only the Handshake can have said that the engine takes them.
     assert check(stub).inputs["key"]["value"] == "hunter22"
     assert early.accept_secrets and stub.Handshake(greeting) == early
     assert is_recorded(stub)
@@ -149,6 +144,7 @@ assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
 def test_it_may_fork_as_it_loads(plugin, launch, engine, monkeypatch, code):
     monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")  # Otherwise gRPC may crash the child, as the manual warns.
     stub = launch(engine, program=plugin(code)).stub
+    stub.Handshake(pb.ProviderHandshakeRequest(invoke_with_preview=True), timeout=60)
     assert stub.Configure(pb.ConfigureRequest(), timeout=60).acceptSecrets
 
 

@@ -21,7 +21,6 @@ def test_ordinary_habits_neither_hang_the_engine_nor_leak(stack):
 
     stack.install("guest", Path(__file__).with_name("guest.py"))
     stack.env["PYTHONIOENCODING"] = "cp1252"
-    stack.env["GRPC_ENABLE_FORK_SUPPORT"] = "0"  # Otherwise gRPC may crash a pool's worker, as the manual warns.
     config = {"auth": {"user": "ann", "key": "MARKER-key"}, "headers": {"token": "MARKER-header"}}
     resources = {habit: job(habit) for habit in HABITS.split()}
     resources["refused"] = job("name_a_key", owners={"MARKER-owner": 1})

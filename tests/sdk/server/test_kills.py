@@ -15,7 +15,7 @@ from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.engine
 
-PAGE = ROOT / "docs/how-to/recover-from-a-failed-create.md"
+PAGE = ROOT / "docs/explanation/failures.md"
 
 
 def processes(cloud, program=b"cloud.py"):

@@ -37,9 +37,11 @@ SHAPES = {
 @pytest.fixture
 def call():
     servicer = Servicer(Instance(provider._package(), Log()))
-    servicer.handle("Configure", pb.ConfigureRequest(acceptSecrets=True, acceptResources=True))
+    servicer.handle("Configure", pb.ConfigureRequest())
 
     def send(method, **fields):
+        if method == "Delete":
+            servicer.instance.begin_run()  # The run that made the resource would not delete it.
         request = getattr(pb, f"{method}Request")(urn=THING)
         for name, value in fields.items():
             if isinstance(value, dict):

@@ -27,11 +27,14 @@ def test_a_launch_from_the_port_to_the_shutdown(launch, engine, tmp_path):
         "accept_resources",
         "accept_outputs",
         "supports_autonaming_configuration",
+        "accepts_byte_string",
+        "accepts_outputs_in_invoke",
+        "accepts_outputs_in_call",
     ]
     assert stub.GetPluginInfo(Empty()).version == "1.0.0-alpha.1"
     assert json.loads(stub.GetSchema(pb.GetSchemaRequest()).schema)["name"] == "noisy"
     with pytest.raises(grpc.RpcError) as caught:
-        plugin.channel.unary_unary("/pulumirpc.ResourceProvider/CheckConfig2")(b"")
+        plugin.channel.unary_unary("/pulumirpc.ResourceProvider/GetMapping")(b"")
     assert caught.value.code() is grpc.StatusCode.UNIMPLEMENTED
 
     with pytest.raises(grpc.RpcError, match="before a successful Configure"):

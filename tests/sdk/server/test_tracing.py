@@ -71,7 +71,7 @@ def test_calls_and_handlers_are_spans_under_the_engines_and_hold_no_secret(stack
 def test_without_an_endpoint_opentelemetry_is_not_even_imported(tmp_path):
     cloud = Path(__file__).parents[1] / "operations/cloud.py"
     with open(tmp_path / "imports", "w") as log, launched(cloud, stderr=log, PYTHONPROFILEIMPORTTIME="1") as plugin:
-        plugin.call("Configure", args={"folder": str(tmp_path)}, acceptSecrets=True)
+        plugin.configure(folder=str(tmp_path))
         urn = "urn:pulumi:dev::test::cloud:index:Link::it"
         assert plugin.call("Create", urn=urn, properties={"target": "a"}).id == "link-it"
         plugin.call("Cancel")

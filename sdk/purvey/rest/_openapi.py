@@ -52,7 +52,7 @@ class OpenApi(Parameterized[Source]):
             plan = read_plan(given.SPEC)
         except SchemaError as failure:
             raise ProviderError(str(failure)) from None
-        notes: Any = {"skipped": True, "resources": {"__all__": {"guesses"}}}
+        notes: Any = {"skipped": True, "resources": {"__all__": {"guesses", "needs_headers"}}}
         return Source(name=given.name, plan=plan.model_dump_json(exclude_defaults=True, exclude=notes))
 
     def build(self, source: Source) -> Provider:

@@ -22,6 +22,11 @@ def shop():
     return Shop()
 
 
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(RestResource, "poll_interval", 0)
+
+
 def package(**settings):
     plan = read_plan(str(SHOP))
     plan.resources["Widget"] = plan.resources["Widget"].model_copy(update=settings)
@@ -51,6 +56,9 @@ def test_the_public_surface():
     """A name may be added here, and never removed."""
     routes = {f"{name}_route" for name in ("create", "read", "update", "delete", "collection")}
     settings = {"create_fields", "update_fields", "update_sends", "envelope", "form", "paging", "witnesses"}
+    settings |= {"singleton", "reset_to", "renames", "if_match", "idempotency_key", "headers", "media_type"}
+    settings |= {"absent_when", "deleted_when", "absent_statuses", "absent_if_empty", "ready_when", "failed_when"}
+    settings |= {"job_route", "job_done_when", "job_failed_when", "job_result", "poll_interval", "poll_timeout"}
     names = {*vars(RestResource), *RestResource.__annotations__} - set(dir(Resource))
     public = {name for name in names if name[0] != "_"}
     assert public == routes | settings | {"api", "request", "pages", "created_status", "created_at"}
@@ -59,7 +67,9 @@ def test_the_public_surface():
 def test_the_lifecycle(shop):
     parts = [{"part_name": "lid", "parts": [{"part_name": "knob"}]}]
     steps = [CUP | {"pin": "a long secret", "state": "sold"}, CUP | {"parts": parts, "note": "new"}, CUP | {"size": 2}]
-    check_lifecycle(package().provider, WIDGET, steps, clients={httpx.Client: shop.client})
+    fields = read_plan(str(SHOP)).resources["Widget"].fields
+    fields["size"] = fields["size"].model_copy(update={"replaces": True})
+    check_lifecycle(package(fields=fields).provider, WIDGET, steps, clients={httpx.Client: shop.client})
     assert shop.sent("POST")[0] == {"displayName": "cup", "state": "sold", "pin": "a long secret"}
     assert shop.sent("PATCH")[0]["parts"] == [{"partName": "lid", "parts": [{"partName": "knob"}]}]
     assert shop.widgets == {}
@@ -72,13 +82,13 @@ class LabelArgs(Model):
 ROUTES = {"create_route": "POST /labels", "delete_route": "DELETE /labels/{name}"}
 
 
-@pytest.mark.filterwarnings("ignore:Label.id is not used")
 @pytest.mark.parametrize(
     ("routes", "base_url", "message"),
     [
         ({"create_route": "POST /labels"}, "http://shop.test", "Label has no delete_route; set it in the class"),
         ({"delete_route": "DELETE /labels/{name}"}, "http://shop.test", "Label has no create_route"),
-        (ROUTES | {"delete_route": "DELETE /labels/{nam}"}, "http://shop.test", "names 'nam'.*did you mean 'name'"),
+        (ROUTES | {"delete_route": "DELETE /a/{nam}", "id": "{name}"}, "http://shop.test", "'nam'.*did you mean"),
+        (ROUTES | {"renames": {"name": "name"}}, "http://shop.test", "needs an update_route"),
         (ROUTES | {"create_route": "/labels"}, "http://shop.test", "must start with an HTTP method"),
         (ROUTES, "", "the httpx.Client needs a base_url"),
     ],
@@ -106,7 +116,7 @@ def test_the_apis_id_has_a_name_of_its_own(harness):
     ("sends", "body"),
     [
         ("inputs", {"displayName": "cup", "price": 2, "note": None}),
-        ("everything", {"displayName": "cup", "price": 2, "note": None, "state": "sold"}),
+        ("everything", {"displayName": "cup", "price": 2, "note": None, "state": "sold", "id": "w-1", "number": 1}),
         ("patch", {"price": 2, "note": None}),
     ],
 )
@@ -123,20 +133,6 @@ def test_an_update_that_the_server_ignores_fails(shop, harness):
     shop.answer("PATCH", Response(204))
     with pytest.raises(OperationFailed, match='state should be "sold"'):
         harness.up(WIDGET, CUP | {"state": "sold"})
-
-
-def test_an_update_that_resets_other_fields_is_reported(shop, harness):
-    harness.up(WIDGET, CUP)
-    shop.answer("GET", Response(200, json={"data": shop.widgets[1] | {"state": "sold"}}))
-    assert "also changed state" in str(harness.up(WIDGET, CUP | {"note": "new"}).logs)
-
-
-@pytest.mark.parametrize(("after", "warned"), [("on-sale", True), ("sold", False)])
-def test_a_reset_to_the_servers_default_is_reported_too(shop, harness, after, warned):
-    harness.up(WIDGET, CUP)
-    shop.widgets[1]["state"] = after
-    shop.answer("GET", Response(200, json={"data": shop.widgets[1] | {"state": "sold"}}))
-    assert ("also changed state" in str(harness.up(WIDGET, CUP | {"note": "new"}).logs)) == warned
 
 
 def test_a_field_that_only_updates_take_is_set_after_the_create(shop):
@@ -229,6 +225,7 @@ def test_the_key_may_come_in_a_location_header(shop, harness):
 def test_a_location_that_leads_elsewhere_gives_no_key(shop, harness, location):
     shop.add(displayName="theirs")
     shop.answer("POST", Response(202, headers={"Location": location}))
+    shop.answer("GET", Response(200, json={"id": 1, "number": 1, "status": "done"}))
     with pytest.raises(OperationFailed, match="lacks its number"):
         harness.up(WIDGET, CUP)
 

@@ -1,0 +1,434 @@
+"""Updates and deletes an object, and waits until a read shows the result."""
+
+import copy
+import json
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import httpx
+
+from purvey._codec import instances, remote
+from purvey._errors import NotFound, ProviderError, RetryLater
+from purvey._types.shapes import Record
+from purvey.rest import _bodies, _http, _jobs
+from purvey.rest._json import Json, alike, dig, echo, has, is_mask, mark, put, remove, same, shows
+from purvey.rest._replies import Reply, classify, holds
+from purvey.rest._target import Target, log
+
+LOOKS = 8
+"""How often to look again for the result of a write, if nothing says that the server is still at work."""
+_GOING = dict.fromkeys(("status", "state", "status.phase"), ("deleting", "terminating", "destroying", "removing"))
+_NOT_TAKEN = re.compile(
+    "(?i)unknown|unexpected|unrecogni[sz]ed|additional|extra|read.?only|immutable|not (allowed|permitted|writable)"
+    "|(cannot|may not|must not) be (set|modified|changed|updated)|should not exist"
+)
+_NAMED = re.compile(
+    r"""(?i)['"`/]([\w@$-]+)['"`]|([\w@$-]+)(?::| is | should | cannot )|(?:field|key|parameter|property): (\w+)"""
+)
+
+
+class Writes(Target):
+    creating = False
+    replied: Json
+    """The object's JSON in the reply to the last write."""
+    acted = False
+    """Whether the server has carried out a write, or may have."""
+
+    def sent_by(self, route: str | None, fields: Collection[str] | None) -> set[str]:
+        """The names of the fields in a route's body."""
+        if route and fields is None:
+            return self.layout.args.type.by_name.keys() - _http.names_in(route)
+        return set(fields or ())
+
+    @property
+    def updatable(self) -> set[str]:
+        return self.sent_by(self.rest.update_route, self.rest.update_fields)
+
+    def refuse_the_impossible(self) -> None:
+        old, fields = self.context.old_args, self.layout.args.type.by_name
+        if not old:
+            return
+        imported, refused = self.memo.get("imported"), []
+        for name in sorted(self.context.changes - self.updatable - self.rest.renames.keys()):
+            before, after = getattr(old, name, None), getattr(self.args, name)
+            # An import cannot learn such an input, so its first value is only recorded.
+            unknown = before is None and fields[name] not in self.layout.readable
+            if before != after and name not in self.identity and not (unknown and imported):
+                refused.append(name)
+        for place in self.rest._fixed:
+            before, after = (dig(_bodies.json_of(self.layout.args, side), place) for side in (old, self.args))
+            if after is not None and not same(before, after) and not (before is None and imported):
+                refused.append(place)
+        if refused:
+            raise ProviderError(
+                f"no request can change {refused[0]}. Undo the change, list it in the option ignoreChanges, or make a "
+                f"new object with `pulumi up --replace`. {self.rest._ways_out}"
+            )
+
+    def update(self) -> Any:
+        self.refuse_the_impossible()
+        context, old = self.context, self.context.old_args
+        before = self._present()
+        if before and context.resuming and before.kind == "pending":
+            before = self.settle(slow=True, may_fail=True)
+        names = (self.updatable - self.ids.keys()) | self.rest.renames.keys()
+        changed = [name for name in names if context.changed(name)]
+        wanted = any(getattr(side, name, None) is not None for name in changed for side in (self.args, old))
+        # To finish a resource that only had to become ready, send nothing. A write may restart the object.
+        if before and context.resuming and before.kind != "failed" and not self._new_key():
+            body = self._body(before, "inputs", [])
+            wanted = any(it != dig(before.values, [key], ...) for key, it in body.items())
+        if wanted:
+            return self.write(before, self.rest.update_sends)
+        if before and context.resuming and before.kind == "failed":
+            raise ProviderError(f"{self.path()} has failed: {before.reason}. Make a new one with `pulumi up --replace`")
+        return self._finish(before)
+
+    def _present(self) -> Reply | None:
+        """The object as it is now, or None if the API has no way to read it."""
+        found = self.own() if self.readable else None
+        if found and found.kind == "absent":
+            self.confirm_absence()
+            raise NotFound(f"{self.path()} was not found")
+        return found
+
+    def _new_key(self) -> Json:
+        wanted = {name: getattr(self.args, name, None) for name in self.rest.renames}
+        return {name: it for name, it in wanted.items() if it is not None and it != self.ids[name]}
+
+    def _sends(self, sends: str | None) -> str:
+        route = self.rest.update_route or ""
+        replaces = route.startswith("PUT ") or route == getattr(self.rest, "create_route", None)
+        return sends or ("everything" if replaces or self.memo.get("resets") else "inputs")
+
+    def _body(self, before: Reply | None, sends: str | None, refused: list[str]) -> Json:
+        now = before.values or {} if before else _bodies.json_of(self.layout.state, self.state)
+        mode, fields = self._sends(sends), self.layout.state.type.by_name
+        writing = _bodies.Writing(self.layout, self.updatable, self.memo.get("sent", ()))
+        body = writing.body(echo(now, refused), self.state, self.args, self.old_args, everything=mode == "everything")
+        if self.rest.form:
+            # A form has no null, and would turn the server's into empty text.
+            body = {key: it for key, it in body.items() if it is not None or now.get(key, ...) is not None}
+        if mode == "patch":
+            body = _bodies.with_lists(self.context.patch(), body)
+        for name in self.ids.keys() & self.updatable if mode != "patch" else ():
+            if getattr(self.args, name, None) is None:
+                put(body, remote.place_of(fields[name]), _http.plain(self.ids[name]))
+        for name, key in self._new_key().items():
+            place = remote.place_of(self.layout.args.type.by_name[name])
+            if name in self.updatable and has(body, place):
+                put(body, place, _http.plain(self.ids[name]))
+            else:
+                remove(body, place)
+            put(body, self.rest.renames[name], _http.plain(key))
+        return body
+
+    def write(self, before: Reply | None, sends: str | None, lost: Json | None = None) -> Any:
+        """Sends an update, and returns the state once a read shows it. `lost` has values to write back."""
+
+        def body_for(now: Reply | None, refused: list[str]) -> Json:
+            return self._body(
+                replace(now, values=now.values | lost) if now and now.values and lost else now, sends, refused
+            )
+
+        route, new_key = self.rest.update_route or "", self._new_key()
+        if new_key and self.readable:
+            taken = self.look(self.ids | new_key)
+            # A server that ignores case finds our own object under the new spelling.
+            if taken.kind != "absent" and not (before and taken.values == before.values):
+                raise ProviderError(f"{self.path(self.ids | new_key)} exists already, so nothing was renamed")
+        try:
+            before, reply, body = self._change(route, before, body_for, route[:4] == "PUT " and not new_key)
+            if reply.kind == "absent":
+                raise NotFound(reply.reason)
+            job = _jobs.find(self, reply.response)
+            slow = bool(job) or reply.response.status_code == 202
+            # The reply may describe something else, such as a job.
+            ours = shows(self.signs.outputs, reply.values) and not self.is_another(reply, timed=False)
+            if any(not alike(self.field(reply.values, it) or self.ids[it], self.ids[it]) for it in self.guessed):
+                ours = ours and self.echoes(reply.values, any)
+            self.replied = reply.values or {} if ours and (not slow or self.echoes(reply.values, any)) else {}
+            shown = None if slow else self.replied
+            # The server may derive the key from another input, as with a slug that follows a title.
+            keys = {name: self.field(shown, name) for name in self.guessed if shows(self.signs.inputs, shown)}
+            new_key |= {
+                name: it for name, it in self.typed(keys).items() if it is not None and not alike(it, self.ids[name])
+            }
+            self.decode(self.replied)
+        finally:
+            if self.acted:
+                # From here on, a failure leaves the resource incomplete, so that the next run writes every input again.
+                self.memo["sent"] = sorted({*self.memo.get("sent", ()), *_bodies.set_inputs(self.layout, self.args)})
+                self.memo.update({"moving": {k: _http.plain(v) for k, v in new_key.items()}} if new_key else {})
+                self.checkpoint()
+        if job:
+            _jobs.wait(self, job, _http.pause(reply.response))
+        self.remember(shown, seen=False)
+        if not self.readable:
+            self.ids |= new_key
+            return self._finish(None)
+        old = before.values if before else None
+        expected = self._expected(old, shown, body)
+
+        def stale(found: Reply) -> bool:
+            return bool(self._new_key()) or any(same(dig(found.values, it), dig(old, it)) for it in expected)
+
+        found = self.settle(slow=slow and not job, stale=stale, since=before)
+        if stale(found) and self.ids | new_key != self.ids:
+            raise ProviderError(
+                f"the update was accepted, but {self.path()} has not become {self.path(self.ids | new_key)}, so the "
+                f"change of {' and '.join(new_key)} stays in the next plan"
+            )
+        partial = self._sends(sends) == "inputs" and not stale(found)
+        # The reply is the better witness, since somebody else may have changed a value before the read.
+        if partial and (reset := self._lost(old or {}, (found.values or {}) | (shown or {}), body)):
+            return self._restore(found, reset)
+        if shown and stale(found):
+            # The reads still lag behind, so the update's own reply counts.
+            values = copy.deepcopy((found.values or {}) | shown)
+            for place in (place for place, it in expected.items() if not (it or has(shown, place))):
+                remove(values, place)
+            return self._finish(found, values)
+        return self._finish(found)
+
+    def _lost(self, old: Json, new: Json, body: Json) -> Json:
+        """The earlier values of what an update has reset, or nothing if it has reset no input.
+
+        A server may change a value for reasons of its own. A reset empties it, or gives it the server's default.
+        """
+        defaults = self.memo.get("defaults")
+        fallen = {
+            key for key in old if new.get(key) in (None, "", [], {}) or (defaults or {}).get(key) == mark(new[key])
+        }
+        changed = {key for key, it in old.items() if it is not None and not same(it, new.get(key))}
+        asked, left = set[str](), set[str]()
+        for field, twin in self.layout.readable.items():
+            place = remote.place_of(twin)
+            if getattr(self.args, field.name) is not None or has(body, remote.place_of(field)):
+                asked.add(place[0])
+            elif field.name in self.updatable and not same(dig(old, place), dig(new, place)):
+                left.add(place[0])
+        left &= changed - asked
+        # The default of an input that the create has set is unknown, so any new value may be that default.
+        fallen |= left - defaults.keys() if defaults is not None else set()
+        if left and not left & fallen and defaults is None:
+            log.warning(
+                "the update also changed %s, which the program does not set; if the API resets the fields that an "
+                "update leaves out, set update_sends to 'everything'",
+                ", ".join(sorted(left)),
+            )
+        return {key: old[key] for key in (changed & fallen) - asked} if left & fallen else {}
+
+    def _restore(self, found: Reply, lost: Json) -> Any:
+        """Repeats an update that has reset values, with those values in its body."""
+        names = ", ".join(sorted(lost))
+        try:
+            state = self.write(found, "everything", lost)
+        except ProviderError as failure:
+            raise ProviderError(
+                f"the update has reset {names}, which the program does not set, and writing the earlier values back "
+                f"failed: {failure}. Set them in the program. The provider should set update_sends to 'everything'"
+            ) from None
+        log.info("the update reset %s, so it was sent again with the earlier values", names)
+        self.memo["resets"] = True
+        return state
+
+    def _expected(self, old: Json | None, shown: Json | None, body: Json) -> dict[tuple[str, ...], Any]:
+        """The new value at each place in the object's JSON that the update should have changed."""
+        expected = {}
+        for field, twin in self.layout.readable.items():
+            place = remote.place_of(twin)
+            new = dig(shown, place, dig(body, remote.place_of(field), ...))
+            asked = field.name in self.updatable and (self.creating or self.context.changed(field.name))
+            if asked and new is not ... and not (same(new, dig(old, place)) or is_mask(dig(old, place))):
+                expected[place] = new
+        return expected
+
+    def checkpoint(self) -> None:
+        known = {**(vars(self.state) if self.state else {}), **self.ids}
+        if self.args is not None:
+            self.context.checkpoint(instances.build(self.layout.state.type, known))
+
+    def _finish(self, found: Reply | None, values: Json | None = None) -> Any:
+        """The final state. If no request can read the object, it has what the replies showed, and else the inputs."""
+        if values is None:
+            values = found.values or {} if found else getattr(self, "replied", {})
+        state = self.decode(values, read=bool(found), whole=True)
+        self.memo.pop("sent", None)
+        self.memo.pop("moving", None)
+        return state
+
+    def _change(
+        self, route: str, before: Reply | None, body_for: Callable[[Any, list[str]], Any], repeatable: bool
+    ) -> tuple[Reply | None, Reply, Any]:
+        """Sends a write to an object that was just read. Returns the last such read, the reply and the body.
+
+        After a wait or a conflict it reads the object again, so that it does not undo somebody else's edit.
+        """
+        rest, refused, attempts, conflicts = self.rest, list[str](), count(), count()
+        now, status = before, 0
+
+        def attempt() -> tuple[Reply | None, Reply, Any]:
+            nonlocal now, status
+            # Under a tight rate limit, a read before every attempt would use up each allowance.
+            if now and (next(attempts) % 2 or status == 412):
+                now = self.own()
+            if now and now.kind == "absent" and "unseen" not in self.memo:
+                return now, now, None
+            tag = now.response.headers.get("ETag", "") if now and now.kind != "absent" else ""
+            usable = tag and {"any": True, "strong": not tag.startswith("W/"), "never": False}[rest.if_match]
+            body = body_for(now, refused)
+            request = rest._build(route, self.ids, None, body, {"If-Match": tag} if usable else None)
+            reply = self.send(request, repeatable=repeatable)
+            status = reply.response.status_code
+            if status == 412 and usable and next(conflicts) < LOOKS:
+                raise RetryLater(f"{self.path()} has just been changed by somebody else")
+            if status in (400, 422) and now and (keys := self._refused_keys(reply.response, body)):
+                for _ in range(2):
+                    refused.extend(keys)
+                    if body_for(now, refused) != body:
+                        raise RetryLater(f"sending the update again without {', '.join(keys)}")
+            if status in (400, 422) and body and now and body != body_for(replace(now, values={}), refused):
+                raise ProviderError(
+                    f"{reply.reason}. The body also repeated values that the server had shown; if those are the cause, "
+                    "see the setting update_sends"
+                )
+            if status in (412, 428) and tag:
+                raise ProviderError(f"{reply.reason}. If the server's ETags are the cause, see the setting if_match")
+            return now, reply.about_an_object(), body
+
+        return self.patiently(attempt)
+
+    def _refused_keys(self, response: httpx.Response, body: Any) -> list[str]:
+        """The keys of a body that the server says it does not take, and that no input accounts for."""
+        text, records = _http.explanation(response), self.layout.args.descendants()
+        fields = (field for record in records if isinstance(record, Record) for field in record.type.fields)
+        inputs = {key for field in fields for key in remote.place_of(field)}
+        named = {key for keys in _NAMED.findall(text) for key in keys} if _NOT_TAKEN.search(text) else set()
+        return sorted(key for key in named - inputs if f"{json.dumps(key)}: " in json.dumps(body))
+
+    def send(self, request: httpx.Request, *, repeatable: bool) -> Reply:
+        try:
+            response = _http.send(self.rest.api, request, repeatable=repeatable)
+        except _http.Unsure:
+            self.acted = True
+            raise
+        reply = classify(self.signs, response, reading=False, repeatable=repeatable)
+        error = _http.refusal(response, repeatable=False)
+        self.acted |= isinstance(error, _http.Unsure) or (not error and reply.values is not None)
+        return reply
+
+    def settle(
+        self,
+        *,
+        slow: bool,
+        stale: Callable[[Reply], bool] = lambda _: False,
+        since: Reply | None = None,
+        may_fail: bool = False,
+    ) -> Reply:
+        """Reads the object until it is there, shows the write and is ready.
+
+        If `slow`, the server has said that it is still at work, so only the timeout ends the wait for a missing object.
+        `since` is the read before the write. The status that it had does not count until something has changed.
+        """
+        looks = count()
+
+        def attempt() -> Reply:
+            nonlocal since
+            found = self.locate(written=True)
+            if found.kind == "absent":
+                if (slow and "unseen" in self.memo) or next(looks) < LOOKS:
+                    raise RetryLater(f"waiting for {self.path()} to appear")
+                raise ProviderError(
+                    f"the object was written, but {self.path()} is not found"
+                    + "".join(
+                        f". If the key in that path is another field than {name}, the object exists under that other "
+                        "key, and has to be imported or deleted by hand"
+                        for name in self.guessed[-1:]
+                    )
+                )
+            if self.is_another(found, timed=False):
+                raise self.stranger()
+            self.remember(found.values)
+            after = _http.pause(found.response)
+            has_status = self.rest.ready_when or found.kind == "failed"
+            since = since if since and has_status and same(found.values, since.values) else None
+            if found.kind != "pending" and (since or stale(found)) and next(looks) < LOOKS * (5 if slow else 1):
+                raise RetryLater(f"waiting for {self.path()} to show the change", after)
+            if found.kind == "pending":
+                raise RetryLater(f"waiting for {self.path()}: {found.reason}", after)
+            if found.kind == "failed" and not may_fail:
+                raise ProviderError(f"{self.path()} has failed: {found.reason}")
+            return found
+
+        return self.patiently(attempt)
+
+    def delete(self) -> None:
+        rest = self.rest
+        if not hasattr(rest, "delete_route"):
+            return self._reset()
+        before = self.own() if self.readable else None
+        if before and before.kind == "absent":
+            self.confirm_absence()
+        before, reply, _ = self._change(rest.delete_route, before, lambda *_: None, True)
+        missed = reply.kind == "absent" and not reply.response.is_success and reply is not before
+        job = _jobs.find(self, reply.response) if reply is not before and not missed else None
+        if job:
+            _jobs.wait(self, job, _http.pause(reply.response))
+        if before and reply is not before and not rest.singleton:
+            self._await_absence(before, reply, slow=reply.response.status_code == 202 and not job)
+        if missed:
+            self.confirm_absence()
+        return None
+
+    def _await_absence(self, before: Reply, reply: Reply, *, slow: bool) -> None:
+        looks = count()
+
+        def attempt() -> None:
+            found = self.look(self.ids)
+            if found.kind == "absent" or self.is_another(found) or holds(self.rest.deleted_when, found.values):
+                return
+            if found.kind == "failed" and before.kind != "failed":
+                raise ProviderError(f"the delete of {self.path()} has failed: {found.reason}")
+            # An object that has changed since the delete is probably on its way out.
+            going = slow or found.kind == "pending" or holds(_GOING, found.values)
+            if going or next(looks) < LOOKS * (1 if found.values == before.values else 5):
+                raise RetryLater(f"waiting for {self.path()} to go", _http.pause(found.response))
+            if reply.kind == "absent":
+                raise ProviderError(f"{reply.reason}, yet it exists; the credentials may not delete it")
+            raise ProviderError(
+                f"{_http.title(reply.response.request)} answered {reply.response.status_code}, but the object is still "
+                "there. If the API only marks an object as deleted, the provider should set absent_when or deleted_when"
+            )
+
+        self.patiently(attempt)
+
+    def _reset(self) -> None:
+        """Deletes a singleton that has no `delete_route`."""
+        values, route = dict(self.rest.reset_to or {}), self.rest.update_route or ""
+        if not values:
+            return log.info("%s always exists, and keeps its values", self.path())
+        everything = self._sends(self.rest.update_sends) == "everything"
+
+        def body(now: Reply | None, refused: list[str]) -> Json:
+            return (echo(now.values or {}, refused) if now and everything else {}) | values
+
+        def stale(found: Reply) -> bool:
+            old, new = before.values if before else None, found.values
+            places = [[key] for key, it in values.items() if not same(dig(old, [key]), it)]
+            return any(
+                same(dig(new, it), dig(old, it)) and (has(old, it) or not isinstance(values[it[0]], str))
+                for it in places
+            )
+
+        before, reply, _ = self._change(route, self.own() if self.readable else None, body, route.startswith("PUT "))
+        if reply.kind == "absent":
+            return self.confirm_absence()
+        if job := _jobs.find(self, reply.response):
+            _jobs.wait(self, job, _http.pause(reply.response))
+        if self.readable and stale(self.settle(slow=reply.response.status_code == 202, stale=stale)):
+            raise ProviderError(f"{route} was sent with the values of reset_to, but {self.path()} does not show them")
+        return None

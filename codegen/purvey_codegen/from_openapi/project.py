@@ -5,12 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from purvey_codegen.formatting import LINE_LENGTH
-from purvey_codegen.from_openapi.plan import Plan, plan_text
+from purvey_codegen.from_openapi.plan import Plan
 from purvey_codegen.from_openapi.source import GENERATED, generated_files, own_files, stub
 from purvey_codegen.new import package_name, render_project
 from purvey_codegen.output import OutputError, write_files
 
-PLAN = "plan.yaml"
 _README = """\
 # {name}
 
@@ -19,20 +18,21 @@ A Pulumi provider, made from an OpenAPI document by `purvey from-openapi`.
 | Task | Steps |
 |---|---|
 | Correct a key, a field or a name | Edit `plan.yaml`, and run `purvey from-openapi plan.yaml --name {name} --out .` |
+| Take a newer document | Run `purvey from-openapi DOCUMENT --name {name} --out .` |
 | Override a handler | Edit the resource's file in `{package}/` |
 | Change the HTTP client or the version | Edit `{package}/__init__.py` |
 | Check the schema | `purvey check .` |
 | Build the plugin | `purvey build` |
 
 Every run of `purvey from-openapi` rewrites `{package}/generated/`, so do not edit the files in that folder.
-Your edits to the other files are kept. The exception is `--replan`, which replaces `plan.yaml`.
+Your edits to the other files are kept. Commit `guess.yaml` too, since it shows which parts of the plan are yours.
 """
 
 
-def write_project(folder: Path, name: str, plan: Plan, requirement: str, *, new_plan: bool) -> list[Path]:
-    """Writes the project, and deletes the files of resources that have left the plan. Raises `OutputError`.
+def write_project(folder: Path, name: str, plan: Plan, requirement: str, plan_files: dict[str, str]) -> list[Path]:
+    """Writes the project with `plan_files`, and deletes the files of resources that have left the plan.
 
-    A file that the author has edited is not deleted. The paths of those files are returned.
+    A file that the author has edited is not deleted. The paths of those files are returned. Raises `OutputError`.
     """
     package = package_name(name)
     if (folder / "__main__.py").exists() and not (folder / package).is_dir():
@@ -43,7 +43,7 @@ def write_project(folder: Path, name: str, plan: Plan, requirement: str, *, new_
     own |= {f"{package}/{path}": text for path, text in own_files(name, plan).items()}
     files = {path: text for path, text in own.items() if not (folder / path).exists()}
     files |= {f"{package}/{path}": text for path, text in generated_files(name, plan, package).items()}
-    write_files(folder, files | ({PLAN: plan_text(plan)} if new_plan else {}), force=True)
+    write_files(folder, files | plan_files, force=True)
 
     left = []
     for old in sorted((folder / package / "generated").glob("*.py")):

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from purvey_codegen.from_openapi.document import Document, Json, Skip, summary
-from purvey_codegen.from_openapi.plan import TAKEN_CLASSES, TAKEN_FIELDS, Field, Fields, innermost
+from purvey_codegen.from_openapi.plan import TAKEN_CLASSES, TAKEN_FIELDS, Field, Fields, innermost, place_of
+from purvey_codegen.from_openapi.secrecy import is_secret, may_be_the_secret
 from purvey_codegen.from_schema.names import Namespace, camel, pascal, snake
 from purvey_schema.names import python_name
 
-_SECRET = re.compile(
-    r"(^|_)(pass(word|wd|phrase)?|secret|token|credentials?|authorization(_header)?|(private|api|secret|access)_key)$"
-)
-_CURSOR = re.compile(r"(page|next|continuation|sync)_token$")
+_LIST_KEYS = ("x-kubernetes-list-map-keys", "x-kubernetes-patch-merge-key", "x-ms-identifiers")
+"""The extensions with which a document names the fields that identify a list's elements."""
 _DEEPEST = 8
 _MOST_TYPES = 2000
 
@@ -28,8 +27,8 @@ def claim(names: Namespace, api: str, *others: str) -> str:
 
 
 def is_addressable(api: str) -> bool:
-    """Whether `Remote` can name this property. It reads a dot as a step into a nested object."""
-    return bool(api) and "." not in api
+    """Whether `Remote` can name this property."""
+    return bool(api) and not api.endswith("\\")
 
 
 class Schemas:
@@ -38,13 +37,13 @@ class Schemas:
         self.names = Namespace(TAKEN_CLASSES, key=snake)
         self._document = document
         self._flat: dict[int, tuple[Json, Json]] = {}
-        self._named: dict[tuple[object, bool], str] = {}
-        self._pending: deque[tuple[str, Json, bool]] = deque()
+        self._named: dict[tuple[object, ...], str] = {}
+        self._pending: deque[tuple[str, Json, bool, Json | None]] = deque()
 
     def flat(self, node: Json | None) -> Json:
         """Resolves `$ref`, `allOf`, `oneOf`, `anyOf` and null at the top of a schema.
 
-        The result has the key `$mixed` if its alternatives do not reduce to one type.
+        The result has the key `$mixed`, with the alternatives, if those do not reduce to one type.
         """
         if not node:
             return {}
@@ -89,53 +88,94 @@ class Schemas:
         found = [self.flat(it.get("items")) for it in lists if self.properties(it.get("items"))]
         return found[0] if len(found) == 1 and not properties.keys() & {"id", "name"} else None
 
-    def field(self, api: str, schema: Json, owner: str, *, sent: bool) -> Field:
-        """The plan's field for a property.
+    def field(self, api: str, schema: Json, owner: str, *, sent: bool, shown: Json | None = None) -> Field:
+        """The plan's field for a property. `shown` is the schema that replies have for a property that is sent.
 
         A field that is only received gets no enum, so that replies can still be read from a server that is newer than
         its document.
         """
-        type, leaf = self.type(schema, owner + pascal(api), sent=sent)
+        key = self._list_key(schema) if sent else []
+        type, leaf = self.type(schema, owner + pascal(api), sent=sent, shown=shown)
         inner = innermost(type)
-        # A part of free-form JSON cannot be marked as secret, so one secret inside makes the whole field secret.
-        secret = (inner in ("string", "any") and _is_secret(api, leaf)) or (inner == "any" and self._hides_secret(leaf))
+        keyed = key and type in (f"list[{inner}]", f"set[{inner}]") and inner != "any"
         return Field(
-            type=type,
-            secret=secret,
+            type=f"list[{inner}]" if keyed else type,
+            key=key if keyed else [],
+            secret=self._is_secret(api, schema, leaf, free_form=inner == "any"),
             values=_values(leaf) if sent and inner == "string" else [],
             about=summary(schema.get("description")),
         )
 
-    def _hides_secret(self, schema: Json) -> bool:
-        level = [schema]
-        for _ in range(_DEEPEST // 2):
-            found = [it for parent in level for it in self.properties(parent.get("items") or parent).items()]
-            if any(it.get("type") == "string" and _is_secret(api, it) for api, it in found):
+    def _list_key(self, schema: Json) -> list[str]:
+        """The plan's names for the fields that identify the elements of a list, if the document says which they are."""
+        named: str | list[str] = next((schema[it] for it in _LIST_KEYS if it in schema), [])
+        found = [named] if isinstance(named, str) else named
+        item, names = self.flat(schema.get("items") if found else None), field_names()
+        given = {api: (claim(names, api), it) for api, it in self.properties(item).items()}
+        usable = {api: name for api, (name, it) in given.items() if api in item["required"] and not it.get("readOnly")}
+        return [usable[api] for api in found] if set(found) <= usable.keys() else []
+
+    def _is_secret(self, api: str, schema: Json, leaf: Json, *, free_form: bool) -> bool:
+        def says_so(values: Json) -> bool:
+            marks = {name: it for name, it in schema.items() if re.match("x-|writeOnly", name)}
+            return any(is_secret(api, values | marks, it.get("description")) for it in (schema, leaf))
+
+        if says_so(leaf):
+            return True
+        # A part of free-form JSON cannot be marked as secret, so one secret inside makes the whole field secret.
+        if free_form:
+            return says_so({"type": leaf.get("type")} if "properties" in leaf else leaf) or self.hides_secret(schema)
+        # The same goes for an object such as `password: {value}`, in which no field says that it is the secret.
+        unsure = any(may_be_the_secret(snake(name)) for name in leaf.get("properties", ()))
+        return unsure and says_so({}) and not self.hides_secret(schema)
+
+    def hides_secret(self, schema: Json) -> bool:
+        """Whether a secret is somewhere inside an object, a list, a map or a choice."""
+
+        def parts(name: str, parent: Json) -> Iterator[tuple[str, Json]]:
+            yield from self.properties(parent).items()
+            others = parent.get("items"), parent.get("additionalProperties"), *parent.get("$mixed", ())
+            yield from ((name, self.flat(it)) for it in others if isinstance(it, dict))
+
+        level, seen = [("", schema)], set[tuple[str, int]]()
+        for _ in range(_DEEPEST):
+            level = [(api, it) for parent in level for api, it in parts(*parent) if (api, id(it)) not in seen]
+            if any(is_secret(api, it, it.get("description")) for api, it in level):
                 return True
-            level = list({id(it): it for _, it in found}.values())
+            level = list({(api, id(it)): (api, it) for api, it in level}.values())
+            seen.update((api, id(it)) for api, it in level)
         return False
 
-    def type(self, node: Json | None, hint: str, *, sent: bool, depth: int = 0) -> tuple[str, Json]:
+    def type(self, node: Json | None, hint: str, *, sent: bool, shown: Json | None, depth: int = 0) -> tuple[str, Json]:
         """The plan's type for a schema, and the schema of the values inside any lists and maps."""
         schema = self.flat(node)
         kind, values = schema.get("type"), schema.get("additionalProperties")
         if schema.get("$mixed") or depth > _DEEPEST:
             return "any", schema
         if self.properties(schema) and not (values and sent):
-            return self.named(schema, hint, sent=sent), schema
+            return self.named(schema, hint, sent=sent, shown=shown), schema
         if kind in ("array", "object"):
             inner = schema.get("items") if kind == "array" else None if "properties" in schema else values
-            type, leaf = self.type(inner if isinstance(inner, dict) else None, hint, sent=sent, depth=depth + 1)
-            return f"{'list' if kind == 'array' else 'map'}[{type}]", leaf
+            inner, shown = inner if isinstance(inner, dict) else None, self.flat(shown).get("items")
+            type, leaf = self.type(inner, hint, sent=sent, shown=shown, depth=depth + 1)
+            unordered = sent and (schema.get("uniqueItems") or schema.get("x-kubernetes-list-type") == "set")
+            return f"{'map' if kind == 'object' else 'set' if unordered else 'list'}[{type}]", leaf
         return kind if kind in ("string", "integer", "number", "boolean") else "any", schema
 
-    def named(self, schema: Json, hint: str, *, sent: bool) -> str:
-        key = schema.get("$from") or id(schema["properties"]), sent
+    def named(self, schema: Json, hint: str, *, sent: bool, shown: Json | None = None) -> str:
+        key = schema.get("$from") or id(schema["properties"]), sent, *sorted(self._unshown(schema, shown))
         if key not in self._named:
             stem = pascal(schema.get("$name") or re.sub(r"(Spec|Info)\d*(?=[A-Z])", "", hint))[-80:]
             self._named[key] = self.names.claim(pascal(stem) + ("Spec" if sent else "Info"))
-            self._pending.append((self._named[key], schema, sent))
+            self._pending.append((self._named[key], schema, sent, shown))
         return self._named[key]
+
+    def _unshown(self, schema: Json, shown: Json | None) -> set[str]:
+        """The properties of an object that is sent which the document says that replies lack."""
+        there = self.properties(shown)
+        return {
+            api for api, it in self.properties(schema).items() if it.get("writeOnly") or (there and api not in there)
+        }
 
     @contextmanager
     def member(self) -> Iterator[None]:
@@ -149,29 +189,26 @@ class Schemas:
             while self._pending:
                 if len(self.types) - len(types) > _MOST_TYPES:
                     raise Skip(f"it needs more than {_MOST_TYPES:,} types")
-                name, schema, sent = self._pending.popleft()
-                self.types[name] = self._fields(name, schema, sent)
+                name, schema, sent, shown = self._pending.popleft()
+                self.types[name] = self._fields(name, schema, sent, shown)
         except Exception:
             self._named, self.types = named, types
             self._pending.clear()
             raise
 
-    def _fields(self, owner: str, schema: Json, sent: bool) -> Fields:
+    def _fields(self, owner: str, schema: Json, sent: bool, shown: Json | None) -> Fields:
         names, fields = field_names(), {}
+        there, unshown = self.properties(shown), self._unshown(schema, shown)
         for api, it in self.properties(schema).items():
             name = claim(names, api)
-            field = fields[name] = self.field(api, it, owner, sent=sent)
-            field.api = None if api == name else api
-            # One class serves for requests and replies, so a field is required only if both always have it. A nested
-            # object is never required, because a recursive type would then have no finite value.
-            both_ways = not (it.get("readOnly") or it.get("writeOnly") or it.get("nullable") or field.secret)
+            field = fields[name] = self.field(api, it, owner, sent=sent, shown=there.get(api))
+            field.api = None if api == name else place_of(api)
+            field.use = ["create", "update"] if sent and api in unshown else []
+            # A nested object is never required, because a recursive type would then have no finite value.
+            both_ways = not (it.get("readOnly") or api in unshown or it.get("nullable") or field.secret)
             field.required = sent and both_ways and api in schema["required"] and "properties" not in it
+            field.computed = sent and not field.required and bool(it.get("readOnly") or it.get("default") is not None)
         return fields
-
-
-def _is_secret(api: str, schema: Json) -> bool:
-    named = _SECRET.search(snake(api)) and not _CURSOR.search(snake(api)) and "enum" not in schema
-    return bool(named) or schema.get("format") == "password"
 
 
 def _either(options: list[Json]) -> Json:
@@ -181,7 +218,8 @@ def _either(options: list[Json]) -> Json:
     of them, so that it can serve as a whole request body.
     """
     kinds = {it.get("type") for it in options}
-    hidden: Json = {"format": "password"} if any(it.get("format") == "password" for it in options) else {}
+    secret = any(is_secret("", it, it.get("description")) for it in options if "properties" not in it)
+    hidden: Json = {"format": "password"} if secret else {}
     if kinds <= {"string", "integer", "number", "boolean"} and (len(kinds) == 1 or kinds == {"integer", "number"}):
         return hidden | {"type": max(map(str, kinds))}
     choices: dict[str, list[Json]] = {}
@@ -192,7 +230,7 @@ def _either(options: list[Json]) -> Json:
     required = [name for name in properties if all(name in (it.get("required") or ()) for it in options)]
     if not properties and kinds == {None}:
         return {}
-    return hidden | {"$mixed": True, "properties": properties, "required": required}
+    return hidden | {"$mixed": options, "properties": properties, "required": required}
 
 
 def _values(schema: Json) -> list[str]:

@@ -5,9 +5,21 @@ No other code interprets a plan. A parameterized plugin also runs this module, a
 
 import keyword
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
-from purvey_codegen.from_openapi.plan import SCALARS, Field, Fields, Function, Plan, Resource, innermost, placeholders
+from purvey_codegen.from_openapi.config import config_source
+from purvey_codegen.from_openapi.habits import harmless
+from purvey_codegen.from_openapi.plan import (
+    ROUTES,
+    SCALARS,
+    Field,
+    Fields,
+    Function,
+    Plan,
+    Resource,
+    innermost,
+    placeholders,
+    with_innermost,
+)
 from purvey_codegen.from_schema.files import import_from, source_file
 from purvey_codegen.from_schema.names import Namespace, pascal, snake
 from purvey_codegen.from_schema.syntax import (
@@ -19,6 +31,7 @@ from purvey_codegen.from_schema.syntax import (
     attribute,
     call,
     either,
+    flat,
     lay_out,
     literal,
     names_in,
@@ -30,10 +43,18 @@ from purvey_codegen.new import VERSION
 
 Lines = list[str]
 GENERATED = "purvey from-openapi writes this file from plan.yaml at every run, so edits here are lost."
-_STANDARD = {"enum": {"StrEnum"}, "typing": {"Annotated", "Any"}}
+_WAYS_OUT = "If such a change may always delete the object, give the field `replaces: true` in the provider's plan"
+_NOT_SETTINGS = {*ROUTES, "about", "fields", "fixed", "delete_first", "guesses", "needs_headers"}
+"""Every other key of a resource in the plan is the `RestResource` setting of the same name."""
+_UNORDERED = '''\
+def unordered(items: list[Any]) -> list[str]:
+    """The elements of a set, in a form that is the same for every order."""
+    return sorted(json.dumps(it, sort_keys=True, default=Model.to_remote) for it in items)'''
+_STANDARD = {"enum": {"StrEnum"}, "typing": {"Annotated", "Any", "ClassVar"}}
 _LIBRARIES = {
     "pydantic": {"Field"},
-    "purvey": {"Computed", "Enforced", "Env", "Model", "Remote", "Replace", "Router", "Secret", "Stable", "Unreadable"},
+    "purvey": {"Compare", "Computed", "Enforced", "Key", "Model", "Remote", "Replace", "Router", "Secret", "Stable"}
+    | {"Unreadable"},
     "purvey.rest": {"RestResource"},
 }
 
@@ -75,30 +96,72 @@ def _described(resource: str, about: str) -> Lines:
 def generated_files(name: str, plan: Plan, package: str) -> dict[str, str]:
     """The files of the package's `generated` folder."""
     models = _File(Namespace([*plan.types, *plan.resources], key=str.lower))
-    files = {"__init__.py": _config(name, plan, package, _File(models.names, models))}
+    types = _Types(plan, models.names)
+    files = {"__init__.py": _package(name, plan, package)}
     for resource, spec in plan.resources.items():
-        files[f"{module_name(resource)}.py"] = _resource(resource, spec, _File(models.names, models))
+        files[f"{module_name(resource)}.py"] = _resource(resource, spec, plan, types, _File(models.names, models))
     if plan.functions:
         files["functions.py"] = _functions(plan, _File(models.names, models))
-    stored = _types_of_resources(plan)
-    for type, fields in plan.types.items():
-        lines = (
-            models.field(type, key, it, *["Unreadable"] * (type in stored and it.secret and not it.required))
-            for key, it in fields.items()
-        )
-        models.model(type, [line for field in lines for line in field])
+    types.write(models)
     if models.statements:
         files["models.py"] = models.text()
     return {f"generated/{path}": text for path, text in files.items()}
 
 
-def _types_of_resources(plan: Plan) -> set[str]:
-    found, pending = set[str](), [resource.fields for resource in plan.resources.values()]
-    while pending:
-        new = {innermost(field.type) for field in pending.pop().values()} & plan.types.keys() - found
-        found |= new
-        pending += (plan.types[name] for name in new)
-    return found
+class _Types:
+    """The classes of the plan's types.
+
+    What a request requires, a reply may lack, and a newer server may show a value that an enum lacks. So a type with
+    such a rule gets a second class without it, for the state.
+    """
+
+    def __init__(self, plan: Plan, names: Namespace) -> None:
+        self._types = plan.types
+        fields = [(it.is_input(name), field) for it in plan.resources.values() for name, field in it.fields.items()]
+        self._stored = self._below(field for _, field in fields)
+        self._sent = self._below(field for is_input, field in fields if is_input)
+        self._keys = {(innermost(it.type), key) for _, it in plan.every_field() for key in it.key}
+        read = self._below(field for _, field in fields if "read" in field.use)
+        strict = {type for type in read if any(it.required or it.values for it in plan.types[type].values())}
+        strict |= {type for type in read if any(it.replaces for it in plan.types[type].values())}
+        while more := {type for type in read - strict if self._inside(plan.types[type].values()) & strict}:
+            strict |= more
+        self._lenient = {
+            type: names.claim(type.removesuffix("Spec") + "Shown") for type in plan.types if type in strict
+        }
+
+    def _inside(self, fields: Iterable[Field]) -> set[str]:
+        return {innermost(field.type) for field in fields} & self._types.keys()
+
+    def _below(self, fields: Iterable[Field]) -> set[str]:
+        found, level = set[str](), self._inside(fields)
+        while level:
+            found |= level
+            level = self._inside(it for type in level for it in self._types[type].values()) - found
+        return found
+
+    def shown(self, field: Field, *, required: bool) -> Field:
+        """The field as the state has it."""
+        type = with_innermost(field.type, self._lenient.get(innermost(field.type), innermost(field.type)))
+        return field.model_copy(update={"type": type, "required": required, "values": []})
+
+    def write(self, file: "_File") -> None:
+        for type, fields in self._types.items():
+            sent: Lines = []
+            shown: Lines = []
+            for name, it in fields.items():
+                key = (type, name) in self._keys
+                unshown = "read" not in it.use if it.use else it.secret and not it.required
+                hidden = ["Unreadable"] if type in self._stored and unshown and not key else []
+                field = it.model_copy(update={"required": False}) if hidden else it
+                chosen = ["Computed"] if type in self._sent and it.computed and not (field.required or key) else []
+                chosen += ["Replace"] if type in self._sent and it.replaces else []
+                sent += file.field(type, name, field, *chosen, *hidden, sent=type in self._sent)
+                if type in self._lenient:
+                    shown += file.field(type, name, self.shown(it, required=key), *hidden, sent=False)
+            file.model(type, sent)
+            if type in self._lenient:
+                file.model(self._lenient[type], shown)
 
 
 class _File:
@@ -113,23 +176,32 @@ class _File:
         self.used.update(names_in(expr))
         return expr
 
-    def hint(self, type: str, leaf: str | None = None) -> Expr:
+    def hint(self, type: str, leaf: str | None = None, *, sent: bool = False) -> Expr:
         outer, _, inner = type.removesuffix("]").partition("[")
         if inner:
-            values = self.hint(inner, leaf)
-            return self.use(subscript("list", values) if outer == "list" else subscript("dict", "str", values))
+            values = self.hint(inner, leaf, sent=sent)
+            hint = subscript("dict", "str", values) if outer == "map" else subscript("list", values)
+            # A Python set would neither hold objects nor send its elements in the program's order.
+            return self.use(subscript("Annotated", hint, self._unordered()) if outer == "set" and sent else hint)
         return self.use(SCALARS[type] if type in SCALARS and not leaf else self._prefix + (leaf or type))
 
-    def annotation(self, field: Field, markers: Iterable[Expr], *, required: bool, enum: str | None = None) -> Expr:
-        hint = self.hint(field.type, enum)
+    def _unordered(self) -> Expr:
+        if "json" not in self._models.used:
+            self._models.used |= {"json", "Any", "Model"}
+            self._models.statements.insert(0, _UNORDERED.splitlines())
+        return call("Compare", f"{self._prefix}unordered")
+
+    def annotation(self, field: Field, hint: Expr, markers: Iterable[Expr], *, required: bool) -> Expr:
         hint = subscript("Secret", hint) if field.secret else hint
         hint = hint if required else either(hint, "None")
         return self.use(subscript("Annotated", hint, *found) if (found := [*markers]) else hint)
 
-    def field(self, owner: str, name: str, field: Field, *markers: str) -> Lines:
-        remote = [call("Remote", Text(field.api))] if field.api and field.api != name else []
+    def field(self, owner: str, name: str, field: Field, *markers: str, sent: bool = True) -> Lines:
+        more = [call("Remote", Text(field.api))] if field.api and field.api != name else []
+        more += [call("Key", *map(Text, field.key))] if field.key else []
         enum = self._models.enum(owner + pascal(name), field.values) if field.values else None
-        annotation = self.annotation(field, [*remote, *map(call, markers)], required=field.required, enum=enum)
+        hint = self.hint(field.type, enum, sent=sent)
+        annotation = self.annotation(field, hint, [*more, *map(call, markers)], required=field.required)
         return [*attribute(name, annotation, None if field.required else "None"), *docstring(field.about, INDENT)]
 
     def enum(self, stem: str, values: list[str]) -> str:
@@ -152,35 +224,35 @@ class _File:
 
         sections = [
             ["from __future__ import annotations"],
-            imports(_STANDARD),
+            [*(["import json"] if "json" in self.used else []), *imports(_STANDARD)],
             [*(["import httpx"] if "httpx" in self.used else []), *imports(_LIBRARIES)],
             ["from . import models"] if "models" in self.used else [],
         ]
         return source_file(GENERATED, sections, self.statements)
 
 
-def _resource(name: str, spec: Resource, file: _File) -> str:
+def _resource(name: str, spec: Resource, plan: Plan, types: _Types, file: _File) -> str:
     inputs: Lines = []
     state: Lines = []
-    in_path = placeholders(spec.create)
+    in_path = placeholders(spec.first_write)
     for key, field in spec.fields.items():
         if spec.is_input(key):
             required, readable = field.required or key in in_path, "read" in field.use
             markers = {
                 "Computed": not (required or field.clear),
-                "Replace": "update" not in field.use or key in (*in_path, *spec.identity),
-                "Enforced": field.enforced and readable,
+                "Replace": spec.is_replacing(key),
+                "Enforced": field.enforced and readable and not field.secret,
+                "Unreadable": field.secret and readable and not required,
             }
             sent = field.model_copy(update={"required": required})
             inputs += file.field(name, key, sent, *(marker for marker, holds in markers.items() if holds))
         if "read" in field.use or key in spec.identity:
             api = field.read_from or field.api
-            markers = {
-                "Stable": not spec.is_input(key) and (key in spec.identity or api == "id"),
-                "Unreadable": field.secret and not spec.is_input(key),
-            }
-            read = field.model_copy(update={"required": key in spec.identity, "api": api, "values": []})
-            state += file.field(name, key, read, *(marker for marker, holds in markers.items() if holds))
+            # A server may derive a slug from an input, and derive it again at an update.
+            lasting = api == "id" or (key in spec.identity and "slug" not in key)
+            markers = {"Stable": lasting and not spec.is_input(key), "Unreadable": field.secret}
+            read = types.shown(field, required=key in spec.identity).model_copy(update={"api": api})
+            state += file.field(name, key, read, *(marker for marker, holds in markers.items() if holds), sent=False)
     file.model(f"{name}Args", inputs)
     file.model(f"{name}State", state)
 
@@ -190,22 +262,43 @@ def _resource(name: str, spec: Resource, file: _File) -> str:
         return found if route and found != usual else None
 
     settings = {
-        **{f"{it}_route": getattr(spec, it) for it in ("create", "read", "update", "delete", "collection")},
-        "delete_before_replace": spec.delete_first,
+        **{f"{it}_route": getattr(spec, it) for it in ROUTES if getattr(spec, it)},
+        **({"delete_before_replace": True} if spec.delete_first else {}),
         "create_fields": unless_usual("create", spec.create),
         "update_fields": unless_usual("update", spec.update),
-        "update_sends": None if spec.update_sends == "inputs" else spec.update_sends,
-        **spec.model_dump(include={"paging", "envelope", "form", "created_status", "created_at", "witnesses"}),
+        **spec.model_dump(exclude=_NOT_SETTINGS, exclude_defaults=True),
+        "renames": spec.renamed_by or None,
+        "witnesses": _witnesses(spec, plan),
+        "_fixed": spec.fixed or None,
+        "_ways_out": _WAYS_OUT,
     }
     body = _described(name, spec.about)
     for key, value in settings.items():
-        if isinstance(value, list) and (value or key != "witnesses"):
-            items = tuple(map(Text, value))
-            body += [f"{INDENT}{key} = ({string(value[0])},)"] if len(value) == 1 else _tuple(key, items)
-        elif value:
+        if isinstance(value, list):
+            items = tuple(map(literal, value))
+            body += [f"{INDENT}{key} = ({flat(items[0])},)"] if len(value) == 1 else _tuple(key, items)
+        elif isinstance(value, dict):
+            body += assignment(f"{key}: {file.use('ClassVar')}", literal(value))
+        elif value is not None:
             body += assignment(key, literal(value))
     file.cls(f"{name}Base", subscript("RestResource", f"{name}Args", f"{name}State"), body)
     return file.text()
+
+
+def _witnesses(spec: Resource, plan: Plan) -> list[str]:
+    """The routes of which one must answer before a 404 counts as gone. There is always one, so the guard is never off.
+
+    If the API has credentials, a 404 may also mean that they have lost access to a parent. A route that has nothing to
+    do with the object cannot show that, so it then serves only if there is no other.
+    """
+    near = spec.witnesses or ([spec.collection] if spec.collection else [])
+    if near and (plan.token or plan.basic or plan.api_key or plan.oauth):
+        return near
+    plain = (it.read for it in plan.functions.values() if not any(arg.required for arg in it.arguments.values()))
+    far = plan.probes or harmless([route for route in plain if not placeholders(route)])
+    # The path of the create shows that the API is there even by refusing the method.
+    last = spec.first_write if set(placeholders(spec.first_write)) <= set(spec.identity) else spec.delete or ""
+    return list(dict.fromkeys([*near, *far])) or [f"GET {last.partition(' ')[2]}"]
 
 
 def _tuple(key: str, items: tuple[Expr, ...]) -> Lines:
@@ -226,12 +319,13 @@ def _function(name: str, spec: Function, file: _File) -> Lines:
     parameters: list[Expr] = ["api: httpx.Client", *(["*"] if spec.arguments else [])]
     for key, field in spec.arguments.items():
         required, about = field.required or key in in_path, call("Field", description=field.about)
-        annotation = file.annotation(field, [about] if field.about else [], required=required)
+        annotation = file.annotation(field, file.hint(field.type), [about] if field.about else [], required=required)
         parameters.append(Labelled(f"{key}: ", annotation, "" if required else " = None"))
 
     def by_name(label: str, fields: Fields) -> list[Expr]:
         entries = tuple(
-            Labelled(f"{string(key if key in in_path else it.api or key)}: ", key) for key, it in fields.items()
+            Labelled(f"{string(key if key in in_path else it.api or key)}: ", _joined(key, it))
+            for key, it in fields.items()
         )
         return [Labelled(label, Brackets("", "{}", entries))] if entries else []
 
@@ -239,6 +333,7 @@ def _function(name: str, spec: Function, file: _File) -> Lines:
         Text(spec.read),
         *by_name("", {key: it for key, it in spec.arguments.items() if key in in_path}),
         *by_name("query=", {key: it for key, it in spec.arguments.items() if key not in in_path}),
+        *([Labelled("headers=", literal(spec.headers))] if spec.headers else []),
     ]
     many = spec.returns.startswith("list[")
     request = (
@@ -255,41 +350,17 @@ def _function(name: str, spec: Function, file: _File) -> Lines:
     ]
 
 
-def _config(name: str, plan: Plan, package: str, file: _File) -> str:
-    prefix, body = snake(name).upper(), list[str]()
+def _joined(name: str, field: Field) -> str:
+    """The expression for an argument in a query."""
+    if field.separator is None or "[" not in field.type:
+        return name
+    item = "str(_it).lower()" if innermost(field.type) == "boolean" else "str(_it)"
+    return f"{string(field.separator)}.join({item} for _it in {name}) if {name} else None"
 
-    def setting(key: str, about: str, *, secret: bool = True) -> None:
-        field = Field(type="string", secret=secret)
-        annotation = file.annotation(field, [call("Env", Text(f"{prefix}_{key.upper()}"))], required=False)
-        body.extend([*attribute(key, annotation, "None"), *docstring(about, INDENT)])
 
-    url = urlsplit(plan.base_url)
-    marks = [call("Env", Text(f"{prefix}_BASE_URL")), call("Field", pattern="^https?://[^/@]+(/|$)")]
-    annotation = file.annotation(Field(type="string"), marks, required=True)
-    body += attribute("base_url", annotation, Text(plan.base_url) if url.netloc else None)
-    body += docstring("The API's address." + (f" With no path, {url.path} is added." if url.path else ""), INDENT)
-    client = ["http = httpx.Client(base_url=self.base_url, timeout=60)"]
-    if url.path:
-        client += [
-            'if http.base_url.path == "/":',
-            *lay_out(call("http.base_url.copy_with", path=url.path), INDENT, "http.base_url = "),
-        ]
-    if key := plan.api_key:
-        setting("api_key", f"What to send, as it is, in the {key.place} named {key.name}.")
-        place = {"header": "headers", "query": "params", "cookie": "cookies"}[key.place]
-        entry = Brackets("", "{}", (Labelled(f"{string(key.name)}: ", "self.api_key"),))
-        client += ["if self.api_key:", *lay_out(entry, INDENT, f"http.{place} = ")]
-    if plan.token:
-        setting("token", "A bearer token.")
-        client += ["if self.token:", f'{INDENT}http.headers["Authorization"] = f"Bearer {{self.token}}"']
-    if plan.basic:
-        setting("username", "The user, for basic authentication.", secret=False)
-        setting("password", "That user's password.")
-        client += ["if self.username:", f'{INDENT}http.auth = (self.username, self.password or "")']
-    body += ["", f"{INDENT}def client(self) -> httpx.Client:", *(INDENT * 2 + it for it in [*client, "return http"])]
+def _package(name: str, plan: Plan, package: str) -> str:
     modules = [*(["generated.functions"] if plan.functions else []), *map(module_name, plan.resources)]
     includes = (call("router.include", Text(f"{package}.{it}:router"), module="index") for it in modules)
-    file.used |= {"Router", "httpx"}
-    file.statements.append(["router = Router()", *(line for it in includes for line in lay_out(it))])
-    file.cls("Config", "Model", body, ["@router.config"])
-    return file.text()
+    imports, statements = config_source(name, plan)
+    router = ["router = Router()", *(line for it in includes for line in lay_out(it))]
+    return source_file(GENERATED, imports, [router, *statements])

@@ -45,7 +45,7 @@ def provider_call(plan: Plan) -> Expr:
 
 def _language(plan: Plan) -> dict[str, dict[str, Any]]:
     given, blocks = plan.index.package.language, {}
-    for language in sorted({*given, *_OFF}):
+    for language in sorted({*given, *_OFF} - {"purvey"}):  # purvey writes that entry itself.
         block = given.get(language) or {}
         if not isinstance(block, dict):
             plan.losses.add(("language", language), "dropped: it is not an object")

@@ -1,8 +1,24 @@
-"""What the survey makes on each real server. Parents are made directly, so that no type depends on another."""
+"""The types that a user would expect of each real server, and what the survey makes of each.
+
+Parents are made directly, so that no type depends on another. A type with no case counts as a failure.
+"""
 
 import base64
 import struct
 from dataclasses import dataclass, field
+
+_GPG_KEY = """\
+-----BEGIN PGP PUBLIC KEY BLOCK-----
+
+mDMEazX7aRYJKwYBBAHaRw8BAQdAoEPbMw5sxOHjV6CkDapzh2aLgRCeRDwZ59yj
+fg77Ka+0F3Jvb3QgPHJvb3RAZXhhbXBsZS5jb20+iJAEExYIADgWIQTCp/pg5puZ
+N+PbmYZn9R25UMQHsgUCazX7aQIbAwULCQgHAgYVCgkICwIEFgIDAQIeAQIXgAAK
+CRBn9R25UMQHsqjJAP4q25K03oEf7kiwFJgyZQTeh6A5FDmLBSDlWWAkfgzKWAD/
+YffUu/YXiAt4sm9mOOb+zE2+jx5iwUTMWEjEMHTuagc=
+=516X
+-----END PGP PUBLIC KEY BLOCK-----
+"""
+"""The public half of a throwaway key for root@example.com."""
 
 
 @dataclass
@@ -13,6 +29,8 @@ class Case:
     """What an update sets, if the API has one."""
     hidden: bool = False
     """The API never shows what `change` sets, so the only drift is a deletion."""
+    secret: str | None = None
+    """An output that the stack must hold, and only encrypted."""
 
 
 def _poster(server):
@@ -38,6 +56,9 @@ def gitea(server):
     # So that an issue's id is not its number.
     for name in ("other", "other", "app"):
         post(f"/repos/base/{name}/issues", title="first")
+    post("/repos/base/app/contents/new.txt", content="", new_branch="proposal")
+    pull = post("/repos/base/app/pulls", base="main", head="proposal", title="Proposal")["number"]
+    server.http.delete("/repos/base/other/subscription").raise_for_status()
     org, repo = {"org": "base"}, {"owner": "base", "repo": "app"}
     issue = repo | {"index": 1}
     hook = {"type": "gitea", "active": False, "config": {"url": f"{server.url}/version", "content_type": "json"}}
@@ -52,10 +73,11 @@ def gitea(server):
         "Collaborator": Case(repo | {"collaborator": "ann", "permission": "read"}, {"permission": "write"}, True),
         "Comment": Case(issue | {"body": "old"}, {"body": "new"}),
         "Following": Case({"username": "ann"}),
+        "GpgKey": Case({"armored_public_key": _GPG_KEY}),
         "Issue": Case(repo | {"title": "old", "body": "text"}, {"title": "new"}),
         "Member": Case({"team_id": team, "username": "bob"}),
         "Milestone": Case(repo | {"title": "v1", "description": "old"}, described),
-        "Oauth2": Case({"name": "old", "redirect_uris": [server.url]}, {"name": "new"}),
+        "Oauth2": Case({"name": "old", "redirect_uris": [server.url]}, {"name": "new"}, secret="client_secret"),
         "Org": Case({"username": "acme", "description": "old", "location": "here"}, described),
         "OrgActionSecret": Case(org | secret, {"data": "second secret"}, True),
         "OrgActionVariable": Case(org | variable, {"value": "south"}),
@@ -73,12 +95,15 @@ def gitea(server):
         "RepoKey": Case(repo | {"title": "deploy", "key": _ssh_key(1), "read_only": True}),
         "RepoLabel": Case(repo | label, described),
         "RepoTeam": Case(repo | {"team": "crew"}),
+        "RepoSubscription": Case({"owner": "base", "repo": "other"}),
+        "Review": Case(repo | {"index": pull, "body": "Fine", "event": "COMMENT"}),
+        "Settings": Case({"description": "old"}, described),
         "Starred": Case(repo),
         "Tag": Case(repo | {"tag_name": "mark", "target": "main"}),
         "TagProtection": Case(repo | {"name_pattern": "a*", "whitelist_usernames": ["root"]}, {"name_pattern": "b*"}),
         "TeamRepo": Case({"team_id": team, "org": "base", "repo": "other"}),
         "Time": Case(issue | {"time": 60}),
-        "Token": Case({"username": "root", "name": "ci", "scopes": ["read:user"]}),
+        "Token": Case({"username": "root", "name": "ci", "scopes": ["read:user"]}, secret="sha1"),
         "Topic": Case(repo | {"topic": "tools"}),
         "User": Case(
             {"username": "dan", "email": "dan@example.com", "password": "a long password", "full_name": "old"}
@@ -93,13 +118,6 @@ def gitea(server):
         "UserOrg": Case({"user_username": "bob", "username": "his", "description": "old"}, described),
         "UserRepo": Case({"name": "mine", "description": "old"}, described),
     }
-
-
-def edit_gitea(resources):
-    for owner in ("Org", "Repo", "User"):
-        resources[f"{owner}ActionVariable"]["fields"].pop("data")
-        value = resources[f"{owner}ActionVariable"]["fields"]["value"]
-        value |= {"use": ["create", "update", "read"], "read_from": "data"}
 
 
 def prefect(server):
@@ -122,6 +140,7 @@ def prefect(server):
         ),
         "BlockType": Case({"name": "Kind", "slug": "kind"} | old, described),
         "ConcurrencyLimit": Case({"tag": "slow", "concurrency_limit": 2}),
+        "DeploymentSchedule": None,
         "Deployment": Case({"name": "nightly", "flow_id": flow} | old, described),
         "Flow": Case({"name": "etl", "tags": ["old"]}, {"tags": ["new"]}),
         "FlowRun": Case({"flow_id": flow, "name": "old"}, {"name": "new"}),
@@ -139,3 +158,61 @@ def prefect(server):
 def edit_prefect(resources):
     # Every update gives the trigger a new id, which looks like drift.
     resources["Automation"]["fields"]["trigger"]["use"].remove("read")
+
+
+def django(server):
+    post = _poster(server)
+    team = post("/api/teams/", slug="base", name="Base")["id"]
+    project = post("/api/projects/", team=team, name="Base")["id"]
+    tag = post("/api/tags/", name="base")["id"]
+    # So that the new member is on the second page.
+    for name in ("ann", "bob", "cat"):
+        user = post("/api/users/", username=name, password="a long password")["id"]
+    for name in ("ann", "bob"):
+        server.http.put(f"/api/teams/base/members/{name}/").raise_for_status()
+    return {
+        "ApiKey": Case({"name": "old"}, {"name": "new"}, secret="key"),
+        "Article": Case({"title": "Runbook", "body": "old", "tags": [tag]}, {"body": "new"}),
+        "Member": Case({"slug": "base", "username": "cat"}),
+        "Membership": Case({"project": project, "user": user, "role": "viewer"}, {"role": "editor"}),
+        "Office": Case({"city": "old"}, {"city": "new"}),
+        "Project": Case({"team": team, "name": "old", "budget": "10.50"}, {"name": "new"}),
+        "Settings": Case({"site_name": "old"}, {"site_name": "new"}),
+        "Tag": Case({"name": "old"}, {"name": "new"}),
+        "Team": Case({"slug": "ops", "name": "Ops", "description": "old"}, {"description": "new"}),
+        "User": Case({"username": "old", "password": "a long password"}, {"username": "new"}),
+    }
+
+
+def fastapi(server):
+    post = _poster(server)
+    post("/projects/", slug="base", name="Base")
+    user = post("/users/", username="ann", password="a long password")["id"]
+    return {
+        "Customer": Case({"name": "old", "address": {"city": "Oslo"}}, {"name": "new"}),
+        "Member": Case({"slug": "base", "user_id": user}),
+        "Project": Case({"slug": "site", "name": "old", "labels": ["c", "a", "b"]}, {"name": "new"}),
+        "Settings": Case({"timezone": "CET"}, {"timezone": "EET"}),
+        "Task": Case({"slug": "base", "title": "old", "priority": "high"}, {"title": "new"}),
+        "User": Case({"username": "bob", "password": "a long password", "full_name": "old"}, {"full_name": "new"}),
+        "Webhook": Case({"url": f"{server.url}/health"}, secret="secret"),
+    }
+
+
+def powerdns(server):
+    _poster(server)("/servers/localhost/zones", name="base.test.", kind="Native")
+    here = {"server_id": "localhost"}
+    zone = here | {"zone_id": "base.test."}
+    return {
+        "Autoprimary": Case(here | {"ip": "127.0.0.1", "nameserver": "ns.base.test.", "account": "ops"}),
+        "Cryptokey": Case(zone | {"keytype": "csk", "active": False}, {"active": True}, secret="privatekey"),
+        "Metadata": Case(zone | {"kind": "X-NOTE", "metadata": ["old"]}, {"metadata": ["new"]}),
+        "Rrset": None,
+        "Tsigkey": Case(here | {"name": "xfr", "algorithm": "hmac-sha256"}, {"algorithm": "hmac-sha512"}, secret="key"),
+        "Zone": Case(here | {"name": "site.test.", "kind": "Native", "account": "old"}, {"account": "new"}),
+    }
+
+
+def edit_powerdns(resources):
+    # The route of one kind answers with an empty list where there is no metadata.
+    resources["Metadata"]["absent_when"] = {"metadata": [[]]}

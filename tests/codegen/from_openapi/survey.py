@@ -1,6 +1,6 @@
 """Takes a real server's resource types through their whole life on the engine, all in one stack.
 
-Run `python -m tests.codegen.from_openapi.survey gitea`, or `prefect`, and add `--edited` for the corrected plan.
+Run `python -m tests.codegen.from_openapi.survey gitea`, or name another server. Add `--edited` for the corrected plan.
 """
 
 import argparse
@@ -14,10 +14,10 @@ from click.testing import CliRunner
 
 from purvey._cli import main as purvey
 from purvey_codegen.from_openapi.reader import read_plan
-from purvey_codegen.from_schema.names import camel
+from purvey_codegen.from_schema.names import camel, snake
 from tests.codegen.from_openapi import cases
 from tests.support import api_servers, engine_tools
-from tests.support.stack import Run, Stack
+from tests.support.stack import Run, Stack, is_secret
 
 
 def convert(document, name, folder, *options):
@@ -36,23 +36,36 @@ class Survey:
     def __init__(self, name, server, folder, new_stack, *, edited=False, only=None):
         self.name, self.server, self.folder, self.new_stack = name, server, folder, new_stack
         convert(server.document, name, folder)
-        if edited:
-            edit_plan(folder, getattr(cases, f"edit_{name}"))
+        if edited and (edit := getattr(cases, f"edit_{name}", None)):
+            edit_plan(folder, edit)
             convert(server.document, name, folder)
         self.plan = read_plan(str(folder / "plan.yaml"))
         self.cases = {type: it for type, it in getattr(cases, name)(server).items() if not only or type in only}
-        self.failures = {}
+        self.failures = {type: "not tried" for type, case in self.cases.items() if not case}
         """By type, the first step that went wrong, and how."""
+        self.failures |= {type: "not generated" for type in self.cases if type not in self.plan.resources}
+        self.warnings = {}
+        self.losses = []
+        """The types whose object was deleted for an edit, or whose secret was lost or stored in clear."""
 
     def run(self):
-        stack, every = self._stack(), list(self.cases)
-        changing = [type for type, case in self.cases.items() if case.change]
+        stack, every = self._stack(), self._standing()
+        changing = [type for type in every if self.cases[type].change]
         self._program(stack, changed=False)
         self._expect("create", self._deploy(stack, "up"), {type: ["create"] for type in every})
         self._expect("second plan", self._deploy(stack, "preview", "--refresh"), {})
         self._program(stack, changed=True)
         self._expect("update", self._deploy(stack, "up"), {type: ["update"] for type in changing})
         self._check("update", stack, self._is_changed)
+        self._expect("plan after the update", self._deploy(stack, "preview", "--refresh"), {})
+        self._try_the_impossible(stack)
+        for type, stored in stack.stored().items():
+            if (
+                type in every
+                and (name := self.cases[type].secret)
+                and not is_secret(stored["outputs"].get(camel(name)))
+            ):
+                self.losses.append(type)
 
         repairs = {type: [self._disturb(type, stack.stored()[type]["id"])] for type in self._standing()}
         self._expect("drift", self._deploy(stack, "up", "--refresh"), repairs)
@@ -60,16 +73,33 @@ class Survey:
 
         ids, other = {type: it.get("id") for type, it in stack.stored().items()}, self._stack()
         self._program(other, changed=True, imports=ids)
-        # What cannot be read back gets its first value in an update.
-        first = {type: ["import"] + ["update"] * self._has_unread_inputs(type) for type in every}
+        # What cannot be read back gets its first value in an update, and so does a secret its mark.
+        first = {type: ["import"] + ["update"] * self._has_hidden_inputs(type) for type in every}
         self._expect("import", self._deploy(other, "up"), first)
         self._expect("import", self._deploy(other, "preview"), {})
 
         self._expect("destroy", self._deploy(stack, "destroy"), {type: ["delete"] for type in every})
         for type in self._standing():
-            if self._on_server(type, ids[type]) is not None:
+            if self._on_server(type, ids[type]) is not None and not self.plan.resources[type].singleton:
                 self.failures[type] = "destroy: it is still there"
-        return self.failures
+        return self.failures | {type: f"LOSES DATA {self.failures.get(type, '')}" for type in self.losses}
+
+    def _try_the_impossible(self, stack):
+        """Edits an input that no request can update, in each type that has one. That must be refused."""
+        edits = {}
+        for type in self._standing():
+            resource = self.plan.resources[type]
+            for key, value in self.cases[type].inputs.items():
+                field = resource.fields[key]
+                if isinstance(value, str) and not (field.values or "update" in field.use or key in resource.identity):
+                    edits[type] = {key: f"{value}x"}
+        if edits:
+            self._program(stack, changed=True, edits=edits)
+            run = self._deploy(stack, "up")
+            self.losses += {name for op, name in run.steps if ("replace" in op or "delete" in op) and name in edits}
+            for type in edits.keys() - self._complaints(run).keys():
+                self.failures[type] = "an edit that no request can make was accepted"
+            self._program(stack, changed=True)
 
     def _standing(self):
         return [type for type in self.cases if type not in self.failures]
@@ -78,12 +108,13 @@ class Survey:
         stack = self.new_stack()
         stack.install(self.name, self.folder / "__main__.py")
         for key, value in self.server.config.items():
-            stack.env[f"{self.name}_{key.replace('Url', '_url')}".upper()] = value
+            stack.env[f"{self.name}_{snake(key)}".upper()] = value
         return stack
 
-    def _program(self, stack, *, changed, imports=None):
+    def _program(self, stack, *, changed, imports=None, edits=None):
         def declare(type):
             inputs = self.cases[type].inputs | (self.cases[type].change if changed else {})
+            inputs |= (edits or {}).get(type, {})
             options = {"import": imports[type], "retainOnDelete": True} if imports else {}
             properties = {camel(key): value for key, value in inputs.items()}
             return {"type": f"{self.name}:index:{type}", "properties": properties, "options": options}
@@ -93,19 +124,23 @@ class Survey:
     def _deploy(self, stack, command, *flags):
         log = stack.folder / "survey.jsonl"
         going = [] if command == "preview" else ["--yes", "--skip-preview", "--continue-on-error"]
-        # Prefect on SQLite answers a second writer with a 503.
-        going += ["--parallel", 1 if self.name == "prefect" else 4]
+        # On SQLite, these two answer a second writer with an error.
+        going += ["--parallel", 1 if self.name in ("powerdns", "prefect") else 4]
         text = stack.start(command, *going, *flags, "--event-log", log).communicate(timeout=600)[0]
         return Run(0, text, [json.loads(line) for line in log.read_bytes().splitlines()])
 
+    def _complaints(self, run, severity="error"):
+        said = [it["diagnosticEvent"] for it in reversed(run.events) if "diagnosticEvent" in it]
+        found = (it for it in said if it["severity"] == severity)
+        return {it.get("urn", "").rpartition("::")[2]: it["message"] for it in found}
+
     def _expect(self, step, run, wanted):
-        said = [it["diagnosticEvent"] for it in run.events if "diagnosticEvent" in it]
+        complaints = self._complaints(run)
+        self.warnings |= self._complaints(run, "warning")
         for type in self._standing():
-            own = (it for it in said if it.get("urn", "").endswith(f"::{type}"))
-            complaints = [it["message"] for it in own if it["severity"] in ("error", "warning")]
             steps = [op for op, name in run.steps if name == type and op != "refresh"]
-            if complaints or steps != wanted.get(type, []):
-                problem = complaints[0] if complaints else f"planned {' and '.join(steps) or 'nothing'}"
+            if type in complaints or steps != wanted.get(type, []):
+                problem = complaints.get(type) or f"planned {' and '.join(steps) or 'nothing'}"
                 self.failures[type] = f"{step}: {' '.join(problem.split())}"
         assert self._standing(), run.text
 
@@ -120,13 +155,14 @@ class Survey:
             return found is not None
         return all(value in found.values() for value in case.change.values())
 
-    def _has_unread_inputs(self, type):
+    def _has_hidden_inputs(self, type):
         resource, case = self.plan.resources[type], self.cases[type]
-        return any("read" not in resource.fields[key].use and key not in resource.identity for key in case.inputs)
+        fields = (resource.fields[key] for key in case.inputs if key not in resource.identity)
+        return any("read" not in field.use or field.secret for field in fields)
 
     def _parts(self, type, id):
         identity = self.plan.resources[type].identity
-        return dict(zip(identity, map(unquote, id.split("/")) if identity[1:] else [id], strict=True))
+        return dict(zip(identity, map(unquote, id.split("/")) if identity[1:] else [id], strict=bool(identity)))
 
     def _ask(self, type, id, route, **options):
         method, path = route.split()
@@ -144,10 +180,17 @@ class Survey:
             return None
         found = reply.raise_for_status().json() if reply.content else {}
         if resource.read:
-            return found if isinstance(found, dict) else {}
+            found = found if isinstance(found, dict) else {}
+            gone = found.get("is_deleted") or found.get("deleted_at") or found.get("metadata") == []
+            return None if gone else found
+        items = []
+        while isinstance(found, dict):
+            items += next((it for it in found.values() if isinstance(it, list)), [])
+            found = self.server.http.get(found["next"]).json() if found.get("next") else []
         key = resource.identity[-1]
         place, wanted = resource.fields[key].read_from or resource.fields[key].api or key, self._parts(type, id)[key]
-        return next((item for item in found if str(item[place]) == wanted), None)
+        objects = (it if isinstance(it, dict) else {place: it} for it in [*items, *found])
+        return next((it for it in objects if str(it[place]) == wanted), None)
 
     def _disturb(self, type, id):
         """Undoes the update, or else deletes the object, and gives the step that should repair that."""
@@ -165,7 +208,8 @@ class Survey:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("server", choices=["gitea", "prefect"])
+    parser.add_argument("server", choices=["django", "fastapi", "gitea", "powerdns", "prefect"])
+    parser.add_argument("types", nargs="*", help="the types to try; the default is all")
     parser.add_argument("--edited", action="store_true", help="correct the plan first, as cases.py says")
     given = parser.parse_args()
     programs = [engine_tools.find(name) for name in ("pulumi", "pulumi-language-yaml")]
@@ -174,11 +218,16 @@ def main():
         def new_stack():
             return Stack(Path(tempfile.mkdtemp(dir=scratch)), programs)
 
-        survey = Survey(given.server, server, Path(scratch, "provider"), new_stack, edited=given.edited)
+        survey = Survey(
+            given.server, server, Path(scratch, "provider"), new_stack, edited=given.edited, only=given.types
+        )
         failures = survey.run()
-    for type in survey.plan.resources:
-        print(f"| {type} | {failures.get(type, 'passes') if type in survey.cases else 'not tried'} |")
-    print(f"{len(survey.cases) - len(failures)} of {len(survey.cases)} tried, of {len(survey.plan.resources)} found")
+    for type, failure in failures.items():
+        print(f"{type}: {failure}")
+    for type, warning in survey.warnings.items():
+        print(f"{type} warns: {warning.strip()}")
+    print("Generated and not expected:", *sorted(survey.plan.resources.keys() - survey.cases.keys()))
+    print(f"{len(survey.cases) - len(failures)} of {len(survey.cases)} pass, and {len(survey.losses)} lose data")
 
 
 if __name__ == "__main__":

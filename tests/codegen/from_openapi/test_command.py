@@ -31,6 +31,15 @@ def test_text_stays_text_in_a_project_that_passes_the_tools(tmp_path):
         document["components"]["schemas"][name]["properties"] |= odd
     for name in ("imports", "models", "routers", "providers", 'x"\\'):
         document["paths"] |= {f"/{name}": document["paths"][WIDGETS], f"/{name}/{{number}}": document["paths"][WIDGET]}
+    parts = document["components"]["schemas"]["Changeable"]["properties"]["parts"]
+    parts["uniqueItems"] = True
+    listed = {"in": "query", "name": "ids", "explode": False, "schema": {"type": "array", "items": {"type": "integer"}}}
+    fixed = {"in": "header", "name": "X-View", "required": True, "schema": {"const": TEXT}}
+    document["paths"][WIDGETS]["get"]["parameters"] += [listed, fixed]
+    document["components"]["securitySchemes"] |= {
+        "odd": {"type": "apiKey", "in": "header", "name": TEXT},
+        "oauth": {"type": "oauth2", "flows": {"clientCredentials": {"tokenUrl": TEXT}}},
+    }
     file, out = saved(document, tmp_path), tmp_path / "out"
     assert "\x1b" not in convert(file, "shop", out)
     tool("ruff", "format", "--no-cache", "--diff", ".", cwd=out)
@@ -47,7 +56,7 @@ def test_text_stays_text_in_a_project_that_passes_the_tools(tmp_path):
 
 def test_the_report(tmp_path):
     lines = [" ".join(line.split()) for line in convert(SHOP, "shop", tmp_path).splitlines()]
-    assert {"Widget POST /stores/{store_id}/widgets", "check: a change replaces it: size"} < set(lines)
+    assert {"Widget POST /stores/{store_id}/widgets", "Widget: size"} < set(lines)
     assert {"Resources: 2", "Functions: 2", "getWidget, listWidgets", "Skipped: 1"} < set(lines)
 
 
@@ -71,7 +80,7 @@ def test_running_again_follows_the_plan_and_keeps_the_authors_work(tmp_path):
     edit_plan(tmp_path, lambda resources: resources.pop("Widget"))
     assert "widget.py has your edits" in convert(SHOP, "shop", tmp_path)
     convert(SHOP, "shop", tmp_path, "--replan")
-    assert sorted(load_schema(str(tmp_path))["resources"]) == ["shop:index:Secret", "shop:index:Widget"]
+    assert sorted(load_schema(str(tmp_path))["resources"]) == ["shop:index:Vault", "shop:index:Widget"]
     assert widget.read_text() == edited
 
 

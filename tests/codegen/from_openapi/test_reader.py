@@ -12,6 +12,7 @@ from purvey.testing import Harness
 from purvey_codegen.from_openapi.memory import import_package
 from purvey_codegen.from_openapi.plan import plan_text
 from purvey_codegen.from_openapi.reader import read_plan
+from purvey_codegen.from_openapi.report import report
 from purvey_schema.findings import SchemaError
 from tests.codegen.from_openapi.support import SHOP, WIDGET, WIDGETS, Shop, saved, shop
 
@@ -231,6 +232,6 @@ def test_a_jobs_id_is_no_key(tmp_path):
 
 def test_a_credential_does_not_become_an_id_unnoticed(tmp_path):
     document = swagger("token", {"token": "string"})
-    assert "may be a credential" in str(read_plan(saved(document, tmp_path)).resources["Policy"].guesses)
+    assert "may be a credential" in "".join(report(read_plan(saved(document, tmp_path))))
     document["paths"]["/policies"]["post"]["responses"]["200"]["schema"]["properties"]["token"]["format"] = "password"
     assert read_plan(saved(document, tmp_path)).resources == {}

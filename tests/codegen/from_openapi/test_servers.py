@@ -18,7 +18,7 @@ pytestmark = pytest.mark.engine
 
 def running(name):
     try:
-        getattr(api_servers, f"find_{name}")()
+        getattr(api_servers, "find_frameworks" if name in ("django", "fastapi") else f"find_{name}")()
     except Unavailable as reason:
         pytest.skip(f"to test against {name}, {reason}")
     return getattr(api_servers, name)()
@@ -31,9 +31,37 @@ def gitea():
 
 
 def test_gitea(gitea, new_stack, tmp_path):
-    """A name and a number for keys, an item at another path, a membership, a search, and a corrected plan."""
+    """A name and a number for keys, an item at another path, a membership, and a search."""
     types = {"Org", "Issue", "OrgRepo", "Member", "User", "RepoActionVariable"}
-    assert Survey("gitea", gitea, tmp_path, new_stack, edited=True, only=types).run() == {}
+    assert Survey("gitea", gitea, tmp_path, new_stack, only=types).run() == {}
+
+
+@pytest.mark.parametrize("name", ["django", "fastapi"])
+def test_every_type_of_an_ordinary_app_works_unedited(name, new_stack, tmp_path):
+    with running(name) as server:
+        assert Survey(name, server, tmp_path, new_stack).run() == {}
+
+
+def test_a_slug_that_changes_keeps_its_object(tmp_path):
+    """A team's slug is an input, and an article's follows its title."""
+    with running("django") as server:
+        provider = import_package("app", read_plan(str(server.document))).provider
+        with Harness(provider, config=server.config) as harness:
+            for type, inputs, edit in [
+                ("Team", {"slug": "paymnts", "name": "Payments"}, {"slug": "payments"}),
+                ("Article", {"title": "Runbok"}, {"title": "Runbook"}),
+            ]:
+                old, new = (harness.up(f"app:index:{type}", it, name=type) for it in (inputs, inputs | edit))
+                number = f"{type.lower()}Id"
+                assert (new.action, new.outputs[number]) == ("update", old.outputs[number])
+                assert harness.refresh(f"app:index:{type}", name=type).id == new.outputs["slug"] != old.id
+        assert [server.http.get(f"/api/{it}/").json()["count"] for it in ("teams", "articles")] == [0, 0]
+
+
+def test_powerdns(new_stack, tmp_path):
+    with running("powerdns") as server:
+        types = {"Autoprimary", "Cryptokey", "Metadata", "Zone"}
+        assert Survey("powerdns", server, tmp_path, new_stack, edited=True, only=types).run() == {}
 
 
 def test_a_function_follows_giteas_pages(gitea):

@@ -1,5 +1,6 @@
 """A platform team's component library. An Environment holds a Service, which holds signed ConfigFiles."""
 
+import functools
 from enum import Enum
 from ipaddress import IPv4Network
 from typing import Annotated, Any
@@ -91,6 +92,13 @@ class Service(Component[ServiceArgs]):
         return Job(path=ConfigFile.new(job, ConfigFileArgs(path=path, values={"command": command})).path)
 
 
+@functools.cache
+def policy_file() -> files.File:
+    """The policy that all environments share. The cache makes it one resource, which belongs to none of them."""
+    path = pulumi.Config().get("policyFile") or "policy.txt"
+    return files.File("platform-policy", path=path, content="Every file is signed with its environment's key.\n")
+
+
 class EnvironmentArgs(ServiceArgs):
     signing_key: Secret[Input[str]]
     """The key that signs every file of this environment."""
@@ -102,9 +110,12 @@ class Environment(Component[EnvironmentArgs]):
 
     api: Output[Service]
     url: Output[str]
+    policy: Output[str]
+    """The path of the policy file, which is the same for every environment."""
 
     def construct(self, args: EnvironmentArgs) -> None:
         name = self.context.name
+        self.policy = policy_file().path
         # An explicit provider, so that this environment's files are signed with its own key. The `providers` option
         # below passes it down to every resource inside the service.
         signer = files.Provider(f"{name}-signer", signing_key=args.signing_key)

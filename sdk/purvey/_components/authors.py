@@ -8,8 +8,9 @@ from typing import Any
 import pulumi
 from google.protobuf import struct_pb2
 
+from purvey import _bridge
 from purvey._codec.structure import at
-from purvey._components import children, internals, lifting
+from purvey._components import children, internals, screening, written
 from purvey._components.session import Session
 from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
@@ -84,7 +85,7 @@ async def run_author(
     session: Session, code: Callable[[], Any], publish: Callable[[Any], dict[str, Any]]
 ) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
     """Runs `code`, waits for all that it declares, and serializes what `publish` makes of its result."""
-    lifting.allow()
+    _bridge.MODEL_INITIALISER.set(written.initialise)
     with tracing.handler(code):
         try:
             result = code()
@@ -93,6 +94,7 @@ async def run_author(
             await session.work.finished()
             serialized = await internals.serialize(publish(result))
             await session.work.finished()
+            screening.refuse_text("an output", serialized[0])
             return serialized
         except asyncio.CancelledError as cancelled:
             vars(cancelled).update(span_label=type(session.work.failure or cancelled).__name__)

@@ -7,11 +7,12 @@ from typing import Any
 import pulumi
 from google.protobuf.struct_pb2 import Struct
 
+from purvey._codec.renames import current_path, mirrored_keys
 from purvey._components import handles, internals
 from purvey._components.authors import run_author, serve
 from purvey._components.connection import without_thread
 from purvey._components.incoming import incoming
-from purvey._components.kinds import blank, kind_of
+from purvey._components.kinds import kind_of
 from purvey._components.outgoing import outgoing
 from purvey._components.plain_methods import call_plain
 from purvey._components.providers import HOME, as_resources
@@ -24,6 +25,7 @@ from purvey._operations.requests import CallRequest, Outcome
 from purvey._runtime.operation import Operation
 from purvey._types.annotations import split
 from purvey._types.markers import Eventual
+from purvey._types.shapes import ANY
 from purvey._values import urns, wire
 from purvey._values.model import UNKNOWN, ResourceValue
 from purvey._values.walk import dependencies, unwrap
@@ -42,9 +44,6 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
     receiver = unwrap(request.arguments.get("__self__"))
     if receiver is UNKNOWN:
         return Outcome(dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
-    # An engine without resource references sends a bare URN.
-    if type(receiver) is str and receiver.startswith("urn:pulumi:"):
-        receiver = ResourceValue(receiver)
     if type(receiver) is not ResourceValue:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")
     component, found = package.components.get(method.owner), urns.parse(receiver.urn).type
@@ -64,7 +63,7 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
 async def _call(definition: ComponentResource, method: Function, request: CallRequest, session: Session) -> Outcome:
     """Rebuilds the component from the outputs that the engine has for it, and runs the method on it."""
     urn = session.operation.urn
-    record = await handles.recorded(session, urn, definition)
+    record = await handles.recorded(urn, definition)
     providers, home = session.operation.instance.providers_of.get(urn), record.values.get(HOME)
     if type(home) is str and providers is None and session.itself.reference not in (None, home):
         # A caller that does not know the component's provider reaches the default provider, which has the wrong
@@ -73,9 +72,9 @@ async def _call(definition: ComponentResource, method: Function, request: CallRe
         return await without_thread(session.monitor.call, request.token, struct, request.dependencies, home)
 
     parameters = incoming(session, method.arguments, request.arguments, request.dependencies)
-    component = session.live[urn] = internals.existing(blank(definition.cls), urn, as_resources(providers))
+    component = session.live[urn] = internals.existing(handles.blank_handle(definition), urn, as_resources(providers))
     session.own(component, urn, providers)
-    source = handles.Source(session, lambda: asyncio.sleep(0, record), internals.dependency(urn))
+    source = handles.Source(lambda: asyncio.sleep(0, record), internals.dependency(urn))
     for field in definition.outputs.type.fields:
         unset = record.settled and record.values.get(field.wire) is None and _may_be_none(field.shape.annotation)
         vars(component)[field.name] = None if unset else source.field(field)
@@ -90,7 +89,7 @@ async def _call(definition: ComponentResource, method: Function, request: CallRe
         if error.obj is component:
             error.add_note(_REBUILT)
         raise
-    return Outcome(wire.decode(values), depends)
+    return Outcome(invoke.with_old_names(method, wire.decode(values)), mirrored_keys(method.result or ANY, depends))
 
 
 def _may_be_none(annotation: Any) -> bool:
@@ -105,5 +104,6 @@ def _result(method: Function, result: Any) -> dict[str, Any]:
     if method.returns is not Returns.OBJECT:
         return {method.returns.value: value}
     if isinstance(value, pulumi.Output):
-        return {key: value.apply(lambda found, key=key: (found or {}).get(key)) for key in invoke.result_keys(method)}  # type: ignore[misc]
+        keys = {str(current_path(method.result, (key,))[0]) for key in invoke.result_keys(method)}
+        return {key: value.apply(lambda found, key=key: (found or {}).get(key)) for key in keys}  # type: ignore[misc]
     return dict(value or {})

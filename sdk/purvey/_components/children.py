@@ -7,8 +7,9 @@ from typing import Any
 import pulumi
 from pulumi.runtime.proto import resource_pb2
 
+from purvey._codec.renames import moved
 from purvey._codec.structure import part
-from purvey._components import handles, internals, lifting, session
+from purvey._components import handles, internals, session, written
 from purvey._components.handles import Registered
 from purvey._components.monitor import Send, intercepting, sources
 from purvey._components.outgoing import passed
@@ -43,7 +44,8 @@ def declare(
         )
     if args is not None and inputs:
         raise TypeError(f"{callee} takes its inputs as one {definition.inputs.type.name} or as keywords, not as both")
-    props = passed(definition.inputs, inputs if args is None else lifting.as_written(args), callee)
+    given = written.as_written(definition.inputs, inputs if args is None else args, keywords=args is None)
+    props = passed(definition.inputs, given, callee)
 
     opts = copy.copy(opts) if opts else pulumi.ResourceOptions()
     # Generated SDKs turn a resource's former tokens into aliases, and so must we.
@@ -51,7 +53,9 @@ def declare(
     # Generated SDKs also accept Python names for properties in these options.
     opts.ignore_changes = [_wire_path(definition.inputs, path) for path in opts.ignore_changes or ()]
     opts.replace_on_changes = [_wire_path(definition.inputs, path) for path in opts.replace_on_changes or ()]
-    opts.additional_secret_outputs = [_wire_output(definition, key) for key in opts.additional_secret_outputs or ()]
+    opts.additional_secret_outputs = [
+        name for key in opts.additional_secret_outputs or () for name in _wire_output(definition, key)
+    ]
 
     providers, parent = _named_providers(opts), opts.parent or current.owner
     if current.package.metadata.name not in providers and not (parent and parent.get_provider(definition.token)):
@@ -88,14 +92,14 @@ def declare(
     async def fetch() -> Registered:
         urn = await handle.urn.future()
         # With the `id` or `urn` option the child was looked up instead of registered, so there is no reply.
-        return replies[0] if replies else await handles.recorded(current, urn, definition)
+        return replies[0] if replies else await handles.recorded(urn, definition)
 
-    handles.attach(handle, definition, handles.Source(current, fetch, handle))
+    handles.attach(handle, definition, handles.Source(fetch, handle))
     return handle
 
 
 def _registered(current: session.Session, definition: CustomResource | ComponentResource, response: Any) -> Registered:
-    values = wire.decode(response.object)
+    values = moved(definition.outputs, wire.decode(response.object))
     made = response.result == resource_pb2.Result.SUCCESS and not response.unknown
     settled = made and handles.is_settled(current, definition, values)
     return Registered(values, sources(response.propertyDependencies), settled)
@@ -108,18 +112,18 @@ def _named_providers(opts: pulumi.ResourceOptions) -> dict[str, pulumi.ProviderR
 
 def _wire_path(shape: Shape, path: str) -> str:
     """Replaces the Python names in a property path with schema names. A path without any is returned as written."""
-    written, renamed = "", False
+    spelt, renamed = "", False
     for step in paths.parse(path):
         field = shape.type.by_name.get(str(step)) if isinstance(shape, Record) else None
         key = field.wire if field else step
         renamed |= key != step
-        written += "[*]" if key == paths.WILDCARD else paths.render(("_", key)).removeprefix("_")
+        spelt += "[*]" if key == paths.WILDCARD else paths.render(("_", key)).removeprefix("_")
         shape = part(shape, 0 if key == paths.WILDCARD and isinstance(shape, Array) else key)
-    return written.removeprefix(".") if renamed else path
+    return spelt.removeprefix(".") if renamed else path
 
 
-def _wire_output(definition: CustomResource | ComponentResource, name: str) -> str:
-    """The schema name of an output that `additional_secret_outputs` lists.
+def _wire_output(definition: CustomResource | ComponentResource, name: str) -> tuple[str, ...]:
+    """The schema names of an output that `additional_secret_outputs` lists.
 
     An unknown name raises TypeError. The engine would only warn, and would store the intended output in clear.
     """
@@ -130,4 +134,4 @@ def _wire_output(definition: CustomResource | ComponentResource, name: str) -> s
             f"{definition.cls.__name__} has no output {name!r} to hide with additional_secret_outputs"
             + suggestion(name, state.by_name)
         )
-    return field.wire
+    return field.names

@@ -8,6 +8,7 @@ from typing import Any
 
 from purvey._api.context import Context
 from purvey._definitions.model import Client, Needs
+from purvey._errors import RetryLater
 from purvey._runtime import tracing
 from purvey._runtime.clients import as_async_manager, closer_of
 from purvey._runtime.operation import Operation
@@ -30,11 +31,19 @@ class OwnClients:
             client = instance.package.clients.get(key)
             if client and client.is_async and key not in instance.fakes:
                 if key not in self._made:
-                    self._made[key] = await self._open(client, await self.supply(client.needs))
+                    self._made[key] = await self._retrying(client, await self.supply(client.needs))
                 supplied[name] = self._made[key]
             else:
                 supplied |= self._operation.supply({name: key}, context)
         return supplied
+
+    async def _retrying(self, client: Client, supplied: dict[str, Any]) -> Any:
+        pause = self._operation.pauses()
+        while True:
+            try:
+                return await self._open(client, supplied)
+            except RetryLater as signal:
+                await asyncio.sleep(pause(signal))
 
     async def _open(self, client: Client, supplied: dict[str, Any]) -> Any:
         """One task both opens and closes the client, as task groups and cancel scopes inside it require."""

@@ -37,9 +37,9 @@ class Component(pulumi.ComponentResource, Referable, Generic[A]):
     Do not define `__init__`, and do not call the class. purvey makes the instance, registers it, runs `construct`,
     waits for every child and registers the outputs.
 
-    The outputs are the attributes that are annotated with `Output[...]`. An output that `construct` never sets is an
-    error, unless it is declared as `Output[T] | None`. `Secret[Output[T]]` declares a secret output. A public attribute
-    with any other annotation is not an output, and purvey warns about it.
+    The outputs are the public attributes and properties that are annotated with `Output[...]`. An output that
+    `construct` never sets is an error, unless it is declared as `Output[T] | None`. `Secret[Output[T]]` declares a
+    secret output. A public attribute with any other annotation is not an output, and purvey warns about it.
 
     To get the config or a client, annotate a class attribute or an extra parameter of `construct` with its type.
     """

@@ -1,17 +1,22 @@
 """Holds the channel to the engine's resource monitor, and waits for its replies without a thread for each call."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
+import greenlet
 import grpc
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import resource_pb2_grpc
 
+from purvey._components import internals
 from purvey._errors import NO_THREADS, BadRequest, ProviderError
+from purvey._runtime.threads import WORKERS
 from purvey._values.model import MAX_MESSAGE_BYTES, NO_PROXY
 
 T = TypeVar("T")
@@ -19,51 +24,68 @@ T = TypeVar("T")
 _OPTIONS = (("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), NO_PROXY)
 
 
-class _Sent(BaseException):
-    """Raised to unwind a function at the point where it would block. `call` is the gRPC future that was started."""
-
-    def __init__(self, call: Any) -> None:
-        self.call = call
+class _Errand(greenlet.greenlet):
+    """Runs a function on an event loop's thread, and lets the loop go on whenever the function waits for a reply."""
 
 
-class _Attempt(threading.local):
-    """Set on a loop's thread while `without_thread` runs a function."""
+class Errands(ThreadPoolExecutor):
+    """The default executor of a request's event loop. asyncio requires a subclass of ThreadPoolExecutor.
 
-    running = False
-    answered: Any = None
+    Pulumi's runtime would give each call to the monitor a thread for as long as its resource is pending. Here such a
+    call gets a greenlet instead. Any other function gets a thread.
+    """
+
+    def __init__(self) -> None:
+        self._unfinished: set[_Errand] = set()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        if not (fn is _in_context or internals.is_monitor_call(fn)):
+            return WORKERS.submit(fn, *args, **kwargs)
+        outcome: Future[T] = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                outcome.set_result(fn(*args, **kwargs))
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                self._unfinished.discard(errand)
+
+        self._unfinished.add(errand := _Errand(run))
+        errand.switch()
+        return outcome
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Unwinds the calls that a failed request has left waiting, which Python would never collect."""
+        for errand in list(self._unfinished):
+            with suppress(greenlet.error):  # It belongs to another thread.
+                errand.throw()
 
 
-_attempt = _Attempt()
+def _in_context(context: contextvars.Context, function: Callable[..., T], *args: Any) -> T:
+    return context.run(function, *args)
 
 
 async def without_thread(function: Callable[..., T], *args: Any) -> T:
-    """Runs a function that makes one blocking call to the monitor, without blocking the loop or using a thread.
-
-    Pulumi's runtime would give each such call a thread for as long as its resource is pending. Here the function runs
-    twice on the loop. The first run stops once it has sent its call, and the second run gets the reply. The function
-    must therefore be safe to repeat.
-    """
-    try:
-        return _run(None, function, args)
-    except _Sent as sent:
-        call = sent.call
-    loop, answered = asyncio.get_running_loop(), asyncio.Event()
-
-    def wake(_: object) -> None:
-        with suppress(RuntimeError):  # The request has failed meanwhile, and its loop is closed.
-            loop.call_soon_threadsafe(answered.set)
-
-    call.add_done_callback(wake)
-    await answered.wait()
-    return _run(call, function, args)
+    """Runs a function that calls the monitor, without blocking the request's loop or using a thread."""
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(None, _in_context, contextvars.copy_context(), function, *args)
 
 
-def _run(answered: Any, function: Callable[..., T], args: tuple[Any, ...]) -> T:
-    _attempt.running, _attempt.answered = True, answered
-    try:
-        return function(*args)
-    finally:
-        _attempt.running, _attempt.answered = False, None
+def reply_to(call: Any) -> Any:
+    """Waits for a call that `Connection.start` began. Outside an errand, it blocks the thread."""
+    errand = greenlet.getcurrent()
+    if isinstance(errand, _Errand) and errand.parent is not None:
+        loop = asyncio.get_running_loop()
+
+        def wake(_: object) -> None:
+            with suppress(RuntimeError):  # The request has failed meanwhile, and its loop is closed.
+                loop.call_soon_threadsafe(errand.switch)
+
+        call.add_done_callback(wake)
+        errand.parent.switch()
+    return call.result()
 
 
 class Connection:
@@ -111,15 +133,7 @@ class Connection:
                 return None
             raise ProviderError(f"cannot reach the engine's resource monitor: {error.details()}") from None
 
-    def send(self, method: str, request: Any) -> Any:
-        """The monitor's reply. It blocks, except inside `without_thread`."""
-        if not _attempt.running:
-            return getattr(self._stub, method)(request)
-        if _attempt.answered is None:
-            raise _Sent(self._start(method, request))
-        return _attempt.answered.result()
-
-    def _start(self, method: str, request: Any) -> Any:
+    def start(self, method: str, request: Any) -> Any:
         """Starts a call. One gRPC thread receives all replies, and gRPC never retries if that thread fails to start."""
         with self._starting:
             if not self._deaf:

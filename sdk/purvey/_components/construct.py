@@ -4,12 +4,14 @@ import functools
 from typing import Any
 
 import pulumi
+from google.protobuf.struct_pb2 import Struct
 
+from purvey._codec.renames import current_path, has_renames, mirrored, mirrored_keys
 from purvey._components.authors import run_author, serve
 from purvey._components.incoming import incoming
 from purvey._components.kinds import kind_of
 from purvey._components.outgoing import outgoing
-from purvey._components.session import Session
+from purvey._components.session import Session, prepare
 from purvey._components.supplying import ComponentContext, supply
 from purvey._definitions.model import ComponentResource
 from purvey._errors import BadRequest
@@ -19,6 +21,7 @@ from purvey._values import wire
 
 
 def construct(operation: Operation, request: ConstructRequest) -> Outcome:
+    prepare()  # Reading the definition may load the modules of an SDK.
     package = operation.instance.package
     definition = package.components.get(request.type)
     if definition is None:
@@ -44,11 +47,14 @@ async def _construct(definition: ComponentResource, request: ConstructRequest, s
 
     def publish(_: object) -> dict[str, Any]:
         outputs = outgoing(definition.outputs, kind.outputs(session, component), "invalid output", lenient=kind.loose)
-        hidden = request.options.additional_secret_outputs
+        hidden = {current_path(definition.outputs, (key,))[0] for key in request.options.additional_secret_outputs}
         return {key: pulumi.Output.secret(value) if key in hidden else value for key, value in outputs.items()}
 
     state, dependencies = await run_author(session, functools.partial(code, **supplied), publish)
-    outcome = Outcome(wire.decode(state), dependencies, await component.urn.future())
+    values = mirrored(definition.outputs, wire.decode(state))
+    if has_renames(definition.outputs):
+        wire.encode(values, state := Struct())
+    outcome = Outcome(values, mirrored_keys(definition.outputs, dependencies), await component.urn.future())
     await kind.end(session, outcome.urn, state)
     if definition.methods:
         session.operation.instance.providers_of[outcome.urn] = providers

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import asyncio
+import dis
 import functools
 from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import pulumi
 
 from purvey._codec.leaves import as_reference
 from purvey._codec.load import load
-from purvey._components import internals
+from purvey._codec.renames import moved
+from purvey._components import internals, sharing
 from purvey._components.connection import without_thread
 from purvey._components.internals import Resolved
 from purvey._components.kinds import blank, kind_of
 from purvey._components.outgoing import passed, stand_in
 from purvey._components.providers import HOME
-from purvey._components.session import Session
+from purvey._components.session import CURRENT, Session
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
 from purvey._errors import InvalidInputs, ProviderError
 from purvey._types.names import suggestion
@@ -29,6 +32,17 @@ from purvey._values.walk import has_secret, specials
 R = TypeVar("R")
 S = TypeVar("S")
 
+STUBBED = "__stubbed"
+"""The output with which the test harness marks a resource whose outputs come from a stub."""
+
+
+def unstubbed(resource: pulumi.Resource, output: str) -> ProviderError:
+    token, name = resource.pulumi_resource_type, resource.pulumi_resource_name
+    return ProviderError(
+        f"the output {output!r} of {token} {name!r} is used, but no stub gave it; "
+        f"pass stubs={{{token!r}: {{{output!r}: ...}}}} to the harness, with None if it has no value"
+    )
+
 
 class Registered(NamedTuple):
     """The outputs and dependencies that the engine has for one of the provider's own resources."""
@@ -39,31 +53,36 @@ class Registered(NamedTuple):
     """False if the engine skipped or failed the resource. A missing output is then unknown instead of None."""
 
 
-def _resolved(
-    session: Session, shape: Shape, value: Value, resources: list[pulumi.Resource], sources: Iterable[str]
-) -> Resolved:
+def _resolved(shape: Shape, value: Value, resources: list[pulumi.Resource], sources: Iterable[str]) -> Resolved:
     known = not any(item is UNKNOWN for item in specials(value))
-    loaded = load(shape, value, resolver(session)) if known else None
+    loaded = load(shape, value, resolver(CURRENT.get())) if known else None
     return Resolved(loaded, known, has_secret(value), [*resources, *map(internals.dependency, sources)])
 
 
 class Source:
     """Fetches a resource's outputs once, when the first is needed, and makes an Output of each."""
 
-    def __init__(self, session: Session, fetch: Callable[[], Awaitable[Registered]], resource: pulumi.Resource) -> None:
-        self.session = session
-        self.fetch = functools.cache(lambda: asyncio.ensure_future(fetch()))
+    def __init__(self, fetch: Callable[[], Awaitable[Registered]], resource: pulumi.Resource) -> None:
+        self._fetched = functools.cache(lambda: asyncio.ensure_future(fetch()))
         self._resource = resource
+
+    def fetch(self) -> Awaitable[Registered]:
+        return sharing.local(self._fetched())
 
     def output(self, shape: Shape, fields: Iterable[Field], pick: Callable[[dict[str, Value]], Value]) -> Any:
         async def make() -> Resolved:
             found = await self.fetch()
+            for field in fields if found.settled and STUBBED in found.values else ():
+                if field.required and field.wire not in found.values:
+                    internals.excuse(output)
+                    raise unstubbed(self._resource, field.name)
             absent = None if found.settled else UNKNOWN
             value = pick({field.wire: found.values.get(field.wire, absent) for field in fields})
             sources = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
-            return _resolved(self.session, shape, value, [self._resource], sources)
+            return _resolved(shape, value, [self._resource], sources)
 
-        return internals.later(make())
+        output = internals.later(make())
+        return output
 
     def field(self, field: Field) -> Any:
         return self.output(field.shape, [field], lambda values: values[field.wire])
@@ -81,13 +100,61 @@ class Handle(pulumi.CustomResource, Generic[R, S]):
 
     @property
     def outputs(self) -> pulumi.Output[S]:
-        """The resource's whole state, as one Output."""
+        """The resource's state. An `apply` that only reads fields is secret or unknown only if one of them is."""
+        return _State(self)
+
+    def _state(self, names: set[str] | None) -> pulumi.Output[S]:
+        """An Output of the state that has only the fields with these names, or all of them."""
         resource, source = self._purvey
-        fields = [field for field in resource.outputs.type.public if field.name != "id"]
-        if not resource.state_has_id:
+        fields = [f for f in resource.outputs.type.public if f.name != "id" and (names is None or f.name in names)]
+        if not resource.state_has_id or "id" not in (names or {"id"}):
             whole: pulumi.Output[S] = source.output(resource.outputs, fields, dict)
             return whole
         return self.id.apply(lambda id: source.output(resource.outputs, fields, lambda values: {**values, "id": id}))
+
+
+class _State(internals.OnDemand):
+    """A resource's whole state. Code that reads only some fields gets a state that has no others."""
+
+    def __init__(self, handle: Handle[Any, Any]) -> None:
+        super().__init__(lambda: handle._state(None))
+        self._handle = handle
+
+    def apply(self, func: Callable[[Any], Any], run_with_unknowns: bool = False) -> pulumi.Output[Any]:
+        return self._only(_attributes_read(func)).apply(func, run_with_unknowns)
+
+    def __getattr__(self, item: str) -> pulumi.Output[Any]:
+        return self._only({item}).__getattr__(item)
+
+    def __getitem__(self, key: Any) -> pulumi.Output[Any]:
+        return self._only({key})[key]
+
+    def _only(self, names: set[str]) -> pulumi.Output[Any]:
+        state = self._handle._purvey[0].outputs.type
+        fields = {field.name for field in state.public if not field.member.derived}
+        # pydantic runs `model_post_init` even without validation, and that code expects every field.
+        separable = not getattr(state.cls, "__pydantic_post_init__", None)
+        return self._handle._state(names) if separable and names and names <= fields else self._whole()
+
+
+def _attributes_read(function: Any) -> set[str]:
+    """The attributes or keys that a function reads from its first parameter. Any other use of it gives none."""
+    if type(function) is not FunctionType or not function.__code__.co_argcount:
+        return set()
+    code, read = function.__code__, set()
+    parameter = code.co_varnames[0]
+    if parameter in code.co_cellvars or not {"locals", "vars", "eval"}.isdisjoint(code.co_names):
+        return set()
+    steps = list(dis.get_instructions(code))
+    for step, following, third in zip(steps, [*steps[1:], steps[-1]], [*steps[2:], steps[-1], steps[-1]], strict=False):
+        # One instruction may load two variables, and then the attribute is read from the second.
+        variables = step.argval if type(step.argval) is tuple else (step.argval,)
+        if "FAST" in step.opname and parameter in variables:
+            by_key = following.opname == "LOAD_CONST" and (third.opname == "BINARY_SUBSCR" or third.argrepr == "[]")
+            if parameter in variables[:-1] or not (by_key or following.opname in ("LOAD_ATTR", "LOAD_METHOD")):
+                return set()
+            read.add(following.argval)
+    return read
 
 
 class OpenHandle(Handle[R, S]):
@@ -107,7 +174,9 @@ class OpenHandle(Handle[R, S]):
 
 
 def blank_handle(definition: CustomResource | ComponentResource) -> Any:
-    return blank(OpenHandle if isinstance(definition, CustomResource) else definition.cls)
+    if isinstance(definition, CustomResource):
+        return blank(OpenHandle)
+    return blank(definition.cls, tuple(definition.outputs.type.by_name))
 
 
 def attach(handle: Any, definition: CustomResource | ComponentResource, source: Source) -> None:
@@ -121,9 +190,10 @@ def attach(handle: Any, definition: CustomResource | ComponentResource, source: 
 
 def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callable[..., Any]:
     """A method that goes through the engine, and gives its result as an Output."""
-    session, names = source.session, [field.name for field in method.arguments.type.fields]
+    names = [field.name for field in method.arguments.type.fields]
 
     async def send(arguments: dict[str, Any]) -> Resolved:
+        session = CURRENT.get()
         provider, version = await internals.route(handle)
         struct, needs = await internals.serialize({"__self__": handle, **arguments}, keep_outputs=True)
         if not provider and isinstance(handle, pulumi.ComponentResource):
@@ -140,7 +210,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
         value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
         # In a preview, the engine answers with no values if the method's provider is not configured yet.
         pending = session.preview and not values and method.result is not None and not method.result.nullable
-        return _resolved(session, method.result or ANY, UNKNOWN if pending else value, [handle], sources)
+        return _resolved(method.result or ANY, UNKNOWN if pending else value, [handle], sources)
 
     def call(*positional: Any, **named: Any) -> Any:
         if len(positional) > len(names) or named.keys() & set(names[: len(positional)]):
@@ -179,15 +249,17 @@ def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> A
     handle = internals.existing(blank_handle(own), reference.urn, version=session.itself.version)
     if isinstance(own, CustomResource):
         vars(handle)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[handle])
-    attach(handle, own, Source(session, lambda: recorded(session, reference.urn, own), handle))
+    attach(handle, own, Source(lambda: recorded(reference.urn, own), handle))
     return handle
 
 
-async def recorded(session: Session, urn: str, definition: CustomResource | ComponentResource) -> Registered:
+async def recorded(urn: str, definition: CustomResource | ComponentResource) -> Registered:
     """The outputs that the engine has for a resource."""
+    session = CURRENT.get()
     state = await without_thread(session.monitor.state_of, urn)
     if isinstance(definition, ComponentResource):
         state = kind_of(definition).recorded(state)
+    state = moved(definition.outputs, state)
     constructed = urn in session.operation.instance.providers_of
     return Registered(state, {}, constructed or is_settled(session, definition, state))
 

@@ -13,18 +13,20 @@ from typing import Any
 from purvey._codec import instances
 from purvey._codec.compare import same
 from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.load import load
+from purvey._codec.renames import current_path
 from purvey._codec.structure import narrow, part
 from purvey._codec.validate import Problem, Validator
-from purvey._components import internals
+from purvey._components import internals, lifting, written
 from purvey._components.handles import resolver
 from purvey._components.session import Session
 from purvey._operations import arguments
 from purvey._types import adapters
-from purvey._types.shapes import Array, Map, Record, ResourceShape, Shape
+from purvey._types.shapes import Array, Map, Primitive, Record, ResourceShape, Shape
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
 from purvey._values.redaction import Redactor, secret_texts
-from purvey._values.walk import dependencies, has_secret, has_unknown, specials, unwrap
+from purvey._values.walk import dependencies, has_bytes, has_secret, has_unknown, specials, unwrap
 
 
 def incoming(
@@ -36,9 +38,12 @@ def incoming(
     out of its dict.
     """
     values = arguments.prepared(session.operation, shape, given)
-    for key, urns in depends.items():
+    reason = "a component cannot take bytes that are not UTF-8 text, since Pulumi's Python runtime cannot pass them on"
+    arguments.refuse(session.operation, [Problem((key,), reason) for key in values if has_bytes(values[key])], values)
+    for name, urns in depends.items():
+        key = str(current_path(shape, (name,))[0])
         # Use `depends` only for an input that has no output values. Output values say which part of the input has each
-        # dependency, but some engines do not send them.
+        # dependency, but some SDKs do not send them.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
             values[key] = OutputValue(values[key], tuple(urns))
     validator = Validator(resolver(session), omit_absent=loose)
@@ -46,6 +51,9 @@ def incoming(
     wrapper = _Wrapper(session, loose, shape.may_rewrite)
     wrapped = wrapper.fields(shape, values, instance, (), False)
     arguments.refuse(session.operation, validator.problems + wrapper.problems, values)
+    if shape.may_rewrite and wrapped is not UNKNOWN:
+        unvalidated = load(shape, values, resolver(session))
+        written.remember(wrapped, _Wrapper(session, loose, False).fields(shape, values, unvalidated, (), False))
     return wrapped
 
 
@@ -133,7 +141,8 @@ class _Wrapper:
         if type(value.value if type(value) is OutputValue else value) is SecretValue:
             self._session.hide(instance)  # Validation may have rewritten the secret, so mask this form too.
         resources = map(internals.dependency, dependencies(value))
-        return internals.output(instance, known=known, secret=has_secret(value), resources=resources)
+        output = internals.output(instance, known=known, secret=has_secret(value), resources=resources)
+        return lifting.arrived(output, Primitive(type="boolean") if type(instance) is bool else shape)
 
     def _in_step(self, shape: Shape, value: list[Value] | Properties, instance: Any) -> bool:
         """Whether the elements of `instance` still match those of `value` one for one, in the same order."""

@@ -1,6 +1,7 @@
 """Puts `purvey.Component` and `pulumi.ComponentResource` behind one interface, so no other module tells them apart."""
 
 import functools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
@@ -11,8 +12,11 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._api.context import Context
+from purvey._codec.renames import moved, oldest, respelt
+from purvey._codec.secrecy import Recogniser, mark_quotations
+from purvey._codec.structure import map_parts
 from purvey._components.connection import without_thread
-from purvey._components.monitor import Send, intercept
+from purvey._components.monitor import Send, intercept, intercepting
 from purvey._components.options import resource_options
 from purvey._components.providers import HOME
 from purvey._components.session import Session
@@ -20,9 +24,15 @@ from purvey._definitions.components import unpublished
 from purvey._definitions.model import ComponentResource, Needs
 from purvey._errors import ProviderError
 from purvey._operations.requests import ConstructRequest
-from purvey._values.model import Properties
+from purvey._types.shapes import Shape
+from purvey._values import wire
+from purvey._values.model import Properties, Value, secret
+from purvey._values.redaction import secret_texts
+from purvey._values.walk import entries, lowered
 
 Code = Callable[..., Any]
+
+_CREDENTIAL = re.compile(r"(password|passphrase|secret|token|(private|api|secret|access)_?key)$", re.IGNORECASE)
 
 
 class Kind(ABC):
@@ -61,9 +71,6 @@ class Kind(ABC):
     def may_have_type(self, token: str) -> bool:
         """Whether such a component can be registered under `token`."""
 
-    def _attributes(self, component: Any) -> dict[str, Any]:
-        return {field.name: getattr(component, field.name, None) for field in self.definition.outputs.type.fields}
-
 
 class _Managed(Kind):
     """A `purvey.Component`. purvey registers it and its outputs, and makes it the default parent."""
@@ -77,7 +84,17 @@ class _Managed(Kind):
         definition, component = self.definition, blank(self.definition.cls)
         # Add the component's aliases here, because a caller with an older SDK does not send the newer ones.
         opts = resource_options(request.options, providers, definition.aliases)
-        pulumi.ComponentResource.__init__(component, definition.token, request.name, {}, opts)
+        recorded = _to_record(session, definition, request)
+
+        def record(registration: Any, send: Send) -> Any:
+            # The runtime is not given the inputs, because it would make an attribute of the component for each.
+            wire.encode(recorded, registration.object)
+            response = send(registration)
+            response.object.Clear()
+            return response
+
+        with intercepting("RegisterResource", record):
+            pulumi.ComponentResource.__init__(component, definition.token, request.name, {}, opts)
         session.own(component, await component.urn.future(), providers)
         has_inputs = definition.inputs.type.origin is not definition.cls
         passed = [args if has_inputs else None] if definition.takes_args else []
@@ -89,7 +106,8 @@ class _Managed(Kind):
                 f"{self.definition.cls.__name__}.{name} is not an output, so callers and methods do not see it. "
                 f"Annotate it as Output[...] to publish it; otherwise call it _{name}, or make it a ClassVar"
             )
-        values, fields = self._attributes(component), self.definition.outputs.type.fields
+        fields = self.definition.outputs.type.fields
+        values = {field.name: getattr(component, field.name, None) for field in fields}
         if unset := [field.name for field in fields if values[field.name] is None and field.required]:
             raise ProviderError(
                 f"construct never set the output {', '.join(unset)}; assign it with `self.{unset[0]} = ...`, "
@@ -107,6 +125,31 @@ class _Managed(Kind):
 
     def may_have_type(self, token: str) -> bool:
         return token == self.definition.token
+
+
+def _to_record(session: Session, definition: ComponentResource, request: ConstructRequest) -> Properties:
+    """The caller's inputs, for the stack to keep.
+
+    The record is sent before `construct` shows where each input goes. So an input is secret too if the output of the
+    same name holds a secret, if it quotes a secret, or if it is an `Input` that is named like a credential.
+
+    A `Renamed` input keeps its oldest name here, since the engine would show a change of name as an update.
+    """
+    hidden = {name for field in definition.outputs.type.fields if field.shape.holds_secrets for name in field.names}
+    hidden.update(request.options.additional_secret_outputs)
+    shape = definition.inputs
+    hidden |= {field.wire for name, field in shape.type.renamed.items() if name in hidden}
+    inputs = entries(lowered(session.operation.secrets.admit(shape, moved(shape, request.inputs))))
+    kept = {key: secret(value) if key in hidden else value for key, value in inputs.items() if not key.startswith("__")}
+    kept = entries(_credentials_hidden(shape, kept))
+    known = Recogniser({*session.operation.secrets.known, *secret_texts(kept)})
+    return entries(respelt(shape, {key: mark_quotations(value, known) for key, value in kept.items()}, oldest))
+
+
+def _credentials_hidden(shape: Shape, value: Value, name: object = "") -> Value:
+    if type(value) is str and shape.eventual and _CREDENTIAL.search(str(name)):
+        return secret(value)
+    return map_parts(shape, value, _credentials_hidden)
 
 
 class _Ordinary(Kind):
@@ -132,7 +175,13 @@ class _Ordinary(Kind):
         return Empty()
 
     def outputs(self, session: Session, component: Any) -> dict[str, Any]:
-        return self._attributes(component)
+        values = {}
+        for field in self.definition.outputs.type.fields:
+            try:
+                values[field.name] = getattr(component, field.name, None)
+            except Exception as error:  # A property may refuse to be read when its resource is switched off.
+                session.operation.warn(f"the output {field.name} is left out, because reading it raised {error!r}")
+        return values
 
     async def end(self, session: Session, urn: str, state: Struct) -> None:
         if self.definition.methods:
@@ -154,11 +203,12 @@ def kind_of(definition: ComponentResource) -> Kind:
 
 
 @functools.cache
-def _unannotated(cls: type) -> type:
+def _unannotated(cls: type, plain: tuple[str, ...]) -> type:
     """A subclass without annotations. The runtime evaluates those of a resource's own class, which can fail."""
-    return type(cls.__name__, (cls,), {"__module__": cls.__module__, "__qualname__": cls.__qualname__})
+    names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+    return type(cls.__name__, (cls,), dict.fromkeys(plain) | names)
 
 
-def blank(cls: type) -> Any:
-    """An instance of a resource's class whose `__init__` has not run."""
-    return object.__new__(_unannotated(cls))
+def blank(cls: type, plain: tuple[str, ...] = ()) -> Any:
+    """An instance of a resource's class whose `__init__` has not run. The properties in `plain` become attributes."""
+    return object.__new__(_unannotated(cls, plain))

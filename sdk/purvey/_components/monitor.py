@@ -12,6 +12,8 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime.proto import resource_pb2
 
+from purvey import _shipped
+from purvey._components import sharing
 from purvey._components.connection import Connection
 from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
 from purvey._operations.requests import Outcome
@@ -22,10 +24,12 @@ from purvey._values.model import Properties
 
 Send: TypeAlias = Callable[[Any], Any]
 Interceptor: TypeAlias = Callable[[Any, Send], Any]
-"""Takes a request and a function that sends it, and returns the reply. Code before the send may run twice."""
+"""Takes a request and a function that sends it, and returns the reply."""
 
 _INTERCEPTORS: ContextVar[tuple[tuple[str, Interceptor], ...]] = ContextVar("interceptors", default=())
 
+_SENT = {"RegisterResource": "object", "RegisterResourceOutputs": "outputs"}
+"""The field of each request that holds values to deploy."""
 _VALUES = {"RegisterResource": "object", "ReadResource": "properties", "Invoke": "return", "Call": "return"}
 """The field of each reply that may hold secrets."""
 _SECRET = wire.SECRET_SIGNATURE.encode(), b"secret"
@@ -56,12 +60,13 @@ def sources(dependencies: Any) -> dict[str, list[str]]:
 class Monitor:
     """One request's client of the resource monitor, which also replaces the stub that Pulumi's runtime calls.
 
-    Its methods block, except inside `without_thread`.
+    Its methods block, except on the loop's executor.
     """
 
-    def __init__(self, connection: Connection, secrets: Secrets) -> None:
+    def __init__(self, connection: Connection, secrets: Secrets, trace_handle: str = "") -> None:
         self.connection = connection
         self._secrets = secrets
+        self._trace_handle = trace_handle
         self._package_refs: dict[str, str] = {}
 
     def route_to(self, instance: Instance) -> None:
@@ -98,7 +103,11 @@ class Monitor:
             token = getattr(request, "tok", "") or request.type
             package = re.split("[:/]", token.removeprefix("pulumi:providers:"))[0]
             request.packageRef = self._package_refs.get(package, "")
-        response = self.connection.send(method, request)
+        if hasattr(request, "parentStackTraceHandle"):
+            request.parentStackTraceHandle = self._trace_handle
+        if method in _SENT:
+            _shipped.check_sent(getattr(request, _SENT[method]))
+        response = sharing.send(self.connection, method, request)
         if method in _VALUES:
             struct = getattr(response, _VALUES[method])
             data = struct.SerializeToString()
@@ -110,9 +119,11 @@ class Monitor:
     def GetDeploymentInfo(self, request: Empty) -> Any:
         return self.connection.info or self._send("GetDeploymentInfo", request)
 
-    def state_of(self, urn: str) -> Properties:
+    def state_of(self, urn: str, *, byte_strings: bool = False) -> Properties:
         """The outputs that the engine has for a resource of this run."""
         request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:getResource", acceptResources=True)
+        if byte_strings and hasattr(request, "accepts_byte_string"):  # An older `pulumi` lacks the field.
+            request.accepts_byte_string = True
         wire.encode({"urn": urn}, request.args)
         response = self._ask("Invoke", request, f"cannot look up {urn}: ")
         if response.failures:

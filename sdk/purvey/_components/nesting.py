@@ -40,12 +40,16 @@ def parts(value: Any) -> dict[str, Any]:
     return {name: stored[name] if name in stored else getattr(value, name, None) for name in names}
 
 
+def is_container(value: Any) -> bool:
+    return isinstance(value, (Mapping, *_COLLECTIONS)) or bool(_fields(value.__class__))
+
+
 def leaves(value: Any) -> Iterator[Any]:
     """Yields each value inside `value` that is not itself a collection, a model or a dataclass."""
     pending, seen = [value], set()
     while pending:
         item = pending.pop()
-        if not (isinstance(item, (Mapping, *_COLLECTIONS)) or _fields(item.__class__)):
+        if not is_container(item):
             yield item
         elif id(item) not in seen:
             seen.add(id(item))

@@ -69,6 +69,9 @@ def to_input(value: Any) -> Any:
     It converts models, dataclasses, enums and parsed values such as an `IPv4Network`, at any depth. The keys of the
     dicts are Python names. An `Output` stays an `Output`, whose value is converted in the same way. A field that is
     declared as `Secret` becomes a secret `Output`. A value that cannot be converted raises `TypeError`.
+
+    An SDK turns Python names into its own only in a typed input. For untyped JSON, such as Helm's `values` or the
+    `spec` of a Kubernetes custom resource, use `Model.to_remote`, which spells the keys as that JSON needs.
     """
     try:
         return outgoing(ANY, value, "to_input")

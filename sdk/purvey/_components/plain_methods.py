@@ -13,13 +13,13 @@ from purvey._operations.stored import open_stored
 from purvey._runtime.context import LiveContext
 from purvey._runtime.operation import Operation
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, secret
-from purvey._values.walk import has_secret, has_unknown
+from purvey._values.walk import entries, has_secret, has_unknown, lowered
 
 
 def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: CallRequest) -> Outcome:
     """Runs the method on plain values, like a function. If any value is unknown, the result is unknown too."""
     package, preview = operation.instance.package, request.deployment.preview
-    values = arguments.prepared(operation, method.arguments, request.arguments)
+    values = arguments.prepared(operation, method.arguments, entries(lowered(request.arguments)))
     resource = package.resources.get(method.owner)
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
@@ -49,6 +49,6 @@ def call_plain(operation: Operation, method: Function, receiver: ResourceValue, 
 def _state(operation: Operation, address: str, urn: str) -> Properties:
     connection = Connection.acquire(address)
     try:
-        return Monitor(connection, operation.secrets).state_of(urn)
+        return Monitor(connection, operation.secrets).state_of(urn, byte_strings=True)
     finally:
         connection.release()

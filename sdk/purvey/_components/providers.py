@@ -9,6 +9,7 @@ from pulumi.runtime.proto import resource_pb2
 
 from purvey._components import internals
 from purvey._components.monitor import Send, intercept
+from purvey._components.sharing import Share, is_shared
 from purvey._errors import ProviderError
 from purvey._runtime.instance import Instance
 from purvey._values import urns
@@ -38,11 +39,12 @@ def as_resources(references: Mapping[str, str] | None) -> dict[str, pulumi.Provi
     return {package: internals.provider(reference) for package, reference in (references or {}).items()}
 
 
-def inherit(owner: str, providers: Mapping[str, str] | None, info: Any) -> None:
-    """Makes invokes and lookups that name no provider use the providers of the component `owner`, as children do.
+def inherit(share: Share, info: Any) -> None:
+    """Makes invokes and lookups that name no provider use the component's providers, as children do.
 
-    `providers` is None if this process does not know them. `info` holds the engine's features.
+    `info` holds the engine's features.
     """
+    owner, providers = share.urn, share.providers
     by_parent = info and resource_pb2.RESOURCE_MONITOR_FEATURE_INVOKE_PARENT in info.supportedFeatures
 
     def provider_for(token: str, action: str) -> str:
@@ -66,6 +68,15 @@ def inherit(owner: str, providers: Mapping[str, str] | None, info: Any) -> None:
             request.provider = provider_for(request.type, "look up a")
         return send(request)
 
+    def note(request: Any, send: Send) -> Any:
+        package = (getattr(request, "tok", "") or request.type).partition(":")[0]
+        if is_shared() and providers is not None and request.provider == providers.get(package, ""):
+            share.lent[package] = request.provider
+        return send(request)
+
+    # The interceptor that is added first runs last, so `note` sees the provider that the others have chosen.
+    for method in ("Invoke", "ReadResource", "RegisterResource"):
+        intercept(method, note)
     intercept("Invoke", invoke)
     intercept("ReadResource", look_up)
     intercept("ExistsResource", look_up)

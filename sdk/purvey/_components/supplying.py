@@ -7,7 +7,7 @@ import pulumi
 
 from purvey._codec import instances
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH
-from purvey._components import internals
+from purvey._components import internals, lifting
 from purvey._components.incoming import copies
 from purvey._components.session import Session
 from purvey._definitions.model import Needs
@@ -25,10 +25,9 @@ class ComponentContext(LiveContext):
         if field not in fields:
             raise ValueError(f"the provider's config has no field {field!r}{suggestion(field, fields)}")
         value = instances.get(instance.config(), fields[field])
-        secret: pulumi.Output[Any] = internals.output(
-            value.get_secret_value() if fields[field].shape.box and value else value, secret=True
-        )
-        return secret
+        shape = fields[field].shape
+        output = internals.output(value.get_secret_value() if shape.box and value else value, secret=True)
+        return lifting.arrived(output, shape)
 
 
 async def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine
 from types import TracebackType
 from typing import Any, TypeVar
 
-from purvey._components import internals
+from purvey._components import internals, sharing
 from purvey._errors import ProviderError
 
 T = TypeVar("T")
@@ -33,6 +33,7 @@ class Work:
         loop.set_task_factory(factory)
 
     def _start(self, loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, Any], **options: Any) -> Any:
+        options["context"] = options.get("context") or sharing.context_for_task()
         task = asyncio.Task(self._watch(coroutine), loop=loop, **options)
         self._tasks.add(task)
         if internals.is_runtime_work(coroutine):

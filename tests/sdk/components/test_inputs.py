@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from purvey import Component, Input, Model, Provider
 from purvey._server.status import Rejection
-from tests.sdk.components.old_monitor import OldMonitor, urn
+from tests.sdk.components.monitor import Monitor, urn
 from tests.support.plugin import UNKNOWN, Plugin, data, output, secret
 from tests.support.sdks import MARKS_UNKNOWN_SECRETS
 
@@ -60,7 +60,7 @@ class Echo(Component[EchoArgs]):
 
 @pytest.fixture(scope="module")
 def monitor():
-    with OldMonitor("secrets", "resourceReferences", "outputValues") as started:
+    with Monitor() as started:
         yield started
 
 

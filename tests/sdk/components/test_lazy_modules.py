@@ -19,7 +19,7 @@ storage = lazy_import("sdk.storage")
     "storage/outputs.py": "",
 }
 
-PREPARE = "from purvey._components import internals\ninternals.prepare()"
+PREPARE = "from purvey._components import patches\npatches.apply()"
 
 RACE = """
 from concurrent.futures import ThreadPoolExecutor

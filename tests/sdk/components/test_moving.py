@@ -97,5 +97,5 @@ def test_a_class_rewritten_as_a_component_keeps_its_resources_with_the_manuals_c
     plan = stack.preview()
     assert {name for step, name in plan.steps if step == "delete"} >= {"site", "page", "place", "stray"}
     stack.env["CLASSIC_HOST"] = "cured"
-    assert stack.up().changes == {}
+    assert stack.up().changes == {"site": "update"}  # Its inputs are now recorded.
     assert stack.stored()["place"]["inputs"] == {"value": "default-region"}

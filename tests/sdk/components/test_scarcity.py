@@ -1,4 +1,4 @@
-"""Pending children hold no thread and components no descriptor, and running out of threads is an error."""
+"""Pending children hold no thread, and running out of threads or descriptors is an error."""
 
 import asyncio
 from pathlib import Path
@@ -31,8 +31,13 @@ def test_more_children_than_threads_deploy(deploy):
 
 
 @pytest.mark.engine
-def test_more_open_components_than_descriptors_deploy(deploy):
-    assert len(deploy("Deep", 70, DESCRIPTORS="64").changes) == 70
+def test_a_low_default_limit_on_descriptors_is_raised(deploy):
+    assert len(deploy("Deep", 40, DESCRIPTORS="64 512").changes) == 40
+
+
+@pytest.mark.engine
+def test_running_out_of_descriptors_is_an_error(deploy):
+    assert "raise the limit on open files" in deploy("Deep", 40, DESCRIPTORS="64 64", fails=True).text
 
 
 @pytest.mark.engine

@@ -41,5 +41,5 @@ def start(thread, usual=threading.Thread.start):
 if __name__ == "__main__":
     threading.Thread.start = start
     if "DESCRIPTORS" in os.environ:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (int(os.environ["DESCRIPTORS"]),) * 2)
+        resource.setrlimit(resource.RLIMIT_NOFILE, tuple(map(int, os.environ["DESCRIPTORS"].split())))
     provider.main()

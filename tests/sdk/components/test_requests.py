@@ -1,12 +1,12 @@
-"""Requests that no current CLI sends. No test here makes a Handshake, so the provider does not know its own URN."""
+"""Construct and Call requests that the programs in the other tests do not cause."""
 
 import pulumi
 import pytest
 from pulumi import Output
 
-from purvey import Component, Input, Model, Provider, Reference, Resource, method
+from purvey import Component, Input, Model, Provider, Resource, method
 from purvey._server.status import Rejection
-from tests.sdk.components.old_monitor import OldMonitor, urn
+from tests.sdk.components.monitor import Monitor, urn
 from tests.support.plugin import UNKNOWN, Plugin, data, reference, secret
 
 provider = Provider("old", version="1.2.3")
@@ -51,40 +51,17 @@ class Pair(Component[PairArgs]):
         pulumi.runtime.invoke("other:index:where", {})
 
 
-class HolderArgs(Model):
-    pair: Pair
-    note: Reference[Note]
-
-
-@provider.component
-class Holder(Component[HolderArgs]):
-    text: Output[str]
-    pair: Output[Pair]
-    note: Output[Note]
-
-    def construct(self, args: HolderArgs) -> None:
-        self.text = Output.concat(args.pair.text, " ", args.note.id)
-        self.pair = args.pair
-        self.note = Note.new("held", text="held")
-
-
-@provider.component
-class Nest(Component):
-    def construct(self) -> None:
-        Pair.new("inner", first=Note.new("source", text="a").text)
-
-
 PAIR, A, B = urn("old:index:Pair", "it"), urn("old:index:Note", "a"), urn("old:index:Note", "b")
 
 
 @pytest.fixture
 def monitor():
-    with OldMonitor("secrets") as started:
+    with Monitor() as started:
         yield started
 
 
 def send(monitor, rpc, plugin=None, **fields):
-    plugin = plugin or Plugin(provider, references=False)
+    plugin = plugin or Plugin(provider)
     return plugin.call(rpc, project="test", stack="dev", monitorEndpoint=monitor.address, **fields)
 
 
@@ -109,31 +86,12 @@ def test_secrets_and_unknowns_need_no_output_values(monitor):
     assert data(response.state) == monitor.outputs[PAIR] == {"text": secret("x")}
 
 
-def test_a_nested_component_is_sent_bare_values_and_their_dependencies(monitor):
-    construct(monitor, "Nest")
-    inner = monitor.registered["inner"]
-    assert data(inner.object) == {"first": "a"}
-    assert list(inner.propertyDependencies["first"].urns) == [urn("old:index:Note", "source")]
-
-
 def test_new_finds_its_way_back_by_version_or_by_the_components_provider(monitor):
     construct(monitor)
     assert (monitor.registered["first"].provider, monitor.registered["first"].version) == ("", "1.2.3")
     explicit = urn("pulumi:providers:old", "explicit") + "::an-id"
     construct(monitor, providers={"old": explicit})
     assert monitor.registered["first"].provider == explicit
-
-
-def test_resources_travel_as_urns_and_ids(monitor):
-    monitor.outputs[urn("old:index:Pair", "given")] = {"text": "recorded"}
-    response = construct(monitor, "Holder", inputs={"pair": urn("old:index:Pair", "given"), "note": "id-a"})
-    assert data(response.state) == {"text": "recorded id-a", "pair": urn("old:index:Pair", "given"), "note": "id-held"}
-
-
-def test_aliases_are_sent_as_urns_with_those_of_the_children(monitor):
-    construct(monitor, aliases=[{"urn": urn("old:index:Pair", "former")}, {"spec": {"name": "older"}}])
-    assert set(monitor.registered["it"].aliasURNs) == {urn("old:index:Pair", "former"), urn("old:index:Pair", "older")}
-    assert urn("old:index:Pair$old:index:Note", "first") in monitor.registered["first"].aliasURNs
 
 
 @pytest.mark.parametrize("flag", [None, False, True])
@@ -144,10 +102,9 @@ def test_flags_that_the_stack_does_not_record_are_passed_on_as_given(monitor, fl
     assert (sent.deleteBeforeReplace if sent.deleteBeforeReplaceDefined else None) is flag
 
 
-@pytest.mark.parametrize("receiver", [PAIR, reference(PAIR)])
-def test_a_call_takes_self_as_a_urn_and_its_dependencies_as_a_list(monitor, receiver):
+def test_a_call_takes_its_dependencies_as_a_list(monitor):
     monitor.outputs[PAIR] = {"text": secret("x")}
-    arguments = {"args": {"__self__": receiver, "more": "y"}, "argDependencies": {"more": {"urns": [A]}}}
+    arguments = {"args": {"__self__": reference(PAIR), "more": "y"}, "argDependencies": {"more": {"urns": [A]}}}
     response = send(monitor, "Call", tok="old:index:Pair/append", **arguments)
     assert data(getattr(response, "return")) == {"result": secret("xy")}
     appended = monitor.registered["appended"]
@@ -157,9 +114,9 @@ def test_a_call_takes_self_as_a_urn_and_its_dependencies_as_a_list(monitor, rece
 def test_an_invoke_whose_provider_nobody_can_tell_is_refused(monitor):
     plugin, explicit = Plugin(provider), urn("pulumi:providers:other", "east") + "::an-id"
     construct(monitor, plugin=plugin, providers={"other": explicit})
-    send(monitor, "Call", plugin, tok="old:index:Pair/ask", args={"__self__": PAIR})
+    send(monitor, "Call", plugin, tok="old:index:Pair/ask", args={"__self__": reference(PAIR)})
     with pytest.raises(Rejection, match="cannot tell which provider should invoke other:index:where"):
-        send(monitor, "Call", tok="old:index:Pair/ask", args={"__self__": PAIR})
+        send(monitor, "Call", tok="old:index:Pair/ask", args={"__self__": reference(PAIR)})
     assert [request.provider for request in monitor.invokes] == [explicit]
 
 
@@ -173,7 +130,7 @@ def test_a_call_needs_a_self(monitor, token, arguments):
 def test_a_call_on_another_kind_of_resource_is_refused(monitor):
     monitor.outputs[A] = {"text": "a"}
     with pytest.raises(Rejection, match="old:index:Pair/append cannot be called on a old:index:Note"):
-        send(monitor, "Call", tok="old:index:Pair/append", args={"__self__": A, "more": "y"})
+        send(monitor, "Call", tok="old:index:Pair/append", args={"__self__": reference(A), "more": "y"})
     assert monitor.registered == {}
 
 

@@ -1,4 +1,4 @@
-"""A resource monitor on loopback that has only the features it is given, as older engines do."""
+"""A resource monitor on loopback, which keeps the requests that it gets."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,11 +13,10 @@ def urn(type, name):
     return f"urn:pulumi:dev::test::{type}::{name}"
 
 
-class OldMonitor(resource_pb2_grpc.ResourceMonitorServicer):
-    """Like them, it leaves GetDeploymentInfo unimplemented. A resource's outputs are its inputs."""
+class Monitor(resource_pb2_grpc.ResourceMonitorServicer):
+    """Like the oldest CLI that purvey serves, it has no GetDeploymentInfo. A resource's outputs are its inputs."""
 
-    def __init__(self, *features):
-        self.features = features
+    def __init__(self):
         self.registered = {}
         """The requests, by resource name."""
         self.outputs = {}
@@ -37,7 +36,7 @@ class OldMonitor(resource_pb2_grpc.ResourceMonitorServicer):
         context.abort(grpc.StatusCode.UNIMPLEMENTED, "unknown method")
 
     def SupportsFeature(self, request, context):
-        return resource_pb2.SupportsFeatureResponse(hasSupport=request.id in self.features)
+        return resource_pb2.SupportsFeatureResponse(hasSupport=True)
 
     def RegisterResource(self, request, context):
         self.registered[request.name] = request

@@ -1,0 +1,237 @@
+"""Lets the components of one run share Outputs and resources, although each has an event loop of its own.
+
+What a function declares while it fills a cache is "shared". It belongs to no component, so it must not depend on which
+component called the function first.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import inspect
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+import pulumi
+
+from purvey._components import caches, internals
+from purvey._components.connection import Connection, reply_to
+from purvey._errors import ProviderError
+from purvey._operations.requests import Deployment
+from purvey._runtime import tracebacks
+from purvey._runtime.operation import Operation
+from purvey._values import urns
+
+CURRENT: contextvars.ContextVar[Share | None] = contextvars.ContextVar("share", default=None)
+
+_FILLING = contextvars.ContextVar[tuple[caches.Cache, ...]]("filling", default=())
+"""The caches that were being filled when this task started."""
+
+_DECLARATIONS = {
+    "RegisterResource": ("object", "provider"),
+    "ReadResource": ("id", "properties", "provider"),
+    "RegisterResourceOutputs": ("outputs",),
+    "RegisterResourceHook": (),
+    "RegisterErrorHook": (),
+}
+"""The calls that the engine takes once for each name, with the fields in which a repetition must agree."""
+
+_lock = threading.RLock()
+_shares: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Share] = weakref.WeakKeyDictionary()
+
+
+class Run:
+    """One preview or update, which every request to the same monitor belongs to."""
+
+    latest: Run | None = None
+
+    def __init__(self, monitor: str, preview: bool) -> None:
+        self.monitor, self.preview = monitor, preview
+        self.caches: set[Callable[[], object]] = set()
+        """The functions that empty the caches whose filling has used Pulumi's runtime."""
+        self.calls: dict[tuple[str, ...], tuple[Any, Any]] = {}
+        """The request and the gRPC call of each shared declaration."""
+        self.repeated: set[tuple[str, ...]] = set()
+        """The shared declarations that the next run in this process makes again, since their caches get emptied."""
+        self.reaches_back = False
+        """Whether it has used a value from an earlier run, which only the test harness allows."""
+
+    @classmethod
+    def of(cls, monitor: str, preview: bool) -> Run:
+        with _lock:
+            if not cls.latest or (cls.latest.monitor, cls.latest.preview) != (monitor, preview):
+                if cls.latest:
+                    cls.latest.end()
+                cls.latest = cls(monitor, preview)
+            return cls.latest
+
+    def end(self) -> None:
+        """Empties the caches, for a process that serves several runs. Each run must declare its resources again."""
+        with _lock:
+            while self.caches:
+                self.caches.pop()()
+            self.calls.clear()
+            self.repeated.clear()
+            if Run.latest is self:
+                Run.latest = None
+
+    def shares(self, method: str, request: Any) -> bool:
+        with _lock:
+            return _key(method, request) in self.repeated
+
+
+def _key(method: str, request: Any) -> tuple[str, ...]:
+    return method, *(getattr(request, field, "") for field in ("type", "name", "parent", "urn"))
+
+
+def send(connection: Connection, method: str, request: Any) -> Any:
+    """Calls the monitor. A shared declaration is sent once, since two threads can be in a cached function at once."""
+    share = CURRENT.get()
+    if not (share and method in _DECLARATIONS and _FILLING.get()):
+        return reply_to(connection.start(method, request))
+    with _lock:
+        first, call = share.run.calls.get(key := _key(method, request), (None, None))
+        if first is None or any(getattr(first, name) != getattr(request, name) for name in _DECLARATIONS[method]):
+            share.run.calls[key] = request, (call := connection.start(method, request))
+        if all(cache.clear for cache in _FILLING.get()):
+            share.run.repeated.add(key)
+    reply = reply_to(call)
+    return reply.FromString(reply.SerializeToString())  # Each caller may change its reply.
+
+
+def is_shared() -> bool:
+    """Whether the running code fills a cache or is a module's top level, or was started by such code."""
+    return bool(_being_filled())
+
+
+def _being_filled() -> tuple[caches.Cache, ...]:
+    share, found = CURRENT.get(), _FILLING.get()
+    if share is None:
+        return ()
+    frame, loop = inspect.currentframe(), vars(asyncio.events)
+    # Frames beyond the event loop belong to other tasks, because a blocking invoke runs the loop again.
+    while (frame := frame and frame.f_back) and frame.f_globals is not loop:
+        if cache := caches.being_filled(frame):
+            found += (cache,)
+    share.run.caches.update(cache.clear for cache in found if cache.clear)
+    return found
+
+
+def context_for_task() -> contextvars.Context | None:
+    """The context for a new task, if the task carries on the work of a cached function."""
+    if not (found := _being_filled()):
+        return None
+    context = contextvars.copy_context()
+    context.run(_FILLING.set, found)
+    return context
+
+
+def local(future: asyncio.Future[Any]) -> asyncio.Future[Any]:
+    """A future with the same result, which the running request can await."""
+    share = CURRENT.get()
+    return future if share is None or share.loop is future.get_loop() or share.loop is None else share.borrow(future)
+
+
+class Share:
+    """One request's part in sharing. It outlives the request for as long as one of the request's Outputs does."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, operation: Operation, deployment: Deployment) -> None:
+        self.loop: asyncio.AbstractEventLoop | None = loop
+        """None once the request has ended."""
+        self.run = Run.of(deployment.monitor, deployment.preview)
+        self.urn = ""
+        """The component that resources with no parent belong to, if there is one."""
+        self.providers: Mapping[str, str] | None = None
+        """That component's providers, if this process knows them."""
+        self.lent: dict[str, str] = {}
+        """By package, the provider that a cached function has taken from the component."""
+        self._engine, self._mask = operation.instance.engine, operation.secrets.mask
+        self._adopted: weakref.WeakSet[pulumi.Resource] = weakref.WeakSet()
+        """The resources that are below the component by default, and are not named after it."""
+        self._borrowed: dict[asyncio.Future[Any], asyncio.Future[Any]] = {}
+        self._ended: Future[str] = Future()
+        """Resolves when the request ends, to the masked text of its failure."""
+        self._ended.set_running_or_notify_cancel()  # So that no borrower can cancel it.
+        _shares[loop] = self
+
+    def end(self, error: BaseException | None) -> None:
+        self.loop = None
+        self._borrowed.clear()
+        self._ended.set_result(self._mask(tracebacks.describe(error)) if error else "")
+
+    def own(self, component: pulumi.Resource, urn: str, providers: Mapping[str, str] | None) -> None:
+        """Makes the component the parent of each resource that names no parent, unless that resource is shared."""
+        self.urn, self.providers, name = urn, providers, urns.parse(urn).name
+
+        def place(args: pulumi.ResourceTransformationArgs, nobody: pulumi.Resource) -> None:
+            opts = args.opts
+            orphan = opts.parent is None and opts.urn is None
+            if orphan and is_shared():
+                # The alias keeps a resource that a stack has as the component's child.
+                opts.parent, opts.aliases = nobody, [*(opts.aliases or ()), pulumi.Alias(parent=component)]
+                return
+            if (orphan and not args.name.startswith(name)) or opts.parent in self._adopted:
+                self._adopted.add(args.resource)
+            if orphan:
+                opts.parent = component
+
+        internals.give_parents(component, place)
+
+    def borrow(self, future: asyncio.Future[Any]) -> asyncio.Future[Any]:
+        if future not in self._borrowed:
+            self._borrowed[future] = asyncio.ensure_future(self._borrow(future), loop=self.loop)
+        return self._borrowed[future]
+
+    async def _borrow(self, future: asyncio.Future[Any]) -> Any:
+        lender = _shares.get(future.get_loop())
+        if lender is None:
+            if future.done():
+                return future.result()
+            raise ProviderError(
+                "an Output that was made outside any component, as at import, never resolves; "
+                "make it in a function under functools.cache, and call that function from the component"
+            )
+        if not future.done():
+            done: Future[None] = Future()
+            done.set_running_or_notify_cancel()
+            with suppress(RuntimeError):  # The loop is closed.
+                future.get_loop().call_soon_threadsafe(future.add_done_callback, lambda _: done.set_result(None))
+            either = asyncio.wrap_future(done), asyncio.wrap_future(lender._ended)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not future.done() or future.cancelled():
+            # The engine may show only this failure, so it has to give the cause.
+            cause = await asyncio.wrap_future(lender._ended)
+            raise ProviderError(f"it shares a value with a component that ended before the value was ready: {cause}")
+        if (error := future.exception()) and not internals.is_reported(error):
+            raise ProviderError(lender._mask(tracebacks.describe(error)))
+        self._check(lender, future.result())
+        return future.result()
+
+    def _check(self, lender: Share, data: Any) -> None:
+        """Refuses a value that would be another if the components had run in another order, or in a new process."""
+        if lender.run is not self.run:
+            in_one_harness = lender._engine is self._engine and not self._engine.address
+            if not in_one_harness or lender.run.preview > self.run.preview:
+                raise ProviderError(
+                    "it uses an Output or a resource that a variable has kept from an earlier preview, update or test; "
+                    "keep it with functools.cache, which purvey empties between runs, or reset the variable"
+                )
+            self.run.reaches_back = True
+        if lender.urn in ("", self.urn):
+            return
+        other = repr(urns.parse(lender.urn).name)
+        for resource in filter(lender._adopted.__contains__, getattr(data, "resources", ())):
+            raise ProviderError(
+                f"it shares {resource.pulumi_resource_name!r} with the component {other}, which became its parent only "
+                "by running first; declare a shared resource in a function under functools.cache, or give it a parent"
+            )
+        for package, reference in list(lender.lent.items()):
+            if self.providers is not None and self.providers.get(package, "") != reference:
+                raise ProviderError(
+                    f"it shares the result of a cached function with the component {other}, which has another "
+                    f"provider for {package}; make a provider in that function, and name it in the options there"
+                )

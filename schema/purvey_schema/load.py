@@ -12,8 +12,13 @@ from purvey_schema.limits import MAX_BYTES, MAX_DEPTH, TOO_DEEP
 SUFFIXES = (".json", ".yaml", ".yml")
 
 
-def read_document(path: Path, expected: str = "a package schema is an object with a 'name'") -> dict[str, Any]:
-    """Read a file that holds an object, as JSON if its name says so and otherwise as YAML. Raises `SchemaError`."""
+def read_document(
+    path: Path, expected: str = "a package schema is an object with a 'name'", *, yaml_1_2: bool = False
+) -> dict[str, Any]:
+    """Read a file that holds an object, as JSON if its name says so and otherwise as YAML. Raises `SchemaError`.
+
+    With `yaml_1_2`, the words `on`, `off`, `yes` and `no` are text and not booleans.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SchemaError(f"the file is larger than {MAX_BYTES // 2**20} MB")
@@ -28,7 +33,7 @@ def read_document(path: Path, expected: str = "a package schema is an object wit
         else:
             from purvey_schema.load_yaml import parse_yaml
 
-            document = parse_yaml(data)
+            document = parse_yaml(data, yaml_1_2=yaml_1_2)
     except json.JSONDecodeError as failure:
         raise SchemaError(f"line {failure.lineno}, column {failure.colno}: not valid JSON: {failure.msg}") from None
     except UnicodeDecodeError as failure:

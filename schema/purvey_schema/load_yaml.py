@@ -60,10 +60,21 @@ for _name, _constructor in {"timestamp": _text, "value": _text, "int": _number, 
 _Loader.add_implicit_resolver(f"{_TAG}float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("+-0123456789"))
 
 
-def parse_yaml(data: bytes) -> Any:
+class _Loader12(_Loader):
+    """Reads YAML 1.2, whose only booleans are `true` and `false`."""
+
+
+def _boolean(loader: _Loader12, node: yaml.ScalarNode) -> str | bool:
+    return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
+
+
+_Loader12.add_constructor(f"{_TAG}bool", _boolean)
+
+
+def parse_yaml(data: bytes, *, yaml_1_2: bool = False) -> Any:
     try:
         _measure(data)
-        return yaml.load(data, _Loader)
+        return yaml.load(data, _Loader12 if yaml_1_2 else _Loader)
     except yaml.MarkedYAMLError as failure:
         cause = ", ".join(part for part in (failure.context, failure.problem) if part)
         raise SchemaError(f"{_at(failure.problem_mark)}: not valid YAML: {printable(cause)}") from None

@@ -51,14 +51,14 @@ class Page:
         inputs, outputs, state, filters = groups_of(self._place, resource)
         yield from _section("Usage", "\n".join(fenced("yaml", resource_example(self._index, self._token, inputs))))
         if len(self._place) == 1:
-            yield from _section("Stack configuration", self._properties(self._index.config))
-        yield from _section("Inputs", self._properties(inputs))
-        yield from _section("Outputs", self._properties(self._index.exposed(outputs)))
+            yield from _section("Stack configuration", self.properties(self._index.config))
+        yield from _section("Inputs", self.properties(inputs))
+        yield from _section("Outputs", self.properties(self._index.exposed(outputs)))
         methods = [f"- {self._link('functions', token, name)}" for name, token in resource.methods.items()]
         yield from _section("Methods", "\n".join(methods))
         if state.properties:
             yield from _section("Lookup", f"Beside the ID, `get` takes {', '.join(map(code, state.properties))}.")
-        yield from _section("List filters", self._properties(filters))
+        yield from _section("List filters", self.properties(filters))
         yield from _section("Former tokens", "\n".join(f"- {code(token)}" for token in resource.alias_tokens if token))
 
     def _function(self, function: Function) -> Iterator[str]:
@@ -66,13 +66,13 @@ class Page:
         if self._token not in self._index.method_owners:  # YAML programs cannot call methods.
             example = function_example(self._index, self._token, arguments)
             yield from _section("Usage", "\n".join(fenced("yaml", example)))
-        yield from _section("Arguments", self._properties(arguments))
+        yield from _section("Arguments", self.properties(arguments))
         returned = self._index.returned(function)
         single = f"Returns {self._site.type_name(self._path, returned)}." if returned else ""
-        yield from _section("Result", single or self._properties(results))
+        yield from _section("Result", single or self.properties(results))
 
     def _type(self, named: NamedType) -> Iterator[str]:
-        yield from _section("Properties", self._properties(groups_of(self._place, named)[0]))
+        yield from _section("Properties", self.properties(groups_of(self._place, named)[0]))
         values = [
             self._item(
                 _value(it.value) + (f" ({escape(it.name)})" if it.name else ""), it.description, it.deprecation_message
@@ -83,7 +83,7 @@ class Page:
         users = self._site.users.get(self._token, {})
         yield from _section("Used by", "\n".join(f"- {self._link(str(user[0]), str(user[-1]))}" for user in users))
 
-    def _properties(self, group: Group) -> str:
+    def properties(self, group: Group) -> str:
         required = set(group.required)
         return "\n\n".join(
             self._item(self._signature(group, name, spec, name in required), spec.description, spec.deprecation_message)

@@ -4,10 +4,11 @@ from purvey_schema.compare.changes import Change
 from purvey_schema.compare.members import member_changes
 from purvey_schema.compare.package import package_changes
 from purvey_schema.compare.properties import Versions
+from purvey_schema.compare.rules import not_compared
 from purvey_schema.index import Index
 from purvey_schema.model import Package
 
-__all__ = ["Change", "compare"]
+__all__ = ["Change", "compare", "not_compared"]
 
 
 def compare(old: Package, new: Package) -> list[Change]:

@@ -73,6 +73,6 @@ def _options(blocks: dict[str, Any] | None) -> dict[tuple[str, str], Any]:
     return {
         (language, option): value
         for language, block in (blocks or {}).items()
-        if isinstance(block, dict)
+        if isinstance(block, dict) and language != "purvey"
         for option, value in block.items()
     }

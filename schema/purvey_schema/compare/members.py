@@ -4,7 +4,9 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from purvey_schema.compare.changes import Change, harmless_edits, language_changes, transition
-from purvey_schema.compare.properties import Versions, group_changes, shape_changes
+from purvey_schema.compare.properties import Versions, group_changes, paired, shape_changes
+from purvey_schema.compare.rules import resource_changes, rules_at
+from purvey_schema.compare.stored import stored_changes
 from purvey_schema.findings import Place, quoted
 from purvey_schema.index import Direction, Index, groups_of, member_name
 from purvey_schema.model import Function, NamedType, Resource
@@ -84,6 +86,13 @@ def _properties(versions: Versions, was_at: Place, old: Resource, now_at: Place,
         if before.role == "filter" and old.list_inputs is None:
             use = set()
         yield from group_changes(versions, versions.old.exposed(before), versions.new.exposed(after), use)
+    was, now = rules_at(versions.old.package, was_at), rules_at(versions.new.package, now_at)
+    inputs, outputs, *_ = zip(groups_of(was_at, old), groups_of(now_at, new), strict=True)
+    if was.state_version and now.state_version:
+        names = {former: name for groups in (outputs, inputs) for name, former in paired(versions, *groups).items()}
+        yield from resource_changes(now_at, was, now, names)
+    if now.state_version == (was.state_version or 1):
+        yield from stored_changes(versions, now_at, *outputs)
 
 
 def _function(versions: Versions, place: Place, token: str, old: Function, new: Function) -> Iterator[Change]:

@@ -1,12 +1,17 @@
-"""Finds the descriptions for the schema, in docstrings and in `Field(description=...)`."""
+"""Finds the schema's descriptions in docstrings and in `Field(description=...)`, and adds the rules for users."""
 
 import inspect
+import json
 import re
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from purvey._definitions.field_rules import name_limit
+from purvey._definitions.model import CustomResource
 from purvey._definitions.router import given_description
-from purvey._types.markers import Env
+from purvey._schema.rules import ELEMENT, KEY, LIMITS, id_form
+from purvey._types.markers import AutoName, Env
 from purvey._types.shapes import Field
 from purvey._types.source import attribute_docstring
 
@@ -47,6 +52,42 @@ def of_field(field: Field) -> str | None:
     if env := field.shape.marker(Env):
         names = " or ".join(f"`{name}`" for name in env.names)
         return f"{text or ''}\n\nWhen omitted, it is read from the environment variable {names}.".strip()
+    return text
+
+
+def of_input(field: Field, rules: Mapping[str, Any], *, named: bool) -> str:
+    """A field's description, followed by its rules. `named` says that `AutoName` has an effect here."""
+    sentences = list(_constraints(rules.get("constraints", {})))
+    if "renamed" in rules and isinstance(rules.get("default"), str | int | float):  # The property itself has none.
+        sentences.append(f"It defaults to {_code(json.dumps(rules['default'], ensure_ascii=False))}.")
+    if named and (marker := field.shape.marker(AutoName)):
+        limits = [f"at most {limit} characters"] if (limit := name_limit(field)) else []
+        limits += [f"only the characters {_code(marker.charset)}"] if marker.charset else []
+        sentences.append(
+            f"When omitted, it is made from the resource's name and {marker.random_length} random characters"
+            f"{', with ' if limits else ''}{' and '.join(limits)}."
+        )
+    return f"{of_field(field) or ''}\n\n{' '.join(sentences)}".strip()
+
+
+def _constraints(constraints: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    for level, found in constraints.items():
+        subject = "Each key" if level.endswith(KEY) else "Each element" if level else "It"
+        subject += " of each element" * max(level.count(ELEMENT) - level.endswith(ELEMENT), 0)
+        shown = {name: _code(value) if isinstance(value, str) else value for name, value in found.items()}
+        if demands := [words.format(shown[name]) for name, words in LIMITS.items() if name in shown]:
+            yield f"{subject} must {' and '.join(demands)}."
+
+
+def _code(text: str) -> str:
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def of_resource(resource: CustomResource) -> str | None:
+    text, form = of_class(resource.cls), id_form(resource)
+    if form and "read" in resource.handlers:
+        return f"{text or ''}\n\nTo import one, give an ID of the form {_code(form)}.".strip()
     return text
 
 

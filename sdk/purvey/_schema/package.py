@@ -6,8 +6,8 @@ from typing import Any
 
 from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Package, Returns
 from purvey._definitions.router import given_description
-from purvey._schema import docstrings
-from purvey._schema.types import Json, TypeWriter, compact, is_secret, required
+from purvey._schema import docstrings, rules
+from purvey._schema.types import RULES, Json, TypeWriter, compact, is_secret, required
 from purvey._types.markers import Role
 from purvey._types.shapes import Record
 
@@ -41,11 +41,18 @@ def write_schema(package: Package) -> Json:
         name: {"respectSchemaVersion": True, **_LANGUAGES.get(name, {}), **metadata.language.get(name, {})}
         for name in sorted({*_LANGUAGES, *metadata.language})
     }
+    language["purvey"] = {"format": 1, **_take_rules(sections)}
     head = {"name": metadata.name, "version": metadata.version, **metadata.fields}
     if made := metadata.parameterization:
         base = {"name": made.base.name, "version": made.base.version}
         head["parameterization"] = {"baseProvider": base, "parameter": base64.b64encode(made.value).decode()}
     return compact(head | {"dependencies": writer.dependencies(), "language": language} | sections)
+
+
+def _take_rules(written: Json) -> Json:
+    """Takes the rules out of a part of the schema, and returns them under the same keys."""
+    found = {key: _take_rules(item) for key, item in written.items() if type(item) is dict and key != RULES}
+    return {**written.pop(RULES, {}), **compact(found)}
 
 
 def _sorted(members: Json) -> Json:
@@ -95,10 +102,13 @@ def _resource(resource: CustomResource, writer: TypeWriter) -> Json:
     for field in state:
         twin = resource.inputs.type.twin(field)
         if twin and is_secret(twin.shape):
-            outputs["properties"][field.wire]["secret"] = True
+            for name in field.names:
+                outputs["properties"][name]["secret"] = True
     written = _declared(resource, writer.fields(resource.inputs.type.fields, Role.INPUT), outputs)
-    for field in filter(None, resource.id_inputs):
-        written["inputProperties"][field.wire]["willReplaceOnChanges"] = True
+    written |= compact({"description": docstrings.of_resource(resource)})
+    written[RULES] = rules.of_resource(resource) | rules.of_record(resource.outputs.type)
+    for name in (name for field in resource.id_inputs if field for name in field.names):
+        written["inputProperties"][name]["willReplaceOnChanges"] = True
     for key, extra in (("stateInputs", resource.lookup), ("listInputs", resource.filters)):
         if extra:
             written[key] = {"type": "object"} | compact(writer.fields(extra.type.fields, Role.METHOD_ARGUMENT))

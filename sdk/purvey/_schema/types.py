@@ -9,9 +9,9 @@ from copy import deepcopy
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
-from purvey._codec.defaults import static_default
+from purvey._codec.dump import static_default
 from purvey._definitions.tokens import NamedType, TypeTokens, is_constant
-from purvey._schema import docstrings
+from purvey._schema import docstrings, rules
 from purvey._types.markers import AutoName, Env, Private, Published, Replace, ReplaceOnChanges, Role
 from purvey._types.names import upper_first
 from purvey._types.sdks import Dependency
@@ -36,6 +36,8 @@ Json: TypeAlias = dict[str, Any]
 
 _INT32 = range(-(2**31), 2**31)
 _OUTPUTS = (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT)
+RULES = "__rules"
+"""The key under which a member or a property holds its rules, until they move to `language.purvey`."""
 
 
 def compact(entries: Json) -> Json:
@@ -64,7 +66,14 @@ class TypeWriter:
         return [json.loads(entry) for entry in sorted(dependency.entry for dependency in fullest.values())]
 
     def properties(self, fields: Iterable[Field], role: Role) -> Json:
-        return {field.wire: self._property(field, role) for field in fields if not field.shape.marker(Private)}
+        written = {}
+        for field in (field for field in fields if not field.shape.marker(Private)):
+            written[field.wire] = self._property(field, role)
+            for name in field.names[:-1]:
+                unshared = ("description", "language", RULES)
+                former = {key: deepcopy(item) for key, item in written[field.wire].items() if key not in unshared}
+                written[name] = former | {"deprecationMessage": f"Use `{field.wire}` instead."}
+        return written
 
     def fields(self, fields: Iterable[Field], role: Role) -> Json:
         fields = [f for f in fields if (role in _OUTPUTS or not f.member.derived) and not f.shape.marker(Private)]
@@ -73,7 +82,13 @@ class TypeWriter:
     def _property(self, field: Field, role: Role) -> Json:
         shape = field.shape
         written = self.reference(shape, role)
-        if is_constant(shape) and isinstance(shape, Choice) and len(shape.options) == 1 and not shape.nullable:
+        settable = role not in _OUTPUTS and not field.member.derived
+        found = rules.of_field(field, settable=settable)
+        if field.names[1:]:
+            # Either name will do, so the schema requires neither. It has no default or constant either, since an SDK
+            # would send that under one name while the program gives the other.
+            found |= compact({"required": settable and _is_required(field, role)})
+        elif is_constant(shape) and isinstance(shape, Choice) and len(shape.options) == 1 and not shape.nullable:
             written |= _fixed("const", next(iter(shape.options)), shape)
         elif role not in _OUTPUTS and not shape.secret and not shape.marker(Env):
             written |= _fixed("default", static_default(field), shape)
@@ -81,7 +96,8 @@ class TypeWriter:
         published = [marker for marker in shape.markers if isinstance(marker, Published)]
         return written | compact(
             {
-                "description": docstrings.of_field(field),
+                RULES: found,
+                "description": docstrings.of_input(field, found, named=role is Role.INPUT),
                 "deprecationMessage": field.member.deprecation,
                 "secret": is_secret(shape),
                 "willReplaceOnChanges": (replace is not None and replace.when is None)
@@ -159,7 +175,7 @@ class TypeWriter:
         if isinstance(shape, Choice):
             return _enum(shape, named.member_names)
         head = compact({"description": docstrings.of_class(shape.type.cls), "type": "object"})
-        written = head | self.fields(shape.type.fields, role)
+        written = head | self.fields(shape.type.fields, role) | compact({RULES: rules.of_record(shape.type)})
         if role not in _OUTPUTS and named.roles.intersection(_OUTPUTS):
             derived = (field for field in shape.type.fields if field.member.derived)
             written["properties"] |= self.properties(derived, Role.OUTPUT)
@@ -181,9 +197,13 @@ def _main_role(named: NamedType) -> Role:
 
 def required(fields: Iterable[Field], role: Role) -> list[str]:
     if role in _OUTPUTS:
-        return [field.wire for field in fields if not (field.shape.nullable or field.member.omittable)]
+        return [name for f in fields if not (f.shape.nullable or f.member.omittable) for name in f.names]
+    return [field.wire for field in fields if _is_required(field, role) and not field.names[1:]]
+
+
+def _is_required(field: Field, role: Role) -> bool:
     filled = Env if role is Role.CONFIG else AutoName if role is Role.INPUT else None
-    return [field.wire for field in fields if field.required and not (filled and field.shape.marker(filled))]
+    return field.required and not (filled and field.shape.marker(filled))
 
 
 def is_secret(shape: Shape) -> bool:

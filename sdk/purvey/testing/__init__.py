@@ -21,14 +21,16 @@ if _TYPE_CHECKING:
     from purvey.testing._explore import explore
     from purvey.testing._harness import Harness
     from purvey.testing._lifecycle import check_lifecycle
-    from purvey.testing._results import Log, OperationFailed, Reply, Step
+    from purvey.testing._results import Invoke, Log, OperationFailed, Reply, Step
     from purvey.testing._run import Run
     from purvey.testing._schema import check_schema
     from purvey.testing._stack import Stack
-    from purvey.testing._values import UNKNOWN, secret
+    from purvey.testing._upgrade import check_upgrade
+    from purvey.testing._values import UNKNOWN, output, secret
 else:
     _HOMES = {
         "Harness": "_harness",
+        "Invoke": "_results",
         "Log": "_results",
         "OperationFailed": "_results",
         "Reply": "_results",
@@ -38,7 +40,9 @@ else:
         "UNKNOWN": "_values",
         "check_lifecycle": "_lifecycle",
         "check_schema": "_schema",
+        "check_upgrade": "_upgrade",
         "explore": "_explore",
+        "output": "_values",
         "secret": "_values",
     }
 
@@ -52,6 +56,7 @@ else:
 __all__ = [
     "UNKNOWN",
     "Harness",
+    "Invoke",
     "Log",
     "OperationFailed",
     "Reply",
@@ -60,6 +65,8 @@ __all__ = [
     "Step",
     "check_lifecycle",
     "check_schema",
+    "check_upgrade",
     "explore",
+    "output",
     "secret",
 ]

@@ -7,8 +7,8 @@ import grpc
 from pulumi.runtime.proto import callback_pb2, callback_pb2_grpc, resource_pb2
 
 from purvey._values import wire
-from purvey._values.model import NO_PROXY, OutputValue, SecretValue, Value, secret
-from purvey._values.walk import dependencies
+from purvey._values.model import NO_PROXY, OutputValue
+from purvey._values.walk import dependencies, lowered
 from purvey.testing._plugin import struct
 from purvey.testing._results import OperationFailed
 
@@ -64,6 +64,18 @@ def error_hook(callback: Any) -> Callable[..., bool]:
     return call
 
 
+def state_migration(callback: Any) -> Callable[[str, str], tuple[str | None, dict[str, str]]]:
+    def call(urn: str, state: str) -> tuple[str | None, dict[str, str]]:
+        sent = resource_pb2.StateMigrationRequest(urn=urn, old_state=state.encode())
+        try:
+            reply = _invoke(callback, sent, resource_pb2.StateMigrationResponse)
+        except OperationFailed as failure:
+            raise OperationFailed(f"a state migration of {urn} failed: {failure}") from None
+        return reply.new_state.decode() or None, dict(reply.successors)
+
+    return call
+
+
 def transform(request: Any, callbacks: Sequence[Any]) -> None:
     """Passes a registration through each callback in turn, and writes the result back into it."""
     if not callbacks:
@@ -89,7 +101,7 @@ def transform(request: Any, callbacks: Sequence[Any]) -> None:
     _copy(options, request, _OPTIONS)
     request.deleteBeforeReplaceDefined = options.HasField("delete_before_replace")
     values = wire.decode(properties)
-    request.object.CopyFrom(struct(values if request.remote else {k: _lowered(v) for k, v in values.items()}))
+    request.object.CopyFrom(struct(values if request.remote else {k: lowered(v) for k, v in values.items()}))
 
 
 def _copy(source: Any, target: Any, names: dict[str, str]) -> None:
@@ -98,14 +110,3 @@ def _copy(source: Any, target: Any, names: dict[str, str]) -> None:
     for name in names.values():
         target.ClearField(name)
     target.MergeFrom(copied)
-
-
-def _lowered(value: Value) -> Value:
-    """Replaces each output value with the value inside. Only a remote component is sent output values."""
-    if type(value) is OutputValue:
-        return _lowered(value.value)
-    if type(value) is SecretValue:
-        return secret(_lowered(value.value))
-    if type(value) is dict:
-        return {key: _lowered(item) for key, item in value.items()}
-    return [_lowered(item) for item in value] if type(value) is list else value

@@ -8,9 +8,11 @@ from typing import NoReturn
 
 from purvey._codec.compare import Comparer
 from purvey._codec.dump import Dumper
+from purvey._codec.matching import Place
 from purvey._codec.private import joined
-from purvey._codec.projection import keep_unreadable, project, project_fields, with_record_only
+from purvey._codec.reconcile import Reconciler
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry_fields
+from purvey._codec.twins import project, project_fields
 from purvey._codec.validate import Validator
 from purvey._definitions.model import CustomResource
 from purvey._operations.stored import PRIVATE
@@ -18,7 +20,7 @@ from purvey._types.names import suggestion
 from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import Path
-from purvey._values.walk import child, entries, equal, has_unknown
+from purvey._values.walk import entries, has_unknown
 from purvey.testing._differences import Difference, at, between, broken, table
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._leaks import Leaks
@@ -31,14 +33,20 @@ CHECKS = ("validators", "preview", "update", "second-up", "refresh", "import", "
 READS = ("refresh", "import")
 """The steps that read the resource instead of giving it inputs."""
 
-_RESPELT = "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it."
+_RESPELT = (
+    "Check that create and update send this input, and that read returns what the server has.\n"
+    "Only if the server itself fills the input in, mark it Computed(). If it respells the input, use Compare(...)."
+)
 _UNFORESEEN = (
-    "Where the server respells an input, mark it Compare(...), or drop it in a preview handler.\n"
-    "Where an update resets a Computed input that was omitted, send the stored value too "
-    "(in a RestResource, set update_sends = 'everything')."
+    "Check that create and update send this input as it is, and return what the server has.\n"
+    "Where an update resets a Computed input that was omitted, send the stored value too.\n"
+    "Only if the server itself respells an input, mark it Compare(...), or drop it in a preview handler."
+)
+_UNREAD = (
+    "Check that create and update send this value, and that read returns every field that the server shows.\n"
+    "Only if the server never shows the value, mark it Unreadable()."
 )
 _UNSETTLED = "Imported and refreshed values are validated again, so a second pass must leave them unchanged."
-_UNWRITTEN = "Send the new value, also when it is None or empty, or mark an input that cannot change with Replace()."
 
 __tracebackhide__ = True
 
@@ -134,8 +142,6 @@ class Life:
             self._validators(plan.entry)
         done = self._deploy("up", goal)
         self._no_leaks()
-        if old and done.action == "update" and "update" not in self.skipped:
-            self._took_effect(old, done)
         if "preview" not in self.skipped:
             self._as_previewed(plan, done)
         if "second-up" not in self.skipped:
@@ -143,7 +149,7 @@ class Life:
             self._no_plan("second-up", "a second up with the same inputs", done.entry, again)
         replaced = old if done.action == "replace" else None
         if "refresh" not in self.skipped:
-            self._refresh(done, replaced)
+            self._refresh(done)
         if "import" not in self.skipped:
             self._import(done.entry)
         if "inputs" in self._checks and "inputs" not in self.skipped:
@@ -232,31 +238,26 @@ class Life:
 
     def _same_state(self, check: str, made: Entry, read: Entry) -> None:
         shape = self.resource.outputs
-        outputs = with_record_only(shape, read.outputs, self.resource.inputs, made.inputs)
-        found = between(shape, made.outputs, keep_unreadable(shape, outputs, made.outputs))
+        place = Place.top(shape, read.outputs, made.outputs, self.resource.inputs, made.inputs, made.inputs)
+        found = between(shape, made.outputs, entries(Reconciler().state(place)))
         found = [difference for difference in found if difference.path[0] not in self._volatile]
         found += [Difference(("id",), made.id, read.id)] if made.id != read.id else []
         if found:
             lost = any(difference.second is None for difference in found)
-            hint = "Mark what cannot be read back as Unreadable()." * lost
-            self._fail(check, "read gives a different state", table(found, "after up", "read"), hint)
+            self._fail(check, "read gives a different state", table(found, "after up", "read"), _UNREAD * lost)
 
-    def _read(self, check: str, made: Entry, hint: str = "") -> Entry:
+    def _read(self, check: str, made: Entry) -> Entry:
         """Reads the resource as an import does if `check` is "import", and otherwise as a refresh does."""
         importing = check == "import"
         with self._checking(check):
             found = self._plugin.read(Entry(made.urn, id=made.id) if importing else made, importing=importing)
         if found is None:
-            self._fail(
-                check, f"read finds nothing under the ID {made.id!r}" + " when it is given no state" * importing, hint
-            )
+            self._fail(check, f"read finds nothing under the ID {made.id!r}" + " when it is given no state" * importing)
         self._note(found, imported=importing)
         return found
 
-    def _refresh(self, done: Event, replaced: Entry | None) -> None:
-        clash = replaced and replaced.id == done.entry.id and not done.delete_first
-        hint = "The old one had the same ID, so deleting it removed the new one. Set delete_before_replace=True."
-        fresh = self._read("refresh", done.entry, hint * bool(clash))
+    def _refresh(self, done: Event) -> None:
+        fresh = self._read("refresh", done.entry)
         self._same_state("refresh", done.entry, fresh)
         with self._checking("refresh"):
             plan = self._plugin.diff(fresh, done.entry)
@@ -280,17 +281,6 @@ class Life:
             for change in changes
             if not (change.first or change.quiet or unread(change.path) or change.path[0] in self._volatile)
         ]
-
-    def _took_effect(self, old: Entry, done: Event) -> None:
-        """Fails if an update changed an input, but the state still has exactly the old value.
-
-        Any new value passes, even one that differs from the input, since a server may normalize what it is sent.
-        """
-        before, after = self._implied(old)[0], self._implied(done.entry)[0]
-        changed = {paths.parse(path)[0] for path in done.changes}
-        idle = {key for key in changed if equal(child(before, key), child(after, key))}
-        if idle and (found := [lack for lack in self._lacking(done.entry, done.entry) if lack.path[0] in idle]):
-            self._fail("update", "update left a changed input as it was", table(found, "asked", "state"), _UNWRITTEN)
 
     def _as_asked(self, made: Entry) -> None:
         state = self._read("inputs", made) if "read" in self.resource.handlers else made

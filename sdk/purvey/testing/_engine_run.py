@@ -1,20 +1,28 @@
 """Imitates one run of the engine against the harness's stack, with the calls that the engine would make."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from purvey._values import paths
+from purvey._codec.renames import moved
+from purvey._operations.read import EXISTS
+from purvey._values import paths, urns
 from purvey._values.model import Properties, SecretValue, Value, secret
-from purvey._values.walk import child, entries
+from purvey._values.walk import child, entries, equal, has_unknown
 from purvey.testing._hooks import Hooks
 from purvey.testing._ledger import Entry, Event, Ledger, in_order
 from purvey.testing._plugin import LeftIncomplete, Plugin
 from purvey.testing._results import Action, OperationFailed
+from purvey.testing._state_migrations import migrate
 from purvey.testing._stubs import Stubs
+from purvey.testing._values import unmarked
 
 
 class EngineRun:
+    has_real_outputs = False
+    """Whether an output that a recorded resource of another package lacks is null, and not one that a stub left out."""
+
     def __init__(
         self, plugin: Plugin, stubs: Stubs, ledger: Ledger, *, preview: bool = False, origin: str = "", owner: str = ""
     ) -> None:
@@ -23,6 +31,7 @@ class EngineRun:
         `origin` is the URN of the resource that an `up` is for. `owner` names what declares this run's resources when
         there is no origin, such as a method.
         """
+        plugin.instance.begin_run()
         self.plugin = plugin
         self.stubs = stubs
         self.ledger = ledger
@@ -32,8 +41,13 @@ class EngineRun:
         self.hooks = Hooks(ledger, plugin.journal, self._owner, preview=preview, declares_all=bool(origin))
         self.events: dict[str, Event] = {}
         """What happened to each resource in this run, by URN."""
+        self.formers: dict[str, str] = {}
+        """The old URN of each resource that was found through an alias, by its new URN."""
+        self.successors: dict[str, str] = {}
+        """The new URN of each resource that a state migration has moved, by its old URN."""
         self._lock = threading.Lock()
         self._claimed: set[str] = set()
+        self._doomed: set[str] = set()
         self._unfinished: dict[str, Entry | None] = {}
         """The components whose `after` hooks wait for their outputs, each with its old entry."""
 
@@ -45,7 +59,7 @@ class EngineRun:
 
     def record(self, event: Event) -> Entry:
         entry = event.entry
-        hidden = {key for key, value in entry.inputs.items() if type(value) is SecretValue}
+        hidden = {key for key, value in entry.inputs.items() if entry.custom and type(value) is SecretValue}
         hidden.update(entry.options.get("additional_secret_outputs", ()))
         entry = replace(entry, outputs={k: secret(v) if k in hidden else v for k, v in entry.outputs.items()})
         with self._lock:
@@ -54,12 +68,35 @@ class EngineRun:
             (self.ledger.planned if self.preview else self.ledger.entries)[entry.urn] = entry
         return entry
 
+    def inherited_aliases(self, goal: Entry) -> list[str]:
+        """The old URNs that a resource and its aliases have below the old URN of its parent.
+
+        If the child's name starts with the parent's name, that part is renamed too. So when the parent `web` was called
+        `site`, its child `web-bucket` was called `site-bucket`.
+        """
+        if (former := self.formers.get(goal.parent)) is None:
+            return []
+        now, was = urns.parse(goal.parent).name, urns.parse(former).name
+        return [
+            self.ledger.urn(it.type, was + it.name[len(now) :] if it.name.startswith(now) else it.name, former)
+            for it in map(urns.parse, (goal.urn, *goal.aliases))
+        ]
+
+    def recorded_as(self, goal: Entry) -> str:
+        aliases = (self.successors.get(urn, urn) for urn in (*goal.aliases, *self.inherited_aliases(goal)))
+        return next((urn for urn in (goal.urn, *aliases) if urn in self.ledger.entries), goal.urn)
+
     def _claim(self, goal: Entry) -> Entry | None:
         """Reserves the goal's URN for this run, and returns the resource's entry from an earlier run, or None.
 
         An entry that is found through an alias gets the goal's URN.
         """
         with self._lock:
+            if goal.urn in self.successors or goal.urn in self.formers.values():
+                raise OperationFailed(
+                    f"an alias or a state migration has given the URN of {goal.type} {goal.name!r} to another "
+                    "resource in this run; choose another name, or reuse this one in a later release"
+                )
             if goal.urn in self._claimed:
                 raise OperationFailed(
                     f"two resources of type {goal.type} are named {goal.name!r}, which is a duplicate URN; "
@@ -71,7 +108,17 @@ class EngineRun:
                     "resource's parents but not their names, so start each child's name with its component's name: "
                     'f"{self.context.name}-..."'
                 )
-            former = next((urn for urn in (goal.urn, *goal.aliases) if urn in self.ledger.entries), goal.urn)
+            if (former := self.recorded_as(goal)) in self._claimed:
+                raise OperationFailed(
+                    f"{goal.type} {goal.name!r} has an alias for {former}, which another resource has taken in this "
+                    "run; keep the alias on one resource only"
+                )
+            if goal.migrations and former in self.ledger.entries:
+                if self.preview:
+                    self.ledger = replace(self.ledger, entries=dict(self.ledger.entries))
+                self.successors |= migrate(self.ledger, goal, former, self._claimed)
+                former = self.recorded_as(goal)
+            self.formers |= {goal.urn: former} if former != goal.urn else {}
             self._claimed |= {goal.urn, former}
             old = self.ledger.entries.get(former)
             if old and former != goal.urn and not self.preview:
@@ -89,12 +136,15 @@ class EngineRun:
                 self.ledger.entries |= {goal.urn: old} if old else {}
         if old is None or old.external:
             return self._create(Event("create", driver.check(goal, {})))
+        given = goal
         for pattern in goal.options.get("ignore_changes", ()):
             goal = replace(goal, inputs=entries(_kept(goal.inputs, old.inputs, paths.parse(pattern))))
         plan = driver.diff(old, replace(driver.check(goal, old.inputs), temporary=old.temporary))
-        patterns = [paths.parse(pattern) for pattern in goal.options.get("replace_on_changes", ())]
+        patterns = [paths.parse(pattern) for pattern in goal.options.get("replace_on_changes", ()) if goal.custom]
         if forced := [path for path in plan.changes if paths.any_covers(patterns, paths.parse(path))]:
             plan = replace(plan, action="replace", changes={**plan.changes, **dict.fromkeys(forced, True)})
+        if self.forcing_option(old, goal):
+            plan = replace(plan, action="replace")
         if plan.action == "same":
             return self.record(replace(plan, entry=replace(plan.entry, id=old.id, outputs=old.outputs)))
         if plan.action == "update":
@@ -103,7 +153,7 @@ class EngineRun:
             raise OperationFailed(f"{goal.type} {goal.name!r} cannot be replaced, because it is protected")
         delete_first = goal.options.get("delete_before_replace", plan.delete_first)
         # With no old inputs to copy from, automatic names are made afresh.
-        plan = replace(plan, entry=driver.check(goal, {}), delete_first=delete_first)
+        plan = replace(plan, entry=driver.check(given, {}), delete_first=delete_first)
         if delete_first:
             self._remove(old)
             self._forget(old)
@@ -114,6 +164,15 @@ class EngineRun:
         finally:
             if not (delete_first or self.preview) and old.urn in self.events:
                 self.ledger.replaced.append(old)
+
+    def forcing_option(self, old: Entry, goal: Entry) -> str | None:
+        """The option that replaces a resource whatever its inputs are, if there is one."""
+        if has_unknown(goal.trigger) or (
+            None not in (old.trigger, goal.trigger) and not equal(old.trigger, goal.trigger)
+        ):
+            return "replacement_trigger"
+        others = (self.events[urn] for urn in goal.replace_with if urn in self.events)
+        return "replace_with" if any(event.action == "replace" for event in others) else None
 
     def _create(self, plan: Event) -> Entry:
         new = replace(plan.entry, temporary=True)
@@ -127,7 +186,10 @@ class EngineRun:
                 partial = self.record(replace(plan, entry=replace(new, id=failure.id, outputs=failure.outputs)))
                 raise
             except OperationFailed:
-                self.ledger.create_failed |= not (self.preview or partial)
+                # After a plain error the engine records nothing, even if an earlier attempt gave an ID.
+                self.ledger.create_failed |= not self.preview
+                if partial:
+                    self._forget(partial)
                 raise
 
         return self._write(plan, None, attempt)
@@ -138,6 +200,10 @@ class EngineRun:
                 return self._driver(old).update(old, plan.entry, self.preview)
             except LeftIncomplete as failure:
                 self.record(replace(plan, entry=replace(old, outputs=failure.outputs)))
+                raise
+            except OperationFailed:
+                if old.urn in self.events:  # The engine forgets what an earlier attempt left.
+                    self.record(replace(plan, entry=old))
                 raise
 
         return self._write(plan, old, attempt)
@@ -160,6 +226,12 @@ class EngineRun:
             old = self._unfinished.pop(urn)
             self.hooks.run("after_update" if old else "after_create", old, made)
 
+    def keep_below(self, urn: str) -> None:
+        """Leaves the recorded children of a stubbed component as they are, since nothing here declares them."""
+        with self._lock:
+            if recorded := self.ledger.entries.get(urn) or self.ledger.entries.get(self.formers.get(urn, "")):
+                self._claimed |= {entry.urn for entry in self.ledger.family(recorded.urn)}
+
     def adopt(self, goal: Entry) -> Entry:
         """Imports a resource or, if it is external, looks it up."""
         old = self._claim(goal)
@@ -178,7 +250,9 @@ class EngineRun:
         return self.plugin.invoke(token, arguments, self.preview)
 
     def exists(self, goal: Entry) -> bool:
-        return self._driver(goal).read(replace(goal, outputs=goal.inputs)) is not None
+        driver = self._driver(goal)
+        asked = replace(goal, urn=self.ledger.urn(goal.type, f"{EXISTS}1"))
+        return driver.read(asked if driver is self.plugin else replace(goal, outputs=goal.inputs)) is not None
 
     def refresh(self, old: Entry) -> None:
         driver = self._driver(old)
@@ -193,6 +267,7 @@ class EngineRun:
 
     def delete(self, doomed: Iterable[Entry]) -> None:
         ordered = in_order(doomed)[::-1]
+        self._doomed |= {entry.urn for entry in ordered}
         # The CLI runs a preview first, so one protected resource stops it before anything is deleted.
         for entry in ordered:
             if entry.options.get("protect"):
@@ -205,7 +280,31 @@ class EngineRun:
     def _remove(self, entry: Entry) -> None:
         self.hooks.run("before_delete", entry, None)
         if not (self.preview or entry.external or entry.options.get("retain_on_delete")):
-            self.hooks.retrying("delete", entry, None, lambda: self._driver(entry).delete(entry))
+            with self._namesakes_declared(entry):
+                self.hooks.retrying("delete", entry, None, lambda: self._driver(entry).delete(entry))
+
+    @contextmanager
+    def _namesakes_declared(self, doomed: Entry) -> Iterator[None]:
+        """Shows the provider the other resources that have the ID of `doomed`, as a run of the whole program would."""
+        others = list(self.ledger.entries.values()) if self._driver(doomed) is self.plugin else []
+        namesakes = [
+            entry
+            for entry in others
+            if entry.id == doomed.id and entry is not doomed and entry.type == doomed.type
+            if not (entry.external or entry.urn in self._doomed or entry.urn in self._claimed)
+        ]
+
+        def check(entry: Entry) -> Entry:
+            shape = self.plugin.package.resource(entry.type).inputs
+            return self.plugin.check(replace(entry, inputs=moved(shape, unmarked(entry.inputs))), entry.inputs)
+
+        for entry in namesakes:
+            self.plugin.diff(entry, check(entry))
+        try:
+            yield
+        finally:
+            for entry in namesakes:  # A Check ends the hold, since this run may yet delete the resource.
+                check(entry)
 
     def _forget(self, entry: Entry) -> None:
         self.events[entry.urn] = Event("delete", entry)
@@ -216,8 +315,7 @@ class EngineRun:
 
     def finish(self) -> None:
         """Deletes what has been replaced, and the children that a component no longer declares."""
-        top = self.events.get(self.origin)
-        origins = {self.origin, *(top.entry.aliases if top else ())} - {""}
+        origins = {self.origin, self.formers.get(self.origin, "")} - {""}
         recorded = self.ledger.entries.values()
         self.delete([entry for entry in recorded if entry.origin in origins and entry.urn not in self._claimed])
         while self.ledger.replaced and not self.preview:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -44,6 +45,7 @@ def explore(
     volatile: Collection[str] = (),
     examples: int = 50,
     seed: int = 0,
+    reset: Callable[[], object] | None = None,
 ) -> dict[str, str]:
     """Makes up sequences of inputs for a custom resource, and runs the checks of `check_lifecycle` on each.
 
@@ -79,6 +81,8 @@ def explore(
             sequences.
         seed: The random seed. The same seed gives the same sequences as long as your code and the version of Hypothesis
             stay the same. Try other seeds now and then.
+        reset: A function that puts the world back as it was, for a test server that keeps something of a deleted
+            object, such as its name. It runs before each sequence and after the last, and takes no arguments.
     """
     if importlib.util.find_spec("hypothesis") is None:
         raise ImportError("explore needs Hypothesis; install it with `pip install hypothesis`")
@@ -87,16 +91,22 @@ def explore(
 
     if type(examples) is not int or examples < 1:
         raise ValueError(f"examples must be a whole number of at least 1, not {examples!r}")
+    if reset is not None and (not callable(reset) or inspect.iscoroutinefunction(reset)):
+        raise TypeError(
+            f"reset must be an ordinary function with no arguments, as in reset=server.clear, not {reset!r}"
+        )
     sandbox = Sandbox(provider, config, clients or {}, {}, Ledger(), parameters)
     new_life = functools.partial(Life, sandbox, resource, skip, volatile, (*CHECKS, "inputs"))
     try:
         blank = new_life()
         inputs = Inputs(blank.resource.inputs, values or {})
-        trials = _Trials(sandbox, resource, new_life)
+        trials = _Trials(sandbox, resource, new_life, reset)
         strategy = sequences(blank.resource, inputs, [read for read in READS if read not in blank.skipped])
         failures = filter(None, map(trials.run, generate(strategy, trials.deployable, examples, seed)))
         if failure := next(failures, None):
             failure = trials.shrink(failure, {path.rpartition(".")[2] for path in values or ()})
+        if reset:
+            reset()
     finally:
         sandbox.close()
 
@@ -133,7 +143,10 @@ class _Failure(NamedTuple):
 class _Trials:
     """Runs sequences in one shared sandbox. Each sequence leaves the sandbox empty."""
 
-    def __init__(self, sandbox: Sandbox, resource: type | str, new_life: Callable[[], Life]) -> None:
+    def __init__(
+        self, sandbox: Sandbox, resource: type | str, new_life: Callable[[], Life], reset: Callable[[], object] | None
+    ) -> None:
+        self._reset = reset
         self._sandbox = sandbox
         self._resource = resource
         self._new_life = new_life
@@ -168,6 +181,8 @@ class _Trials:
         if not steps or key in self._tried:
             return None
         self._tried.add(key)
+        if self._reset:
+            self._reset()
         life = self._new_life()
         try:
             life.run(steps)
@@ -179,7 +194,7 @@ class _Trials:
                 raise
             message = str(error).replace(f" of {len(steps)}", f" of {life.reached}", life.reached < len(steps))
             left += [_UNRECORDED] * self._sandbox.ledger.create_failed
-            stuck = bool(left) or life.failed == "gone"
+            stuck = not self._reset and (bool(left) or life.failed == "gone")
             return _Failure(steps[: life.reached], life.failed, "\n".join([message, *left, *[_STOPPED] * stuck]), stuck)
         earlier = life.skipped if self.skipped is None else self.skipped
         self.skipped = {check: reason for check, reason in earlier.items() if check in life.skipped}

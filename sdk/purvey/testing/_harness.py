@@ -15,13 +15,14 @@ from typing_extensions import TypeVar
 from purvey._api.resource import Resource
 from purvey._definitions.model import CustomResource, Function
 from purvey._provider import Provider
+from purvey._types.names import suggestion
 from purvey._types.shapes import ANY
 from purvey._values.model import UNKNOWN, Properties, ResourceValue
-from purvey._values.walk import has_unknown, specials
+from purvey._values.walk import entries, has_unknown, lowered, specials
 from purvey.testing import _saved
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger, in_order
-from purvey.testing._results import OperationFailed, Reply, Step
+from purvey.testing._results import OPTIONS, OperationFailed, Reply, Step
 from purvey.testing._sandbox import Sandbox
 from purvey.testing._steps import reply, top_step
 from purvey.testing._stubs import Stub
@@ -71,10 +72,12 @@ class Harness:
     A request that the provider refuses or fails raises `OperationFailed`. A resource that failed after a checkpoint
     stays in the stack, and the next `up` finishes it.
 
-    Stubs stand in for other packages. A resource of another package returns its inputs as its outputs, together with
-    whatever its stub gives. A function or method of another package must have a stub. A stub is either a dict of
-    outputs, or a function that takes the dict of inputs and returns a dict of outputs. The outputs of a resource may
-    include `id`. A resource's stub is not used in a preview.
+    Stubs stand in for other packages. A stub is a dict of outputs, or a function that returns one. The function takes
+    the dict of inputs by schema name, and the resource's name too if it has a second parameter, as in
+    `lambda inputs, name: {"arn": f"arn:{name}"}`. The outputs may have Python names or schema names, and may include
+    `id`. A resource of another package returns its inputs as its outputs, together with whatever its stub gives, and
+    using any other output is an error. A function or method of another package must have a stub. A resource's stub is
+    not used in a preview.
 
     Args:
         provider: The provider to test.
@@ -83,7 +86,9 @@ class Harness:
         config: An instance of the config class, or a dict with Python names as its keys. `Env` fields read the
             environment as usual.
         clients: A dict from a client's type to the fake that replaces the client. Other clients are made as usual.
-        stubs: A dict from a token to its stub. A key can also be one of the provider's own classes or functions.
+        stubs: A dict from a class, a function or a token to its stub. The class or function may be an SDK's or the
+            provider's own. A token may be long or short, as in `"aws:s3/bucket:Bucket"` or `"aws:s3:Bucket"`.
+        stack: The name of the stack. The default is the name in `saved`, or else `"dev"`.
         stack_config: The values that components read through `pulumi.Config`. The keys are those of
             `pulumi config set`, as in `{"aws:region": "eu-west-1", "password": secret("x")}`.
         saved: A file with the stack to start from, written by `save` or by `pulumi stack export --show-secrets`. The
@@ -98,10 +103,16 @@ class Harness:
         config: object = None,
         clients: Mapping[Any, object] | None = None,
         stubs: Mapping[Any, Stub] | None = None,
+        stack: str | None = None,
         stack_config: Mapping[str, object] | None = None,
         saved: str | os.PathLike[str] | None = None,
     ) -> None:
         self._ledger = Ledger() if saved is None else _saved.read(Path(saved))
+        if self._ledger.entries and stack not in (None, self._ledger.stack):
+            raise ValueError(f"{saved} holds the stack {self._ledger.stack!r}, and not {stack!r}; leave out stack=")
+        self._ledger.stack = stack or self._ledger.stack
+        self._shared: dict[str, set[str]] = {}
+        """By the URN of each component, the shared resources that its last `up` or its methods have declared."""
         self._sandbox = Sandbox(provider, config, clients or {}, stubs or {}, self._ledger, parameters)
         package = self._sandbox.package.metadata.name
         self._stack_config = {f"{package}:{key}": value for key, value in self._sandbox.config.items()} | {
@@ -116,12 +127,13 @@ class Harness:
         *,
         name: str = "test",
         providers: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> Step[S]:
         """Returns the `Step` that `up` would take with the same arguments, and changes nothing.
 
         A dict of inputs may hold `UNKNOWN` at any depth, for a value that the preview does not know yet.
         """
-        return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, preview=True)
+        return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, options or {}, preview=True)
 
     def up(
         self,
@@ -130,6 +142,7 @@ class Harness:
         *,
         name: str = "test",
         providers: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> Step[S]:
         """Creates, updates or replaces a resource so that it has the given inputs, or constructs a component.
 
@@ -144,11 +157,13 @@ class Harness:
         Args:
             resource: The class or token of a custom resource or a component.
             args: The inputs, as an instance of the args model or as a dict with Python names as its keys. A dict may
-                hold `secret(value)` at any depth, but an instance may not.
+                hold `secret(value)` and `output(value)` at any depth, but an instance may not.
             name: The resource's name in the stack.
             providers: For a component only, the name of an explicit provider for each package, as in `{"aws": "east"}`.
+            options: The resource options that `Step.options` lists, as in `{"protect": True}`. Also `depends_on`, which
+                is a list of steps.
         """
-        return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, preview=False)
+        return self._deploy(self._sandbox.goal(resource, name, args), providers or {}, options or {}, preview=False)
 
     def refresh(self, resource: type[Resource[A, S]] | type[pulumi.Resource] | str, *, name: str = "test") -> Step[S]:
         """Reads a resource and all its descendants, and records what it finds, as `pulumi refresh` does.
@@ -166,7 +181,7 @@ class Harness:
         goal = replace(self._sandbox.goal(resource, name), id=id)
         if not goal.custom:
             raise ValueError(f"{_label(resource)} is a component, and only custom resources can be imported")
-        with self._sandbox.run(owner=goal.urn) as run:
+        with self._sandbox.run(origin=goal.urn) as run:
             run.adopt(goal)
         return top_step(run, goal.urn)
 
@@ -175,7 +190,7 @@ class Harness:
         urn = self._recorded(resource, name)
         with self._sandbox.run() as run:
             run.delete(family := self._ledger.family(urn))
-            run.finish()
+            self._finish(run, urn, set())
         for entry in family:
             self._ledger.disown(entry.urn)
         return top_step(run, urn)
@@ -258,7 +273,7 @@ class Harness:
         with self._sandbox.run(preview=preview, owner=f"a method of {on.urn if on else 'the provider'}") as run:
             self._meet(arguments)
             if not found.owner:
-                return reply(run, found, run.invoke(found.token, arguments))
+                return reply(run, found, run.invoke(found.token, entries(lowered(arguments))))
             if on and run.find(on.urn) is None:
                 raise ValueError(
                     f"{on.name!r} is not in the stack; call up first, or pass preview=True after a preview"
@@ -266,13 +281,14 @@ class Harness:
             receiver = to_properties(found.arguments, {"__self__": on}) if on else {"__self__": self._sandbox.provider}
             with self._monitor(run) as monitor:
                 result, _ = monitor.call(found.token, arguments | receiver)
-            run.finish()
-        return reply(run, found, result)
+            caller = on.urn if on else ""
+            self._finish(run, caller, monitor.shared | self._shared.get(caller, set()))
+        return reply(run, found, result, monitor.invokes)
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Writes the stack to a JSON file, with its secrets in clear.
 
-        Pass the file to a later harness as `saved`. `close` does not delete the resources that were saved.
+        Pass the file to `check_upgrade`, or to a harness as `saved`. `close` does not delete what was saved.
         """
         _saved.write(self._ledger, Path(file))
 
@@ -296,20 +312,44 @@ class Harness:
                 raise
             error.add_note(str(failure))
 
-    def _deploy(self, goal: Entry, providers: Mapping[str, str], *, preview: bool) -> Step[Any]:
+    def _deploy(
+        self, goal: Entry, providers: Mapping[str, str], options: Mapping[str, Any], *, preview: bool
+    ) -> Step[Any]:
+        goal = _with_options(goal, options)
         _sendable(goal.inputs, preview)
         if goal.custom and providers:
             raise ValueError("only a component takes providers; a custom resource runs with the harness's config")
         explicit = {package: self._provider(package, name) for package, name in providers.items()}
+        given, token = entries(lowered(goal.inputs)), goal.type
         with self._sandbox.run(preview=preview, origin=goal.urn) as run:
             self._meet(goal.inputs)
             if goal.custom:
-                run.register(goal)
-            else:
-                with self._monitor(run) as monitor:
-                    goal, _ = monitor.construct(replace(goal, providers=explicit))
-            run.finish()
-        return top_step(run, goal.urn)
+                run.register(replace(goal, inputs=given, declared=given))
+                run.finish()
+                return top_step(run, goal.urn)
+            with self._monitor(run) as monitor:
+                goal, _ = monitor.construct(replace(goal, providers=explicit))
+            if not preview:
+                made = self._ledger.entries[goal.urn]
+                self._ledger.entries[goal.urn] = replace(made, declared=given, declared_as=token)
+            if monitor.reaches_back:
+                # A variable has kept what an earlier `up` declared outside the component. A new process would declare
+                # that again.
+                inside = goal.urn.split("::")[2]
+                for entry in list(self._ledger.entries.values()):
+                    if entry.origin == run.origin and entry.urn.split("::")[2].split("$")[0] != inside:
+                        self._ledger.entries[entry.urn] = replace(entry, origin="")
+            self._finish(run, goal.urn, monitor.shared)
+        return top_step(run, goal.urn, monitor.invokes)
+
+    def _finish(self, run: EngineRun, urn: str, shared: set[str]) -> None:
+        """Ends a run in which a component has declared `shared`, and deletes what no component shares any more."""
+        run.finish()
+        now = self._shared | {urn: shared}
+        dropped = self._shared.get(urn, set()).difference(*now.values())
+        run.delete([entry for entry in self._ledger.entries.values() if entry.urn in dropped])
+        if not run.preview:
+            self._shared = now
 
     def _provider(self, package: str, name: str) -> str:
         urn = self._ledger.urn(f"pulumi:providers:{package}", name)
@@ -342,8 +382,9 @@ class Harness:
 
     def _function(self, function: Callable[..., Any] | str, on: Step[Any] | None) -> Function:
         package, label = self._sandbox.package, getattr(function, "__qualname__", repr(function))
+        token = self._sandbox.stubs.full(function) if isinstance(function, str) else None
         known = (*package.functions.values(), *package.methods.values())
-        found = [f for f in known if f.function is function or f.token == function]
+        found = [f for f in known if f.function is function or f.token == token]
         if not found:
             raise ValueError(
                 f"{label} is not a function or method of the provider {package.metadata.name}; "
@@ -363,6 +404,16 @@ class Harness:
 
 def _label(resource: type | str) -> str:
     return resource if isinstance(resource, str) else resource.__name__
+
+
+def _with_options(goal: Entry, options: Mapping[str, Any]) -> Entry:
+    known = [*OPTIONS, "depends_on"]
+    for name in sorted(options.keys() - set(known)):
+        hint = suggestion(name, known) or f"; it takes {', '.join(known)}"
+        raise ValueError(f"the harness does not take the option {name!r}{hint}")
+    given = {name: value.urn if isinstance(value, Step) else value for name, value in options.items()}
+    recorded = {name: given[name] for name in OPTIONS if given.get(name) is not None}
+    return replace(goal, options=recorded, dependencies=[step.urn for step in options.get("depends_on") or ()])
 
 
 def _sendable(values: Properties, may_be_unknown: bool) -> Properties:

@@ -12,6 +12,9 @@ T = TypeVar("T")
 
 _MAX_ATTEMPTS = 100
 
+SHARED = "a cached function"
+"""The owner of the hooks and resources that components share."""
+
 
 class Hooks:
     def __init__(self, ledger: Ledger, journal: Journal, owner: str, *, preview: bool, declares_all: bool) -> None:
@@ -23,11 +26,13 @@ class Hooks:
         self._declares_all = declares_all
         self._added: set[str] = set()
 
-    def add(self, name: str, hook: Hook) -> None:
-        if name in self._added or self._ledger.hooks.get(name, (self._owner,))[0] != self._owner:
+    def add(self, name: str, hook: Hook, *, shared: bool = False) -> None:
+        """A `shared` hook comes from a cached function, so any component may be the one to register it."""
+        owner = SHARED if shared else self._owner
+        if name in self._added or self._ledger.hooks.get(name, (owner,))[0] != owner:
             raise OperationFailed(f"a hook named {name!r} is registered already; name a hook after its component")
         self._added.add(name)
-        self._ledger.hooks[name] = self._owner, hook
+        self._ledger.hooks[name] = owner, hook
 
     def _find(self, name: str) -> Hook:
         owner, hook = self._ledger.hooks.get(name, ("", None))

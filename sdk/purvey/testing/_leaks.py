@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 from urllib.parse import quote
 
+from purvey._codec.renames import moved
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, conceal, public_leaves
 from purvey._types.shapes import Shape
 from purvey._values.model import Properties, SecretValue, Value
@@ -29,7 +30,7 @@ class Leaks:
 
     def learn(self, shape: Shape, values: Properties, *, given: bool) -> None:
         """Records the secrets in `values`, which come from the test if `given`, and otherwise from the provider."""
-        values = unmarked(values)
+        values = moved(shape, unmarked(values))
         self._declared |= _strings(conceal(shape, reveal(values)))
         if given:
             self._passed |= _strings(values)

@@ -6,7 +6,8 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from purvey._values import urns
-from purvey._values.model import Properties
+from purvey._values.model import Properties, ResourceValue, Value
+from purvey._values.walk import map_values
 from purvey.testing._results import Action
 
 
@@ -26,12 +27,24 @@ class Entry:
     """The provider references that its children inherit, by package."""
     dependencies: Collection[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    input_dependencies: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The resources that each input was made from. Only an export has them."""
+    trigger: Value = None
+    """Its `replacement_trigger` option."""
+    replace_with: Collection[str] = ()
+    import_id: str = ""
     aliases: Collection[str] = ()
     """Its former URNs."""
     hooks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names of its hooks, by moment, such as `before_create`."""
     transforms: Sequence[Any] = ()
     """The transforms that apply to its descendants, nearest first."""
+    migrations: Sequence[Callable[[str, str], tuple[str | None, dict[str, str]]]] = ()
+    """Its state migrations. Each takes a URN and the old state as JSON, and gives the new state and the successors."""
+    declared: Properties | None = None
+    """The inputs as the test gave them, without defaults, for `check_upgrade` to give again. A child has none."""
+    declared_as: str = ""
+    """The token that the test gave, if the component registered itself under another."""
     origin: str = ""
     """The URN of the resource whose `up` declared this one. It is empty for a resource that a method declared."""
     external: bool = False
@@ -46,6 +59,21 @@ class Entry:
     @property
     def name(self) -> str:
         return urns.parse(self.urn).name
+
+    def following(self, moves: Mapping[str, str]) -> "Entry":
+        """This entry with each URN that it refers to replaced by its successor in `moves`."""
+
+        def follow(leaf: Value) -> Value:
+            return replace(leaf, urn=moves.get(leaf.urn, leaf.urn)) if type(leaf) is ResourceValue else leaf
+
+        return replace(
+            self,
+            parent=moves.get(self.parent, self.parent),
+            origin=moves.get(self.origin, self.origin),
+            dependencies=[moves.get(urn, urn) for urn in self.dependencies],
+            inputs=map_values(self.inputs, follow),
+            outputs=map_values(self.outputs, follow),
+        )
 
 
 @dataclass(frozen=True)
@@ -85,23 +113,11 @@ class Ledger:
         above = f"{parent.split('::')[2]}$" if parent else ""
         return f"urn:pulumi:{self.stack}::{self.project}::{above}{type}::{name}"
 
-    def inherited_aliases(self, type: str, name: str, parent: Entry) -> list[str]:
-        """The former URNs that a child gets from its parent's aliases.
-
-        If the child's name starts with the parent's name, that part is renamed too. So when the parent `web` was called
-        `site`, its child `web-bucket` was called `site-bucket`.
-        """
-        follows = name.startswith(parent.name)
-        return [
-            self.urn(type, urns.parse(former).name + name[len(parent.name) :] if follows else name, former)
-            for former in parent.aliases
-        ]
-
     def move(self, former: str, urn: str) -> None:
         self.entries[urn] = replace(self.entries.pop(former), urn=urn)
         for entry in list(self.entries.values()):
-            links = {key: urn for key in ("parent", "origin") if getattr(entry, key) == former}
-            self.entries[entry.urn] = replace(entry, **links) if links else entry  # type: ignore[arg-type]
+            if former in (entry.parent, entry.origin, *entry.dependencies):
+                self.entries[entry.urn] = replace(entry.following({former: urn}), inputs=entry.inputs)
 
     def disown(self, urn: str) -> None:
         """Takes a resource out of the program, with all that it and its methods have declared."""

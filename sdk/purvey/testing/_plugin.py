@@ -96,6 +96,7 @@ class Plugin:
         self.journal = Journal()
         self.instance = Instance(package, self.journal, clients)
         self._servicer = Servicer(self.instance)
+        self._servicer.handle("Handshake", pb.ProviderHandshakeRequest(accepts_byte_string=True))
 
     @property
     def package(self) -> Package:
@@ -132,8 +133,15 @@ class Plugin:
 
     def configure(self, urn: str, id: str, config: Properties) -> None:
         checked = self.send("CheckConfig", pb.CheckRequest(urn=urn, news=struct(config)), "config").inputs
-        request = pb.ConfigureRequest(urn=urn, id=id, args=checked, acceptSecrets=True, acceptResources=True)
+        request = pb.ConfigureRequest(urn=urn, id=id, args=checked)
         self.send("Configure", request, "config")
+
+    def config_replaces(self, urn: str, olds: Properties, news: Properties) -> list[str]:
+        """Checks a provider's new config, and returns the keys whose change replaces the provider."""
+        checked = self.send("CheckConfig", pb.CheckRequest(urn=urn, news=struct(news)), "config").inputs
+        return [
+            *self.send("DiffConfig", pb.DiffRequest(urn=urn, old_inputs=struct(olds), news=checked), "config").replaces
+        ]
 
     def refreshes_first(self, old: Entry) -> bool:
         return self.package.resource(old.type).refresh_before_update
@@ -144,7 +152,11 @@ class Plugin:
 
     def diff(self, old: Entry, new: Entry) -> Event:
         request = pb.DiffRequest(
-            id=old.id, olds=_stored(old.outputs), old_inputs=_stored(old.inputs), news=_stored(new.inputs)
+            id=old.id,
+            olds=_stored(old.outputs),
+            old_inputs=_stored(old.inputs),
+            news=_stored(new.inputs),
+            ignoreChanges=new.options.get("ignore_changes", ()),
         )
         found = self._about("Diff", new, request)
         if found.changes != pb.DiffResponse.DIFF_SOME:
@@ -165,12 +177,13 @@ class Plugin:
             olds=_stored(old.outputs),
             old_inputs=_stored(old.inputs),
             news=struct(new.inputs),
+            ignoreChanges=new.options.get("ignore_changes", ()),
             preview=preview,
         )
         return replace(new, id=old.id, outputs=wire.decode(self._about("Update", new, request).properties))
 
     def read(self, entry: Entry, *, importing: bool = False) -> Entry | None:
-        inputs = None if importing else _stored(entry.inputs)
+        inputs = _stored(entry.inputs) if entry.inputs and not importing else None
         request = pb.ReadRequest(id=entry.id, properties=_stored(entry.outputs), inputs=inputs)
         found = self._about("Read", entry, request)
         if not found.HasField("properties"):
@@ -215,7 +228,7 @@ def _failure(what: str, rejection: Rejection, package: Package) -> OperationFail
         failure.id, failure.outputs = detail.id, wire.decode(detail.properties)
         return failure
     if isinstance(detail, errors_pb2.InputPropertiesError) and detail.errors:
-        message += ": " + "; ".join(_blame(error.property_path, error.reason) for error in detail.errors)
+        return InputsRefused(f"{message}: " + "; ".join(_blame(it.property_path, it.reason) for it in detail.errors))
     if isinstance(detail, errors_pb2.ConfigureErrorMissingKeys) and package.config:
         fields = package.config.shape.type.by_wire
         entries = (f'"{fields[key.name.partition(":")[2]].name}": ...' for key in detail.missingKeys)

@@ -8,9 +8,23 @@ from typing import Any, Generic, Literal, NamedTuple, TypeAlias
 
 from typing_extensions import TypeVar
 
+from purvey.testing._sdks import short
+
 S = TypeVar("S", default=Any)
 
 Action: TypeAlias = Literal["create", "update", "replace", "same", "delete", "import", "read"]
+
+OPTIONS = {
+    "protect": "protect",
+    "retain_on_delete": "retainOnDelete",
+    "delete_before_replace": "deleteBeforeReplace",
+    "deleted_with": "deletedWith",
+    "ignore_changes": "ignoreChanges",
+    "replace_on_changes": "replaceOnChanges",
+    "additional_secret_outputs": "additionalSecretOutputs",
+    "custom_timeouts": "customTimeouts",
+}
+"""The resource options that the harness records, each with its name in the protocol."""
 
 
 class Log(NamedTuple):
@@ -20,6 +34,17 @@ class Log(NamedTuple):
     """The message's level: `"info"`, `"warning"`, `"error"`, or `"status"` for a line of progress."""
     message: str
     """The message's text, with secrets masked."""
+
+
+class Invoke(NamedTuple):
+    """One call that a component made to a function or method."""
+
+    token: str
+    """The token of the function or method."""
+    args: Mapping[str, Any]
+    """The arguments by schema name, with secrets in clear."""
+    provider: str | None
+    """The name of the call's explicit provider, or `None` if it used the default provider."""
 
 
 class OperationFailed(Exception):
@@ -46,6 +71,13 @@ class _Outcome:
     """The messages that were logged, including those of the children, masked as the CLI would show them."""
     children: Sequence[Step] = field(repr=False)
     """The steps of the direct children, sorted by name."""
+    invokes: Sequence[Invoke] = field(repr=False)
+    """The calls that components made during the operation, in order. A child's step has none."""
+
+    @property
+    def descendants(self) -> Sequence[Step]:
+        """The steps of the children at every depth, with each parent before its children."""
+        return [step for child in self.children for step in (child, *child.descendants)]
 
     def child(self, name: str, type: str | None = None) -> Step:
         """Returns the step of the descendant that has this name, at any depth.
@@ -53,10 +85,8 @@ class _Outcome:
         Give a token as `type` to choose between descendants that share a name. The method raises `LookupError` unless
         exactly one descendant matches.
         """
-        below = list(self.children)
-        for step in below:
-            below.extend(step.children)
-        found = [step for step in below if step.name == name and type in (None, step.type)]
+        below = self.descendants
+        found = [step for step in below if step.name == name and (type is None or short(type) == short(step.type))]
         if len(found) != 1:
             listed = ", ".join(f"{step.name} ({step.type})" for step in found or below) or "none"
             advice = ". Choose one with type=" if found else ""
@@ -77,7 +107,7 @@ class Step(_Outcome, Generic[S]):
     """What happened to the resource.
 
     The value is `"create"`, `"update"`, `"replace"`, `"same"`, `"delete"`, `"import"` or `"read"`. A `"read"` is a
-    resource that a component only looked up.
+    resource that a component only looked up. A component is never `"same"` if a descendant is deleted or replaced.
     """
     name: str
     """The resource's name in the stack."""

@@ -10,7 +10,7 @@ from purvey._types import sdks
 from purvey._types.names import suggestion
 from purvey._types.shapes import ANY
 from purvey._values.model import ResourceValue
-from purvey.testing import _parameters
+from purvey.testing import _parameters, _sdks
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger
 from purvey.testing._plugin import Plugin
@@ -54,7 +54,7 @@ class Sandbox:
 
     def definition(self, cls: type | str) -> CustomResource | ComponentResource:
         tokens = {found.token: found for found in self.package.by_class.values()}
-        found = tokens.get(cls) if isinstance(cls, str) else self.package.by_class.get(cls)
+        found = tokens.get(self.stubs.full(cls)) if isinstance(cls, str) else self.package.by_class.get(cls)
         if found is None:
             metadata = self.package.metadata
             hint = suggestion(cls, tokens) if isinstance(cls, str) else ""
@@ -72,8 +72,10 @@ class Sandbox:
                 f"expected the class or token of a resource, but got an instance of {type(cls).__name__}; "
                 "pass the class first, and then its inputs"
             )
-        token = cls if isinstance(cls, str) else sdks.own_token(cls) if cls not in self.package.by_class else None
-        if token and token.count(":") == 2 and not self.stubs.is_own(token):
+        member = None if cls in self.package.by_class else _sdks.member_of(cls)
+        token = member.token if member else cls if isinstance(cls, str) else ""
+        if _sdks.TOKEN.fullmatch(token) and not self.stubs.is_own(token):
+            token = self.stubs.full(token)
             custom = not sdks.is_pulumi(cls, "ComponentResource")
             return Entry(self.ledger.urn(token, name), custom=custom, inputs=to_properties(ANY, args))
         definition = self.definition(cls)
@@ -91,11 +93,12 @@ class Sandbox:
             raise ValueError("the harness is closed, so nothing would delete what it made; make a new Harness")
         journal = self.plugin.journal
         journal.lines = []
-        self.plugin.instance.created.clear()  # The engine starts a new process for each run.
         try:
             yield EngineRun(self.plugin, self.stubs, self.ledger, preview=preview, origin=origin, owner=owner)
+            if self.stubs.misspelt():
+                raise OperationFailed
         except OperationFailed as cause:
-            failure = OperationFailed(str(cause))
+            failure = OperationFailed("\n".join(filter(None, [str(cause), self.stubs.misspelt()])))
             failure.logs = [line for _, line in journal.lines]
             raise failure from cause.__cause__
 

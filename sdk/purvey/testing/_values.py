@@ -6,9 +6,12 @@ from typing import Any
 from purvey._codec import instances
 from purvey._codec.dump import Dumper
 from purvey._codec.load import load
+from purvey._codec.renames import current_path
 from purvey._codec.structure import fits, part, tags_agree
+from purvey._types.markers import is_eventual
+from purvey._types.names import wire_name
 from purvey._types.shapes import ANY, Array, Map, OneOf, Record, Shape
-from purvey._values import model, paths
+from purvey._values import model, paths, urns
 from purvey._values.assets import Archive, Asset
 from purvey._values.model import OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import Path
@@ -34,6 +37,15 @@ def secret(value: Any) -> Any:
     return model.secret(value)
 
 
+def output(value: Any) -> Any:
+    """Marks a value as an `Output` that is known, as when a program passes one resource's output to a component.
+
+    The component then gets an `Output` in an `Input[...]` field, where a bare value would arrive as it is. The result
+    can go wherever that of `secret` can, as in `{"name": output("web")}`.
+    """
+    return OutputValue(value)
+
+
 def to_properties(shape: Shape, given: object) -> Properties:
     """What a program would send for an instance, or for a dict with Python's field names."""
     bare = given.value if type(given) is SecretValue else given
@@ -50,6 +62,10 @@ def to_wire(shape: Shape, value: Any) -> Value:
         return value
     if type(value) is SecretValue:
         return model.secret(to_wire(shape, value.value))
+    if type(value) is OutputValue:
+        return OutputValue(to_wire(shape, value.value))
+    if is_eventual(value):
+        raise TypeError("a test cannot pass an Output of Pulumi's own; use output(value) from purvey.testing")
     if isinstance(value, Step):
         return ResourceValue(value.urn, (value.id or UNKNOWN) if value._custom else None)
     written = _parts(shape, value)
@@ -67,8 +83,9 @@ def _parts(shape: Shape, value: Any) -> Value:
         value = {field.name: instances.get(value, field) for field in shape.type.settable.values()}
     if isinstance(shape, Record) and isinstance(value, Mapping):
         keys = {field.name: field.wire for field in shape.type.fields}
+        keys |= {key: wire_name(key) for key in map(str, value) if wire_name(key) in shape.type.renamed}
         renamed = {keys.get(key) or str(key): item for key, item in value.items() if item is not None}
-        return {key: to_wire(part(shape, key), item) for key, item in renamed.items()}
+        return {key: to_wire(part(shape, *current_path(shape, (key,))), item) for key, item in renamed.items()}
     if isinstance(value, Mapping):
         keyed = shape.key if isinstance(shape, Map) else ANY
         return {str(reveal(to_wire(keyed, key))): to_wire(part(shape, ""), item) for key, item in value.items()}
@@ -84,6 +101,12 @@ def unmarked(values: Properties) -> Properties:
 
 def plain(values: Properties) -> dict[str, Any]:
     return dict(load(ANY, unmarked(values)))
+
+
+def provider_name(reference: str) -> str | None:
+    """The name in a provider's reference, or None for a default provider."""
+    name = urns.parse(reference.rpartition("::")[0]).name if reference else "default"
+    return None if name == "default" else name
 
 
 def hashes_only(values: Properties) -> Properties:

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from purvey_codegen.docs import render_docs
+from purvey_codegen.docs.registry import registry_pages
+from purvey_schema.index import Index
 from purvey_schema.load import read_document
 from purvey_schema.parsing import parse
 from tests.schema.support import BASE, BOX, IN, STRING, array, each_public_schema, edited, enum, record, ref
@@ -72,6 +74,38 @@ def test_example_fills_nested_required_inputs():
 def test_example_of_a_type_that_doubles_at_each_level_stays_small():
     tree = record("a", "b", a=array(ref("Lid")), b=array(ref("Lid")))
     assert len(pages({"types p:index:Lid": tree, f"{BOX} requiredInputs": ["lid"]})["resources/Box.md"]) < 10_000
+
+
+def for_the_registry(*edits):
+    """The front matter and the body of each page."""
+    written = registry_pages(Index(parse(edited(*edits))))
+    parts = {name: text.removeprefix("---\n").split("\n---\n", 1) for name, text in written.items()}
+    return {name: (yaml.safe_load(head), body) for name, (head, body) in parts.items()}
+
+
+def test_the_registrys_pages_say_how_to_install_and_configure():
+    token = STRING | {"secret": True, "description": "Signs in.", "defaultInfo": {"environment": ["P_TOKEN"]}}
+    written = for_the_registry(
+        {
+            "displayName": "P: boxes",
+            "version": "1.2.0",
+            "description": "Keeps a {{% ref #/types/p:index:Lid %}}.",
+            "pluginDownloadURL": "https://example.com/a b",
+            "config": {"variables": {"token": token, "size": ref("Size")}},
+        }
+    )
+    (head, overview), (other, setup) = written["_index.md"], written["installation-configuration.md"]
+    assert (head["title"], head["layout"], other["layout"]) == ("P: boxes", "package", "package")
+    assert head["meta_desc"] and other["meta_desc"]
+    assert "Keeps a Lid." in overview and "type: p:index:Box" in overview
+    assert [line for it in tokens(setup) if it.type == "fence" for line in it.content.splitlines()] == [
+        "pulumi package add p@1.2.0 --server 'https://example.com/a b'",
+        "pulumi plugin install resource p 1.2.0 --server 'https://example.com/a b'",
+        "pulumi config set --secret p:token VALUE",
+        "pulumi config set p:size VALUE",
+        "export P_TOKEN=VALUE",
+    ]
+    assert "Signs in." in setup and linked_pages({"a": overview, "b": setup}) == set()
 
 
 def test_description_keeps_its_markdown():
@@ -143,4 +177,7 @@ def test_any_text_stays_text(text):
         }
     )
     assert linked_pages(site) == set(site)
+    written = for_the_registry({"displayName": text, "description": text, "config": {"variables": {text: STRING}}})
+    assert [head["layout"] for head, _ in written.values()] == ["package", "package"]
+    assert linked_pages({name: body for name, (_, body) in written.items()}) == set()
     assert headings(site["resources/Box.md"]) == ["Box", "Usage", "Inputs", "Outputs", "Methods"]

@@ -219,7 +219,7 @@ def test_a_component_keeps_its_children_when_its_token_changes(harness_of, purve
     harness = purvey_harness(provider, clients={Cloud: cloud}, saved=tmp_path / "old.json")
     for deploy in (harness.preview, harness.up):
         store = deploy(Store, {"replicas": 1})
-        assert [store.action, *(child.action for child in store.children)] == ["same", "same", "delete", "same"]
+        assert [store.action, *(child.action for child in store.children)] == ["update", "same", "delete", "same"]
     harness.destroy(Store)
     assert cloud.objects == {}
 

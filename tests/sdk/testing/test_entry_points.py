@@ -46,7 +46,7 @@ def test_the_demo_prints_the_schema_and_each_step_and_leaves_nothing(tmp_path):
     schema, *story = run(copy / "scripts/demo", cwd=empty).split("\n\n")
     assert set(json.loads(schema.partition("\n")[2])["resources"]) == {"files:index:File", "files:index:Site"}
     actions = [part.splitlines()[1].strip(" +-~").split()[0] for part in story]
-    assert " ".join(actions) == "create create update replace update update create create same delete"
+    assert " ".join(actions) == "create create update replace update update create create update delete"
     assert "size=UNKNOWN" in story[0] and "on disk: nothing" in story[0]
     assert "'about.html': 'About us', 'index.html': 'Welcome'" in story[-2] and "on disk: nothing" in story[-1]
     assert list(empty.iterdir()) == []
@@ -74,16 +74,16 @@ def test_the_manuals_tests_pass_under_pytest_and_the_stack_is_destroyed(pulumi_b
     committed = "def test_committed():\n    check_schema(provider, 'schema.json')"
     (tmp_path / "test_page.py").write_text("\n".join(["from provider import *", *others, committed]))
     path = [pulumi_bin.parent, find("pulumi-language-yaml").parent]
-    assert "9 passed in" in run_pytest("--basetemp", tmp_path / "temp", "test_page.py", cwd=tmp_path, path=path)
+    assert "7 passed in" in run_pytest("--basetemp", tmp_path / "temp", "test_page.py", cwd=tmp_path, path=path)
     state = json.loads((tmp_path / "temp/stack0/state/.pulumi/stacks/test/dev.json").read_text())
     assert not state["checkpoint"]["latest"].get("resources")
 
 
 def test_the_guides_tests_pass_without_the_cli(tmp_path):
-    provider, tests = python_blocks(ROOT / "docs/how-to/test-without-the-cli.md")
-    (tmp_path / "provider.py").write_text(provider)
-    (tmp_path / "test_provider.py").write_text(f"from provider import Flag, FlagApi, FlagArgs, provider\n{tests}")
-    assert "3 passed in" in run_pytest(cwd=tmp_path)
+    *provider, tests = python_blocks(ROOT / "docs/how-to/write-a-resource.md")
+    (tmp_path / "provider.py").write_text("\n".join(provider))
+    (tmp_path / "test_provider.py").write_text(f"from provider import Api, User, UserArgs, provider\n{tests}")
+    assert "2 passed in" in run_pytest(cwd=tmp_path)
 
 
 def test_the_stack_fixture_skips_without_the_cli(request, monkeypatch, tmp_path):

@@ -88,11 +88,11 @@ def test_the_resource_without_a_bug_passes():
 def test_what_read_finds_is_checked_when_nothing_else_is():
     class Forgets(Site):
         def create(self, wanted):
-            return super().create(wanted.model_copy(update={"size": 1}))
+            return super().create(wanted.model_copy(update={"size": min(wanted.size, 2)}))
 
     report = failure(Forgets, skip=["preview", "import", "update"])
     assert "inputs: the resource is not what was asked for\n  size" in report
-    assert paste(report, Forgets) == [{"name": "a", "size": 2}]
+    assert paste(report, Forgets) == [{"name": "a", "size": 3}]
 
 
 def test_a_bug_that_needs_an_import_first():

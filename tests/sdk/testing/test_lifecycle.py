@@ -97,11 +97,12 @@ def test_a_create_that_respells_an_input_breaks_the_preview():
         def create(self, args):
             return super().create(args.model_copy(update={"size": 5}))
 
-    assert failure(Faulty).splitlines()[:4] == [
+    assert failure(Faulty).splitlines()[:5] == [
         "Faulty, step 1 of 4 (create), preview: up did not give what the preview showed",
         "  size",
         "    - preview: 1",
         "    + up:      5",
+        "Check that create and update send this input as it is, and return what the server has.",
     ]
 
 
@@ -170,16 +171,14 @@ def test_an_output_that_changes_at_each_read_fails_unless_it_is_volatile():
     assert check(Ticking, volatile=["revision"]) == {}
 
 
-def test_a_replacement_that_deletes_its_successor():
-    class Faulty(Database):
+@pytest.mark.parametrize("deletes_first", [False, True])
+def test_a_replacement_may_get_the_old_id(deletes_first):
+    class Only(Database):
         def create(self, args):
             return "only", self._write("only", args, host="host", revision=1)
 
-    message = failure(Faulty)
-    assert "step 4 of 4 (replace), refresh: read finds nothing under the ID 'only'" in message
-    assert "Set delete_before_replace=True" in message
-    provider = provider_of(Faulty, delete_before_replace=True)
-    assert check_lifecycle(provider, Faulty, STEPS, clients={Cloud: Cloud()}) == {}
+    provider = provider_of(Only, delete_before_replace=deletes_first)
+    assert check_lifecycle(provider, Only, STEPS, clients={Cloud: Cloud()}) == {}
 
 
 def test_a_read_that_leans_on_the_stored_state():
@@ -219,7 +218,8 @@ def test_an_import_that_plans_a_replacement():
         "  region",
         "    - recorded: 'north'",
         "    + program:  (not set)",
-        "Mark an input Computed() if the server fills it in, and Compare(...) if the server respells it.",
+        "Check that create and update send this input, and that read returns what the server has.",
+        "Only if the server itself fills the input in, mark it Computed(). If it respells the input, use Compare(...).",
     ]
 
 
@@ -259,7 +259,7 @@ def basic(password):
 
 
 LEAKS = {
-    "the resource's ID": lambda password: {"id": f"root:{password}"},
+    "the resource's ID, in hex": lambda password: {"id": f"root:{password.encode().hex()}"},
     "the output 'note', in base64": lambda password: {"note": basic(password)},
     "the output 'note', in hex": lambda password: {"note": password.encode().hex()},
     "the output 'note' after an import, URL-encoded": lambda password: {
@@ -308,8 +308,8 @@ def test_a_generated_secret_and_a_secret_of_the_config_are_traced_too():
 
     provider = provider_of(Generates, Prints)
     provider.config(Config)
-    for resource, place in ((Generates, "the resource's ID"), (Prints, "what the provider printed")):
-        with pytest.raises(AssertionError, match=f"in clear in\n  {place}\n"):
+    for resource, said in ((Generates, "ID contains a secret"), (Prints, "in clear in\n  what the provider printed\n")):
+        with pytest.raises(AssertionError, match=said):
             check_lifecycle(provider, resource, [{}], config=Config(token="the-api-token"))
 
 
@@ -436,12 +436,8 @@ def test_an_update_that_writes_nothing_is_found_without_the_other_checks():
         def update(self, id, args, state):
             return state
 
-    assert failure(Faulty, [{}, {"size": 2}], skip=["import", "preview", "refresh"]).splitlines()[:4] == [
-        "Faulty, step 2 of 2 (update), update: update left a changed input as it was",
-        "  size",
-        "    - asked: 2",
-        "    + state: 1",
-    ]
+    message = failure(Faulty, [{}, {"size": 2}], skip=["import", "preview", "refresh"])
+    assert message.startswith("Faulty, step 2 of 2 (update), up: ") and "the write of size had no effect" in message
 
 
 def test_a_step_can_start_from_an_import():

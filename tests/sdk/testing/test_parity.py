@@ -82,7 +82,7 @@ def shown(values, step=None):
 def assert_same_steps(run, steps):
     assert run.changes == {name: step.action for name, step in steps.items() if step.action != "same"}
     for name, step in steps.items():
-        if step.changes:
+        if step.changes and step._custom:  # The engine gives no paths for a component.
             assert {path: kind.endswith("-replace") for path, kind in run.diff(name).items()} == {
                 path: path in step.replaces for path in step.changes
             }, name
@@ -132,7 +132,8 @@ def test_the_harness_and_the_engine_agree(stack, both, tmp_path):
     with Harness(provider, config={"folder": str(folders[1])}, saved=tmp_path / "export.json") as replay:
         replayed = deploy(replay, SECOND, preview=True)
     assert replayed["same"].state.pin == PIN and replayed["head"].action == "same"
-    assert {step.action for name, step in replayed.items() if name != "added"} == {"same"}
+    # An export does not say that a method declared `added`, so its component seems to drop it.
+    assert {name for name, step in replayed.items() if step.action != "same"} <= {"added", "group"}
 
     write(stack, STALLED)
     assert "stalled" in stack.up(fails=True).text

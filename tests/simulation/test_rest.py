@@ -1,0 +1,18 @@
+"""`RestResource` keeps the five guarantees against a server with any combination of habits, and seldom refuses."""
+
+from tests.simulation.rest_runs import Run, play
+from tests.simulation.rest_server import HABITS
+
+SEEDS = range(40)
+
+
+def test_no_guarantee_is_broken_and_nearly_every_step_succeeds():
+    tally = play(SEEDS)
+    assert tally["succeeded"] >= 0.95 * tally["steps"]
+    assert tally["succeeded"] < tally["steps"]
+
+
+def test_the_seeds_draw_every_habit():
+    drawn = [Run(seed).habits for seed in SEEDS]
+    for name, options in HABITS.items():
+        assert {getattr(habits, name) for habits in drawn} == set(options)

@@ -24,6 +24,7 @@ CANNOT_RUN = {
     ],
     "its stand-in for an executable is a script, and on Windows killing a script leaves its program running": [
         "*::test_a_source_archive_serves_as_pulumi_starts_it*",
+        "*::test_a_source_plugin_has_the_version_that_the_build_was_given*",
         "*::test_the_trial_notices_a_plugin_that_differs_or_dies",
     ],
     "it reads /proc": ["tests/benchmarks/test_soak.py::*"],

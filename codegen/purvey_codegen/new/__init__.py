@@ -12,6 +12,8 @@ _FILES = {
     "@MODULE@/__init__.py": "provider.py",
     "__main__.py": "main.py",
     "tests/test_provider.py": "test_provider.py",
+    "tests/stacks/save.py": "save.py",
+    "tests/stacks/@VERSION@.json": "stack.json",
     "example/Pulumi.yaml": "Pulumi.yaml",
     "PulumiPlugin.yaml": "PulumiPlugin.yaml",
     "pyproject.toml": "pyproject.toml",
@@ -51,6 +53,7 @@ def render_project(name: str, requirement: str) -> dict[str, str]:
         "MODULE": package_name(name),
         "VERSION": VERSION,
         "REQUIREMENT": json.dumps(requirement, ensure_ascii=False),
+        "BUILDER": json.dumps(re.sub(r"^purvey(\[.*?])?", "purvey[build]", requirement), ensure_ascii=False),
     }
 
     def fill(text: str) -> str:

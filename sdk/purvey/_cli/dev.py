@@ -7,7 +7,7 @@ import click
 from purvey._cli import epilogs
 from purvey._cli.debugging import breakpoints
 from purvey._cli.debugging.reloading import Reloader
-from purvey._cli.errors import Refused
+from purvey._cli.errors import Refused, require_tools
 from purvey._server import process
 
 
@@ -27,11 +27,13 @@ def command(target: str, port: int) -> None:
     PULUMI_DEBUG_PROVIDERS. Run Pulumi in another terminal with that variable set, and Pulumi attaches to this process
     instead of starting a plugin.
 
-    Each call from Pulumi is shown here, with secrets masked. A breakpoint() in a handler stops in this terminal.
+    Each call from Pulumi is shown here, and so is all that the provider prints, with secrets masked. A breakpoint() in
+    a handler stops in this terminal.
 
     When you save one of the provider's Python files, the provider is reloaded, and the next run of Pulumi gets the new
     code. Press Ctrl-C to stop.
     """
+    require_tools("watchfiles")
     reloader = Reloader(target)
     provider = reloader.provider
     try:

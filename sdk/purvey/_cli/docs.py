@@ -8,7 +8,9 @@ from purvey._cli import epilogs
 from purvey._cli.errors import Refused
 from purvey._cli.sources import load_package, takes_parameters
 from purvey_codegen.docs import render_docs
+from purvey_codegen.docs.registry import registry_pages
 from purvey_codegen.output import OutputError, write_files
+from purvey_schema.index import Index
 
 
 @click.command("docs", epilog=epilogs.TARGET + epilogs.FILE + epilogs.ARGS)
@@ -20,9 +22,11 @@ def command(source: str, out: Path, force: bool, parameters: tuple[str, ...]) ->
     """Write a package's reference pages in Markdown.
 
     The pages describe a provider (TARGET) or the schema in a FILE. The default is the provider in the current folder.
-    Each resource, function and type gets a page, and DIR/README.md links to them.
+    Each resource, function and type gets a page, and DIR/README.md links to them. DIR also gets the two pages that
+    Pulumi's registry asks for, _index.md and installation-configuration.md.
     """
-    pages = render_docs(load_package(source, parameters))
+    package = load_package(source, parameters)
+    pages = render_docs(package) | registry_pages(Index(package))
     try:
         write_files(out, pages, force=force)
     except OutputError as failure:

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from purvey._cli.errors import Refused
+from purvey._cli.errors import Refused, require_tools
 from purvey._cli.origin import purvey_requirement
-from purvey_codegen.from_openapi.project import PLAN, write_project
-from purvey_codegen.from_openapi.reader import read_plan
+from purvey_codegen.from_openapi.project import write_project
 from purvey_codegen.from_openapi.report import report
 from purvey_codegen.new import objection
 from purvey_codegen.output import OutputError
@@ -19,7 +18,7 @@ from purvey_schema.findings import SchemaError
 @click.argument("spec")
 @click.option("--name", required=True, metavar="NAME", help="The name of the Pulumi package, such as acme.")
 @click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The folder of the project.")
-@click.option("--replan", is_flag=True, help="Make a new DIR/plan.yaml from SPEC. Your edits to the plan are lost.")
+@click.option("--replan", is_flag=True, help="Drop your edits to DIR/plan.yaml, but for names, IDs and secrets.")
 def command(spec: str, name: str, out: Path, replan: bool) -> None:
     """Write a working provider from an OpenAPI document.
 
@@ -30,25 +29,36 @@ def command(spec: str, name: str, out: Path, replan: bool) -> None:
       purvey from-openapi api.yaml --name acme --out acme
 
     purvey guesses which routes make up each resource, and records its guesses in the plan, DIR/plan.yaml. Correct the
-    plan and run the command again. While the plan exists, the command follows it and does not read SPEC.
+    plan and run the command again. With a newer document, the plan gets what is new and keeps your edits.
 
     Every run rewrites the provider's generated/ folder. Your edits to the other files are kept.
     """
+    require_tools("ruamel", "ruff")
+    from purvey_codegen.from_openapi.planning import GUESS, PLAN, planned
+
     if reason := objection(name):
         raise Refused(f"{name!r} cannot name a provider: {reason}")
-    kept = (out / PLAN).exists() and not replan
+    existed = (out / PLAN).exists()
     try:
-        plan = read_plan(str(out / PLAN) if kept else spec)
+        found = planned(spec, out, replan=replan)
         requirement = purvey_requirement().replace("purvey", "purvey[rest]", 1)
-        left = write_project(out, name, plan, requirement, new_plan=not kept)
+        left = write_project(out, name, found.plan, requirement, found.files)
     except (SchemaError, OutputError) as failure:
         raise Refused(str(failure)) from None
-    click.echo("\n".join(report(plan)))
+    click.echo("\n".join(report(found.plan)))
+    if merged := found.merged:
+        _list("Changes to the plan:", merged.changes)
+        _list(f"Conflicts, in which the plan was kept ({out / GUESS} has the new guess):", merged.conflicts)
     for file in left:
         click.echo(f"{file} has your edits, and its resource is no longer in the plan; move or delete it.")
-    if kept:
-        click.echo(f"Wrote {out} from {out / PLAN}. To make that plan anew from a document, pass --replan.")
+    if existed:
+        click.echo(f"Wrote {out} from {out / PLAN}.")
     else:
         click.echo(f"Wrote {out}. Correct the guesses in {out / PLAN}, and run this command again.")
     if not util.find_spec("httpx"):
         click.echo("The provider needs httpx: install purvey with its `rest` extra.")
+
+
+def _list(heading: str, lines: list[str]) -> None:
+    if lines:
+        click.echo("\n  ".join([heading, *lines]))

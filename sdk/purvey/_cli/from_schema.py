@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from purvey._cli.errors import Refused
+from purvey._cli.errors import Refused, require_tools
 from purvey._cli.sources import load_package
 from purvey_codegen.from_schema import generate
 from purvey_codegen.output import OutputError, write_files
@@ -26,6 +26,7 @@ def command(file: str, out: Path, force: bool) -> None:
     A part of the schema that purvey cannot declare in the same way is listed as a loss. Losses do not make the command
     fail.
     """
+    require_tools("ruff")
     generated = generate(load_package(file))
     try:
         write_files(out, generated.files, force=force)

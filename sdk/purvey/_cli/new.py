@@ -10,7 +10,8 @@ import click
 
 from purvey._cli.errors import Refused
 from purvey._cli.origin import purvey_requirement
-from purvey._cli.shipping.archives import archive_name, this_platform
+from purvey._cli.shipping.archives import archive_name
+from purvey._cli.shipping.platforms import this_platform
 from purvey_codegen.new import VERSION, objection, render_project
 from purvey_codegen.output import OutputError, write_files
 
@@ -23,8 +24,8 @@ def command(name: str) -> None:
     NAME is also the name of the Pulumi package, such as `acme`. The folder NAME/ must be missing or empty, apart from
     a .git.
 
-    The project has a resource, a component with a method, tests, an example program and a release workflow. This
-    command ends by printing the steps that test the project and deploy its example.
+    The project has a resource, a component with a method, tests, a saved stack, an example program and a release
+    workflow. This command ends by printing the steps that test the project and deploy its example.
     """
     if reason := objection(name):
         raise Refused(f"{name!r} cannot name a provider: {reason}")
@@ -53,7 +54,7 @@ def _environment_steps() -> list[str]:
     """The commands that set up a virtual environment, or none if the active environment has all the tools already."""
     here = Path(sys.executable).parent
     found = [shutil.which(tool) for tool in ("purvey", "pytest", "mypy")]
-    installed = all(map(util.find_spec, ("PyInstaller", "hypothesis")))
+    installed = all(map(util.find_spec, ("rattler", "hypothesis")))
     if installed and all(path and Path(path).parent == here for path in found):
         return []
     if sys.platform == "win32":

@@ -15,16 +15,25 @@ from typing import Any
 
 from purvey._cli.errors import Refused
 from purvey._definitions.model import Package
+from purvey._definitions.versions import to_semver
 from purvey._errors import DefinitionError
 from purvey._provider import INSPECTING, MainCalled, Provider
 from purvey._runtime.tracebacks import describe
 from purvey._schema.package import write_schema
+from purvey._shipped import GIVEN_VERSION
 
 MODULE_ATTRIBUTE = re.compile(r"(?P<module>[\w.]+):(?P<attribute>\w+)")
 
 
-def load_provider(target: str) -> Provider:
-    """Imports the provider and checks its definitions. What its modules print goes to stderr."""
+def load_provider(target: str, version: str | None = None) -> Provider:
+    """Imports the provider and checks its definitions. What its modules print goes to stderr.
+
+    `version` replaces the provider's own from the start, since a definition may use `provider.version`.
+    """
+    try:
+        given = GIVEN_VERSION.set(None if version is None else to_semver(version))
+    except DefinitionError:
+        raise Refused(f"--version {version!r} is not a version that Pulumi takes; write it like 1.2.0") from None
     token = INSPECTING.set(True)
     try:
         with _stdout_to_stderr():
@@ -39,6 +48,7 @@ def load_provider(target: str) -> Provider:
         raise Refused(f"cannot load {target}: {describe(error)}") from None
     finally:
         INSPECTING.reset(token)
+        GIVEN_VERSION.reset(given)
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
 """Runs the command line as a user does, in a process of its own."""
 
+import functools
+import http.server
 import os
 import queue
 import subprocess
 import tarfile
 import textwrap
 import threading
+from contextlib import contextmanager
 
 from tests.support.sdks import BIN
 
@@ -70,6 +73,18 @@ def members(archive):
     with tarfile.open(archive) as tar:
         assert all(member.isfile() or member.isdir() for member in tar)
         return {member.name for member in tar if member.isfile()}
+
+
+@contextmanager
+def serving(folder):
+    """The address of a web server on loopback that has the folder's files."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 class Dev:

@@ -11,6 +11,8 @@ from tests.sdk.cli.support import TINY, Dev, refusal, write
 from tests.support.sdks import BIN
 
 PROVIDER = """
+import subprocess
+
 from pulumi import Output
 
 from purvey import Component, Input, Model, Provider, ProviderError, Resource, Secret
@@ -45,6 +47,8 @@ class User(Resource[UserArgs, UserState]):
         if login.startswith("stop"):
             breakpoint()
         if login == "bad":
+            print("printed", args.password)
+            subprocess.run(["echo", "a child printed", args.password])
             raise ProviderError(f"{args.password} is too weak")
         return login, UserState(**args.model_dump(), region=self.config.region, key="hush-made-by-create")
 
@@ -115,6 +119,8 @@ def test_it_serves_several_runs_and_instances_and_masks_secrets(dev, stack):
         r"-> Invoke demo:index:echo \(text\)",
         r"<- Diff demo:index:User cy \d+ ms changes login \(replaces\)",
         r"<- Create demo:index:User cy failed: \[secret\] is too weak",
+        r"(?<!child )printed \[secret\]",
+        r"a child printed \[secret\]",
         r"-> Delete demo:index:User ann id=ann",
     ):
         assert re.search(line, dev.shown), f"{line} is not in:\n{dev.shown}"

@@ -70,7 +70,6 @@ def test_from_source(stack, project, tmp_path):
     deploy(stack, tmp_path / "imports")
 
 
-@pytest.mark.usefixtures("shared_python")
 def test_built(stack, project, tmp_path):
     # One router is an installed package, to which nothing but its name leads.
     site = write(tmp_path / "site", {"faraway.py": (project / "many/m0.py").read_text()})

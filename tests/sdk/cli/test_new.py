@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 import zipfile
 
@@ -9,7 +10,6 @@ import yaml
 from click.testing import CliRunner
 
 from purvey._cli import main, origin
-from purvey._cli.shipping.archives import PLATFORMS
 from tests.sdk.cli.support import MAIN, TINY, activated, purvey, shell, write
 from tests.support.engine_tools import ROOT
 from tests.support.sdks import run
@@ -50,6 +50,19 @@ def test_an_awkward_name_works(tmp_path, name):
     assert set(schema["functions"]) == {f"{name}:index:Notebook/addPage"}
 
 
+def test_the_first_saved_stack_is_what_its_script_writes_and_its_test_sees_a_lost_child(tmp_path):
+    new("My_Cloud-2")
+    folder = tmp_path / "My_Cloud-2"
+    options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder)}, "capture_output": True, "text": True}
+    subprocess.run([sys.executable, "tests/stacks/save.py", "0.2.0"], check=True, **options)
+    assert (folder / "tests/stacks/0.2.0.json").read_text() == (folder / "tests/stacks/0.1.0.json").read_text()
+
+    code = folder / "my_cloud_2_provider/__init__.py"
+    code.write_text(code.read_text().replace("}-cover", "}-front"))
+    tested = subprocess.run([sys.executable, "-m", "pytest", "-k", "upgrades"], **options)
+    assert "2 failed" in tested.stdout and "diary-cover (My_Cloud-2:index:Note) would be deleted" in tested.stdout
+
+
 def test_only_an_empty_folder_or_a_fresh_clone_is_filled(tmp_path):
     write(tmp_path, {"taken/notes.txt": "mine", "file": "mine", "clone/.git/HEAD": ""})
     assert "taken exists and is not empty" in new("taken").output
@@ -64,28 +77,53 @@ def test_the_steps_make_an_environment_when_the_tools_are_not_on_path(monkeypatc
     assert 'activate\n    pip install -e ".[dev]"\n    pytest' in new("acme").output
 
 
-def test_the_workflow_builds_for_platforms_that_pulumi_knows(tmp_path):
-    new("acme")
-    job = yaml.safe_load((tmp_path / "acme/.github/workflows/release.yml").read_text())["jobs"]["build"]
-    assert {entry["platform"] for entry in job["strategy"]["matrix"]["include"]} == set(PLATFORMS) - {"windows-arm64"}
-
-
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 def test_the_workflow_passes_actionlint(tmp_path):
     new("acme")
     run("actionlint", tmp_path / "acme/.github/workflows/release.yml")
 
 
+def run_step(folder, name, tag, tools):
+    """Runs a step of the release job as GitHub does. `tools` defines shell functions in place of its programs."""
+    steps = yaml.safe_load((folder / ".github/workflows/release.yml").read_text())["jobs"]["release"]["steps"]
+    [script] = [step["run"] for step in steps if step.get("name", "").startswith(name)]
+    env = activated() | {"GITHUB_REF_NAME": tag, "RUNNER_TEMP": str(folder.parent)}
+    command = ["bash", "-eo", "pipefail", "-c", f"{tools}\n{script}"]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+
+
 @pytest.mark.tool
-@pytest.mark.skipif(sys.platform == "win32", reason="the step runs on Linux")
 @pytest.mark.parametrize(("tag", "early"), [("v1.0.0", "false"), ("v1.0.0-rc.1", "true"), ("v1.0.0+a-b", "false")])
-def test_the_workflow_marks_a_pre_release(tmp_path, tag, early):
+def test_the_workflow_attaches_everything_and_marks_a_pre_release(tmp_path, tag, early):
     new("acme")
-    job = yaml.safe_load((tmp_path / "acme/.github/workflows/release.yml").read_text())["jobs"]["publish"]
-    script = 'gh() { echo "$@"; }\n' + job["steps"][-1]["run"]
-    words = run("bash", "-ec", script, env={"PATH": os.defpath, "GITHUB_REF_NAME": tag}).split()
-    assert words[:3] == ["release", "create", tag]
+    write(tmp_path / "acme/dist", {"a.tar.gz": "", "schema.json": ""})
+    words = run_step(tmp_path / "acme", "Publish", tag, 'gh() { echo "$@"; }').stdout.split()
+    assert words[:5] == ["release", "create", tag, "dist/a.tar.gz", "dist/schema.json"]
     assert f"--prerelease={early}" in words
+
+
+@pytest.mark.tool
+@pytest.mark.parametrize(
+    ("released", "tag", "diff", "last", "passes"),
+    [
+        ("", "v0.1.0", 1, None, True),
+        ("v1.9.0 v1.10.0 nightly", "v1.11.0", 0, "v1.10.0", True),
+        ("v1.9.0 v1.10.0", "v1.11.0-rc.1", 1, "v1.10.0", False),
+        ("v2.0.0 v1.2.0", "v1.2.1", 1, "v1.2.0", False),
+        ("v1.2.0", "v2.0.0", 1, "v1.2.0", True),
+        ("v1.2.0", "v2.0.0", 2, "v1.2.0", False),
+        ("v0.1.0", "v0.1.1", 1, "v0.1.0", False),
+        ("v0.1.0", "v0.2.0", 1, "v0.1.0", True),
+    ],
+)
+def test_the_workflow_lets_only_a_new_series_break(tmp_path, released, tag, diff, last, passes):
+    new("acme")
+    tools = f"""
+    gh() {{ if [[ $2 == list ]]; then printf '%s\\n' {released}; else echo "$3"; fi; }}
+    purvey() {{ return {diff}; }}
+    """
+    done = run_step(tmp_path / "acme", "Compare", tag, tools)
+    assert (done.stdout.strip() or None, done.returncode == 0, done.stderr) == (last, passes, "")
 
 
 def test_the_project_has_what_pulumi_needs_to_add_a_package(tmp_path):
@@ -149,7 +187,7 @@ class Crate(Component[NotebookArgs]):
 @pytest.mark.engine
 @pytest.mark.language_host
 @pytest.mark.skipif(not shutil.which("pulumi-language-python"), reason="pulumi-language-python is not on PATH")
-def test_another_package_is_added_inside_the_project_and_built_into_the_plugin(tmp_path, stack, shared_python):
+def test_another_package_is_added_inside_the_project_and_built_into_the_plugin(tmp_path, stack):
     new("acme")
     project, outside = tmp_path / "acme", tmp_path / "outside"
     run(sys.executable, "-m", "venv", "--without-pip", outside)
@@ -161,7 +199,7 @@ def test_another_package_is_added_inside_the_project_and_built_into_the_plugin(t
 
     module = project / "acme_provider/__init__.py"
     module.write_text(module.read_text() + CRATE)
-    steps = [". .venv/bin/activate", "pip install pyinstaller", "purvey build"]
+    steps = [". .venv/bin/activate", 'pip install -e ".[dev]"', "purvey build"]
     shell([*steps, "pulumi plugin install resource acme 0.1.0 --file dist/*"], project, env)
     shutil.rmtree(project)
     crate = {"type": "acme:index:Crate", "properties": {"folder": "a", "title": "b"}}

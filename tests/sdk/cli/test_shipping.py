@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import shutil
-import subprocess
 import tarfile
 from types import SimpleNamespace
 
@@ -12,7 +12,7 @@ import pytest
 from tests.sdk.cli.support import MAIN, activated, members, purvey, shell, write
 from tests.support import sdks
 
-pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("shared_python")]
+pytestmark = pytest.mark.engine
 
 VAULT = """
 from purvey import Model, Provider, Resource
@@ -35,8 +35,11 @@ ADDITIONS = """
 import importlib
 import importlib.metadata
 import importlib.resources
+import multiprocessing
+import ssl
 import subprocess
 import sys
+import zoneinfo
 
 import psycopg
 import pulumi_vault
@@ -62,6 +65,10 @@ class Facts(Model):
     search_path: list[str]
 
 
+def in_a_worker() -> str:
+    return f"a worker that trusts someone: {ssl.create_default_context().cert_store_stats()['x509_ca'] > 0}"
+
+
 @provider.function
 def inspect_plugin() -> Facts:
     carried = [
@@ -72,7 +79,12 @@ def inspect_plugin() -> Facts:
         importlib.resources.files("shapes").joinpath("table.csv").read_text(),
         importlib.metadata.version("by-name"),
         f"libpq answers: {psycopg.pq.version() > 0}",
+        f"trusts someone: {ssl.create_default_context().cert_store_stats()['x509_ca'] > 0}",
+        zoneinfo.ZoneInfo("Europe/Paris").key,
+        subprocess.check_output([sys.executable, "-c", "import by_name.deep as it; print(it.VALUE)"], text=True),
     ]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        carried.append(pool.apply_async(in_a_worker).get(120))
     environment = subprocess.run(["/usr/bin/env"], capture_output=True, text=True).stdout.splitlines()
     return Facts(carried=carried, child_environment=environment, search_path=[sys.executable, *sys.path])
 
@@ -125,7 +137,14 @@ def shipped(tmp_path_factory, new_stack, gensdk):
     (folder / "bin").mkdir()
     for program in ("pulumi", "pulumi-language-yaml"):
         (folder / "bin" / program).symlink_to(shutil.which(program, path=stack.env["PATH"]))
-    stack.env |= {"PATH": str(folder / "bin"), "LD_LIBRARY_PATH": "/the/users/own"}
+    poison = write(folder / "poison", {"json.py": "raise SystemExit('the wrong json')"})
+    theirs = {"LD_LIBRARY_PATH": "/the/users/own", "PYTHONHOME": "/nowhere", "PYTHONPATH": str(poison)}
+    theirs |= {"my-token": "a=é b", "my.empty": ""}
+    stack.env = {name: value for name, value in stack.env.items() if not name.startswith(("SSL_", "PYTHON"))}
+    stack.env |= {"PATH": str(folder / "bin"), **theirs}
+    # The other provider runs on the tests' Python.
+    launcher = next(folder.glob("*/plugins/resource-vault-*/pulumi-resource-vault"))
+    launcher.write_text(launcher.read_text().replace("\n", "\nunset PYTHONHOME PYTHONPATH\n", 1))
     return SimpleNamespace(**locals())
 
 
@@ -139,8 +158,18 @@ def test_the_printed_steps_test_the_project_and_deploy_its_example(shipped):
 def test_the_archive_has_no_tools_and_nothing_private(shipped):
     names = members(shipped.archive)
     assert {name.partition("/")[0] for name in names} == {"pulumi-resource-acme", "acme-runtime"}
-    unwanted = (".env", "test_provider", "direct_url", "pytest", "mypy", "click", "setuptools", "readline")
-    assert [name for name in names if any(word in name for word in unwanted)] == []
+    tools = "site-packages/(_?pytest|mypy|click|setuptools|debugpy|ruff)"
+    unwanted = rf"/\.env|test_provider\.py$|direct_url\.json|readline\.|{tools}"
+    assert [name for name in names if re.search(unwanted, name)] == []
+
+
+def test_the_archive_has_the_licences(shipped):
+    licences = " ".join(name for name in members(shipped.archive) if re.search("(?i)licen[cs]e|copying", name))
+    assert [
+        name
+        for name in ("/python/L", "openssl", "libffi", "grpcio", "pydantic_core", "pulumi-")
+        if name not in licences
+    ] == []
 
 
 def test_the_archive_has_a_wheels_libraries_once(shipped):
@@ -171,10 +200,20 @@ def test_it_deploys_with_no_python(shipped):
         "a library's data",
         "7.1",
         "libpq answers: True",
+        "trusts someone: True",
+        "Europe/Paris",
+        "a declared dependency\n",
+        "a worker that trusts someone: True",
     ]
     assert all(path.startswith(stack.env["PULUMI_HOME"]) for path in facts["searchPath"])
-    changed = [line for line in facts["childEnvironment"] if line.startswith(("LD_LIBRARY", "_PYI", "_MEI"))]
-    assert changed == ["LD_LIBRARY_PATH=/the/users/own"]
+    changed = [
+        line
+        for line in facts["childEnvironment"]
+        if line.startswith(("LD_", "PYTHON", "SSL_", "_purvey", "my-", "my."))
+    ]
+    assert dict(line.split("=", 1) for line in changed) == shipped.theirs
+    home = next(shipped.folder.glob("*/plugins/resource-acme-v0.1.0"))
+    assert {path.relative_to(home).as_posix() for path in home.rglob("*") if path.is_file()} == members(shipped.archive)
 
     stack.yaml({}, variables={"x": {"fn::invoke": {"function": "acme:index:crash"}}})
     assert 'raise KeyError("on purpose")' in stack.preview(fails=True).text
@@ -194,12 +233,5 @@ def test_it_works_from_path_and_serves_the_whole_schema(shipped, stack, tmp_path
 
     served = json.loads(sdks.run(shipped.folder / "bin/pulumi", "package", "get-schema", link, env=stack.env))
     assert served["types"]["acme:index:Size"]["properties"]["width"]["description"] == "In inches."
-    assert served["resources"]["acme:index:Note"]["description"] == "A note in a text file."
+    assert served["resources"]["acme:index:Note"]["description"].startswith("A note in a text file.")
     assert served["resources"].keys() == shipped.schema["resources"].keys()
-
-
-def test_it_does_not_pass_for_python(shipped):
-    plugin = next(shipped.folder.glob("*/plugins/resource-acme-*/pulumi-resource-acme"))
-    done = subprocess.run([plugin, "-c", "pass"], capture_output=True, text=True, timeout=240)
-    assert done.returncode == 1
-    assert "cannot be run as a Python interpreter" in done.stderr

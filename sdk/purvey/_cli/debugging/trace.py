@@ -27,9 +27,9 @@ from purvey_schema.findings import printable
 
 _MAX_LINE = 600
 _NEW_VALUES = {"Check": "news", "Diff": "news", "Update": "news", "Create": "properties", "Construct": "inputs"}
-_NEW_VALUES |= {"CheckConfig": "news", "DiffConfig": "news", "Configure": "args"}
+_NEW_VALUES |= {"CheckConfig": "news", "CheckConfig2": "new_inputs", "DiffConfig": "news", "Configure": "args"}
 _NEW_VALUES |= {"Invoke": "args", "Call": "args", "List": "query"}
-_UNMARKED = ("CheckConfig", "DiffConfig", "Configure", "Invoke", "List")
+_UNMARKED = ("CheckConfig", "CheckConfig2", "DiffConfig", "Configure", "Invoke", "List")
 """A secret can arrive unmarked in these calls, so only the names of their properties are shown."""
 
 

@@ -1,32 +1,48 @@
-"""Names plugin archives as Pulumi does, and writes all of them or none."""
+"""Packs a plugin's files, names the archives as Pulumi does, and writes all of them or none."""
 
-import gzip
-import platform
+import hashlib
+import io
+import os
 import shutil
-import sysconfig
+import struct
 import tarfile
 import tempfile
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TypeAlias
 
 from purvey._cli.errors import Refused
 
-PLATFORMS = tuple(f"{system}-{cpu}" for system in ("linux", "darwin", "windows") for cpu in ("amd64", "arm64"))
+Contents: TypeAlias = dict[str, Path | bytes]
+"""Files by their place in an archive. Each is given as a file on this machine, or as its bytes."""
 
-_CPUS = {"x86_64": "amd64", "aarch64": "arm64"}
+_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+"""How scripts and the programs of Linux and macOS begin."""
+_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
+_CHUNK = 2**22
+_TIME = 315_619_200
+"""Every file's date is 2 January 1980. A handler may zip its files, and that format has no earlier year."""
 
 
-def this_platform() -> str:
-    """The platform of this Python, as Pulumi spells it. The result may be missing from `PLATFORMS`."""
-    system = platform.system().lower()
-    # On Windows, `platform.machine()` names the hardware even when this Python is emulated.
-    cpu = sysconfig.get_platform().partition("-")[2] if system == "windows" else platform.machine().lower()
-    return f"{system}-{_CPUS.get(cpu, cpu)}"
+def read(file: Path | bytes) -> bytes:
+    return file if isinstance(file, bytes) else file.read_bytes()
+
+
+def under(folder: str, contents: Mapping[str, Path | bytes]) -> Contents:
+    return {f"{folder}/{name}": file for name, file in contents.items()}
 
 
 def archive_name(name: str, version: str, platform: str) -> str:
     return f"pulumi-resource-{name}-v{version}-{platform}.tar.gz"
+
+
+def checksums(archives: Mapping[str, Path]) -> bytes:
+    """A listing that `sha256sum --check` reads."""
+    lines = (f"{hashlib.sha256(read(file)).hexdigest()}  {name}\n" for name, file in sorted(archives.items()))
+    return "".join(lines).encode()
 
 
 def check_free(paths: Sequence[Path], *, force: bool) -> None:
@@ -39,26 +55,34 @@ def check_free(paths: Sequence[Path], *, force: bool) -> None:
             raise Refused(f"cannot write {path}: {nearest} is not a folder")
 
 
-def pack(folder: Path) -> Path:
-    """Packs a folder into an archive beside it, without the author's user and group.
+def pack(contents: Contents, archive: Path) -> Path:
+    """Writes an archive whose bytes depend on the names and contents of the files, and on which are programs.
 
     Symbolic links become copies, because Pulumi before 3.247 refuses an archive that has links.
     """
-    archive = folder.with_suffix(".tar.gz")
-
-    def plain(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-        entry.uid = entry.gid = 0
-        entry.uname = entry.gname = ""
-        entry.mode = 0o755 if entry.isdir() or entry.mode & 0o100 else 0o644
-        return entry
-
-    with (
-        gzip.GzipFile(archive, "wb", compresslevel=6, mtime=0) as compressed,
-        tarfile.open(fileobj=compressed, mode="w", dereference=True) as tar,
-    ):
-        for path in sorted(folder.iterdir()):
-            tar.add(path, path.name, filter=plain)
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for name, file in sorted(contents.items()):
+            data, entry = read(file), tarfile.TarInfo(name)
+            entry.size, entry.mtime, entry.mode = len(data), _TIME, 0o755 if _is_program(file, data) else 0o644
+            tar.addfile(entry, io.BytesIO(data))
+    # Python's gzip module would use one core. Each part ends on a whole byte, so the parts join into one stream.
+    whole = packed.getbuffer()
+    with ThreadPoolExecutor() as pool, archive.open("wb") as out:
+        out.write(_GZIP_HEADER)
+        out.writelines(pool.map(_deflate, (whole[at : at + _CHUNK] for at in range(0, len(whole), _CHUNK))))
+        out.write(zlib.compress(b"", wbits=-15) + struct.pack("<II", zlib.crc32(whole), len(whole) % 2**32))
     return archive
+
+
+def _is_program(file: Path | bytes, data: bytes) -> bool:
+    has_mode = isinstance(file, Path) and os.name != "nt"
+    return bool(os.stat(file).st_mode & 0o100) if has_mode else data.startswith(_PROGRAMS)
+
+
+def _deflate(part: memoryview) -> bytes:
+    stream = zlib.compressobj(6, wbits=-15)
+    return stream.compress(part) + stream.flush(zlib.Z_FULL_FLUSH)
 
 
 def unpack(archive: Path, folder: Path) -> None:
@@ -69,16 +93,14 @@ def unpack(archive: Path, folder: Path) -> None:
         tar.extractall(folder)
 
 
-def deliver(archive: Path, paths: Sequence[Path]) -> None:
-    """Copies `archive` to each of `paths`, which share a folder."""
-    out = paths[0].parent
+def deliver(files: Mapping[str, Path], out: Path) -> None:
+    """Copies each file into `out`, under its name."""
     with ExitStack() as undo:
         for folder in reversed([out, *out.parents]):
             if not folder.exists():
                 folder.mkdir()
                 undo.callback(folder.rmdir)
         with tempfile.TemporaryDirectory(prefix=".purvey-", dir=out) as staging:
-            copies = [shutil.copyfile(archive, Path(staging, path.name)) for path in paths]
-            for copy, path in zip(copies, paths, strict=True):
-                copy.replace(path)
+            for copy in [shutil.copyfile(file, Path(staging, name)) for name, file in files.items()]:
+                copy.replace(out / copy.name)
         undo.pop_all()

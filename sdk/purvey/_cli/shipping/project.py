@@ -1,6 +1,7 @@
 """Loads the project to ship: a provider, its folder, and the modules that it imports as it loads."""
 
 import contextlib
+import os
 import sys
 import tomllib
 from dataclasses import dataclass
@@ -38,12 +39,18 @@ class Project:
     """The file of each module that loading the provider imported."""
     pyproject: Pyproject
 
-    def dependencies(self) -> list[Requirement]:
-        return [Requirement(text) for text in self.pyproject.project.dependencies]
+    roots: list[Path]
+    """The folders, inside the provider's folder, from which the author's own modules are imported."""
 
     def own_modules(self) -> set[Path]:
-        """The files of the author's own loaded modules. A virtual environment inside the folder does not count."""
-        return {file for name, file in self.loaded.items() if import_root(name, file) == self.folder}
+        """The files of the author's own loaded modules."""
+        own = {file for name, file in self.loaded.items() if import_root(name, file) in self.roots}
+        return own | ({self.folder / self.entry} if self.folder and self.entry.endswith(".py") else set())
+
+    def may_deploy(self) -> bool:
+        """Whether the provider declares resources. A parameterized provider may turn out to."""
+        package = self.provider._package()
+        return bool(package.components or package.methods or package.factory)
 
 
 def import_root(module: str, file: Path) -> Path:
@@ -52,15 +59,23 @@ def import_root(module: str, file: Path) -> Path:
     return file.parents[min(depth, len(file.parents) - 1)]
 
 
-def load_project(target: str) -> Project:
+def _resolved(module: str, file: Path) -> Path:
+    """Follows the links that lead to the module's root, and no others."""
+    root = import_root(module, file)
+    return root.resolve() / file.relative_to(root)
+
+
+def load_project(target: str, version: str | None) -> Project:
+    """Loads the provider. `version` replaces its own version."""
     before = set(sys.modules)
+    sys.dont_write_bytecode = True  # A build adds nothing to the author's folders.
     # The provider may change the working folder as it loads.
     with contextlib.chdir("."):
-        provider = load_provider(target)
+        provider = load_provider(target, version)
     # Only `__spec__` is read, since any other attribute would load an SDK's lazy module.
     specs = {name: getattr(module, "__spec__", None) for name, module in [*sys.modules.items()] if name not in before}
     loaded = {
-        name: Path(spec.origin).absolute()
+        name: _resolved(name, Path(os.path.abspath(spec.origin)))
         for name, spec in specs.items()
         if spec and spec.name == name and spec.has_location and spec.origin
     }
@@ -69,8 +84,25 @@ def load_project(target: str) -> Project:
         folder, entry = file.parent, file.name
     else:
         module, entry = target.partition(":")[0], target
-        folder = Path.cwd() if module in loaded and import_root(module, loaded[module]) == Path.cwd() else None
-    return Project(provider, folder, entry, loaded, _read_pyproject(folder))
+        root = import_root(module, loaded[module]) if module in loaded else None
+        folder = Path.cwd() if root in (Path.cwd(), Path.cwd() / "src") else None
+    return Project(provider, folder, entry, loaded, _read_pyproject(folder), _roots(folder, loaded))
+
+
+def _roots(folder: Path | None, loaded: dict[str, Path]) -> list[Path]:
+    """Leaves out a virtual environment, and the SDKs that `pulumi package add` has written, which are packages."""
+    if folder is None:
+        return []
+    entries = [folder, *(Path(entry).resolve() for entry in sys.path)]
+    entries += [import_root(name, file) for name, file in sorted(loaded.items())]
+    apart = [each for each in (folder / "sdks", Path(sys.prefix).resolve()) if folder in each.parents]
+    return [
+        entry
+        for entry in dict.fromkeys(entries)
+        if entry.is_relative_to(folder)
+        and "site-packages" not in entry.relative_to(folder).parts
+        and not any(map(entry.is_relative_to, apart))
+    ]
 
 
 def _read_pyproject(folder: Path | None) -> Pyproject:

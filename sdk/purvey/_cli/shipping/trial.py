@@ -1,7 +1,6 @@
 """Starts a built plugin and compares the schema that it serves with the provider's."""
 
 import json
-import os
 import subprocess
 import tempfile
 import threading
@@ -13,16 +12,11 @@ from purvey._server.service import ask_for_schema
 from purvey_schema.findings import pointer
 
 _SECONDS = 120
-_PROSE = ("description", "deprecationMessage")
 
 
-def check(executable: Path, expected: dict[str, Any], *, prose: bool) -> None:
-    """Raises `Refused` unless the plugin starts and serves the expected schema.
-
-    With `prose=False`, descriptions and deprecation messages may differ. Those of a dependency's classes are read from
-    source files, which the plugin does not have.
-    """
-    if place := first_difference(expected, _served(executable), prose=prose):
+def check(executable: Path, expected: dict[str, Any]) -> None:
+    """Raises `Refused` unless the plugin starts and serves the expected schema."""
+    if place := first_difference(expected, _served(executable)):
         raise Refused(
             f"the built plugin's schema differs from the provider's at {pointer(place)}; "
             "if a definition depends on a file that the plugin lacks, add the file with --include, "
@@ -30,26 +24,23 @@ def check(executable: Path, expected: dict[str, Any], *, prose: bool) -> None:
         )
 
 
-def first_difference(ours: Any, theirs: Any, *, prose: bool) -> tuple[str, ...] | None:
+def first_difference(ours: Any, theirs: Any) -> tuple[str, ...] | None:
     if isinstance(ours, list) and isinstance(theirs, list):
         ours, theirs = ({str(at): item for at, item in enumerate(items)} for items in (ours, theirs))
     if not (isinstance(ours, dict) and isinstance(theirs, dict)):
         return None if ours == theirs else ()
-    for key in sorted(ours.keys() | theirs.keys()):
-        pair = ours.get(key), theirs.get(key)
-        if not prose and key in _PROSE and all(isinstance(text, str | None) for text in pair):
-            continue
-        if (below := first_difference(*pair, prose=prose)) is not None:
+    # `language` repeats facts about the definitions, and the definition itself is the clearer place to name.
+    for key in sorted(ours.keys() | theirs.keys(), key=lambda key: (key == "language", key)):
+        if (below := first_difference(ours.get(key), theirs.get(key))) is not None:
             return (key, *below)
     return None
 
 
 def _served(executable: Path) -> Any:
     """The schema that the plugin serves. The plugin runs in an empty folder, so it cannot use the project's files."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+", errors="replace") as errors:
         plugin = subprocess.Popen(
-            [executable], cwd=empty, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+            [executable], cwd=empty, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
         )
         assert plugin.stdout is not None
         watchdog = threading.Timer(_SECONDS, plugin.kill)
@@ -65,7 +56,7 @@ def _served(executable: Path) -> Any:
             plugin.kill()
             plugin.communicate()
         errors.seek(0)
-        said = [line for line in errors.read().splitlines() if not line.startswith("[PYI-")]
+        said = errors.read().splitlines()
         hint = (
             "If a data file is missing, build its path from __file__, not from the working folder. "
             "If a module is missing, list its package under dependencies in pyproject.toml."

@@ -4,10 +4,10 @@ import argparse
 import statistics
 import tempfile
 
-from benchmarks.rows import AGAINST_A_TENTH, AGAINST_PEER
+from benchmarks.rows import AGAINST_A_TENTH, AGAINST_PEER, BUILDS
 from benchmarks.workspace import Workspace
 
-_TABLES = (("purvey | Peer", AGAINST_PEER), ("Larger | Smaller", AGAINST_A_TENTH))
+_TABLES = (("purvey | Peer", AGAINST_PEER), ("Larger | Smaller", AGAINST_A_TENTH), ("purvey | Baseline", BUILDS))
 
 
 def measure(row, rounds):
@@ -31,13 +31,15 @@ def lines(name, row, samples):
 
 
 def _amount(what, value):
-    if what == "memory":
+    if what == "requests":
+        return f"{value:,.0f}"
+    if what in ("memory", "size"):
         return f"{value:.1f} MB"
     return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 
 def main(argv=None):
-    names = [*AGAINST_PEER, *AGAINST_A_TENTH]
+    names = [*AGAINST_PEER, *AGAINST_A_TENTH, *BUILDS]
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(names)}; all by default")
     parser.add_argument(

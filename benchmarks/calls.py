@@ -5,7 +5,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import grpc
 from google.protobuf import json_format
@@ -14,6 +14,7 @@ from pulumi.runtime.proto import provider_pb2 as pb
 from benchmarks.usage import cpu_seconds, peak_megabytes
 
 _OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+_HANDSHAKE = pb.ProviderHandshakeRequest(invoke_with_preview=True, accepts_byte_string=True).SerializeToString()
 _CONFIGURE = pb.ConfigureRequest(acceptSecrets=True, acceptResources=True).SerializeToString()
 
 
@@ -56,6 +57,12 @@ def _launched(command, env):
             engine.stop(0)
 
 
+def _configure(rpc):
+    with suppress(grpc.RpcError):  # Pulumi's Python server has no Handshake.
+        rpc("Handshake")(_HANDSHAKE)
+    rpc("Configure")(_CONFIGURE)
+
+
 def launch(command, env, resources, then_check=None):
     """Measures from starting the process to receiving its schema, which must list `resources` resources.
 
@@ -67,7 +74,7 @@ def launch(command, env, resources, then_check=None):
         reply = rpc("GetSchema")(b"")
         used = {"time": time.perf_counter() - started, "memory": peak_megabytes(pid)}
         if request:
-            rpc("Configure")(_CONFIGURE)
+            _configure(rpc)
             checked = rpc("Check")(request)
             used["time with a first Check"] = time.perf_counter() - started
             assert pb.CheckResponse.FromString(checked).inputs
@@ -79,7 +86,7 @@ def first_check(command, env, module, name, inputs):
     """Measures from starting the process to the answer to a Check. As in a deployment, GetSchema is not called."""
     request = _check_request(name, inputs, module)
     with _launched(command, env) as (pid, rpc, started):
-        rpc("Configure")(_CONFIGURE)
+        _configure(rpc)
         reply = rpc("Check")(request)
         used = {"time": time.perf_counter() - started, "CPU": cpu_seconds(pid), "memory": peak_megabytes(pid)}
     checked = pb.CheckResponse.FromString(reply)
@@ -91,7 +98,7 @@ def check(command, env, case, *, calls, in_flight, validates):
     """The mean cost of a Check, over `calls` calls that follow one warm-up call."""
     name, inputs, mistake = case
     with _launched(command, env) as (pid, rpc, _):
-        rpc("Configure")(_CONFIGURE)
+        _configure(rpc)
         send, request = rpc("Check"), _check_request(name, inputs)
         send(request)
         cpu, started = cpu_seconds(pid), time.perf_counter()

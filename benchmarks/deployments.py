@@ -50,8 +50,11 @@ def previews(workspace, command, count):
     """Sets up a YAML program of `count` new buckets, and gives the function that times a whole preview of it."""
     stack = _stack(workspace, "pulumi", "pulumi-language-yaml")
     plugin = stack.install("bench", command[0])
-    plugin.unlink()
-    plugin.symlink_to(command[0])
+    if len(command) > 1:
+        plugin.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+    else:
+        plugin.unlink()
+        plugin.symlink_to(command[0])
     names = [f"bucket-{n}" for n in range(count)]
     inputs = {"region": "north", "size": 1}
     stack.yaml({name: {"type": "bench:index:Bucket", "properties": {"name": name, **inputs}} for name in names})

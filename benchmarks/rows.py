@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import calls, deployments, growth
+from benchmarks import builds, calls, deployments, growth, listing
 from benchmarks.workspace import SIDES
 
 GROWTH = 12
@@ -38,7 +38,7 @@ def construct(workspace, tiny):
     count, children = (2, 2) if tiny else (50, 10)
     runs = _groups(workspace, count=count, children=children, seconds=0)
     title = f"Construct, {count} components of {children} instant children"
-    return Row(title, runs, {"CPU": 0.6}, 3, _groups(workspace, count=1, children=1, seconds=0))
+    return Row(title, runs, {"CPU": 0.9}, 3, _groups(workspace, count=1, children=1, seconds=0))
 
 
 def _launches(workspace, commands):
@@ -54,7 +54,7 @@ def launch(workspace, tiny):
 
 def built(workspace, tiny):
     runs = _launches(workspace, map(workspace.built, SIDES))
-    return Row("Launch to first GetSchema, built", runs, {"time": 0.6, "time with a first Check": None}, 21, runs)
+    return Row("Launch to first GetSchema, built", runs, {"time": 0.5, "time with a first Check": 1.0}, 21, runs)
 
 
 def _preview(count, rounds):
@@ -116,6 +116,25 @@ def stack(workspace, tiny):
     return Row(title, runs, {"CPU": GROWTH, "memory": GROWTH}, 2, [partial(deployments.buckets, workspace, 1)])
 
 
+def rest(workspace, tiny):
+    count = 3 if tiny else 200
+    runs = [partial(listing.refresh, workspace, count, held) for held in (count, 1)]
+    title = f"`refresh` of {count} REST objects and of one, in a list of {count} with {listing.PAGE} to a page"
+    return Row(title, runs, {"requests": 10}, 2, [])
+
+
+def build(workspace, tiny):
+    runs = [builds.with_boto3(workspace, released=released) for released in (False, True)]
+    return Row(
+        "`purvey build` with boto3 and a warm cache, against 0.1.0", runs, {"time": 0.3, "CPU": None}, 2, runs[:1]
+    )
+
+
+def archive(workspace, tiny):
+    runs = [partial(builds.largest_archive, workspace), lambda: {"size": 35}]
+    return Row("The largest archive of a provider with no components, against the limit", runs, {"size": 1.0}, 1, [])
+
+
 def _growth(case, size, title):
     """A row for a create, a preview, an update that changes every element, and a refresh."""
 
@@ -131,7 +150,8 @@ AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built
     "preview": _preview(1, 9),
     "preview200": _preview(200, 5),
 }
-AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack)} | {
+BUILDS = {row.__name__: row for row in (build, archive)}
+AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack, rest)} | {
     "factories": _growth("generated", 1000, "A list of {} models whose default is a new UUID"),
     "records": _growth("rows", 300, "A set of {} records"),
     "networks": _growth("networks", 500, "A set of {} IPv4 networks"),

@@ -35,11 +35,12 @@ def _mix(number):
         ("Check", {**about, "news": new}, False),
         ("Check", {**about, "news": {"text": 1}}, False),
         ("Diff", change, False),
-        ("Create", {**about, "properties": old | {"text": "log"}}, False),
+        ("Create", {**about, "properties": old | {"text": "log"}}, True),  # Its ID is a secret.
+        ("Create", {**about, "properties": {"text": "plain"}}, False),
         ("Create", {**about, "properties": old | {"text": "fail"}}, True),
         ("Read", {**about, "id": "a", "properties": old, "inputs": old}, False),
         ("Update", {**change, "timeout": 600}, False),
-        ("Delete", {**about, "id": "a", "properties": old, "oldInputs": old}, False),
+        ("Delete", {**about, "id": "gone", "properties": old, "oldInputs": old}, False),
         ("Invoke", {"tok": "steady:index:length", "args": {"text": "abc"}}, False),
         ("Check", {**about, "news": {"data": {SIGNATURE: "unheard of"}}}, True),
     ]

@@ -34,25 +34,26 @@ class Workspace:
         return [sys.executable, large.write(self.folder / f"types-{routers}-{each}", routers, each)]
 
     def built(self, side):
-        """The command that runs the built resource provider. Both sides use PyInstaller's faster one-folder mode."""
+        """The command that runs the built resource provider, or the peer on the Python of a built plugin."""
         if side not in self._built:
-            self._built[side] = self._build(side)
+            source = (self.sources / "resources_purvey.py").read_text()
+            if side == "purvey":
+                self._built[side] = [self._build(side, source) / "pulumi-resource-bench"]
+            else:  # The peer needs the `pulumi` package.
+                [python] = self._build(side, f"{source}\nimport pulumi").glob("*/python/bin/python3.*")
+                self._built[side] = [python, "-I", self.sources / "resources_peer.py"]
         return self._built[side]
 
-    def _build(self, side):
+    def _build(self, side, source):
         work = self.folder / f"built-{side}"
         work.mkdir()
-        file = shutil.copy(self.sources / f"resources_{side}.py", work)
-        if side == "peer":
-            data = f"--add-data={self.sources / 'schema.json'}:."
-            self._run(work, sys.executable, "-m", "PyInstaller", "--onedir", "--noupx", "--name=peer", data, file)
-            return [work / "dist" / "peer" / "peer"]
-        self._run(work, Path(sys.executable).with_name("purvey"), "build", file)
+        (work / "provider.py").write_text(source)
+        self.run(work, Path(sys.executable).with_name("purvey"), "build")
         with tarfile.open(next(work.glob("dist/*.tar.gz"))) as archive:
             archive.extractall(work / "plugin", filter="data")
-        return [work / "plugin" / "pulumi-resource-bench"]
+        return work / "plugin"
 
-    def _run(self, folder, *command):
+    def run(self, folder, *command):
         done = subprocess.run(command, cwd=folder, env=self.env, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"the build failed:\n{done.stderr}")

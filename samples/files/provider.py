@@ -22,13 +22,13 @@ class FileState(FileArgs):
     size: int
 
 
-@provider.resource
+@provider.resource(id="{path}")
 class File(Resource[FileArgs, FileState]):
     """A text file on disk."""
 
-    def create(self, args: FileArgs) -> tuple[str, FileState]:
+    def create(self, args: FileArgs) -> FileState:
         size = Path(args.path).write_text(args.content, encoding="utf-8", newline="")
-        return args.path, FileState(path=args.path, content=args.content, size=size)
+        return FileState(path=args.path, content=args.content, size=size)
 
     def read(self, id: str, state: FileState | None) -> FileState | None:
         if not Path(id).exists():
@@ -37,7 +37,7 @@ class File(Resource[FileArgs, FileState]):
         return FileState(path=id, content=content, size=len(content))
 
     def update(self, id: str, args: FileArgs, state: FileState) -> FileState:
-        return self.create(args)[1]
+        return self.create(args)
 
     def delete(self, id: str, state: FileState) -> None:
         Path(id).unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from benchmarks.__main__ import lines, main, measure
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks read /proc")
 
 ROWS = [*rows.AGAINST_PEER, *rows.AGAINST_A_TENTH]
-ON_ENGINE = ("parallel", "construct", "stack")
+ON_ENGINE = ("parallel", "construct", "stack", "rest")
 BUILT = ("built", "preview", "preview200")
 """These run together, since they share two builds."""
 
@@ -33,7 +33,7 @@ def test_row_runs_and_reports(name, request, capsys):
 
 
 @pytest.mark.engine
-@pytest.mark.usefixtures("pulumi_bin", "shared_python")
+@pytest.mark.usefixtures("pulumi_bin")
 def test_the_rows_of_built_plugins_run_and_report(capsys):
     check_report(BUILT, capsys)
 

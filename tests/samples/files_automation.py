@@ -35,7 +35,7 @@ assert on_disk() == {"a.txt": "one", "index.html": "one", "about.html": "3 lette
 assert up(expect_no_changes=True) == {}
 
 note["content"] = "three"
-assert up() == {"update": 3}
+assert up() == {"update": 4}
 note["path"] = str(folder / "b.txt")
 assert up() == {"replace": 1}
 expected = {"b.txt": "three", "index.html": "three", "about.html": "5 letters"}

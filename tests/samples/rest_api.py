@@ -22,8 +22,6 @@ class Cloud:
         """(method, path) of each request."""
         self.faults = []
         """For the next POSTs: a status to refuse with, "lost" to act and hang up, or "cut" to hang up in mid-reply."""
-        self.dark = False
-        """Whether every other request is refused, from the first POST on."""
         self.outcome = "running"
         """What a starting server becomes. With "starting" it never ends."""
         self.watched = threading.Event()
@@ -48,8 +46,6 @@ class Cloud:
         if headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {"error": f"refused {headers['Authorization']}"}
         fault = self.faults.pop(0) if self.faults and method == "POST" else None
-        if self.dark and method != "POST" and self.count("POST"):
-            fault = 503
         if isinstance(fault, int):
             return fault, {"error": "busy"}
         key = headers["Idempotency-Key"] or object()
@@ -64,7 +60,7 @@ class Cloud:
             if any(server["name"] == body["name"] for server in self.servers.values()):
                 return 409, {"error": "the name is taken"}
             return 202, self.add(**body, status="starting")
-        filters = query.keys() & {"image", "name"}
+        filters = query.keys() & {"image"}
         found = [server for server in self.servers.values() if all(server[key] == query[key] for key in filters)]
         end = int(query.get("cursor", 0)) + PAGE
         return 200, {"items": found[end - PAGE : end], "next": str(end) if end < len(found) else None}
@@ -92,7 +88,9 @@ def serving():
     def answer(*request):
         with lock:
             reply = cloud.answer(*request)
-            return reply and (reply[0], b'{"id' if reply == (202, ...) else json.dumps(reply[1]).encode())
+            if reply == (202, ...):
+                return 202, b'{"id', {"Content-Length": "100"}
+            return reply and (reply[0], json.dumps(reply[1]).encode(), {"Retry-After": "0"} if reply[0] == 429 else {})
 
-    with json_server(answer, {"Retry-After": "0"}) as cloud.url:
+    with json_server(answer) as cloud.url:
         yield cloud

@@ -62,7 +62,7 @@ def test_a_yaml_program_takes_a_file_through_its_whole_life(stack, tmp_path):
     stack.up("--expect-no-changes")
 
     yaml_program(stack, tmp_path, "a.txt", "three")
-    assert stack.up().changes == {"note": "update", "site-index": "update"}
+    assert stack.up().changes == {"note": "update", "site": "update", "site-index": "update"}
     assert (tmp_path / "index.html").read_text() == "5 letters"
 
     yaml_program(stack, tmp_path, "b.txt", "three")

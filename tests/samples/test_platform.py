@@ -18,13 +18,14 @@ PROGRAM = """
     import pulumi
     import pulumi_platform as platform
 
-    staging = platform.Environment(
-        "staging",
+    inputs = dict(
         folder={folder!r},
         network={{"allowed_range": "10.0.0.0/16"}},
         database={{"user": "app", "password": "db-password"}},
         signing_key="signing-key",
     )
+    staging, production = platform.Environment("staging", **inputs), platform.Environment("production", **inputs)
+    pulumi.export("policies", [staging.policy, production.policy])
     job = staging.api.apply(lambda api: api.add_job(name="nightly", command="backup"))
     config = staging.api.apply(lambda api: api.config)
     pulumi.export("job", job.path)
@@ -49,23 +50,27 @@ def test_the_readme_deploys_the_yaml_program(stack, site):
     assert list((stack.folder / "platform/examples/yaml").glob("staging*")) == []
 
 
-def test_an_environment_and_a_job_are_signed_with_its_key(stack, site, tmp_path):
+def test_environments_share_a_policy_and_sign_their_files_with_their_key(stack, site, tmp_path):
     stack.env["PYTHONPATH"] = str(site)
     for name in ("files", "platform"):
         stack.install(name, SAMPLES / name / "provider.py")
     stack.python(PROGRAM.format(folder=str(tmp_path)), site)
+    stack.configure("policyFile", policy := str(tmp_path / "policy.txt"))
     stack.preview()
     assert list(tmp_path.iterdir()) == []
     stack.up()
 
     job = tmp_path / "staging-api-nightly.json"
-    assert stack.outputs() == {"job": str(job), "link": "http://staging-api.internal:8080/health", "forged": False}
+    link = "http://staging-api.internal:8080/health"
+    assert stack.outputs() == {"job": str(job), "link": link, "forged": False, "policies": [policy, policy]}
     assert json.loads((tmp_path / "staging-api.json").read_text())["database"] == "db://app:db-password@db"
     for file in (job, tmp_path / "staging-api.json"):
         signature = hmac.new(b"signing-key", file.read_bytes(), hashlib.sha256).hexdigest()
         assert file.with_suffix(".json.sig").read_text() == signature
 
     stored = stack.stored()
+    assert stored["platform-policy"]["urn"].endswith("::files:index:File::platform-policy")
+    assert "parent" not in stored["platform-policy"]
     nested = "platform:index:Environment$platform:index:Service$platform:index:ConfigFile$files:index:File"
     for name in ("staging-api-config-json", "staging-api-nightly-json"):
         assert nested in stored[name]["urn"]

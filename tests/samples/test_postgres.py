@@ -72,6 +72,7 @@ def test_awkward_names_go_through_changes_drift_and_listing(stack, server, plugi
     stack.yaml(awkward("md5" + "0" * 32, ["INSERT", "SELECT"]))
     assert stack.up("--refresh").changes.items() - {(name, "refresh") for name in stored} == {
         ("role", "update"),
+        ("tenant", "update"),
         ("tenant-role", "update"),
     }
     server.connect(DATABASE, user=ROLE, password="md5" + "0" * 32).close()

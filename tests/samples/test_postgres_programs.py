@@ -96,7 +96,7 @@ def test_a_tenant_is_renamed_and_loses_its_reader_leaving_nothing_behind(stack, 
         assert connection.execute("SELECT current_user, * FROM earlier").fetchall() == [("first_o'ne é", 1)]
 
     changes, urls = deploy("second", ["o'ne é"])
-    assert changes == {"replace"}
+    assert changes == {"replace", "update"}  # The component records its new name.
     psycopg.connect(urls[1]).close()
     assert sorted(leftovers(server)) == [("second",), ("second",), ("second_o'ne é",)]
     assert deploy("second", []) == ({"delete"}, urls[:1])

@@ -12,7 +12,7 @@ from tests.samples.test_postgres_programs import leftovers
 pytestmark = pytest.mark.engine
 
 
-def test_it_plans_no_change_and_is_refreshed_and_destroyed(stack, server, cloud):
+def test_it_changes_no_resource_and_is_refreshed_and_destroyed(stack, server, cloud):
     def ids():
         return {name: found["id"] for name, found in stack.stored().items() if found["custom"] and "provider" in found}
 
@@ -32,9 +32,11 @@ def test_it_plans_no_change_and_is_refreshed_and_destroyed(stack, server, cloud)
     assert stack.stored()["web"]["outputs"]["name"] == cloud.servers["srv-1"]["name"]
     assert len(fresh) == 11 and ids() == fresh
 
-    assert stack.preview("--expect-no-changes").changes == {}
+    # That release did not record a component's inputs.
+    assert stack.preview().changes == {"tenant": "update"}
     stack.refresh("--expect-no-changes")
-    assert stack.up("--expect-no-changes").changes == {}
+    assert stack.up().changes == {"tenant": "update"}
+    stack.preview("--expect-no-changes")
     assert ids() == fresh
     stack.destroy()
     assert (leftovers(server), cloud.servers) == ([], {})

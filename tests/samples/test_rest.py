@@ -26,8 +26,8 @@ def server(options=None, image="debian", **properties):
     return {"type": "rest:Server", "properties": {"image": image, **properties}, "options": options or {}}
 
 
-def declare(stack, retries=5, **resources):
-    stack.yaml(resources, config={"rest:pollInterval": {"value": "0.02"}, "rest:retries": {"value": str(retries)}})
+def declare(stack, **resources):
+    stack.yaml(resources, config={"rest:pollInterval": {"value": "0.02"}})
 
 
 def test_the_readme_deploys_the_yaml_program(stack, cloud):
@@ -44,9 +44,7 @@ def test_a_server_is_named_changed_replaced_and_deleted(stack, cloud, plugin):
     (first,) = cloud.servers.values()
     assert cloud.count("POST") == 4
     assert re.fullmatch(r"my-web-[0-9a-f]{7}", first["name"]) and first["status"] == "running"
-    assert ("info", "starting") in created.logs("My_Web")
-    retried = [text for _, text in created.logs("My_Web") if "; trying again" in text]
-    assert all(any(cause in text for text in retried) for cause in ("status 429", "no answer", "status 503"))
+    assert all(cause in str(created.logs("My_Web")) for cause in ("status 429", "status 503", "status is 'starting'"))
 
     declare(stack, My_Web=server(memoryMb=512))
     planned = stack.preview().planned("My_Web")
@@ -81,7 +79,7 @@ def test_a_create_that_ends_early_is_recorded_and_finished_by_the_next_run(endin
         text = stack.finish(process, fails=True)
     else:
         text = stack.up(fails=True).text
-    assert {"failure": "failed to start", "timeout": "timed out", "interrupt": "interrupted"}[ending] in text
+    assert {"failure": "its status is 'failed'", "timeout": "timed out", "interrupt": "interrupted"}[ending] in text
     assert stack.stored()["web"]["id"] == "srv-1"
 
     cloud.outcome = "running"
@@ -90,39 +88,12 @@ def test_a_create_that_ends_early_is_recorded_and_finished_by_the_next_run(endin
     assert (cloud.count("POST"), cloud.count("PATCH")) == (1, ending == "failure")
 
 
-def test_a_server_is_found_when_every_reply_to_its_post_is_lost(stack, cloud, plugin):
-    declare(stack, retries=1, web=server())
+def test_a_server_is_made_once_when_replies_to_its_post_are_lost(stack, cloud, plugin):
+    declare(stack, web=server())
     cloud.faults = ["lost", "cut"]
     assert stack.up().changes == {"web": "create"}
     assert (cloud.faults, list(cloud.servers), stack.stored()["web"]["id"]) == ([], ["srv-1"], "srv-1")
     assert stack.stored()["web"]["outputs"]["status"] == "running"
-
-
-@pytest.mark.parametrize("following", ["up", "refresh", "destroy"])
-def test_a_server_is_recorded_by_name_when_the_api_goes_dark_after_a_lost_reply(following, stack, cloud, plugin):
-    declare(stack, retries=0, web=server(name="web"))
-    cloud.faults, cloud.dark = ["lost"], True
-    stack.up(fails=True)
-    assert (stack.stored()["web"]["id"], list(cloud.servers)) == ("name:web", ["srv-1"])
-
-    cloud.dark = False
-    if following == "up":
-        assert stack.up().changes == {"web": "update"}
-        assert stack.stored()["web"]["outputs"]["status"] == "running"
-    if following != "destroy":
-        stack.refresh()
-        assert stack.stored()["web"]["id"] == "srv-1"
-    stack.destroy()
-    assert (cloud.count("POST"), cloud.servers) == (1, {})
-
-
-def test_a_post_that_never_arrived_is_forgotten_by_a_refresh(stack, cloud, plugin):
-    declare(stack, retries=0, web=server())
-    cloud.faults = [504]
-    assert "run `pulumi refresh`" in stack.up(fails=True).text
-    stack.refresh()
-    assert stack.up().changes == {"web": "create"}
-    assert list(cloud.servers) == [stack.stored()["web"]["id"]]
 
 
 def test_servers_are_listed_page_by_page_and_imported(stack, cloud, plugin):
@@ -160,13 +131,12 @@ def test_state_from_the_previous_release_is_migrated_without_touching_the_server
 
 def test_refusals_get_a_short_error_without_the_token(stack, cloud, plugin):
     declare(stack, web=server())
-    cloud.faults = [503] * 7
-    assert "POST /servers failed with status 503" in stack.up(fails=True).text
-    assert cloud.faults == [503]
+    cloud.faults = [400]
+    assert "POST /servers failed with status 400" in stack.up(fails=True).text
 
     stack.env["REST_TOKEN"] = "not-the-token"
-    assert "GET /servers failed with status 401" in stack.up(fails=True).text
-    assert cloud.count("POST") == 6
+    assert "POST /servers failed with status 401" in stack.up(fails=True).text
+    assert cloud.count("POST") == 2
     assert "not-the-token" not in stack.transcript and "Traceback" not in stack.transcript
     assert "web" not in stack.stored()
 

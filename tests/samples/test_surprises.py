@@ -44,9 +44,9 @@ def test_a_server_is_recorded_even_if_the_api_describes_it_oddly(cloud, monkeypa
 def test_a_lost_reply_never_adopts_the_server_of_somebody_else(cloud):
     theirs = cloud.add("web")
     cloud.faults = ["lost"]
-    with connected(cloud, retries=0) as harness, pytest.raises(OperationFailed, match="already a server called web"):
+    with connected(cloud, retries=0) as harness, pytest.raises(OperationFailed, match="status 409: the name is taken"):
         harness.up(Server, {"name": "web", "image": "debian"})
-    assert (cloud.count("POST"), cloud.servers) == (0, {"srv-1": theirs})
+    assert cloud.servers == {"srv-1": theirs}
 
 
 def test_a_name_that_is_taken_during_the_create_is_not_adopted(cloud, monkeypatch):
@@ -74,9 +74,9 @@ def test_throttling_outlasts_the_retries_and_makes_one_server(cloud, faults):
 
 @pytest.mark.parametrize("id", [".", ".."])
 def test_an_id_stays_inside_its_path(cloud, id):
-    with connected(cloud) as harness, pytest.raises(OperationFailed, match="not exist"):
+    with connected(cloud) as harness, pytest.raises(OperationFailed, match="needs a value for id"):
         harness.import_(Server, id)
-    assert [path.rpartition("/")[0] for _, path in cloud.requests] == ["/servers"]
+    assert cloud.requests == []
 
 
 @pytest.mark.parametrize(("key", "value"), [("url", "127.0.0.1"), ("token", "hidden\n"), ("token", "hiddén")])

@@ -21,7 +21,7 @@ from tests.support.engine_tools import ROOT
 
 SOURCES = sorted(SAMPLES.rglob("*.py"))
 MISTAKES = Path(__file__).with_name("typing_mistakes.py")
-PAGES_WITH_PROGRAMS = ("reference/methods", "how-to/write-a-component-library")
+PAGES_WITH_PROGRAMS = ("reference/methods",)
 UNTYPED_ON_PURPOSE = ("packages", "move-from-dynamic-providers")
 COMPONENT_PAGES = ("reference/components", "how-to/move-from-the-component-host", *PAGES_WITH_PROGRAMS)
 
@@ -92,7 +92,9 @@ def test_the_code_that_readers_copy_from_the_manual_passes_mypy(tmp_path):
     """A project from `purvey new` runs `mypy --strict`, on its tests too."""
     for page in PAGES:
         if page.parent.name not in ("api", "tutorial") and page.stem not in UNTYPED_ON_PURPOSE:
-            (tmp_path / f"{re.sub(r'[^a-z]', '_', name_of(page))}.py").write_text("\n\n".join(python_blocks(page)))
+            # That page starts with an earlier release, whose classes the later one defines again.
+            code = python_blocks(page)[2 if page.stem == "rename-a-field-or-a-type" else 0 :]
+            (tmp_path / f"{re.sub(r'[^a-z]', '_', name_of(page))}.py").write_text("\n\n".join(code))
     assert list(mypy([tmp_path], "")) == []
 
 

@@ -21,7 +21,8 @@ func program(ctx *pulumi.Context) error {
 		return err
 	}
 	_, err = postgres.NewGrant(ctx, "analyst-scratch", &postgres.GrantArgs{
-		Role:       analyst.Role(),
+		// A method's whole result is secret if any part is, and a secret cannot be a part of the grant's ID.
+		Role:       pulumi.Unsecret(analyst.Role()).(pulumi.StringOutput),
 		Database:   scratch.Name,
 		Privileges: postgres.PrivilegeArray{postgres.PrivilegeConnect, postgres.PrivilegeCreate},
 	})

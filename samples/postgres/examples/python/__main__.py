@@ -9,7 +9,8 @@ analyst = shop.add_reader(name="analyst")
 scratch = postgres.Database("scratch", name="scratch")
 postgres.Grant(
     "analyst-scratch",
-    role=analyst.role,
+    # A method's whole result is secret if any part is, and a secret cannot be a part of the grant's ID.
+    role=pulumi.Output.unsecret(analyst.role),
     database=scratch.name,
     privileges=[postgres.Privilege.CONNECT, postgres.Privilege.CREATE],
 )

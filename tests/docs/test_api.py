@@ -34,11 +34,11 @@ def test_the_public_names():
         *("AutoName", "Compare", "Computed", "DependsOn", "Env", "Replace", "ReplaceOnChanges", "Stable", "Unreadable"),
         "Parameterized",
         *("Enforced", "Key", "Private", "RecordOnly", "Remote", "NotFound", "RetryLater", "current_context"),
-        *("lift", "to_input"),
+        *("lift", "to_input", "Renamed"),
     }
     assert set(purvey.testing.__all__) == {
         *("check_lifecycle", "check_schema", "explore", "Harness", "Stack", "secret", "UNKNOWN"),
-        *("Log", "OperationFailed", "Reply", "Run", "Step"),
+        *("Log", "OperationFailed", "Reply", "Run", "Step", "Invoke", "output", "check_upgrade"),
     }
     assert set(purvey.rest.__all__) == {"OpenApi", "RestResource"}
     assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing", "rest"}

@@ -54,9 +54,12 @@ def test_from_openapi(tmp_path, monkeypatch):
     note = {}
 
     def answer(method, path, headers, body):
+        if method == "DELETE":
+            note.clear()
+            return 204, b""
         if body:
             note.update(id=1, title=body["title"], body=body["text"])
-        return 201 if method == "POST" else 200, json.dumps(note).encode()
+        return 201 if method == "POST" else 200 if note else 404, json.dumps(note).encode()
 
     monkeypatch.syspath_prepend(tmp_path / "notes")
     [declared] = yaml.safe_load(program)["resources"].values()

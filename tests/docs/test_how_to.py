@@ -30,46 +30,26 @@ def run(stack, commands):
     return [stack.cli(*shlex.split(line.removeprefix("pulumi "))) for line in commands.splitlines()]
 
 
-def test_users_are_imported_by_the_command_and_by_the_option(stack):
-    (code, _), (users,), (printed, with_option), (import_, preview, up) = blocks_of(
-        "import-what-exists.md", "python", "json", "yaml", "sh"
-    )
-    install(stack, code, "1.0.0")
-    service = stack.project / "users.json"
-    service.write_text(users)
+def test_a_user_is_imported_and_its_drift_is_repaired(stack):
+    (*code, _), (user,), (printed,), (import_,) = blocks_of("write-a-resource.md", "python", "json", "yaml", "sh")
+    install(stack, "\n".join([*code, "provider.main()"]), "0.1.0")
+    file = stack.project / "deploy@shop.json"
+    file.write_text(user)
 
     assert printed in run(stack, import_)[0]
     write_program(stack, printed)
-    run(stack, preview)
+    stack.preview("--expect-no-changes")
+    assert file.read_text() == user
 
-    backup = with_option.removeprefix("resources:\n")
-    write_program(stack, printed + backup)
-    assert "1 imported" in run(stack, up)[0]
-    assert [stack.stored()[name]["id"] for name in ("deploy", "backup")] == ["shop/deploy", "shop/backup"]
-    assert service.read_text() == users
+    file.write_text(user.replace("admin", "member"))
+    stack.up("--refresh")
+    assert json.loads(file.read_text()) == json.loads(user)
 
     # The page also says that the option updates an object which differs from the program.
-    service.write_text(json.dumps(json.loads(users) | {"audit@shop": {"role": "admin"}}))
-    write_program(stack, printed + backup + backup.replace("backup", "audit"))
+    audit = stack.project / "audit@shop.json"
+    audit.write_text(user.replace("deploy", "audit").replace("admin", "member"))
+    declared = printed.removeprefix("resources:\n").replace("deploy", "audit")
+    write_program(stack, printed + declared.replace("protect: true", "import: shop/audit"))
     stack.up()
-    assert json.loads(service.read_text())["audit@shop"] == {"role": "member"}
-
-
-def test_a_disk_becomes_a_volume_in_a_yaml_program(stack):
-    (old, _, new, _), (before, after), (upgrade,) = blocks_of("rename-a-field-or-a-type.md", "python", "yaml", "sh")
-    install(stack, old, "1.0.0")
-    write_program(stack, before)
-    assert stack.up().changes == {"data": "create"}
-
-    install(stack, new, "2.0.0")
-    assert 'unable to find resource type "acme:index:Disk"' in stack.preview(fails=True).text
-
-    write_program(stack, after)
-    shown = stack.preview("--diff").text
-    assert "sizeGb" in shown and "sizeMb" not in shown
-    previewed, deployed = run(stack, upgrade)
-    assert "1 to update" in previewed and "1 updated" in deployed
-    data = stack.stored()["data"]
-    assert (data["type"], data["id"]) == ("acme:index:Volume", "disk-1")
-    assert data["outputs"] == {"sizeMb": 2048, "description": "orders", "device": "/dev/sdb", "__version": 2}
-    stack.preview("--expect-no-changes")
+    assert stack.stored()["audit"]["id"] == "shop/audit"
+    assert json.loads(audit.read_text())["role"] == "admin"

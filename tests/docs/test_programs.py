@@ -6,7 +6,6 @@ from tests.docs.pages import DOCS, blocks, python_blocks
 from tests.docs.running import use_inline
 
 EXPORTS = {
-    "how-to/write-a-component-library.md": {"index": "./index.html", "about": "./about.html"},
     "reference/methods.md": {
         "page": "./about.html",
         "path": "./faq.html",

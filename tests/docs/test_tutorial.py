@@ -12,7 +12,7 @@ import pytest
 
 from tests.docs.pages import DOCS, blocks, commands
 from tests.docs.running import use_inline
-from tests.sdk.cli.support import Dev, activated, members, shell
+from tests.sdk.cli.support import Dev, activated, members, serving, shell
 from tests.support.engine_tools import ROOT
 
 pytestmark = pytest.mark.engine
@@ -61,7 +61,7 @@ class Reader:
 
 
 @pytest.fixture(scope="module")
-def reader(tmp_path_factory, new_stack, shared_python):
+def reader(tmp_path_factory, new_stack):
     """A reader who has followed the tutorial up to the program in Python."""
     reader = Reader(tmp_path_factory.mktemp("tutorial"), new_stack())
     for page in ("resource", "deploy"):
@@ -78,8 +78,8 @@ def test_the_deployment_is_traced_and_leaves_neither_the_key_nor_the_file(reader
 
 
 def test_a_plugin_with_no_components_does_without_pulumi_and_what_that_needs(reader):
-    carried = members(next(reader.folder.glob("dist/*")))
-    assert [name for name in carried if re.search("/(pulumi|dill|semver|click|jsonschema)", name)] == []
+    carried = members(next(reader.folder.glob("dist/*.tar.gz")))
+    assert [name for name in carried if re.search("site-packages/(pulumi|dill|semver|click|jsonschema)", name)] == []
 
 
 def test_the_provider_passes_mypy(reader):
@@ -90,6 +90,20 @@ def test_the_guide_to_releasing(reader):
     before = set(reader.ran)
     reader.follow((DOCS / "how-to/release-a-plugin.md").read_text(), skip={c for c in before if "check" not in c})
     assert reader.ran > before
+
+
+def test_users_install_and_upgrade_as_the_guide_to_releasing_says(reader, stack, tmp_path):
+    _, install, upgrade = blocks((DOCS / "how-to/release-a-plugin.md").read_text(), "sh")
+    shell([f"purvey build --version {each} --out '{tmp_path}'" for each in ("0.2.0", "0.3.0")], reader.folder)
+    stack.yaml({"file": {"type": "settings:index:File", "properties": {"path": "a.json", "apiKey": "swordfish"}}})
+    with serving(tmp_path) as address:
+        shell([re.sub(r"github://\S+", address, install)], stack.project, stack.env)
+        program = stack.project / "Pulumi.yaml"
+        program.write_text(program.read_text().replace("0.2.0", "0.3.0"))
+        shell([upgrade.removesuffix("pulumi up\n")], stack.project, stack.env)
+        stack.up()
+    providers = [each for each in stack.stored().values() if each["type"] == "pulumi:providers:settings"]
+    assert [each["inputs"]["version"] for each in providers] == ["0.3.0"]
 
 
 @pytest.mark.language_host

@@ -1,4 +1,4 @@
-"""Formats generated Python with ruff."""
+"""Formats generated Python, and tidies its imports, with ruff."""
 
 import subprocess
 import sys
@@ -7,15 +7,23 @@ from collections.abc import Mapping
 from pathlib import Path
 
 LINE_LENGTH = 120
+_IMPORT_LENGTH = 88
+"""The line length for imports. It is ruff's default, so that the imports count as sorted under any settings."""
+_RUNS = (
+    # Unused imports go first. Once an import is wrapped, it stays wrapped however few names are left.
+    ["check", "--fix-only", "--select=F401"],
+    ["check", "--fix-only", "--select=I", f"--line-length={_IMPORT_LENGTH}"],
+    ["format", f"--line-length={LINE_LENGTH}"],
+)
 _EXCUSE = "# Descriptions keep the schema's line breaks.\n# ruff: noqa: E501, RUF100\n"
 
 
 class Draft(str):
-    """Valid Python source with each statement on one line. `write_files` formats it before writing it."""
+    """Python source that runs as it is. `write_files` wraps its lines, sorts its imports and drops the unused ones."""
 
 
 def formatted(files: Mapping[str, str]) -> dict[str, str]:
-    """`files` with every `Draft` formatted, in one run of ruff. Raises `subprocess.CalledProcessError`."""
+    """`files` with every `Draft` formatted. Raises `subprocess.CalledProcessError`."""
     names = [name for name, text in files.items() if isinstance(text, Draft)]
     if not names:
         return dict(files)
@@ -23,8 +31,9 @@ def formatted(files: Mapping[str, str]) -> dict[str, str]:
         paths = {name: Path(folder, f"{number}.py") for number, name in enumerate(names)}
         for name, path in paths.items():
             path.write_bytes(files[name].encode())
-        options = ["--isolated", "--no-cache", "--no-respect-gitignore", f"--line-length={LINE_LENGTH}"]
-        subprocess.run([sys.executable, "-m", "ruff", "format", *options], cwd=folder, capture_output=True, check=True)
+        for run in _RUNS:
+            command = [sys.executable, "-m", "ruff", *run, "--isolated", "--no-cache", "--no-respect-gitignore"]
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
         return {**files, **{name: _excused(path.read_bytes()) for name, path in paths.items()}}
 
 

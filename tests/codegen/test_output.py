@@ -33,6 +33,13 @@ def test_only_drafts_are_formatted_whatever_the_folders_settings(tmp_path):
     assert tree(tmp_path) == files | {"a.py": 'x = ["é"]\n'}
 
 
+def test_a_drafts_imports_are_sorted_and_the_unused_ones_dropped(tmp_path):
+    write_files(
+        tmp_path, {"a.py": Draft("from purvey import Secret, Env, Model\nimport os, json\nx = Secret, Model, os")}
+    )
+    assert tree(tmp_path) == {"a.py": "import os\n\nfrom purvey import Model, Secret\n\nx = Secret, Model, os\n"}
+
+
 def test_a_draft_that_cannot_be_formatted_writes_nothing(tmp_path):
     with pytest.raises(OutputError, match="ruff could not format"):
         write_files(tmp_path, {"a": "", "b.py": Draft("x = (")})

@@ -4,7 +4,7 @@ import ast
 from contextlib import suppress
 from pathlib import Path
 
-from purvey_codegen.formatting import LINE_LENGTH
+from purvey_codegen.formatting import LINE_LENGTH, formatted
 from purvey_codegen.from_openapi.plan import Plan
 from purvey_codegen.from_openapi.source import GENERATED, generated_files, own_files, stub
 from purvey_codegen.new import package_name, render_project
@@ -63,5 +63,5 @@ def _stub_for(generated: str) -> str | None:
     with suppress(SyntaxError):
         match ast.parse(generated).body[-1]:
             case ast.ClassDef(name=name) as base if name.endswith("Base"):
-                return stub(name.removesuffix("Base"), ast.get_docstring(base) or "")
+                return formatted({name: stub(name.removesuffix("Base"), ast.get_docstring(base) or "")})[name]
     return None

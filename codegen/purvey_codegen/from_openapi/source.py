@@ -22,23 +22,7 @@ from purvey_codegen.from_openapi.plan import (
 )
 from purvey_codegen.from_schema.files import import_from, source_file
 from purvey_codegen.from_schema.names import Namespace, pascal, snake
-from purvey_codegen.from_schema.syntax import (
-    Brackets,
-    Expr,
-    Labelled,
-    Text,
-    assignment,
-    attribute,
-    call,
-    either,
-    flat,
-    lay_out,
-    literal,
-    names_in,
-    signature,
-    subscript,
-)
-from purvey_codegen.from_schema.text import INDENT, docstring, string
+from purvey_codegen.from_schema.text import INDENT, call, docstring, literal, string
 from purvey_codegen.new import VERSION
 
 Lines = list[str]
@@ -50,13 +34,15 @@ _UNORDERED = '''\
 def unordered(items: list[Any]) -> list[str]:
     """The elements of a set, in a form that is the same for every order."""
     return sorted(json.dumps(it, sort_keys=True, default=Model.to_remote) for it in items)'''
-_STANDARD = {"enum": {"StrEnum"}, "typing": {"Annotated", "Any", "ClassVar"}}
-_LIBRARIES = {
+_IMPORTS = {
+    "enum": {"StrEnum"},
+    "typing": {"Annotated", "Any", "ClassVar"},
     "pydantic": {"Field"},
     "purvey": {"Compare", "Computed", "Enforced", "Key", "Model", "Remote", "Replace", "Router", "Secret", "Stable"}
     | {"Unreadable"},
     "purvey.rest": {"RestResource"},
 }
+"""All that a generated file may need. Formatting drops what the file does not use."""
 
 
 def module_name(resource: str) -> str:
@@ -66,7 +52,7 @@ def module_name(resource: str) -> str:
 
 def own_files(name: str, plan: Plan) -> dict[str, str]:
     """The files that are written once and then belong to the author. They stay valid when the plan changes."""
-    setup = call("Provider", Text(name), version=VERSION, description=plan.about)
+    setup = call("Provider", string(name), version=VERSION, description=plan.about)
     imports = [["import httpx", "from purvey import Provider"], ["from .generated import Config, router"]]
     client = [
         "@provider.client",
@@ -74,38 +60,41 @@ def own_files(name: str, plan: Plan) -> dict[str, str]:
         f'{INDENT}"""Every request goes through this client, so headers, certificates and timeouts belong here."""',
         f"{INDENT}return config.client()",
     ]
-    statements = [[*lay_out(setup, before="provider = "), "provider.include(router)"], client]
+    statements = [[f"provider = {setup}", "provider.include(router)"], client]
     files = {"__init__.py": source_file(f"The {name} provider.", imports, statements)}
     return files | {f"{module_name(resource)}.py": stub(resource, it.about) for resource, it in plan.resources.items()}
 
 
 def stub(resource: str, about: str) -> str:
     imports = [["import purvey"], import_from(f".generated.{module_name(resource)}", [f"{resource}Base"])]
-    head = lay_out(Brackets(f"class {resource}", "()", (f"{resource}Base",)), after=":")
     body = [
         *_described(resource, about),
         f"{INDENT}# Override create, read, update or delete here. This file is never written again.",
     ]
-    return source_file("", imports, [["router = purvey.Router()"], ["@router.resource", *head, *body]])
+    return source_file(
+        "", imports, [["router = purvey.Router()"], ["@router.resource", f"class {resource}({resource}Base):", *body]]
+    )
 
 
 def _described(resource: str, about: str) -> Lines:
-    return [*docstring(about.strip() or f"A {resource} of the API.", INDENT), ""]
+    return docstring(about.strip() or f"A {resource} of the API.", INDENT)
 
 
 def generated_files(name: str, plan: Plan, package: str) -> dict[str, str]:
     """The files of the package's `generated` folder."""
     models = _File(Namespace([*plan.types, *plan.resources], key=str.lower))
     types = _Types(plan, models.names)
-    files = {"__init__.py": _package(name, plan, package)}
-    for resource, spec in plan.resources.items():
-        files[f"{module_name(resource)}.py"] = _resource(resource, spec, plan, types, _File(models.names, models))
+    files = {
+        module_name(resource): _resource(resource, spec, plan, types, _File(models.names, models))
+        for resource, spec in plan.resources.items()
+    }
     if plan.functions:
-        files["functions.py"] = _functions(plan, _File(models.names, models))
+        files["functions"] = _functions(plan, _File(models.names, models))
     types.write(models)
     if models.statements:
-        files["models.py"] = models.text()
-    return {f"generated/{path}": text for path, text in files.items()}
+        files["models"] = models
+    texts = {"__init__": _package(name, plan, package)} | {stem: file.text() for stem, file in files.items()}
+    return {f"generated/{stem}.py": text for stem, text in texts.items()}
 
 
 class _Types:
@@ -168,70 +157,62 @@ class _File:
     def __init__(self, names: Namespace, models: "_File | None" = None) -> None:
         self.names = names
         self.statements: list[Lines] = []
-        self.used: set[str] = set()
+        self._classes: set[str] = set()
         self._models = models or self
         self._prefix = "models." if models else ""
 
-    def use(self, expr: Expr) -> Expr:
-        self.used.update(names_in(expr))
-        return expr
-
-    def hint(self, type: str, leaf: str | None = None, *, sent: bool = False) -> Expr:
+    def hint(self, type: str, leaf: str | None = None, *, sent: bool = False) -> str:
         outer, _, inner = type.removesuffix("]").partition("[")
-        if inner:
-            values = self.hint(inner, leaf, sent=sent)
-            hint = subscript("dict", "str", values) if outer == "map" else subscript("list", values)
-            # A Python set would neither hold objects nor send its elements in the program's order.
-            return self.use(subscript("Annotated", hint, self._unordered()) if outer == "set" and sent else hint)
-        return self.use(SCALARS[type] if type in SCALARS and not leaf else self._prefix + (leaf or type))
+        if not inner:
+            return SCALARS[type] if type in SCALARS and not leaf else self._prefix + (leaf or type)
+        values = self.hint(inner, leaf, sent=sent)
+        hint = f"dict[str, {values}]" if outer == "map" else f"list[{values}]"
+        # A Python set would neither hold objects nor send its elements in the program's order.
+        return f"Annotated[{hint}, {self._unordered()}]" if outer == "set" and sent else hint
 
-    def _unordered(self) -> Expr:
-        if "json" not in self._models.used:
-            self._models.used |= {"json", "Any", "Model"}
-            self._models.statements.insert(0, _UNORDERED.splitlines())
-        return call("Compare", f"{self._prefix}unordered")
-
-    def annotation(self, field: Field, hint: Expr, markers: Iterable[Expr], *, required: bool) -> Expr:
-        hint = subscript("Secret", hint) if field.secret else hint
-        hint = hint if required else either(hint, "None")
-        return self.use(subscript("Annotated", hint, *found) if (found := [*markers]) else hint)
+    def _unordered(self) -> str:
+        if self._models.statements[:1] != [[_UNORDERED]]:
+            self._models.statements.insert(0, [_UNORDERED])
+        return f"Compare({self._prefix}unordered)"
 
     def field(self, owner: str, name: str, field: Field, *markers: str, sent: bool = True) -> Lines:
-        more = [call("Remote", Text(field.api))] if field.api and field.api != name else []
-        more += [call("Key", *map(Text, field.key))] if field.key else []
+        more = [f"Remote({string(field.api)})"] if field.api and field.api != name else []
+        more += [call("Key", *map(string, field.key))] if field.key else []
         enum = self._models.enum(owner + pascal(name), field.values) if field.values else None
         hint = self.hint(field.type, enum, sent=sent)
-        annotation = self.annotation(field, hint, [*more, *map(call, markers)], required=field.required)
-        return [*attribute(name, annotation, None if field.required else "None"), *docstring(field.about, INDENT)]
+        declared = _declaration(name, field, hint, [*more, *map(call, markers)], required=field.required)
+        return [INDENT + declared, *docstring(field.about, INDENT)]
 
     def enum(self, stem: str, values: list[str]) -> str:
         name, members = self.names.claim(f"{stem}Choice"), Namespace(["I", "O"])
-        lines = (assignment(members.claim(snake(it).upper()), Text(it)) for it in dict.fromkeys(values))
-        self.cls(name, "StrEnum", [line for member in lines for line in member])
+        lines = [f"{INDENT}{members.claim(snake(it).upper())} = {string(it)}" for it in dict.fromkeys(values)]
+        self.cls(name, "StrEnum", lines)
         return name
 
     def model(self, name: str, body: Lines) -> None:
         self.cls(name, "Model", body)
 
-    def cls(self, name: str, base: Expr, body: Lines, decorator: Iterable[str] = ()) -> None:
-        head = lay_out(Brackets(f"class {name}", "()", (self.use(base),)), after=":")
-        self.statements.append([*decorator, *head, *(body or [f"{INDENT}pass"])])
+    def cls(self, name: str, base: str, body: Lines) -> None:
+        self._classes.add(name)
+        self.statements.append([f"class {name}({base}):", *(body or [f"{INDENT}pass"])])
 
     def text(self) -> str:
-        def imports(homes: dict[str, set[str]]) -> Lines:
-            found = {home: names & self.used for home, names in sorted(homes.items())}
-            return [line for home, names in found.items() if names for line in import_from(home, names)]
-
-        sections = [
-            ["from __future__ import annotations"],
-            [*(["import json"] if "json" in self.used else []), *imports(_STANDARD)],
-            [*(["import httpx"] if "httpx" in self.used else []), *imports(_LIBRARIES)],
-            ["from . import models"] if "models" in self.used else [],
-        ]
-        return source_file(GENERATED, sections, self.statements)
+        imports = [["from __future__ import annotations", "import json", "import httpx"]]
+        imports += [import_from(home, sorted(names - self._classes)) for home, names in _IMPORTS.items()]
+        if self._prefix and self._models.statements:
+            imports.append(["from . import models"])
+        return source_file(GENERATED, imports, self.statements)
 
 
-def _resource(name: str, spec: Resource, plan: Plan, types: _Types, file: _File) -> str:
+def _declaration(name: str, field: Field, hint: str, markers: list[str], *, required: bool) -> str:
+    """An attribute or a parameter."""
+    hint = f"Secret[{hint}]" if field.secret else hint
+    hint = hint if required else f"{hint} | None"
+    hint = f"Annotated[{hint}, {', '.join(markers)}]" if markers else hint
+    return f"{name}: {hint}" if required else f"{name}: {hint} = None"
+
+
+def _resource(name: str, spec: Resource, plan: Plan, types: _Types, file: _File) -> _File:
     inputs: Lines = []
     state: Lines = []
     in_path = placeholders(spec.first_write)
@@ -274,15 +255,12 @@ def _resource(name: str, spec: Resource, plan: Plan, types: _Types, file: _File)
     }
     body = _described(name, spec.about)
     for key, value in settings.items():
-        if isinstance(value, list):
-            items = tuple(map(literal, value))
-            body += [f"{INDENT}{key} = ({flat(items[0])},)"] if len(value) == 1 else _tuple(key, items)
-        elif isinstance(value, dict):
-            body += assignment(f"{key}: {file.use('ClassVar')}", literal(value))
+        if isinstance(value, dict):
+            body.append(f"{INDENT}{key}: ClassVar = {literal(value)}")
         elif value is not None:
-            body += assignment(key, literal(value))
-    file.cls(f"{name}Base", subscript("RestResource", f"{name}Args", f"{name}State"), body)
-    return file.text()
+            body.append(f"{INDENT}{key} = {literal(tuple(value) if isinstance(value, list) else value)}")
+    file.cls(f"{name}Base", f"RestResource[{name}Args, {name}State]", body)
+    return file
 
 
 def _witnesses(spec: Resource, plan: Plan) -> list[str]:
@@ -301,52 +279,46 @@ def _witnesses(spec: Resource, plan: Plan) -> list[str]:
     return list(dict.fromkeys([*near, *far])) or [f"GET {last.partition(' ')[2]}"]
 
 
-def _tuple(key: str, items: tuple[Expr, ...]) -> Lines:
-    return lay_out(Brackets("", "()", items), INDENT, f"{key} = ")
-
-
-def _functions(plan: Plan, file: _File) -> str:
-    file.used |= {"Router", "RestResource", "Any", "httpx"}
+def _functions(plan: Plan, file: _File) -> _File:
     file.statements.append(["router = Router()", "Rest = RestResource[Any, Any]"])
     for name, spec in plan.functions.items():
-        decorator = call("router.function", description=spec.about)
-        file.statements.append([*lay_out(decorator, before="@"), *_function(name, spec, file)])
-    return file.text()
+        decorator = call("@router.function", description=spec.about)
+        file.statements.append([decorator, *_function(name, spec, file)])
+    return file
 
 
 def _function(name: str, spec: Function, file: _File) -> Lines:
     in_path = placeholders(spec.read)
-    parameters: list[Expr] = ["api: httpx.Client", *(["*"] if spec.arguments else [])]
+    parameters = ["api: httpx.Client", *(["*"] if spec.arguments else [])]
     for key, field in spec.arguments.items():
-        required, about = field.required or key in in_path, call("Field", description=field.about)
-        annotation = file.annotation(field, file.hint(field.type), [about] if field.about else [], required=required)
-        parameters.append(Labelled(f"{key}: ", annotation, "" if required else " = None"))
-
-    def by_name(label: str, fields: Fields) -> list[Expr]:
-        entries = tuple(
-            Labelled(f"{string(key if key in in_path else it.api or key)}: ", _joined(key, it))
-            for key, it in fields.items()
+        required, about = field.required or key in in_path, [call("Field", description=field.about)]
+        parameters.append(
+            _declaration(key, field, file.hint(field.type), about if field.about else [], required=required)
         )
-        return [Labelled(label, Brackets("", "{}", entries))] if entries else []
+
+    def by_name(label: str, fields: Fields) -> list[str]:
+        entries = [
+            f"{string(key if key in in_path else it.api or key)}: {_joined(key, it)}" for key, it in fields.items()
+        ]
+        return [f"{label}{{{', '.join(entries)}}}"] if entries else []
 
     arguments = [
-        Text(spec.read),
+        string(spec.read),
         *by_name("", {key: it for key, it in spec.arguments.items() if key in in_path}),
         *by_name("query=", {key: it for key, it in spec.arguments.items() if key not in in_path}),
-        *([Labelled("headers=", literal(spec.headers))] if spec.headers else []),
     ]
     many = spec.returns.startswith("list[")
     request = (
-        call("Rest(api=api).pages", *arguments, paging=spec.paging)
+        call("Rest(api=api).pages", *arguments, headers=spec.headers, paging=spec.paging)
         if many
-        else call("Rest(api=api).request", *arguments)
+        else call("Rest(api=api).request", *arguments, headers=spec.headers)
     )
     decode = f"models.{spec.returns.removeprefix('list[').rstrip(']')}.from_remote"
-    result = f"[{decode}(_item) for _item in _reply]" if many else call(decode, "_reply")
+    result = f"[{decode}(_item) for _item in _reply]" if many else f"{decode}(_reply)"
     return [
-        *signature(name, parameters, file.hint(spec.returns), ""),
-        *lay_out(request, INDENT, "_reply = "),
-        *lay_out(result, INDENT, "return "),
+        f"def {name}({', '.join(parameters)}) -> {file.hint(spec.returns)}:",
+        f"{INDENT}_reply = {request}",
+        f"{INDENT}return {result}",
     ]
 
 
@@ -360,7 +332,7 @@ def _joined(name: str, field: Field) -> str:
 
 def _package(name: str, plan: Plan, package: str) -> str:
     modules = [*(["generated.functions"] if plan.functions else []), *map(module_name, plan.resources)]
-    includes = (call("router.include", Text(f"{package}.{it}:router"), module="index") for it in modules)
+    includes = (call("router.include", string(f"{package}.{it}:router"), module="index") for it in modules)
     imports, statements = config_source(name, plan)
-    router = ["router = Router()", *(line for it in includes for line in lay_out(it))]
+    router = ["router = Router()", *includes]
     return source_file(GENERATED, imports, [router, *statements])

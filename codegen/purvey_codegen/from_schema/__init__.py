@@ -6,14 +6,12 @@ puts the units into files. Whatever cannot be declared exactly is recorded as a 
 
 from dataclasses import dataclass
 
-from purvey_codegen.from_schema.config import write_config
 from purvey_codegen.from_schema.files import assemble
-from purvey_codegen.from_schema.foreign import check_dependencies, write_aliases
 from purvey_codegen.from_schema.functions import write_function
 from purvey_codegen.from_schema.losses import Loss
-from purvey_codegen.from_schema.metadata import provider_call
-from purvey_codegen.from_schema.named_types import write_type
+from purvey_codegen.from_schema.named_types import check_dependencies, write_aliases, write_type
 from purvey_codegen.from_schema.plan import Plan, has_class
+from purvey_codegen.from_schema.provider import provider_call, write_config
 from purvey_codegen.from_schema.resources import write_resource
 from purvey_schema.model import Function, NamedType, Package
 

@@ -1,46 +1,44 @@
-"""Turns properties into the attributes of a class or the parameters of a function."""
+"""Turns properties, with their defaults, into the attributes of a class or the parameters of a function."""
 
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from purvey_codegen.from_schema.hints import Hints, has_literal
+from purvey_codegen.from_schema.hints import Hints, Style, has_literal
 from purvey_codegen.from_schema.names import RESERVED, Namespace, camel, snake
-from purvey_codegen.from_schema.plan import Plan
-from purvey_codegen.from_schema.style import Style
-from purvey_codegen.from_schema.syntax import Expr, Labelled, Text, call, either, flat, subscript
-from purvey_codegen.from_schema.values import default_of, is_published, typed
+from purvey_codegen.from_schema.plan import Plan, is_of_type
+from purvey_codegen.from_schema.text import call, literal, string
 from purvey_schema.findings import Place
 from purvey_schema.index import Group
-from purvey_schema.model import Property
+from purvey_schema.model import EnumValue, NamedType, Property, Scalar
 from purvey_schema.names import python_name
-from purvey_schema.shapes import Shape
+from purvey_schema.shapes import Basic, Named, Shape, Union
+
+INT32 = range(-(2**31), 2**31)
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str
     wire: str
-    type: Expr
+    type: str
     optional: bool
     """Whether it may be None."""
-    default: Expr | None
-    markers: tuple[Expr, ...]
+    default: str | None
+    markers: tuple[str, ...]
     alias: str
     deprecated: str
     description: str
 
-    def annotation(self, *, described: bool) -> Expr:
-        """The field's annotation. With `described`, it includes the description, for a field that has no docstring."""
-        hint = either(self.type, "None") if self.optional else self.type
+    def declaration(self, *, described: bool) -> str:
+        """The attribute or parameter. With `described`, it has the description, for a field that has no docstring."""
+        hint = f"{self.type} | None" if self.optional else self.type
         info = call("Field", alias=self.alias, deprecated=self.deprecated, description=described and self.description)
-        extras = (*self.markers, info) if info.items else self.markers
-        return subscript("Annotated", hint, *extras) if extras else hint
-
-    def parameter(self) -> Expr:
-        tail = "" if self.default is None else f" = {flat(self.default)}"
-        return Labelled(f"{self.name}: ", self.annotation(described=True), tail)
+        if extras := (self.markers if info == "Field()" else (*self.markers, info)):
+            hint = f"Annotated[{hint}, {', '.join(extras)}]"
+        return f"{self.name}: {hint}" + (f" = {self.default}" if self.default else "")
 
 
 def read_fields(plan: Plan, group: Group, style: Style) -> list[Field]:
@@ -97,7 +95,7 @@ def read_field(
         shape = replace(shape, plain=False)
 
     constant = typed(spec.const, str(shape)) if has_literal(shape, spec, required, style) else None
-    if spec.const is not None and not (constant and is_published(plan, shape, spec.const)):
+    if spec.const is not None and not (constant and _is_published(plan, shape, spec.const)):
         plan.losses.add((*place, "const"), "enforced, but not in the schema" if constant else _NO_CONSTANT)
     default = _default(plan, place, spec, shape, style, constant)
     if default and required:
@@ -105,16 +103,16 @@ def read_field(
     elif constant and not required:
         default = constant
 
-    hint = Hints(plan, style, lose).of(shape, constant and subscript("Literal", constant))
+    hint = Hints(plan, style, lose).of(shape, constant and f"Literal[{constant}]")
     optional = not required and default is None
     if style.wrapper == "Output":
-        hint, optional = either(hint, "None") if optional else hint, False
-    hint = subscript(style.wrapper, hint) if style.wrapper else hint
+        hint, optional = f"{hint} | None" if optional else hint, False
+    hint = f"{style.wrapper}[{hint}]" if style.wrapper else hint
     name = names.identifier(snake(wire))
     return Field(
         name=name,
         wire=wire,
-        type=subscript("Secret", hint) if spec.secret else hint,
+        type=f"Secret[{hint}]" if spec.secret else hint,
         optional=optional,
         default="None" if optional else default,
         markers=tuple(_markers(plan, place, spec, style, environment)),
@@ -127,35 +125,75 @@ def read_field(
 _NO_CONSTANT = "dropped: only a string, integer or boolean that is not an optional output can be a Literal"
 
 
-def _default(
-    plan: Plan, place: Place, spec: Property, shape: Shape, style: Style, constant: Expr | None
-) -> Expr | None:
+def _default(plan: Plan, place: Place, spec: Property, shape: Shape, style: Style, constant: str | None) -> str | None:
     if spec.default is None:
         return None
-    default, at = default_of(plan, shape, spec.default), (*place, "default")
+    default, at = _default_of(plan, shape, spec.default), (*place, "default")
     if style.output or constant or default is None:
         reason = "the property has a const" if constant else "the default is not of the property's type"
         reason = "an output cannot have a default" if style.output else reason
         plan.losses.add(at, f"dropped: {reason}")
         return None
-    if spec.secret or not is_published(plan, shape, spec.default):
+    if spec.secret or not _is_published(plan, shape, spec.default):
         plan.losses.add(at, "applied by the provider, but not in the schema")
     return default
 
 
-def _markers(plan: Plan, place: Place, spec: Property, style: Style, environment: Collection[str]) -> Iterator[Expr]:
+def _markers(plan: Plan, place: Place, spec: Property, style: Style, environment: Collection[str]) -> Iterator[str]:
     if environment:
         plan.losses.add(place, "the provider reads its environment variables, so SDKs know of no default for it")
-        yield call("Env", *map(Text, environment))
+        yield call("Env", *map(string, environment))
     if spec.will_replace_on_changes and environment:
         plan.losses.add((*place, "willReplaceOnChanges"), "dropped: a value from the environment is never stored")
     elif spec.will_replace_on_changes and style.replaces:
-        yield call("Replace")
+        yield "Replace()"
     if spec.replace_on_changes:
-        yield call("ReplaceOnChanges")
+        yield "ReplaceOnChanges()"
     language = {name: block for name, block in (spec.language or {}).items() if isinstance(block, dict)}
     for name in (spec.language or {}).keys() - language.keys():
         plan.losses.add((*place, "language", name), "dropped: it is not an object")
     noted = spec.will_replace_on_changes and not style.replaces
     if language or noted:
         yield call("Published", language=language, will_replace_on_changes=noted)
+
+
+def typed(value: Scalar | None, type_name: str) -> str:
+    """The literal for a value of a primitive type. JSON does not tell 1 from 1.0, but Python does."""
+    if isinstance(value, int | float) and type_name in ("integer", "number") and abs(value) < 1e300:
+        return literal(int(value) if type_name == "integer" else float(value))
+    return literal(value)
+
+
+def enum_members(named: NamedType) -> dict[str, EnumValue]:
+    """The members whose values have the enum's type, by their Python names."""
+    names, members = Namespace(RESERVED), [it for it in named.enum if is_of_type(it.value, named.type)]
+    return {names.identifier(_constant(member.constant)): member for member in members}
+
+
+def _constant(name: str) -> str:
+    return snake(name.lower() if name.isupper() else name).upper()
+
+
+def _default_of(plan: Plan, shape: Shape, value: Scalar) -> str | None:
+    """The expression for `value` as a value of `shape`, or None if the value does not fit."""
+    if isinstance(shape, Union):
+        return next(filter(None, (_default_of(plan, member, value) for member in shape.members)), None)
+    if isinstance(shape, Basic):
+        return typed(value, shape.name) if shape.name == "Any" or is_of_type(value, shape.name) else None
+    if isinstance(shape, Named) and shape.package and shape.section == "types":
+        return literal(value)  # Another package's type is not loaded, and may be an enum.
+    if isinstance(shape, Named) and (named := plan.index.definition(shape)) and is_of_type(value, named.type):
+        found = (name for name, member in enum_members(named).items() if member.value == value)
+        return next((f"{plan.entry(shape).identifier}.{name}" for name in found), None)
+    return None
+
+
+def _is_published(plan: Plan, shape: Shape, value: Scalar | None) -> bool:
+    """Whether purvey puts this default or constant in a schema. It leaves out those that SDK generators garble."""
+    named = plan.index.definition(shape)
+    kind = named.type if named else str(shape)
+    if not is_of_type(value, kind):
+        return False
+    if isinstance(value, str):
+        return value.isprintable() and not re.search(r"['\\]", value)
+    return value is not None and (int(value) in INT32 if kind == "integer" else math.isfinite(value))

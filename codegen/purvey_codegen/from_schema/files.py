@@ -1,21 +1,23 @@
-"""Puts members, their imports and the provider together as files."""
+"""Puts members, their imports and the provider together as files, none of which import each other in a circle."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 from purvey_codegen.formatting import LINE_LENGTH, Draft
-from purvey_codegen.from_schema.layout import Module, in_order, split
-from purvey_codegen.from_schema.names import IMPORTS, snake
-from purvey_codegen.from_schema.syntax import Expr, Text, call, lay_out
-from purvey_codegen.from_schema.text import INDENT
+from purvey_codegen.from_schema.names import IMPORTS, RESERVED, Namespace, snake
+from purvey_codegen.from_schema.text import INDENT, call, docstring, string
 from purvey_codegen.from_schema.unit import Lines, Unit
 
+Module = tuple[str, ...]
+"""A file's dotted path inside the generated package."""
+
+_COMMON = ("config", "descriptions", "functions", "provider", "types")
+_STEMS = {"config": "config", "function": "functions", "text": "descriptions"}
+_DEVICES = ("aux", "con", "nul", "prn")  # No file can have these names on Windows.
 _ONE_FILE = 500
 """A provider with up to this many lines of definitions is written as one file."""
-_IMPORT_LENGTH = 88
-"""The line length for imports. It is ruff's default, so that the imports count as sorted under any settings."""
-_STANDARD = ("collections.abc", "enum", "typing")
+_FUTURE = "from __future__ import annotations"
 _MAIN = ['if __name__ == "__main__":', f"{INDENT}provider.main()"]
 _SETTINGS = {
     "ruff.toml": f"""\
@@ -28,14 +30,14 @@ ignore = ["PYI041"]
 }
 
 
-def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]:
-    title, setup = f"The {name} provider.", lay_out(provider, before="provider = ")
+def assemble(name: str, provider: str, units: Sequence[Unit]) -> dict[str, str]:
+    title, setup = f"The {name} provider.", [f"provider = {provider}"]
     if sum(len(lines) for unit in units for lines in (*unit.support, unit.definition)) <= _ONE_FILE:
-        body = [lines for unit in in_order(units) for lines in unit.source("provider", "index")]
-        imports = _imports(["Provider", *(name for unit in units for name in unit.uses)], [])
+        body = [lines for unit in _in_order(units) for lines in unit.source("provider", "index")]
+        imports = [[_FUTURE], *_imports({"Provider"}.union(*(unit.uses for unit in units)))]
         return {"__main__.py": source_file(title, imports, [setup, *body, _MAIN]), **_SETTINGS}
 
-    package, modules = f"{snake(name)}_provider", split(units)
+    package, modules = f"{snake(name)}_provider", _split(units)
     homes = {unit.entry.identifier: home for home, members in modules.items() for unit in members}
     files = {"__main__.py": source_file(title, [[f"from {package}.provider import provider"]], [_MAIN]), **_SETTINGS}
     # When a router is included by name, a type with no decorator would get the router's module. So if any member is
@@ -47,19 +49,17 @@ def assemble(name: str, provider: Expr, units: Sequence[Unit]) -> dict[str, str]
         for depth in range(len(home)):
             files["/".join([package, *home[:depth], "__init__.py"])] = ""
         files[f"{package}/{'/'.join(home)}.py"] = _module(home, members, homes)
-    local = []
+    imports = _imports({"Provider"})
     # At run time, purvey looks for a member first in the file that is named after it, and then in the module's other
     # files, in the order of these includes.
     for home in sorted(modules, key=lambda home: (home[:-1], home[-1] != "functions", home[-1] == "types", home[-1])):
         path, members = ".".join(home), modules[home]
         if any(unit.kind == "config" for unit in members):
-            local.append(import_from(f".{path}", ["router"]))
-            setup += lay_out(call("provider.include", "router"))
+            imports.append(import_from(f".{path}", ["router"]))
+            setup.append("provider.include(router)")
         elif any(unit.is_registered for unit in members):
-            setup += lay_out(call("provider.include", Text(f"{package}.{path}:router"), module=_schema_module(members)))
-    return files | {
-        f"{package}/provider.py": source_file(title, _imports(["Provider"], local, postponed=False), [setup])
-    }
+            setup.append(call("provider.include", string(f"{package}.{path}:router"), module=_schema_module(members)))
+    return files | {f"{package}/provider.py": source_file(title, imports, [setup])}
 
 
 def _schema_module(units: Sequence[Unit]) -> str:
@@ -77,54 +77,98 @@ def _schema_module(units: Sequence[Unit]) -> str:
 
 def _module(home: Module, units: Sequence[Unit], homes: Mapping[str, Module]) -> str:
     used = {name for unit in units for name in unit.uses}
-    borrowed = defaultdict(list)
-    for name in used:
+    imports = [[_FUTURE] if used else [], *_imports(used | {"Router"})]
+    for name in sorted(used):
         if homes.get(name, home) != home:
             within = len(home) > 1 and home[:-1] == homes[name][:-1]
-            borrowed[f".{homes[name][-1]}" if within else "." * len(home) + ".".join(homes[name])].append(name)
-    paths = sorted(borrowed, key=lambda path: (not path.startswith(".."), _natural(path)))
+            path = f".{homes[name][-1]}" if within else "." * len(home) + ".".join(homes[name])
+            imports.append(import_from(path, [name]))
     registered, module = any(unit.is_registered for unit in units), _schema_module(units)
-    setup = [lay_out(call("Router", module=module != "index" and module), before="router = ")] if registered else []
-    local = [import_from(path, borrowed[path]) for path in paths]
-    imports = _imports({*used, "Router"} if registered else used, local, postponed=bool(used))
+    setup = [[f"router = {call('Router', module=module != 'index' and module)}"]] if registered else []
     return source_file("", imports, [*setup, *(lines for unit in units for lines in unit.source("router", module))])
 
 
-def _natural(name: str) -> list[object]:
-    """Sorts as ruff's import rules do: without case, and with numbers by value."""
-    parts = re.findall(r"\d+|\D", name.lower())
-    return [
-        (part[0], 0) if not part.isdigit() else ("0", part) if part[0] == "0" else ("1", int(part)) for part in parts
-    ]
+def _imports(used: set[str]) -> list[Lines]:
+    names = sorted(used & IMPORTS.keys())
+    return [["import pulumi"] if name == "pulumi" else import_from(IMPORTS[name], [name]) for name in names]
 
 
 def import_from(module: str, names: Iterable[str]) -> Lines:
-    ordered = sorted(names, key=lambda it: (not (it.isupper() and len(it) > 1), it[0].islower(), _natural(it), it))
-    line = f"from {module} import {', '.join(ordered)}"
-    return (
-        [line]
-        if len(line) <= _IMPORT_LENGTH
-        else [f"from {module} import (", *(f"{INDENT}{it}," for it in ordered), ")"]
-    )
-
-
-def _imports(used: Iterable[str], local: list[Lines], *, postponed: bool = True) -> list[Lines]:
-    modules, names = defaultdict(list), set(used)
-    for name in (names - {"pulumi"}) & IMPORTS.keys():
-        modules[IMPORTS[name]].append(name)
-    standard: Lines = []
-    others = ["import pulumi"] if "pulumi" in names else []
-    for module in sorted(modules):
-        (standard if module in _STANDARD else others).extend(import_from(module, modules[module]))
-    future = ["from __future__ import annotations"] if postponed else []
-    return [future, standard, others, [line for lines in local for line in lines]]
+    return [f"from {module} import {', '.join(names)}"]
 
 
 def source_file(title: str, imports: list[Lines], statements: list[Lines]) -> str:
-    lines: Lines = []
-    for section in filter(None, [[f'"""{title}"""'] if title else [], *imports]):
-        lines += [*section, ""]
-    first, *rest = statements
-    lines += ["", *first] if first[0].startswith(("@", "class ")) else first
-    lines += [line for statement in rest for line in ("", "", *statement)]
-    return Draft("\n".join(lines) + "\n")
+    parts = [docstring(title, ""), *imports, *statements]
+    return Draft("\n\n\n".join("\n".join(lines) for lines in parts if lines) + "\n")
+
+
+def _in_order(units: Sequence[Unit]) -> list[Unit]:
+    """Orders the units of one file.
+
+    Enums, aliases and descriptions come first. Every other member follows those that it uses, unless they use each
+    other in a circle.
+    """
+    waiting = {unit.entry.identifier: unit for unit in units if not unit.early}
+    ordered = [unit for unit in units if unit.early]
+    stack: list[tuple[Unit | None, Iterator[str]]] = [(None, iter(list(waiting)))]
+    while stack:
+        unit, names = stack[-1]
+        if needed := next((waiting.pop(name) for name in names if name in waiting), None):
+            stack.append((needed, iter(needed.uses)))
+        else:
+            stack.pop()
+            ordered += [unit] if unit else []
+    return ordered
+
+
+def _split(units: Sequence[Unit]) -> dict[Module, list[Unit]]:
+    """Assigns the units to files.
+
+    Each resource gets a file, and so do the functions of each module. A type that only one file uses goes into that
+    file, and the other types go into `types.py`.
+    """
+    by_name = {unit.entry.identifier: unit for unit in units}
+    root = Namespace([*RESERVED, *_COMMON, *_DEVICES])
+    folders = {name: (root.identifier(name),) for name in dict.fromkeys(it.entry.folder for it in units) if name}
+    spaces: dict[str, Namespace] = defaultdict(lambda: Namespace([*RESERVED, *_COMMON, *_DEVICES]), {"": root})
+    homes: dict[str, Module] = {}
+    for name, unit in by_name.items():
+        entry, stem = unit.entry, _STEMS.get(unit.kind)
+        if unit.kind not in ("alias", "type"):
+            stem = stem or spaces[entry.folder].identifier(snake(entry.name)[:80])
+            homes[name] = (*folders.get(entry.folder, ()), stem)
+    users: dict[str, set[Module]] = defaultdict(set)
+    pending = [(used, home) for name, home in homes.items() for used in by_name[name].uses]
+    while pending:
+        name, home = pending.pop()
+        if name in by_name and name not in homes and home not in users[name] and len(users[name]) < 2:
+            users[name].add(home)
+            pending += [(used, home) for used in by_name[name].uses]
+    for name, unit in by_name.items():
+        if name not in homes:
+            homes[name] = min(users[name]) if len(users[name]) == 1 else (*folders.get(unit.entry.folder, ()), "types")
+    files = defaultdict(list)
+    for name, home in _without_circles(homes, by_name).items():
+        files[home].append(by_name[name])
+    return {home: _in_order(members) for home, members in sorted(files.items())}
+
+
+def _without_circles(homes: dict[str, Module], units: dict[str, Unit]) -> dict[str, Module]:
+    """Merges each group of files that would import each other in a circle into one file."""
+    imports: dict[Module, set[Module]] = defaultdict(set)
+    for name, unit in units.items():
+        imports[homes[name]].update(homes[used] for used in unit.uses if used in homes)
+    while True:
+        try:
+            TopologicalSorter({home: sorted(needed - {home}) for home, needed in imports.items()}).prepare()
+        except CycleError as error:
+            circle = set(error.args[1])
+            moved = dict.fromkeys(circle, min(circle))
+            homes = {name: moved.get(home, home) for name, home in homes.items()}
+            imports[min(circle)] = set().union(*(imports.pop(home) for home in circle))
+            for needed in imports.values():
+                if not needed.isdisjoint(circle):
+                    needed -= circle
+                    needed.add(min(circle))
+        else:
+            return homes

@@ -7,12 +7,10 @@ from functools import partial
 
 from purvey_codegen.from_schema.catalog import Entry
 from purvey_codegen.from_schema.fields import Field, read_fields
-from purvey_codegen.from_schema.hints import Hints
+from purvey_codegen.from_schema.hints import Hints, Style
 from purvey_codegen.from_schema.names import RESERVED, Namespace, camel, pascal, snake
 from purvey_codegen.from_schema.plan import Plan, Use
-from purvey_codegen.from_schema.style import Style
-from purvey_codegen.from_schema.syntax import Expr, call, lay_out, subscript
-from purvey_codegen.from_schema.text import INDENT
+from purvey_codegen.from_schema.text import INDENT, call
 from purvey_codegen.from_schema.unit import MODEL_ATTRIBUTES, Lines, Unit
 from purvey_schema.findings import Place
 from purvey_schema.index import groups_of
@@ -63,10 +61,8 @@ def write_methods(unit: Unit, owner: Resource, outputs: Iterable[Field], taken: 
         doc = unit.docstring(
             place, function.description, INDENT * 2, misread=bool(_SECTION.search(function.description.strip()))
         )
-        decorator = call("method", name=camel(name) != wire and wire, deprecated=function.deprecation_message)
-        unit.use(decorator)
-        lines = lay_out(decorator if decorator.items else "method", INDENT, "@")
-        yield lines + unit.stub(name, ["self", *arguments], result, doc)
+        decorator = call("@method", name=camel(name) != wire and wire, deprecated=function.deprecation_message)
+        yield [INDENT + decorator.removesuffix("()"), *unit.stub(name, ["self", *arguments], result, doc)]
 
 
 def _check_receiver(plan: Plan, owner: Entry, place: Place, function: Function) -> None:
@@ -77,7 +73,7 @@ def _check_receiver(plan: Plan, owner: Entry, place: Place, function: Function) 
         plan.losses.add((*group.place, _SELF), "became a required reference to the resource, with no other settings")
 
 
-def _arguments(unit: Unit, place: Place, function: Function, style: Style) -> list[Expr]:
+def _arguments(unit: Unit, place: Place, function: Function, style: Style) -> list[str]:
     losses, group = unit.plan.losses, groups_of(place, function)[0]
     losses.unsupported(place, function, "isOverlay", "overlaySupportedLanguages", "language", "multiArgumentInputs")
     if not function.plain:
@@ -89,16 +85,15 @@ def _arguments(unit: Unit, place: Place, function: Function, style: Style) -> li
     if unit.kind != "function":
         properties = {name: spec for name, spec in group.properties.items() if name != _SELF}
         group = replace(group, properties=properties, required=[name for name in group.required if name != _SELF])
-    return keywords(unit, read_fields(unit.plan, group, style))
+    return keywords(read_fields(unit.plan, group, style))
 
 
-def keywords(unit: Unit, fields: Sequence[Field]) -> list[Expr]:
+def keywords(fields: Sequence[Field]) -> list[str]:
     """Keyword-only parameters, so that one without a default may follow one with a default."""
-    unit.use(*(it.default for it in fields))
-    return ["*", *(it.parameter() for it in fields)] if fields else []
+    return ["*", *(it.declaration(described=True) for it in fields)] if fields else []
 
 
-def _result(unit: Unit, place: Place, function: Function, stem: str) -> Expr:
+def _result(unit: Unit, place: Place, function: Function, stem: str) -> str:
     plan, outputs, at = unit.plan, function.outputs, (*place, "outputs")
     if outputs is None:
         return "None"
@@ -119,7 +114,7 @@ def _result(unit: Unit, place: Place, function: Function, stem: str) -> Expr:
         lose(f"has the properties of {shape} in place of a reference to it")
     elif not _stays_bare(unit, function, shape):
         lose("became an object with the property `result`, since generated SDKs cannot return it directly")
-        return subscript("Output", hint) if component and not returned.plain else hint
+        return f"Output[{hint}]" if component and not returned.plain else hint
     elif returned.plain and not component:
         lose("no longer plain: a result is plain only if it is a single value from a component's method")
     return hint

@@ -1,14 +1,50 @@
-"""Writes shapes as type annotations."""
+"""Writes shapes as type annotations, in the style of the class or signature that has them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 
 from purvey_codegen.from_schema.plan import Plan, Use, is_of_type
-from purvey_codegen.from_schema.style import Style
-from purvey_codegen.from_schema.syntax import Expr, either, subscript
 from purvey_schema.model import Property
 from purvey_schema.refs import PROVIDERS
 from purvey_schema.shapes import Array, Basic, Map, Named, Shape, Union
+
+
+@dataclass(frozen=True)
+class Style:
+    uses: Set[Use]
+    wrapper: str = ""
+    """`Input` or `Output`, if each property's whole annotation is wrapped in it."""
+    reserved: Set[str] = frozenset()
+    """Python names that mean something else here."""
+    insisted: Set[str] = frozenset()
+    """Schema names that purvey accepts only as an explicit alias."""
+    refused: Set[str] = frozenset()
+    """Schema names that purvey does not accept."""
+    after: str = ""
+    """Schema names must sort after this one. Pulumi requires `__self__` to be a method's first input."""
+
+    @property
+    def output(self) -> bool:
+        return bool(self.uses) and self.uses <= {Use.OUTPUT, Use.COMPONENT_OUTPUT}
+
+    @property
+    def replaces(self) -> bool:
+        return bool(self.uses & {Use.INPUT, Use.CONFIG})
+
+    @property
+    def takes_outputs(self) -> bool:
+        """Whether the values are a component's inputs, which are plain unless they are wrapped in `Input[...]`."""
+        return Use.COMPONENT_INPUT in self.uses
+
+    @property
+    def keeps_plain(self) -> bool:
+        return self.takes_outputs and not self.uses & {Use.INPUT, Use.CONFIG, Use.QUERY}
+
+    @property
+    def in_component(self) -> bool:
+        """Whether only components see the values, which are then Pulumi's own assets and resources."""
+        return bool(self.uses) and self.uses <= {Use.COMPONENT_INPUT, Use.COMPONENT_OUTPUT}
+
 
 _BASICS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "Any": "Any"}
 
@@ -30,7 +66,7 @@ class Hints:
     style: Style
     lose: Callable[[str], None]
 
-    def of(self, shape: Shape, instead: Expr | None = None) -> Expr:
+    def of(self, shape: Shape, instead: str | None = None) -> str:
         """The annotation for a shape that `Plan.expressible` returned.
 
         If `instead` is given, it is written in place of the shape's type, and is still wrapped in `Input[...]` if
@@ -44,16 +80,16 @@ class Hints:
             if any(level.plain != plain for level in (shape, *shape.members)):
                 self.lose("no longer plain: a union and its members are all plain, or none is")
         bare = instead or self._bare(shape)
-        return subscript("Input", bare) if self.style.takes_outputs and not plain else bare
+        return f"Input[{bare}]" if self.style.takes_outputs and not plain else bare
 
-    def _bare(self, shape: Shape, in_union: bool = False) -> Expr:
+    def _bare(self, shape: Shape, in_union: bool = False) -> str:
         if isinstance(shape, Array):
-            return subscript("list", self.of(shape.element))
+            return f"list[{self.of(shape.element)}]"
         if isinstance(shape, Map):
-            return subscript("dict", "str", self.of(shape.element))
+            return f"dict[str, {self.of(shape.element)}]"
         if isinstance(shape, Union):
             self._check_union(shape)
-            return either(*(self._bare(member, in_union=True) for member in shape.members))
+            return " | ".join(dict.fromkeys(self._bare(member, in_union=True) for member in shape.members))
         if isinstance(shape, Named):
             return self._named(shape)
         assert isinstance(shape, Basic)
@@ -61,9 +97,9 @@ class Hints:
             return "JsonValue" if shape.json else _BASICS[shape.name]
         home = "pulumi." if self.style.in_component else ""
         # Where a schema says Asset, SDKs take an archive too.
-        return either(f"{home}Asset", f"{home}Archive") if shape.name == "Asset" and not in_union else home + shape.name
+        return f"{home}Asset | {home}Archive" if shape.name == "Asset" and not in_union else home + shape.name
 
-    def _named(self, shape: Named) -> Expr:
+    def _named(self, shape: Named) -> str:
         if shape.section == "types":
             return self.plan.alias(shape, "Any") if shape.package else self.plan.entry(shape).identifier
         if Use.CONFIG in self.style.uses:
@@ -73,7 +109,7 @@ class Hints:
             live = "pulumi.ProviderResource" if shape.token.startswith(PROVIDERS) else "pulumi.Resource"
             return self.plan.alias(shape, live if self.style.in_component else "Reference")
         name = self.plan.entry(shape).identifier
-        return name if self.style.in_component else subscript("Reference", name)
+        return name if self.style.in_component else f"Reference[{name}]"
 
     def _check_union(self, shape: Union) -> None:
         if shape.fallback:

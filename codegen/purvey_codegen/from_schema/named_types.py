@@ -1,19 +1,21 @@
-"""Writes object types as models, and enum types as Python enums."""
+"""Writes object types as models, enum types as Python enums, and other packages' members as aliases."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
+from urllib.parse import quote
 
 from purvey_codegen.from_schema.catalog import Entry
-from purvey_codegen.from_schema.fields import read_fields
+from purvey_codegen.from_schema.fields import INT32, enum_members, read_fields, typed
+from purvey_codegen.from_schema.hints import Style
 from purvey_codegen.from_schema.names import upper_first
 from purvey_codegen.from_schema.plan import Plan
-from purvey_codegen.from_schema.style import Style
-from purvey_codegen.from_schema.syntax import assignment
+from purvey_codegen.from_schema.text import INDENT, call
 from purvey_codegen.from_schema.unit import MODEL_ATTRIBUTES, Unit
-from purvey_codegen.from_schema.values import INT32, enum_members, typed
 from purvey_schema.index import groups_of
-from purvey_schema.model import NamedType
+from purvey_schema.model import Dependency, NamedType
+from purvey_schema.refs import PROVIDERS, full_version
 
 _BASES = {"string": "StrEnum", "integer": "IntEnum", "number": "Enum"}
 
@@ -75,9 +77,28 @@ def _enum(unit: Unit, named: NamedType) -> None:
         misread = bool(re.search(r"(\A|\n\n)Deprecated:", text))
         text += f"\n\nDeprecated: {deprecation}" if deprecation else ""
         start = len(losses)
-        lines += assignment(name, typed(member.value, named.type) if first == name else first)
+        lines.append(f"{INDENT}{name} = {typed(member.value, named.type) if first == name else first}")
         lines += unit.docstring((*place, "enum", at), text, misread=misread)
         losses.repeat((*place, "enum", at, "description"), (*place, "enum", at, "deprecationMessage"), start)
         losses.unsupported((*place, "enum", at), member)
     unit.options["member_names"], unit.early = names, True
     unit.definition = unit.cls(unit.entry.identifier, _BASES[named.type], unit.describe(named.description), lines)
+
+
+def write_aliases(plan: Plan) -> Iterator[Unit]:
+    """Writes the aliases that members have asked for. Call this only after every member has been written."""
+    for (shape, version, base), name in plan.aliases.items():
+        provider = shape.token == PROVIDERS + shape.package
+        target = "provider" if provider else f"{shape.section}/{quote(shape.token, safe=':/')}"
+        published = call("Published", ref=f"/{shape.package}/v{version}/schema.json#/{target}")
+        unit = Unit(plan, Entry((), shape.token, name, ""), "alias", early=True)
+        unit.definition = [f"{name} = Annotated[{base}, {published}]"]
+        yield unit
+
+
+def check_dependencies(plan: Plan) -> None:
+    packages = sorted({(shape.package, full_version(version)) for shape, version, _ in plan.aliases})
+    derived = [Dependency.model_validate({"name": name, "version": version}) for name, version in packages]
+    if derived != plan.index.package.dependencies:
+        listed = ", ".join(map(" ".join, packages)) or "none"
+        plan.losses.add(("dependencies",), f"now lists the packages that are referred to: {listed}")

@@ -5,9 +5,8 @@ from dataclasses import replace
 from purvey_codegen.from_schema.catalog import Entry
 from purvey_codegen.from_schema.fields import Field, read_fields
 from purvey_codegen.from_schema.functions import keywords, write_methods
+from purvey_codegen.from_schema.hints import Style
 from purvey_codegen.from_schema.plan import Plan, Use
-from purvey_codegen.from_schema.style import Style
-from purvey_codegen.from_schema.syntax import Expr, Labelled, call, either, subscript
 from purvey_codegen.from_schema.unit import MODEL_ATTRIBUTES, Lines, Unit
 from purvey_schema.index import Group, groups_of
 from purvey_schema.model import Resource
@@ -39,9 +38,9 @@ def _component(unit: Unit, resource: Resource) -> None:
     args = unit.model(f"{name}Args", read_fields(plan, takes, Style({Use.COMPONENT_INPUT}, "", _MODEL, _ENGINE)))
     outputs = read_fields(plan, gives, Style({Use.COMPONENT_OUTPUT}, "Output", _COMPONENT, _ENGINE))
     methods = list(write_methods(unit, resource, outputs, {*_COMPONENT, *(it.name for it in outputs)}))
-    construct = unit.stub("construct", ["self", Labelled("args: ", args)], "None")
+    construct = unit.stub("construct", ["self", f"args: {args}"], "None")
     doc = unit.describe(resource.description)
-    unit.definition = unit.cls(name, subscript("Component", args), doc, unit.attributes(outputs), construct, *methods)
+    unit.definition = unit.cls(name, f"Component[{args}]", doc, unit.attributes(outputs), construct, *methods)
 
 
 def _custom(unit: Unit, resource: Resource) -> None:
@@ -62,20 +61,18 @@ def _custom(unit: Unit, resource: Resource) -> None:
         for key in filters.required:
             plan.losses.add((*filters.place, key), "no longer required: every filter has a default")
         fields = read_fields(plan, replace(filters, required=()), Style({Use.QUERY}, reserved={"self"}))
-        handlers.append(unit.stub("list_ids", ["self", *keywords(unit, fields)], subscript("Iterable", "str")))
+        handlers.append(unit.stub("list_ids", ["self", *keywords(fields)], "Iterable[str]"))
     handlers += write_methods(unit, resource, outputs, _RESOURCE)
-    base = subscript("Resource", *dict.fromkeys([args, state]))
+    base = f"Resource[{args}]" if args == state else f"Resource[{args}, {state}]"
     unit.definition = unit.cls(name, base, unit.describe(resource.description), *handlers)
 
 
 def _handlers(unit: Unit, args: str, state: str) -> list[Lines]:
-    new, old = Labelled("args: ", args), Labelled("state: ", state)
-    known: list[Expr] = ["self", "id: str"]
     return [
-        unit.stub("create", ["self", new], subscript("tuple", "str", state)),
-        unit.stub("read", [*known, Labelled("state: ", either(state, "None"))], either(state, "None")),
-        unit.stub("update", [*known, new, old], state),
-        unit.stub("delete", [*known, old], "None"),
+        unit.stub("create", ["self", f"args: {args}"], f"tuple[str, {state}]"),
+        unit.stub("read", ["self", "id: str", f"state: {state} | None"], f"{state} | None"),
+        unit.stub("update", ["self", "id: str", f"args: {args}", f"state: {state}"], state),
+        unit.stub("delete", ["self", "id: str", f"state: {state}"], "None"),
     ]
 
 
@@ -100,15 +97,15 @@ def _serves_as(given: Field, output: Field) -> bool:
     The two fields may differ in three ways. The schema shows no default on an output, it shows no `Replace` on an
     output, and an output is secret whenever its input is.
     """
-    markers = tuple(it for it in given.markers if it != call("Replace"))
-    same_type = given.type in (output.type, subscript("Secret", output.type))
+    markers = tuple(it for it in given.markers if it != "Replace()")
+    same_type = given.type in (output.type, f"Secret[{output.type}]")
     return same_type and output == replace(given, type=output.type, default=output.default, markers=markers)
 
 
 def _narrows(output: Field, given: Field) -> bool:
     """Whether a subclass may declare `output` in place of `given`."""
-    same_type = given.type in (output.type, subscript("Secret", output.type))
-    same_type = same_type or output.type == subscript("Secret", given.type)
+    same_type = given.type in (output.type, f"Secret[{output.type}]")
+    same_type = same_type or output.type == f"Secret[{given.type}]"
     return same_type and output.wire == given.wire and output.optional <= given.optional
 
 

@@ -1,10 +1,12 @@
-"""Writes a schema's text as Python string literals.
+"""Writes a schema's text and values as Python literals.
 
 Text from a schema reaches generated source only through this module or as an identifier from `names`.
 """
 
 import inspect
+import math
 import re
+from typing import Any
 
 INDENT = "    "
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -19,6 +21,26 @@ def string(text: str) -> str:
     """A string literal on one line."""
     quote = "'" if text.count('"') > text.count("'") else '"'
     return quote + _escaped(text).replace(quote, f"\\{quote}") + quote
+
+
+def literal(value: Any) -> str:
+    """The literal for a JSON value, or for a tuple of them."""
+    if isinstance(value, str):
+        return string(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{string(key)}: {literal(it)}" for key, it in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(literal, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items},)" if len(value) == 1 else f"({items})"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    return repr(value)
+
+
+def call(function: str, *source: str, **values: Any) -> str:
+    """A call. `source` is written as it is. `values` are written as literals, unless they are empty or false."""
+    named = (f"{key}={literal(value)}" for key, value in values.items() if value)
+    return f"{function}({', '.join([*source, *named])})"
 
 
 def _block_lines(text: str) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from symtable import SymbolTable, symtable
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,8 +14,7 @@ from purvey_codegen.from_schema.catalog import Entry
 from purvey_codegen.from_schema.fields import Field
 from purvey_codegen.from_schema.names import snake
 from purvey_codegen.from_schema.plan import Plan
-from purvey_codegen.from_schema.syntax import Brackets, Expr, Labelled, attribute, call, lay_out, names_in, signature
-from purvey_codegen.from_schema.text import INDENT, block, docstring, fits_docstring
+from purvey_codegen.from_schema.text import INDENT, block, docstring, fits_docstring, literal
 from purvey_schema.findings import Place
 
 MODEL_ATTRIBUTES = frozenset({*dir(BaseModel), *dir(type(BaseModel)), "model_post_init", "self"})
@@ -41,11 +42,12 @@ class Unit:
     """The constant that holds the member's description, if that cannot be a docstring."""
     support: list[Lines] = field(default_factory=list)
     definition: Lines = field(default_factory=list)
-    uses: dict[str, None] = field(default_factory=dict)
-    """The global names that the source uses, in order of appearance."""
 
-    def use(self, *exprs: Expr | None) -> None:
-        self.uses.update((name, None) for expr in exprs if expr for name in names_in(expr))
+    @cached_property
+    def uses(self) -> list[str]:
+        """The global names that the source uses. Read this only once the unit is complete."""
+        source = "\n".join(line for lines in (*self.support, self.definition) for line in lines)
+        return [*_globals(symtable(source, self.entry.identifier, "exec")), *self.references.values()]
 
     def describe(self, text: str, *, misread: bool = False) -> Lines:
         """The member's docstring. A description that is long, or that a docstring would alter, becomes a constant.
@@ -58,7 +60,6 @@ class Unit:
             return docstring(text, INDENT)
         name = self.plan.catalog.globals.claim(f"{snake(self.entry.identifier).upper()}_DESCRIPTION")
         self.references["description"] = name
-        self.use(name)
         self.description = Unit(self.plan, replace(self.entry, identifier=name), "text", early=True)
         self.description.definition = block(f"{name} = ", text)
         return []
@@ -73,16 +74,13 @@ class Unit:
         lines = []
         for it in fields:
             documented = fits_docstring(it.description)
-            annotation = it.annotation(described=not documented)
-            self.use(annotation, it.default)
-            lines += attribute(it.name, annotation, it.default)
+            lines.append(INDENT + it.declaration(described=not documented))
             lines += docstring(it.description, INDENT) if documented else []
         return lines
 
-    def cls(self, name: str, base: Expr, *sections: Lines) -> Lines:
-        self.use(base)
+    def cls(self, name: str, base: str, *sections: Lines) -> Lines:
         body = [line for section in sections if section for line in ("", *section)][1:]
-        return [*lay_out(Brackets(f"class {name}", "()", (base,)), after=":"), *(body or [f"{INDENT}pass"])]
+        return [f"class {name}({base}):", *(body or [f"{INDENT}pass"])]
 
     def model(self, name: str, fields: Sequence[Field], doc: Lines | None = None, base: str = "Model") -> str:
         """Adds a class before the member, and returns the name that it got."""
@@ -91,11 +89,10 @@ class Unit:
         return name
 
     def stub(
-        self, name: str, parameters: list[Expr], result: Expr, doc: Lines | None = None, indent: str = INDENT
+        self, name: str, parameters: list[str], result: str, doc: Lines | None = None, indent: str = INDENT
     ) -> Lines:
-        self.use(*(it for it in parameters if not isinstance(it, str)), result)
         return [
-            *signature(name, parameters, result, indent),
+            f"{indent}def {name}({', '.join(parameters)}) -> {result}:",
             *(doc or []),
             f"{indent}{INDENT}raise NotImplementedError",
         ]
@@ -109,11 +106,10 @@ class Unit:
         if self.kind != "config":
             name = entry.name != (self.default_name or entry.identifier) and entry.name
             options = {"name": name, "module": entry.module != module and entry.module, **options}
-        decorator = call(f"{router}.{self.kind}", **options)
-        named = (Labelled(f"{key}=", value) for key, value in self.references.items())
-        decorator = replace(decorator, items=(*decorator.items, *named))
-        lines = lay_out(decorator if decorator.items else decorator.head, before="@")
-        return [*self.support, [*(lines if self.is_registered else []), *self.definition]]
+        written = {key: literal(value) for key, value in options.items() if value} | self.references
+        arguments = ", ".join(f"{key}={value}" for key, value in written.items())
+        decorator = f"@{router}.{self.kind}" + (f"({arguments})" if arguments else "")
+        return [*self.support, [decorator, *self.definition] if self.is_registered else self.definition]
 
     @property
     def is_registered(self) -> bool:
@@ -121,3 +117,9 @@ class Unit:
             return False
         usual = (self.entry.module, self.entry.name) == ("index", self.entry.identifier)
         return not (self.implicit and usual) or any(self.options.values()) or bool(self.references)
+
+
+def _globals(scope: SymbolTable) -> Iterator[str]:
+    yield from (it.get_name() for it in scope.get_symbols() if it.is_global() and it.is_referenced())
+    for inner in scope.get_children():
+        yield from _globals(inner)

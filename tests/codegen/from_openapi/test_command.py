@@ -84,6 +84,18 @@ def test_running_again_follows_the_plan_and_keeps_the_authors_work(tmp_path):
     assert widget.read_text() == edited
 
 
+def test_a_file_that_only_the_formatter_changed_is_not_an_edit(tmp_path):
+    convert(SHOP, "shop", tmp_path)
+    name = "Secret" + "OfTheShop" * 4
+    edit_plan(tmp_path, lambda resources: resources.update({name: resources.pop("Secret")}))
+    convert(SHOP, "shop", tmp_path)
+    [stub] = (tmp_path / "shop_provider").glob("secret*.py")
+    assert f"import (\n    {name}Base,\n)" in stub.read_text()
+    edit_plan(tmp_path, lambda resources: resources.pop(name))
+    assert "has your edits" not in convert(SHOP, "shop", tmp_path)
+    assert not stub.exists()
+
+
 def test_an_edited_description_is_an_edit(tmp_path):
     convert(SHOP, "shop", tmp_path)
     widget = tmp_path / "shop_provider/widget.py"

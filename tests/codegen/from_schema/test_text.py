@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from purvey_codegen.from_schema import text
-from purvey_codegen.from_schema.syntax import lay_out, literal
 from tests.codegen.from_schema.cases import schema
 from tests.codegen.from_schema.round_trip import RoundTrip, tool
 from tests.schema.support import BOX, FIND, IN, OPEN, OUT, STRING, record
@@ -68,7 +67,7 @@ def assert_only_declares(source):
 @given(hostile)
 @example("\ud800")
 def test_literals_read_back_as_they_were(value):
-    assert ast.literal_eval("\n".join(lay_out(literal({value: [value * 3]})))) == {value: [value * 3]}
+    assert ast.literal_eval(text.literal({value: [value * 3]})) == {value: [value * 3]}
     assert ast.literal_eval("\n".join(text.block("", value))) == f"{value}\n"
     if text.fits_docstring(value) and value.strip():
         cls = ast.parse("\n".join(["class A:", *text.docstring(value, "    ")])).body[0]

@@ -1,4 +1,4 @@
-"""Follows the two guides that generate a provider, as a reader would."""
+"""Follows the two pages that generate a provider, as a reader would."""
 
 import json
 import os
@@ -24,20 +24,26 @@ def assert_prints(block, folder):
 
 
 def test_from_a_schema(tmp_path):
-    page = (DOCS / "how-to/generate-from-a-schema.md").read_text("utf-8")
-    [schema], [finished], [generate, compare] = (blocks(page, kind) for kind in ("yaml", "python", "console"))
-    (tmp_path / "memos.yaml").write_text(schema)
-    assert_prints(generate, tmp_path)
+    page = (DOCS / "reference/from-schema.md").read_text("utf-8")
+    [schema], [console] = blocks(page, "yaml"), blocks(page, "console")
+    (tmp_path / "shop.yaml").write_text(schema)
+    assert_prints(console, tmp_path)
 
-    main = tmp_path / "memos/__main__.py"
-    edited = {line.strip() for line in main.read_text().splitlines() if line not in finished.splitlines()}
-    assert edited == {"from purvey import Model, Provider, Resource", "path: str", "raise NotImplementedError"}
-    main.write_text(finished)
-    assert_prints(compare, tmp_path)
+    main = tmp_path / "shop/__main__.py"
+    source = main.read_text().replace("class ShelfArgs", "SHELVES = {}\n\n\nclass ShelfArgs")
+    for body in (
+        'return str(args.aisle), SHELVES.setdefault(str(args.aisle), ShelfState(door_code="open sesame"))',
+        "return SHELVES.get(id)",
+        "return SHELVES[id]",
+        "SHELVES.pop(id, None)",
+    ):
+        assert "raise NotImplementedError" in source
+        source = source.replace("raise NotImplementedError", body, 1)
+    main.write_text(source)
+    assert_prints(console[console.index("$ purvey diff") :], tmp_path)
 
-    here, there = str(tmp_path / "a.txt"), str(tmp_path / "b.txt")
-    steps = [{"path": here, "text": "one"}, {"path": here, "text": "three"}, {"path": there, "text": "three"}]
-    check_lifecycle(runpy.run_path(str(main))["provider"], "memos:index:Memo", steps)
+    steps = [{"aisle": 1}, {"aisle": 1, "size": "xl"}, {"aisle": 2}]
+    check_lifecycle(runpy.run_path(str(main))["provider"], "shop:stock:Shelf", steps)
 
 
 def test_from_openapi(tmp_path, monkeypatch):

@@ -19,15 +19,13 @@ if _launch.by_engine():
 _early.begin()
 
 if _TYPE_CHECKING:
+    from purvey._api.bases import Diff, Migration, Parameterized, Resource
     from purvey._api.context import Context, current_context
-    from purvey._api.method import method
     from purvey._api.model import Model
-    from purvey._api.parameterized import Parameterized
-    from purvey._api.resource import Diff, Migration, Resource
     from purvey._components.component import Component
     from purvey._components.lifting import lift
     from purvey._components.outgoing import to_input
-    from purvey._definitions.router import Router
+    from purvey._definitions.router import Router, method
     from purvey._errors import DefinitionError, InputError, NotFound, ProviderError, RetryLater
     from purvey._provider import Provider
     from purvey._types.markers import (
@@ -42,6 +40,7 @@ if _TYPE_CHECKING:
         Private,
         Published,
         RecordOnly,
+        Reference,
         Remote,
         Renamed,
         Replace,
@@ -50,23 +49,19 @@ if _TYPE_CHECKING:
         Stable,
         Unreadable,
     )
-    from purvey._types.references import Reference
-    from purvey._values.assets import Archive, Asset
+    from purvey._values.model import Archive, Asset
 else:
     _HOMES = {
         "_api.context": "Context current_context",
-        "_api.method": "method",
         "_api.model": "Model",
-        "_api.parameterized": "Parameterized",
-        "_api.resource": "Diff Migration Resource",
+        "_api.bases": "Diff Migration Parameterized Resource",
         "_components.component": "Component",
         "_components.lifting": "lift",
         "_components.outgoing": "to_input",
-        "_definitions.router": "Router",
+        "_definitions.router": "Router method",
         "_errors": "DefinitionError InputError NotFound ProviderError RetryLater",
         "_provider": "Provider",
-        "_types.references": "Reference",
-        "_values.assets": "Archive Asset",
+        "_values.model": "Archive Asset",
     }
 
     def __getattr__(name: str) -> object:

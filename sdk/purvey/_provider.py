@@ -1,4 +1,7 @@
-"""Defines `Provider`, which holds a package's metadata and members and is the plugin's entry point."""
+"""Defines `Provider`, which holds a package's metadata and members and is the plugin's entry point.
+
+Converts a Python version to semver, which is the only form that the engine accepts.
+"""
 
 import os
 import re
@@ -9,12 +12,10 @@ from importlib.machinery import PathFinder
 from typing import Any, NoReturn, TypeVar, overload
 
 from purvey import _shipped
-from purvey._api.parameterized import Parameterized
-from purvey._api.resource import Migration
+from purvey._api.bases import Migration, Parameterized
 from purvey._definitions.catalog import Catalog
 from purvey._definitions.model import Metadata
 from purvey._definitions.router import Router
-from purvey._definitions.versions import to_semver
 from purvey._errors import DefinitionError
 from purvey._schema.package import write_schema
 
@@ -199,3 +200,30 @@ def _name_the_script() -> None:
     spec = script.__spec__ or PathFinder.find_spec(name)
     if spec and spec.origin and os.path.realpath(spec.origin) == os.path.realpath(file):
         sys.modules.setdefault(spec.name, script)
+
+
+_NUMBER = r"(?:0|[1-9][0-9]*)"
+_LABEL = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
+_SEMVER = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_LABEL}(?:\.{_LABEL})*)?(?:\+[0-9A-Za-z.-]+)?")
+_PHASES = {"a": "alpha", "b": "beta", "rc": "rc"}
+
+
+def to_semver(text: str) -> str:
+    """`1.2` gives `1.2.0`, and `1.0.0a1` gives `1.0.0-alpha.1`. Semver stays as it is."""
+    if _SEMVER.fullmatch(text.removeprefix("v")):
+        return text.removeprefix("v")
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        version = Version(text)
+    except InvalidVersion:
+        raise DefinitionError(f"the version {text!r} is neither semver nor PEP 440; write it like '1.2.0'") from None
+    if version.epoch or any(version.release[3:]):
+        raise DefinitionError(
+            f"the version {text!r} has an epoch or a fourth number, which semver cannot hold; write it like '1.2.0'"
+        )
+    before = [f"{_PHASES[version.pre[0]]}.{version.pre[1]}"] if version.pre else []
+    before += [] if version.dev is None else [f"dev.{version.dev}"]
+    after = ([] if version.post is None else [f"post.{version.post}"]) + ([version.local] if version.local else [])
+    labels = (f"-{'.'.join(before)}" if before else "") + (f"+{'.'.join(after)}" if after else "")
+    return f"{version.major}.{version.minor}.{version.micro}{labels}"

@@ -15,9 +15,8 @@ from typing import Any
 
 from purvey._cli.errors import Refused
 from purvey._definitions.model import Package
-from purvey._definitions.versions import to_semver
 from purvey._errors import DefinitionError
-from purvey._provider import INSPECTING, MainCalled, Provider
+from purvey._provider import INSPECTING, MainCalled, Provider, to_semver
 from purvey._runtime.tracebacks import describe
 from purvey._schema.package import write_schema
 from purvey._shipped import GIVEN_VERSION

@@ -12,8 +12,7 @@ from purvey._codec.matching import fingerprint, is_keyed, key_values, pair, rigi
 from purvey._codec.structure import may_replace, narrow, part
 from purvey._types.markers import Compare, Computed, RecordOnly, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
-from purvey._values.frozen import frozen
-from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
+from purvey._values.model import UNKNOWN, Properties, SecretValue, Value, frozen
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import child, elements, entries, equal, has_unknown, unwrap
 

@@ -14,16 +14,15 @@ from typing import Any, TypeVar
 import pydantic
 import pydantic_core
 
-from purvey._codec import instances, leaves
+from purvey._codec import leaves
 from purvey._codec.leaves import Mismatch
+from purvey._codec.load import field_value
 from purvey._codec.structure import tags_agree
 from purvey._errors import ProviderError
 from purvey._types import sdks
 from purvey._types.annotations import mentions
-from purvey._types.markers import AutoName, Flag, RecordOnly, is_eventual
+from purvey._types.markers import AutoName, Flag, RecordOnly, Reference, is_eventual
 from purvey._types.members import Kind, kind_of, members
-from purvey._types.names import suggestion
-from purvey._types.references import Reference
 from purvey._types.shapes import (
     ANY,
     Anything,
@@ -40,9 +39,20 @@ from purvey._types.shapes import (
     Shape,
 )
 from purvey._values import paths
-from purvey._values.assets import Archive, Asset, digest
-from purvey._values.frozen import frozen
-from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN_TEXTS, Properties, ResourceValue, Value, secret
+from purvey._values.model import (
+    MAX_DEPTH,
+    SIGNATURE_KEY,
+    UNKNOWN_TEXTS,
+    Archive,
+    Asset,
+    Properties,
+    ResourceValue,
+    Value,
+    digest,
+    frozen,
+    secret,
+)
+from purvey._values.names import suggestion
 from purvey._values.paths import Path
 from purvey._values.walk import has_bytes, reveal
 
@@ -135,7 +145,7 @@ class Dumper:
         return dumped if self.keep_nulls else {key: item for key, item in dumped.items() if item is not None}
 
     def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
-        value = instances.get(instance, field)
+        value = field_value(instance, field)
         # A state may leave a required `RecordOnly` field empty, because purvey copies the input into it later.
         if value is None and (not field.required or (self.private and field.shape.marker(RecordOnly))):
             return None

@@ -7,11 +7,10 @@ from datetime import date, datetime
 from typing import Any, TypeAlias
 
 from purvey._types import sdks
-from purvey._types.references import Referable, reference_class
+from purvey._types.markers import Referable, reference_class
 from purvey._types.shapes import Array, Choice, Content, Map, OneOf, Primitive, Record, ResourceShape, Scalar, Shape
-from purvey._values import urns
-from purvey._values.assets import Archive, Asset
-from purvey._values.model import MAX_SAFE_INTEGER, UNKNOWN, ResourceValue, Value
+from purvey._values.model import MAX_SAFE_INTEGER, UNKNOWN, Archive, Asset, ResourceValue, Value
+from purvey._values.names import parse_urn
 
 Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]
 """A function that makes the object which an author's code gets for a resource reference."""
@@ -160,7 +159,7 @@ def read_resource(shape: ResourceShape, value: Value) -> ResourceValue:
         raise mismatch(shape, value)
     # A stack may hold an ID alone, which tells nothing of the type.
     if shape.token and value.urn:
-        found = urns.parse(value.urn).type
+        found = parse_urn(value.urn).type
         # A plain ComponentResource picks its own token, so only the class name at the token's end can be checked.
         loose = sdks.is_pulumi(shape.cls, "ComponentResource") and shape.own and not issubclass(shape.cls, Referable)
         if found != shape.token and not (loose and found.endswith(f":{shape.cls.__name__}")):

@@ -2,6 +2,10 @@
 
 `Place` is the one walk over them. It narrows unions, finds each input's twin in the state, and pairs the elements of
 lists that may have been reordered. The rules for markers are written on top of it, and decide none of this.
+
+Works out the inputs that a resource's state implies.
+
+An input and a state field match by name, at every depth, and two fields that match are called twins.
 """
 
 from __future__ import annotations
@@ -14,12 +18,11 @@ from typing import Any, NamedTuple
 
 from purvey._codec.dump import is_generated, static_default
 from purvey._codec.load import load
-from purvey._codec.structure import narrow, part, tags_agree
-from purvey._codec.twins import never_read, project
-from purvey._types.markers import Compare, Computed, Key, Marker, Replace, ReplaceOnChanges
-from purvey._types.shapes import ANY, Anything, Array, Choice, Field, Map, Record, Scalar, Shape
-from purvey._values.model import SecretValue, Value, secret
-from purvey._values.paths import MapKey, Path
+from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part, tags_agree
+from purvey._types.markers import Compare, Computed, Key, Marker, RecordOnly, Replace, ReplaceOnChanges, Unreadable
+from purvey._types.shapes import ANY, Anything, Array, Choice, Field, Map, OneOf, Record, Scalar, Shape
+from purvey._values.model import Properties, SecretValue, Value, secret
+from purvey._values.paths import WILDCARD, MapKey, Path
 from purvey._values.walk import elements, entries, equal, has_unknown, steps, unwrap
 
 
@@ -332,3 +335,70 @@ def _hashable(value: Any) -> Hashable:
     if isinstance(value, list | tuple | Set):
         return (frozenset if isinstance(value, Set) else tuple)(map(_hashable, value))
     return value if isinstance(value, Hashable) else None
+
+
+def never_read(shape: Shape) -> bool:
+    return bool(shape.marker(Unreadable) or shape.marker(RecordOnly))
+
+
+def readable_twin(field: Field, state: Record) -> Field | None:
+    """The state field from which an input can be read back, if there is one."""
+    twin = state.type.twin(field)
+    return None if twin is None or never_read(field.shape) or twin.shape.marker(Unreadable) else twin
+
+
+def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None = None, path: Path = ()) -> Value:
+    """Works out the inputs that the state `value` implies. `inputs` and `state` are the two shapes.
+
+    Some inputs cannot be read back from the state, such as a password with no state field. Their paths are added to
+    `unread`, with `*` for any index or map key.
+    """
+    unread = set() if unread is None else unread
+    if value is None:
+        return None
+    if type(value) is SecretValue:
+        return secret(project(inputs, state, value.value, unread, path))
+    state = narrow(state, value)
+    if isinstance(inputs, OneOf):
+        inputs = _member_for(inputs, state, value)
+    if isinstance(inputs, Record) and isinstance(state, Record) and type(value) is dict:
+        return project_fields(inputs, state, value, unread, path)
+    if isinstance(inputs, Array | Map) and is_container_for(inputs, value):
+        inner = (*path, WILDCARD)
+        parts = map_parts(
+            inputs, value, lambda shape, item, step: project(shape, part(state, step), item, unread, inner)
+        )
+        if inner not in unread:
+            return parts
+    elif fits(inputs, value):
+        return value
+    # The input and the state field have the same name but different types, so the input cannot be read back. For
+    # example, the input `owner` is a login, and the state's `owner` is an object.
+    unread.add(path)
+    return None
+
+
+def _member_for(inputs: OneOf, state: Shape, value: Value) -> Shape:
+    """The member of a union of inputs that matches the state `value`.
+
+    Members are projected in full only if more than one could match.
+    """
+    members = list(inputs.members)
+    if isinstance(state, Record):
+        members = [m for m in members if isinstance(m, Record | Map | Anything) and tags_agree(m, value)]
+        members = [m for m in members if isinstance(m, Record) and m.type is state.type] or members
+    if len(members) == 1:
+        return members[0]
+    tried = [(member, result) for member in members if (result := project(member, state, value)) is not None]
+    return min(tried, key=lambda entry: not fits(*entry))[0] if tried else inputs
+
+
+def project_fields(inputs: Record, state: Record, values: Properties, unread: set[Path], path: Path = ()) -> Properties:
+    projected: Properties = {}
+    for key, field in inputs.type.settable.items():
+        twin = readable_twin(field, state)
+        if twin is None:
+            unread.add((*path, key))
+        elif (item := project(field.shape, twin.shape, values.get(twin.wire), unread, (*path, key))) is not None:
+            projected[key] = item
+    return projected

@@ -15,8 +15,7 @@ from purvey._codec.structure import fits
 from purvey._types.markers import Compare, DependsOn, RecordOnly, Unreadable
 from purvey._types.shapes import Record
 from purvey._values import paths
-from purvey._values.frozen import frozen
-from purvey._values.model import UNKNOWN, Value
+from purvey._values.model import UNKNOWN, Value, frozen
 from purvey._values.paths import Path
 from purvey._values.walk import equal, has_unknown, leaves, unwrap
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from purvey._codec import instances
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.load import load_fields
+from purvey._codec.load import build_instance, load_fields
 from purvey._codec.structure import fits, narrow, part
 from purvey._errors import ProviderError
 from purvey._types import adapters, sdks
@@ -17,8 +16,7 @@ from purvey._types.inference import Reader
 from purvey._types.markers import Computed, RecordOnly, Remote
 from purvey._types.shapes import ANY, Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
 from purvey._types.source import Problems
-from purvey._values.assets import Archive, Asset
-from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.model import UNKNOWN, Archive, Asset, OutputValue, ResourceValue, SecretValue, Value
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, reveal
 
@@ -144,7 +142,7 @@ def from_remote(shape: Record, data: Any, extra: Mapping[str, Any]) -> Any:
         return adapters.run(shape.adapter, _inward(shape, data, "name") | dict(extra))
     except ValidationError:
         # What the server returns is accepted even if it breaks a constraint, so long as the types are right.
-        instance = instances.build(shape.type, load_fields(shape, _inward(shape, data, "wire")) | dict(extra))
+        instance = build_instance(shape.type, load_fields(shape, _inward(shape, data, "wire")) | dict(extra))
     try:
         _WHOLE.dump(shape, instance)
     except DumpError as error:

@@ -10,8 +10,7 @@ from purvey._codec.load import load
 from purvey._codec.matching import Place, is_keyed
 from purvey._codec.structure import is_container_for, map_parts, narrow, part
 from purvey._types.shapes import ANY, Record, Scalar, Shape
-from purvey._values.assets import Archive, Asset
-from purvey._values.model import OutputValue, Properties, SecretValue, Value, secret
+from purvey._values.model import Archive, Asset, OutputValue, Properties, SecretValue, Value, secret
 from purvey._values.paths import MapKey
 from purvey._values.redaction import Redactor, texts
 from purvey._values.walk import entries, has_secret, reveal, steps

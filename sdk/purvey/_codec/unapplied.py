@@ -11,14 +11,12 @@ from typing import NamedTuple
 
 from purvey._codec.compare import Comparer, same
 from purvey._codec.dump import static_default
-from purvey._codec.matching import Node, Place, is_ordered
+from purvey._codec.matching import Node, Place, is_ordered, project
 from purvey._codec.structure import narrow, tags_agree
-from purvey._codec.twins import project
 from purvey._types.markers import Compare, Computed, Enforced
 from purvey._types.shapes import Choice, OneOf
 from purvey._values import paths
-from purvey._values.frozen import frozen
-from purvey._values.model import Value
+from purvey._values.model import Value, frozen
 from purvey._values.paths import Path
 from purvey._values.walk import equal, unwrap
 

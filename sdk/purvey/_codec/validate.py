@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from purvey._codec import instances, leaves
+from purvey._codec import leaves
 from purvey._codec.leaves import Mismatch, Resolver
+from purvey._codec.load import build_instance
 from purvey._codec.structure import candidates, is_container_for
 from purvey._errors import InputError
 from purvey._types import adapters
 from purvey._types.members import Kind
-from purvey._types.names import suggestion
 from purvey._types.shapes import (
     Anything,
     Array,
@@ -34,6 +34,7 @@ from purvey._types.shapes import (
 )
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.names import suggestion
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import elements, has_unknown, map_leaves, reveal, unwrap
 
@@ -237,7 +238,7 @@ class Validator:
             if value[key] is not None:
                 reason = "unknown property" + alternatives(key, record.settable)
                 self.problems.append(Problem((*path, MapKey(key)), reason))
-        return instances.build(record, values, omit_absent=self._omit_absent)
+        return build_instance(record, values, omit_absent=self._omit_absent)
 
 
 def alternatives(name: str, known: Collection[str]) -> str:

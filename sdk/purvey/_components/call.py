@@ -1,4 +1,7 @@
-"""Serves Call, which runs a method of a component, a custom resource or the provider."""
+"""Serves Call, which runs a method of a component, a custom resource or the provider.
+
+Calls a method of a custom resource or of the provider. Such a method does not need Pulumi's runtime.
+"""
 
 import asyncio
 import functools
@@ -8,27 +11,30 @@ import pulumi
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._codec.renames import current_path, mirrored_keys
+from purvey._codec.validate import Validator
 from purvey._components import handles, internals
-from purvey._components.authors import run_author, serve
-from purvey._components.connection import without_thread
+from purvey._components.authors import ComponentContext, run_author, serve, supply
+from purvey._components.connection import Connection, without_thread
 from purvey._components.incoming import incoming
 from purvey._components.kinds import kind_of
+from purvey._components.monitor import Monitor
 from purvey._components.outgoing import outgoing
-from purvey._components.plain_methods import call_plain
 from purvey._components.providers import HOME, as_resources
 from purvey._components.session import Session
-from purvey._components.supplying import ComponentContext, supply
 from purvey._definitions.model import ComponentResource, Function, Returns
 from purvey._errors import BadRequest
-from purvey._operations import invoke
-from purvey._operations.requests import CallRequest, Outcome
-from purvey._runtime.operation import Operation
+from purvey._operations import arguments, invoke
+from purvey._operations.handlers import Handlers
+from purvey._operations.requests import CallRequest, Outcome, ResourceRequest
+from purvey._operations.stored import open_stored
+from purvey._runtime.operation import LiveContext, Operation
 from purvey._types.annotations import split
 from purvey._types.markers import Eventual
 from purvey._types.shapes import ANY
-from purvey._values import urns, wire
-from purvey._values.model import UNKNOWN, ResourceValue
-from purvey._values.walk import dependencies, unwrap
+from purvey._values import wire
+from purvey._values.model import UNKNOWN, Properties, ResourceValue, secret
+from purvey._values.names import parse_urn
+from purvey._values.walk import dependencies, entries, has_secret, has_unknown, lowered, unwrap
 
 _REBUILT = (
     "A method's `self` is rebuilt from the component's outputs. If `construct` sets this attribute, annotate it as "
@@ -46,7 +52,7 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
         return Outcome(dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
     if type(receiver) is not ResourceValue:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")
-    component, found = package.components.get(method.owner), urns.parse(receiver.urn).type
+    component, found = package.components.get(method.owner), parse_urn(receiver.urn).type
     if not (kind_of(component).may_have_type(found) if component else found == method.owner):
         raise BadRequest(f"{method.token} cannot be called on a {found}")
     operation.urn = receiver.urn
@@ -107,3 +113,41 @@ def _result(method: Function, result: Any) -> dict[str, Any]:
         keys = {str(current_path(method.result, (key,))[0]) for key in invoke.result_keys(method)}
         return {key: value.apply(lambda found, key=key: (found or {}).get(key)) for key in keys}  # type: ignore[misc]
     return dict(value or {})
+
+
+def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: CallRequest) -> Outcome:
+    """Runs the method on plain values, like a function. If any value is unknown, the result is unknown too."""
+    package, preview = operation.instance.package, request.deployment.preview
+    values = arguments.prepared(operation, method.arguments, entries(lowered(request.arguments)))
+    resource = package.resources.get(method.owner)
+    state: Properties = {}
+    if resource and receiver.id is not UNKNOWN:
+        state = _state(operation, request.deployment.monitor, receiver.urn)
+    tainted = has_secret(values) or ("state" in method.receives and has_secret(state))
+
+    result: Properties
+    if has_unknown(values) or has_unknown(state) or (resource and receiver.id is UNKNOWN):
+        validator = Validator()
+        validator.validate(method.arguments, values)
+        arguments.refuse(operation, validator.problems, values)
+        result = dict.fromkeys(invoke.result_keys(method), secret(UNKNOWN) if tainted else UNKNOWN)
+    elif resource:
+        stored = open_stored(operation, resource, ResourceRequest(str(receiver.id), {}, state))
+        handlers = Handlers(operation, resource, preview=preview)
+        bound = getattr(handlers.instance(), method.attribute)
+        own = {"id": stored.id, "state": handlers.load_state(stored.id, stored.outputs)}
+        supplied = operation.supply(method.needs, handlers.context) | {name: own[name] for name in method.receives}
+        result = invoke.run(operation, method, bound, values, supplied, tainted=tainted)
+    else:
+        supplied = operation.supply(method.needs, LiveContext(operation, preview=preview))
+        bound = functools.partial(method.function, operation.instance.config())
+        result = invoke.run(operation, method, bound, values, supplied, tainted=tainted)
+    return Outcome(result, {key: [receiver.urn] for key in result})
+
+
+def _state(operation: Operation, address: str, urn: str) -> Properties:
+    connection = Connection.acquire(address)
+    try:
+        return Monitor(connection, operation.secrets).state_of(urn, byte_strings=True)
+    finally:
+        connection.release()

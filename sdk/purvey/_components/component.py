@@ -10,7 +10,7 @@ from typing_extensions import TypeVar
 
 from purvey import _bridge
 from purvey._api.context import Context
-from purvey._types.references import Referable
+from purvey._types.markers import Referable
 
 A = TypeVar("A", default=None)
 

@@ -1,7 +1,13 @@
-"""Holds the channel to the engine's resource monitor, and waits for its replies without a thread for each call."""
+"""Holds the channel to the engine's resource monitor, and waits for its replies without a thread for each call.
+
+Replaces the gRPC stub through which Pulumi's runtime calls the engine.
+
+This lets purvey mask secrets in `pulumi.log` messages, and drop the runtime's debug messages without a round trip.
+"""
 
 import asyncio
 import contextvars
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,10 +18,11 @@ from typing import Any, ClassVar, TypeVar
 import greenlet
 import grpc
 from google.protobuf.empty_pb2 import Empty
-from pulumi.runtime.proto import resource_pb2_grpc
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, resource_pb2_grpc
 
 from purvey._components import internals
 from purvey._errors import NO_THREADS, BadRequest, ProviderError
+from purvey._runtime.operation import Operation
 from purvey._runtime.threads import WORKERS
 from purvey._values.model import MAX_MESSAGE_BYTES, NO_PROXY
 
@@ -141,3 +148,27 @@ class Connection:
                     return getattr(self._stub, method).future(request)
                 self._deaf = True
         raise ProviderError(NO_THREADS)
+
+
+_LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
+
+
+class Engine:
+    def __init__(self, operation: Operation) -> None:
+        self._operation = operation
+
+    def Log(self, request: Any) -> None:
+        operation, level = self._operation, _LEVELS.get(request.severity, logging.DEBUG)
+        if level > logging.DEBUG or operation.instance.engine.verbose:
+            message = operation.secrets.mask(request.message)
+            operation.instance.engine.log(level, message, request.urn or operation.urn, ephemeral=request.ephemeral)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+
+        def call(request: Any) -> Any:
+            with grpc.insecure_channel(self._operation.instance.engine.address or "", [NO_PROXY]) as channel:
+                return getattr(engine_pb2_grpc.EngineStub(channel), name)(request)
+
+        return call

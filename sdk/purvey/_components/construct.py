@@ -7,12 +7,11 @@ import pulumi
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._codec.renames import current_path, has_renames, mirrored, mirrored_keys
-from purvey._components.authors import run_author, serve
+from purvey._components.authors import ComponentContext, run_author, serve, supply
 from purvey._components.incoming import incoming
 from purvey._components.kinds import kind_of
 from purvey._components.outgoing import outgoing
 from purvey._components.session import Session, prepare
-from purvey._components.supplying import ComponentContext, supply
 from purvey._definitions.model import ComponentResource
 from purvey._errors import BadRequest
 from purvey._operations.requests import ConstructRequest, Outcome

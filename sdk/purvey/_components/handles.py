@@ -23,10 +23,9 @@ from purvey._components.providers import HOME
 from purvey._components.session import CURRENT, Session
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
 from purvey._errors import InvalidInputs, ProviderError
-from purvey._types.names import suggestion
 from purvey._types.shapes import ANY, Field, ResourceShape, Shape
-from purvey._values import urns
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, Value
+from purvey._values.names import parse_urn, suggestion
 from purvey._values.walk import has_secret, specials
 
 R = TypeVar("R")
@@ -236,7 +235,7 @@ def resolver(session: Session) -> Callable[[ResourceShape, ResourceValue], Any]:
 
 
 def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> Any:
-    package, parts = session.package, urns.parse(reference.urn)
+    package, parts = session.package, parse_urn(reference.urn)
     own = (
         package.by_class[shape.cls]
         if shape.own

@@ -10,14 +10,13 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from purvey._codec import instances
 from purvey._codec.compare import same
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.load import load
+from purvey._codec.load import field_value, load, with_changes
 from purvey._codec.renames import current_path
 from purvey._codec.structure import narrow, part
 from purvey._codec.validate import Problem, Validator
-from purvey._components import internals, lifting, written
+from purvey._components import children, internals, lifting
 from purvey._components.handles import resolver
 from purvey._components.session import Session
 from purvey._operations import arguments
@@ -53,7 +52,7 @@ def incoming(
     arguments.refuse(session.operation, validator.problems + wrapper.problems, values)
     if shape.may_rewrite and wrapped is not UNKNOWN:
         unvalidated = load(shape, values, resolver(session))
-        written.remember(wrapped, _Wrapper(session, loose, False).fields(shape, values, unvalidated, (), False))
+        children.remember(wrapped, _Wrapper(session, loose, False).fields(shape, values, unvalidated, (), False))
     return wrapped
 
 
@@ -103,12 +102,12 @@ class _Wrapper:
         changes = {}
         hidden = secret_texts(value) if self._rewritten and adapters.has_validators(shape.type.cls) else set()
         for key, field in shape.type.settable.items():
-            given, inner = value.get(key), UNKNOWN if instance is UNKNOWN else instances.get(instance, field)
+            given, inner = value.get(key), UNKNOWN if instance is UNKNOWN else field_value(instance, field)
             if hidden and not has_secret(given) and copies(field.shape, given, inner, hidden):
                 given = OutputValue(SecretValue(_dumped(field.shape, inner)), tuple(dependencies(value)))
             if _is_marked(given):
                 changes[field.name] = self.wrap(field.shape, given, inner, (*path, key), sheltered)
-        return instances.replaced(instance, changes) if changes and instance is not UNKNOWN else instance
+        return with_changes(instance, changes) if changes and instance is not UNKNOWN else instance
 
     def _parts(self, shape: Shape, value: Any, instance: Any, path: Path, sheltered: bool) -> Any:
         if isinstance(shape, Record) and type(value) is dict and (instance is not UNKNOWN or not sheltered):

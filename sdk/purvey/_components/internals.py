@@ -13,8 +13,8 @@ from google.protobuf import struct_pb2
 from purvey._components import assumptions, early
 from purvey._components.assumptions import private
 from purvey._operations.requests import Deployment
-from purvey._values import urns
 from purvey._values.model import UNKNOWN_TEXT
+from purvey._values.names import parse_urn
 
 R = TypeVar("R", bound=pulumi.Resource)
 T = TypeVar("T", bound=pulumi.Output[Any])
@@ -143,7 +143,7 @@ def _describe(resource: R, urn: str) -> R:
 
     The runtime sets them only on resources that it registers, and it does not register `resource`.
     """
-    parts = urns.parse(urn)
+    parts = parse_urn(urn)
     unset = dict.fromkeys(("_protect", "_provider", "_version", "_plugin_download_url"))
     vars(resource).update(unset, _name=parts.name, _type=parts.type, _aliases=[])
     return resource
@@ -157,7 +157,7 @@ def dependency(urn: str) -> pulumi.Resource:
 def provider(reference: str) -> pulumi.ProviderResource:
     """A provider resource for a reference of the form `<urn>::<id>`."""
     urn = reference.rpartition("::")[0] or reference
-    urns.parse(urn)  # Gives a clear error for a bad URN, where Pulumi's class would raise a bare ValueError.
+    parse_urn(urn)  # Gives a clear error for a bad URN, where Pulumi's class would raise a bare ValueError.
     resource: pulumi.ProviderResource = private("resource.DependencyProviderResource")(reference)
     return _describe(resource, urn)
 
@@ -241,7 +241,7 @@ async def serialize(
 
 def from_installed_sdk(urn: str, version: str) -> Any:
     """The resource, as the class that an imported SDK has registered for its type, or None."""
-    parts = urns.parse(urn)
+    parts = parse_urn(urn)
     package, module, name = [*parts.type.split(":"), "", ""][:3]
     if (package, module) == ("pulumi", "providers"):
         providers = private("runtime.rpc.get_resource_package")(name, version)

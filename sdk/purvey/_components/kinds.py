@@ -1,9 +1,12 @@
-"""Puts `purvey.Component` and `pulumi.ComponentResource` behind one interface, so no other module tells them apart."""
+"""Puts `purvey.Component` and `pulumi.ComponentResource` behind one interface, so no other module tells them apart.
+
+Converts the options of a Construct request into the component's `pulumi.ResourceOptions`.
+"""
 
 import functools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -15,15 +18,16 @@ from purvey._api.context import Context
 from purvey._codec.renames import moved, oldest, respelt
 from purvey._codec.secrecy import Recogniser, mark_quotations
 from purvey._codec.structure import map_parts
+from purvey._components import internals
 from purvey._components.connection import without_thread
 from purvey._components.monitor import Send, intercept, intercepting
-from purvey._components.options import resource_options
-from purvey._components.providers import HOME
+from purvey._components.outgoing import native
+from purvey._components.providers import HOME, as_resources
 from purvey._components.session import Session
 from purvey._definitions.components import unpublished
 from purvey._definitions.model import ComponentResource, Needs
 from purvey._errors import ProviderError
-from purvey._operations.requests import ConstructRequest
+from purvey._operations.requests import ConstructRequest, Options
 from purvey._types.shapes import Shape
 from purvey._values import wire
 from purvey._values.model import Properties, Value, secret
@@ -212,3 +216,29 @@ def _unannotated(cls: type, plain: tuple[str, ...]) -> type:
 def blank(cls: type, plain: tuple[str, ...] = ()) -> Any:
     """An instance of a resource's class whose `__init__` has not run. The properties in `plain` become attributes."""
     return object.__new__(_unannotated(cls, plain))
+
+
+def resource_options(
+    options: Options, providers: Mapping[str, str], former_tokens: Sequence[str] = ()
+) -> pulumi.ResourceOptions:
+    aliases = [
+        *options.aliases,
+        *(alias for token in former_tokens if (alias := {"type_": token}) not in options.aliases),
+    ]
+    return pulumi.ResourceOptions(
+        parent=internals.dependency(options.parent) if options.parent else None,
+        depends_on=[internals.dependency(urn) for urn in options.depends_on],
+        providers=as_resources(providers),
+        aliases=[alias if isinstance(alias, str) else pulumi.Alias(**alias) for alias in aliases],
+        protect=options.protect,
+        retain_on_delete=options.retain_on_delete,
+        delete_before_replace=options.delete_before_replace,
+        deleted_with=internals.dependency(options.deleted_with) if options.deleted_with else None,
+        replace_with=[internals.dependency(urn) for urn in options.replace_with],
+        replacement_trigger=native(options.replacement_trigger),
+        ignore_changes=list(options.ignore_changes),
+        replace_on_changes=list(options.replace_on_changes),
+        additional_secret_outputs=list(options.additional_secret_outputs),
+        custom_timeouts=pulumi.CustomTimeouts(**options.custom_timeouts) if options.custom_timeouts else None,
+        hooks=internals.hooks(options.hooks),
+    )

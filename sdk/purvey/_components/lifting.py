@@ -8,7 +8,7 @@ import pulumi
 
 from purvey._codec.structure import part
 from purvey._components import internals, nesting
-from purvey._components.screening import NO_TEXT
+from purvey._components.monitor import NO_TEXT
 from purvey._types.markers import is_eventual
 from purvey._types.shapes import Choice, OneOf, Primitive, Record, Shape
 

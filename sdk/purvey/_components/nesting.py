@@ -11,7 +11,7 @@ from typing import Any
 import pulumi
 from pydantic import BaseModel
 
-from purvey._codec import instances
+from purvey._codec.load import with_changes
 from purvey._types.annotations import Unsupported, mentions
 from purvey._types.markers import Eventual
 from purvey._types.members import members
@@ -69,7 +69,7 @@ def map_leaves(value: Any, change: Callable[[Any], Any], _above: tuple[int, ...]
     if isinstance(value, _COLLECTIONS):
         return getattr(value, "_make", type(value))(map(inner, value))  # A named tuple is made by `_make`.
     if _fields(value.__class__):
-        return instances.replaced(value, {name: inner(item) for name, item in parts(value).items()})
+        return with_changes(value, {name: inner(item) for name, item in parts(value).items()})
     return change(value)
 
 

@@ -10,9 +10,8 @@ from purvey._codec.structure import fits
 from purvey._components import internals
 from purvey._errors import ProviderError
 from purvey._types.shapes import ANY, ResourceShape, Shape
-from purvey._values import urns
-from purvey._values.assets import Archive, Asset, has_content
-from purvey._values.model import UNKNOWN, OutputValue, ResourceValue, SecretValue, Value
+from purvey._values.model import UNKNOWN, Archive, Asset, OutputValue, ResourceValue, SecretValue, Value, has_content
+from purvey._values.names import parse_urn
 from purvey._values.paths import Path
 
 
@@ -116,7 +115,7 @@ def stand_in(reference: ResourceValue) -> pulumi.Resource:
     """Makes a resource with only a URN and perhaps an ID, for a reference whose class this process does not have."""
     if reference.id is None:
         return internals.existing(object.__new__(pulumi.ComponentResource), reference.urn)
-    is_provider = urns.parse(reference.urn).type.startswith("pulumi:providers:")
+    is_provider = parse_urn(reference.urn).type.startswith("pulumi:providers:")
     resource = internals.provider(f"{reference.urn}::") if is_provider else internals.dependency(reference.urn)
     vars(resource)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[resource])
     return resource

@@ -1,9 +1,19 @@
-"""Makes all of purvey's changes to the `pulumi` package, before the first component runs."""
+"""Makes all of purvey's changes to the `pulumi` package, before the first component runs.
+
+Makes the lazily loaded modules of generated SDKs, such as `pulumi_aws.s3`, safe to reach from many threads.
+
+Pulumi marks such a module as loaded before it runs the module's code, so a second component would find it empty. Here
+the code runs under the lock that an ordinary import of the module would take. No other lock will do, because Python
+detects deadlocks only among its import locks.
+"""
 
 import functools
+import inspect
 import threading
+import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -11,7 +21,7 @@ import pulumi
 from google.protobuf.message import DecodeError
 from pulumi.runtime.proto import resource_pb2
 
-from purvey._components import assumptions, lazy_modules, nesting, sharing
+from purvey._components import assumptions, nesting, sharing
 from purvey._components.assumptions import private
 from purvey._errors import BadRequest
 from purvey._runtime import operation, tracebacks
@@ -43,7 +53,7 @@ def _lock_lazy_modules() -> None:
     def get(module: ModuleType, name: str) -> Any:
         if name in harmless:
             return ModuleType.__getattribute__(module, name)
-        lazy_modules.load(module, lazy)
+        load(module, lazy)
         return getattr(module, name)
 
     lazy.__getattribute__ = get
@@ -104,3 +114,46 @@ def _mask_callbacks() -> None:
             self.pretty_error = lambda error: current.secrets.mask(tracebacks.describe(error))
 
     servicer.__init__ = start
+
+
+_IMPORTS = import_module("importlib._bootstrap")
+_claiming = threading.Lock()
+
+
+class _Loading(ModuleType):
+    """The class of a module while its code runs. A look-up of a missing name waits until the module is loaded."""
+
+    def __getattr__(self, name: str) -> Any:
+        if not _importing_part_of(self.__name__):
+            _IMPORTS._lock_unlock_module(self.__name__)
+        return ModuleType.__getattribute__(self, name)
+
+
+def _importing_part_of(package: str) -> bool:
+    """Whether this thread is importing a submodule of `package`.
+
+    Such a thread must not wait for the package, because the package will wait for that submodule to be complete.
+    """
+    return any(
+        frame.f_code.co_name == "<module>" and str(frame.f_globals.get("__name__")).startswith(f"{package}.")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+
+
+def load(module: ModuleType, lazy: type[ModuleType]) -> None:
+    """Runs a lazy module's code, unless another thread has begun to. `lazy` is the class of a module not yet loaded."""
+    with _claiming:
+        if type(module) is not lazy:
+            return
+        lock = _IMPORTS._get_module_lock(module.__name__)
+        lock.acquire()
+        module.__class__ = _Loading
+    try:
+        assigned = {name: value for name, value in vars(module).items() if not name.startswith("__")}
+        vars(module)["__spec__"].loader.exec_module(module)
+        vars(module).update(assigned)
+    finally:
+        # An SDK's `config` module gives itself a class, whose properties are the settings.
+        if type(module) is _Loading:
+            module.__class__ = ModuleType  # type: ignore[assignment]
+        lock.release()

@@ -12,8 +12,8 @@ from purvey._components.monitor import Send, intercept
 from purvey._components.sharing import Share, is_shared
 from purvey._errors import ProviderError
 from purvey._runtime.instance import Instance
-from purvey._values import urns
 from purvey._values.model import UNKNOWN_TEXT
+from purvey._values.names import parse_urn
 
 HOME = "__constructedBy"
 """The hidden output in which a component with methods records the explicit provider that constructed it."""
@@ -26,7 +26,7 @@ class Itself:
 
     def __init__(self, instance: Instance) -> None:
         settings = instance.settings
-        name = urns.parse(settings.urn).name if settings.urn else ""
+        name = parse_urn(settings.urn).name if settings.urn else ""
         self.reference = f"{settings.urn}::{settings.id or UNKNOWN_TEXT}" if settings.urn else None
         """`<urn>::<id>`, or None if the engine has not said which instance this is."""
         self.explicit = None if _DEFAULT.fullmatch(name) else self.reference

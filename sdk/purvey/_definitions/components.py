@@ -17,9 +17,8 @@ from purvey._definitions.supply import Supply
 from purvey._types import sdks
 from purvey._types.annotations import Unsupported, is_union, split, type_arguments
 from purvey._types.inference import Reader
-from purvey._types.markers import Eventual
+from purvey._types.markers import Eventual, Referable
 from purvey._types.members import Member, class_scope, function_scope, member, own_annotations, parameters
-from purvey._types.references import Referable
 
 
 def read_component(entry: Registration, token: str, reader: Reader, supply: Supply) -> ComponentResource:

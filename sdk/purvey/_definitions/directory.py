@@ -18,9 +18,9 @@ from purvey._definitions.tokens import make_token, nearness
 from purvey._errors import DefinitionError
 from purvey._types import sdks
 from purvey._types.annotations import Unsupported, describe
-from purvey._types.names import wire_name
 from purvey._types.source import place
-from purvey._values.frozen import frozen
+from purvey._values.model import frozen
+from purvey._values.names import wire_name
 
 
 @frozen()

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from purvey._codec.dump import DumpError, static_default
-from purvey._codec.twins import readable_twin
+from purvey._codec.matching import readable_twin
+from purvey._definitions.model import Use, levels, own_shapes
 from purvey._definitions.name_rules import check_fields
-from purvey._definitions.uses import Use, levels, own_shapes
 from purvey._types import adapters, sdks
 from purvey._types.markers import (
     AutoName,
@@ -24,9 +24,9 @@ from purvey._types.markers import (
     Unreadable,
 )
 from purvey._types.members import Kind
-from purvey._types.names import suggestion, wire_name
 from purvey._types.shapes import Array, Field, OneOf, Primitive, Record, RecordType, ResourceShape, Scalar, Shape
 from purvey._types.source import Problems
+from purvey._values.names import suggestion, wire_name
 
 MAX_CHAIN = 400
 

@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from purvey._api.method import method_options
 from purvey._definitions.model import Function, Returns
+from purvey._definitions.router import method_options
 from purvey._definitions.supply import Supply
 from purvey._types.annotations import Unsupported, resolve
 from purvey._types.inference import Reader
 from purvey._types.members import function_scope, own_annotations, parameters
-from purvey._types.names import upper_first, wire_name
 from purvey._types.shapes import Record, Shape
+from purvey._values.names import upper_first, wire_name
 
 Owner = Literal["none", "component", "resource", "provider"]
 

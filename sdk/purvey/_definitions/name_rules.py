@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from purvey._definitions.model import ComponentResource, Config, CustomResource
-from purvey._definitions.uses import Use
+from purvey._definitions.model import ComponentResource, Config, CustomResource, Use
 from purvey._types.markers import Role
 from purvey._types.shapes import Field, Record, RecordType
 from purvey._types.source import Problems

@@ -2,11 +2,10 @@
 
 import inspect
 
-from purvey._api.parameterized import Parameterized, S
-from purvey._definitions.model import Factory
+from purvey._api.bases import Parameterized, T
+from purvey._definitions.model import Factory, levels
 from purvey._definitions.resources import read_migrations, read_record
 from purvey._definitions.router import Registration
-from purvey._definitions.uses import levels
 from purvey._types.annotations import Unsupported, type_arguments
 from purvey._types.inference import Reader
 from purvey._types.shapes import Content, Record, ResourceShape, Shape
@@ -17,8 +16,8 @@ _SECRET = "a source is stored unencrypted in SDKs and stacks, so it can hold no 
 def read_factory(entry: Registration, reader: Reader) -> Factory:
     cls = entry.target
     subclass = isinstance(cls, type) and issubclass(cls, Parameterized)
-    annotation = type_arguments(cls, reader.local)[Parameterized].get(S, S) if subclass else S
-    if annotation is S:
+    annotation = type_arguments(cls, reader.local)[Parameterized].get(T, T) if subclass else T
+    if annotation is T:
         raise Unsupported("it must be a subclass of purvey.Parameterized[Source], where Source is a model")
     for name, passed in (("load", "args"), ("build", "source")):
         method = getattr(cls, name)

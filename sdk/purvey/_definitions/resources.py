@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from purvey._api.resource import A, FromDynamic, Migration, Resource, S
+from purvey._api.bases import A, FromDynamic, Migration, Resource, S
 from purvey._definitions.functions import read_methods
 from purvey._definitions.model import CustomResource, Needs
 from purvey._definitions.router import Registration

@@ -1,18 +1,24 @@
-"""Defines `Router`, whose decorators record members without reading their annotations."""
+"""Defines `Router`, whose decorators record members without reading their annotations.
+
+Defines the `@method` decorator, which marks a method that programs can call.
+
+Reads the options of `@resource` and `@component` that a class gives as its own attributes.
+"""
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import field
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, NamedTuple, TypeVar, overload
 
-from purvey._api.resource import Migration, Resource
-from purvey._definitions.options import class_options
+from purvey._api.bases import Migration, Resource
 from purvey._errors import DefinitionError
-from purvey._types.bindings import bind_names
-from purvey._values.frozen import frozen
+from purvey._types.annotations import bind_names
+from purvey._types.members import kind_of
+from purvey._values.model import frozen
 
 R = TypeVar("R", bound=type[Resource[Any, Any]])
 C = TypeVar("C", bound=type)
@@ -403,3 +409,99 @@ class Router:
         included = (entry.router for entry in self._entries if isinstance(entry, Inclusion))
         routers = (router for router in included if isinstance(router, Router) and router not in within)
         return len(self._entries) + sum(router._size((*within, self)) for router in routers)
+
+
+class MethodOptions(NamedTuple):
+    name: str | None
+    deprecated: str | None
+    plain: bool
+
+
+@overload
+def method(function: F, /) -> F: ...
+@overload
+def method(*, name: str | None = None, deprecated: str | None = None, plain: bool = False) -> Callable[[F], F]: ...
+def method(
+    function: Any = None, /, *, name: str | None = None, deprecated: str | None = None, plain: bool = False
+) -> Any:
+    """Lets programs call a method of a component, of a custom resource or of the config class.
+
+    ```python
+    @provider.component
+    class Site(Component):
+        url: Output[str]
+
+        def construct(self, args: None) -> None:
+            self.url = Output.from_input("https://example.com")
+
+        @method
+        def page_url(self, slug: Input[str]) -> Output[str]:
+            return Output.concat(self.url, "/", slug)
+    ```
+
+    The method's schema comes from its signature, so annotate every parameter and the result. The method may be `def` or
+    `async def`. What it can use depends on its class:
+
+    - In a component, `self` has the outputs, the config and the clients, but nothing else that `construct` set. The
+      method can take `Input` arguments, and it can declare resources.
+    - In a custom resource, `self` is a fresh instance. Add a parameter named `id` or `state` to get the resource's ID
+      or state. The arguments are plain values.
+    - In the config class, `self` is the config of the provider on which the program calls the method. The arguments are
+      plain values.
+
+    Args:
+        name: The method's schema name. The default is its Python name in camelCase.
+        deprecated: A message that marks the method as deprecated in the schema.
+        plain: Whether the caller gets the returned object itself, and not an `Output` of it. It is allowed only on a
+            component's method that returns a model with no `Input`, `Output` or `Secret` in it.
+    """
+
+    def mark(function: Any) -> Any:
+        if isinstance(function, str):
+            raise TypeError(f"@method takes its options by keyword; write @method(name={function!r})")
+        function.__purvey_method__ = MethodOptions(name, deprecated, plain)
+        return function
+
+    return mark if function is None else mark(function)
+
+
+def method_options(attribute: object) -> MethodOptions | None:
+    options = getattr(getattr(attribute, "__func__", attribute), "__dict__", {}).get("__purvey_method__")
+    return options if isinstance(options, MethodOptions) else None
+
+
+def _is(*classes: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, classes)
+
+
+_SEVERAL = (list, tuple, set, frozenset, dict)
+_INHERITED: dict[str, Callable[[Any], object]] = {
+    "delete_before_replace": _is(int, str),
+    "refresh_before_update": _is(int, str),
+    "migrations": _is(Migration, *_SEVERAL),
+    "lookup": lambda value: kind_of(value) or isinstance(value, type),
+    "id": _is(str),
+    "lock": _is(str),
+}
+_OWN: dict[str, Callable[[Any], object]] = {
+    "aliases": _is(str, *_SEVERAL),
+    "deprecated": _is(str),
+    "description": _is(str),
+}
+
+
+def class_options(cls: type, allowed: Collection[str], given: Collection[str]) -> dict[str, Any]:
+    """Returns the `allowed` options that `cls` sets as attributes, except those that the decorator was `given`.
+
+    An attribute counts if its value could be meant as the option, and is then checked as a keyword is. So a string for
+    `aliases` is refused, and `lock = threading.Lock()` is left alone.
+    """
+    for option in ("name", "module"):
+        if option not in given and isinstance(vars(cls).get(option), str):
+            # Warn, and do not use the attribute. The class may have it for another purpose, and its token must not
+            # change because of that.
+            message = f"{cls.__name__}.{option} does not choose its token; pass {option}= to the decorator"
+            warnings.warn(message, stacklevel=4)
+    found = {option: value for option, valid in _INHERITED.items() if valid(value := getattr(cls, option, None))}
+    found |= {option: value for option, valid in _OWN.items() if valid(value := vars(cls).get(option))}
+    return {option: value for option, value in found.items() if option in allowed and option not in given}

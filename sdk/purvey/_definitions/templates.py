@@ -10,9 +10,9 @@ from purvey._codec import leaves
 from purvey._codec.structure import fits
 from purvey._errors import ProviderError
 from purvey._types.annotations import Unsupported
-from purvey._types.names import suggestion
 from purvey._types.shapes import Choice, Primitive, Record, Scalar
 from purvey._values.model import Properties, Value
+from purvey._values.names import suggestion
 from purvey._values.walk import reveal
 
 _EMPTY = "%"

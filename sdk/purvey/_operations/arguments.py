@@ -1,22 +1,25 @@
-"""Turns the values in a request into the instance that an author's code takes."""
+"""Turns the values in a request into the instance that an author's code takes.
 
+Turns validation problems into failures for the user, so that neither purvey nor the engine prints a secret.
+"""
+
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from purvey._codec import instances
 from purvey._codec.defaults import Filler
-from purvey._codec.failures import to_failures
-from purvey._codec.load import load, load_fields
+from purvey._codec.load import build_instance, load, load_fields
 from purvey._codec.matching import Node
 from purvey._codec.renames import fields_along, has_renames, moved, stored_copy
 from purvey._codec.structure import at, fits, part
 from purvey._codec.validate import MISSING, Problem, Validator, blamed_path
-from purvey._errors import BadRequest, InputError, InvalidInputs
+from purvey._errors import BadRequest, Failure, InputError, InvalidInputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record, Shape
-from purvey._values.model import Properties, Value
-from purvey._values.paths import Path
-from purvey._values.walk import equal, has_unknown
+from purvey._values import paths
+from purvey._values.model import Properties, SecretValue, Value
+from purvey._values.paths import MapKey, Path
+from purvey._values.walk import child, equal, has_secret, has_unknown
 
 
 def prepared(
@@ -109,7 +112,7 @@ def best_effort(shape: Record, values: Properties) -> Any:
             return load(inner, value)
         given = ((field, values[key]) for key, field in shape.type.settable.items() if values.get(key) is not None)
         validated = {field.name: read(field.shape, item, field.adapter) for field, item in given}
-        return instances.build(shape.type, load_fields(shape, values) | validated)
+        return build_instance(shape.type, load_fields(shape, values) | validated)
 
     return read(shape, values)
 
@@ -139,3 +142,25 @@ def blame(operation: Operation, shape: Record, error: InputError, values: Proper
     return InvalidInputs(
         to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.secrets.mask)
     )
+
+
+def to_failures(problems: Iterable[Problem], inputs: Properties, mask: Callable[[str], str]) -> list[Failure]:
+    """One failure for each distinct problem. The declared secrets in `inputs` must be marked already."""
+    return list(dict.fromkeys(_failure(problem, inputs, mask) for problem in problems))
+
+
+def _failure(problem: Problem, inputs: Properties, mask: Callable[[str], str]) -> Failure:
+    value: Value = inputs
+    shown: list[str | int] = []
+    hidden = False
+    for step in problem.path:
+        shown.append("*" if hidden and type(step) is MapKey else step)
+        value = child(value, step)
+        hidden = hidden or type(getattr(value, "value", None)) is SecretValue or type(value) is SecretValue
+    reason = mask(problem.reason + ("" if hidden else problem.detail))
+    path = paths.render(tuple(shown))
+    # The engine prints the value of the property that a failure names, and does not know which fields are declared
+    # secret. So a failure about a secret names no property, and has the path in its text.
+    if hidden or (shown and has_secret(value)):
+        return Failure("", f"{path}: {reason}")
+    return Failure(path, reason)

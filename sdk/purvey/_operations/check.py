@@ -1,32 +1,40 @@
-"""Serves Check, which validates a program's inputs and returns the inputs that the stack will store."""
+"""Serves Check, which validates a program's inputs and returns the inputs that the stack will store.
 
+Finds the inputs that have the right type, but that their field's `Compare` or `Key` marker cannot work with.
+
+Makes the value of an omitted AutoName input.
+"""
+
+import os
+import random
 from collections.abc import Iterator
 from contextlib import suppress
 
 from purvey._codec import secrecy
 from purvey._codec.defaults import Filler, generates
 from purvey._codec.dump import DumpError, class_hint, dump, is_generated, static_default
-from purvey._codec.marker_rules import marker_problems
-from purvey._codec.matching import Node
+from purvey._codec.load import load
+from purvey._codec.matching import Node, key_of, key_values, readable_twin
 from purvey._codec.renames import has_renames, moved
-from purvey._codec.structure import at, map_parts, narrow
-from purvey._codec.twins import readable_twin
+from purvey._codec.structure import at, fits, map_parts, narrow, part
 from purvey._codec.validate import MISSING, Problem
+from purvey._definitions.field_rules import name_limit
 from purvey._definitions.model import CustomResource
 from purvey._errors import InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments, ownership
-from purvey._operations.autonaming import NoName, make_name
 from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
 from purvey._operations.reply import backstop
-from purvey._operations.requests import CheckRequest
+from purvey._operations.requests import Autonaming, CheckRequest
 from purvey._operations.stored import Inputs, is_outdated, lacks_names, mark_inputs, open_inputs
 from purvey._runtime.operation import Operation
+from purvey._types.markers import AutoName, Compare, Key
 from purvey._types.shapes import Field, Record, Shape
-from purvey._values import paths, urns
+from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
-from purvey._values.paths import Path
-from purvey._values.walk import as_properties, child, entries, equal, has_secret, has_unknown, unwrap
+from purvey._values.names import parse_urn
+from purvey._values.paths import MapKey, Path
+from purvey._values.walk import as_properties, child, elements, entries, equal, has_secret, has_unknown, steps, unwrap
 
 _CONTESTED = (
     "this input is newer than the object, which has another value, and only a replacement could change that. Give "
@@ -68,7 +76,7 @@ def _checked(
 
     def name(field: Field, path: Path) -> Value:
         try:
-            return make_name(field, path, urns.parse(operation.urn).name, request.seed, request.autonaming)
+            return make_name(field, path, parse_urn(operation.urn).name, request.seed, request.autonaming)
         except NoName as reason:
             problems.append(Problem(path, str(reason)))
             return UNKNOWN
@@ -185,3 +193,69 @@ def _adjusted(
     adjusted: Properties = {key: value for key, value in {**values, **edits}.items() if value is not None}
     arguments.validated(operation, shape, adjusted, olds)
     return adjusted
+
+
+def marker_problems(shape: Shape, value: Value, path: Path = ()) -> Iterator[Problem]:
+    value = unwrap(value)
+    if value is None or shape.markers_below.isdisjoint({Compare, Key}):
+        return
+    member = narrow(shape, value)
+    if (compare := shape.marker(Compare) or member.marker(Compare)) and not has_unknown(value) and fits(shape, value):
+        try:
+            compare.key(load(shape, value))
+        except Exception as error:
+            yield Problem(path, f"the provider cannot read this value ({type(error).__name__})", f": {error}")
+    if key := member.marker(Key):
+        seen: dict[object, int] = {}
+        for index, element in enumerate(elements(value)):
+            known = not has_unknown([found for _, found in key_values(member, element)]) and fits(
+                part(member, 0), element
+            )
+            if known and (first := seen.setdefault(key_of(member, element), index)) != index:
+                yield Problem((*path, index), f"it has the same {' and '.join(key.fields)} as element {first}")
+    for step, item in steps(value):
+        field = member.type.by_wire.get(str(step)) if isinstance(member, Record) else None
+        if field and field.has_default and equal(item, static_default(field)):
+            continue
+        declared = isinstance(step, int) or isinstance(member, Record)
+        yield from marker_problems(part(member, step), item, (*path, step if declared else MapKey(step)))
+
+
+class NoName(Exception):
+    """The stack's autonaming settings allow no name that this field can take."""
+
+
+def make_name(field: Field, path: Path, resource_name: str, seed: bytes, settings: Autonaming | None) -> str:
+    marker, limit = field.shape.marker(AutoName), name_limit(field)
+    assert marker is not None
+    if settings is None:
+        # Using the engine's seed gives the same name when a saved update plan is applied.
+        chance = random.Random((seed or os.urandom(32)) + paths.render(path).encode())
+        suffix = "".join(chance.choices(marker._alphabet, k=marker.random_length))
+        stem = _adapted(resource_name, marker)
+        stem = stem[: max(limit - len(suffix) - len(marker.separator), 0)] if limit else stem
+        stem = stem.strip(marker.separator) if marker.separator else stem
+        return f"{stem}{marker.separator}{suffix}" if stem else suffix
+    if settings.mode == "disable":
+        raise NoName("automatic naming is disabled for this stack, so give a name")
+    name = _adapted(settings.proposal, marker)
+    if limit and len(name) > limit:
+        # The cut keeps the end of the proposed name, where its random part is likely to be.
+        name = name[: limit - marker.random_length] + name[-marker.random_length :]
+    if not name or (settings.mode == "enforce" and name != settings.proposal):
+        rules = [f"at most {limit} characters"] if limit else []
+        rules += [f"only the characters {marker.charset}"] if marker.charset else []
+        raise NoName(
+            f"the stack's autonaming gives {settings.proposal!r}, but a name here has {' and '.join(rules)}; give a "
+            "name, or change the stack's pulumi:autonaming setting"
+        )
+    return name
+
+
+def _adapted(name: str, marker: AutoName) -> str:
+    allowed = marker.charset
+    if allowed is None:
+        return name
+    return "".join(
+        c if c in allowed else c.swapcase() if c.swapcase() in set(allowed) else marker.separator for c in name
+    )

@@ -1,12 +1,19 @@
-"""Serves CheckConfig, DiffConfig and Configure. Any of them may be the first to see the config, so each decodes it."""
+"""Serves CheckConfig, DiffConfig and Configure. Any of them may be the first to see the config, so each decodes it.
 
+Reads config by its declared types, whether it comes as text, as JSON text or as native values.
+"""
+
+import json
 import os
 from dataclasses import replace
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
 
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.renames import has_renames, moved
 from purvey._codec.secrecy import conceal, with_secret_leaves
-from purvey._codec.text import from_text
+from purvey._codec.structure import fits, is_container_for, map_parts
 from purvey._codec.validate import MISSING, Problem, Validator, alternatives
 from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
 from purvey._errors import MissingConfig
@@ -15,10 +22,11 @@ from purvey._runtime.instance import Settings
 from purvey._runtime.operation import Operation
 from purvey._schema import docstrings
 from purvey._types.markers import Env
-from purvey._types.shapes import Field, Record
-from purvey._values.model import UNKNOWN, Properties, secret
+from purvey._types.shapes import Anything, Choice, Field, OneOf, Primitive, Record, Scalar, Shape
+from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN, UNKNOWN_TEXT, Properties, SecretValue, Value, secret
 from purvey._values.redaction import secret_texts
 from purvey._values.walk import equal, has_secret, unwrap
+from purvey._values.wire import special
 
 _ONCE_AT_THE_TOP = frozenset({"name", "parameterization", "envVarMappings"})
 """Keys of the engine's own that a stack may hold beside the config. The engine now puts them under `__internal`."""
@@ -135,3 +143,64 @@ def _variable(field: Field) -> str | None:
 def _hint(field: Field) -> str:
     description = " ".join((docstrings.of_field(field) or field.wire).split())
     return f"{description} (a secret: add --secret)" if field.shape.holds_secrets else description
+
+
+@cache
+def _parser(kind: str) -> TypeAdapter[Value]:
+    return TypeAdapter({"integer": int, "number": float, "boolean": bool}[kind])
+
+
+def from_text(shape: Shape, value: Value, *, top: bool = True) -> Value:
+    """Reads a config value as its declared type.
+
+    A value that cannot be read is left as it is, for validation to report.
+    """
+    if type(value) is SecretValue:
+        return secret(from_text(shape, value.value, top=top))
+    if value is None or value is UNKNOWN:
+        return value
+    if isinstance(shape, Primitive | Scalar | Choice):
+        return _scalar(shape, value)
+    if isinstance(shape, Anything):
+        return _parsed(value) if top else value
+    if isinstance(shape, OneOf):
+        readings = [_parsed(value), value] if top else [value]
+        readings += [from_text(member, value, top=top) for member in shape.members]
+        return next((reading for reading in readings if fits(shape, reading)), readings[0])
+    parsed = _parsed(value)
+    if not is_container_for(shape, parsed.value if type(parsed) is SecretValue else parsed):
+        return value
+    return map_parts(shape, parsed, lambda part, item, _: from_text(part, item, top=False))
+
+
+def _scalar(shape: Primitive | Scalar | Choice, value: Value) -> Value:
+    if shape.type == "string":
+        if type(value) in (int, float, bool):
+            return json.dumps(value)
+        # Some SDKs send an enum as JSON text, quotes included.
+        return _parsed(value) if isinstance(shape, Choice) and not fits(shape, value) else value
+    try:
+        return _parser(shape.type).validate_python(value) if type(value) is str else value
+    except ValidationError:
+        return value
+
+
+def _parsed(value: Value) -> Value:
+    if type(value) is not str:
+        return value
+    try:
+        return _specials(json.loads(value), 0)
+    except (ValueError, RecursionError):
+        return value
+
+
+def _specials(value: Value, depth: int) -> Value:
+    """Decodes the secrets, unknowns and other special values that are written into parsed JSON text."""
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if type(value) is list:
+        return [_specials(item, depth + 1) for item in value]
+    if type(value) is dict:
+        entries = {key: _specials(item, depth + 1) for key, item in value.items()}
+        return special(entries) if SIGNATURE_KEY in entries else entries
+    return UNKNOWN if value == UNKNOWN_TEXT else value

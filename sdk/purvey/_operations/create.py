@@ -5,9 +5,8 @@ from typing import Any
 
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError, RetryLater
-from purvey._operations import arguments, identity
-from purvey._operations.handlers import Handlers
-from purvey._operations.identity import as_id
+from purvey._operations import arguments
+from purvey._operations.handlers import Handlers, as_id, id_of
 from purvey._operations.journal import Journal, Note
 from purvey._operations.reply import Report, has_secret_id
 from purvey._operations.requests import ResourceRequest
@@ -94,7 +93,7 @@ def _create(write: Write, news: Inputs) -> Report:
 
     # After a checkpoint the object exists, so a retry resumes and never calls `create` again.
     resumed = write.run(write.resume if write.saved else attempt)
-    id, state = made[0] if made else (handlers.id if not resource.id else identity.of(resource, resumed), resumed)
+    id, state = made[0] if made else (handlers.id if not resource.id else id_of(resource, resumed), resumed)
     report = write.finish(id or handlers.id, write.accept("create", id or handlers.id, state))
     if has_secret_id(operation, resource, report):
         raise ProviderError(
@@ -104,7 +103,7 @@ def _create(write: Write, news: Inputs) -> Report:
         )
     # With no `read` to ask, this is how an update will know that a new `id` in the state means that the object moved.
     unaided = "update" in resource.handlers and "read" not in resource.handlers and not resource.id
-    follows = unaided and identity.of(resource, state) == id
+    follows = unaided and id_of(resource, state) == id
     return replace(report, result=replace(report.result, follows_state=follows))
 
 
@@ -118,10 +117,10 @@ def _id_and_state(write: Write, result: object) -> tuple[str, object]:
     paired = isinstance(result, tuple | list) and len(result) == 2
     first, state = (result[0], result[1]) if isinstance(result, tuple | list) and paired else (result, result)
     if resource.id:
-        id = identity.of(resource, state, "" if resource.id.fields else as_id(first)) or as_id(first)
-        id = id or handlers.id or identity.of(resource, handlers.args)
+        id = id_of(resource, state, "" if resource.id.fields else as_id(first)) or as_id(first)
+        id = id or handlers.id or id_of(resource, handlers.args)
     else:
-        id = as_id(first) or identity.of(resource, state)
+        id = as_id(first) or id_of(resource, state)
     if id:
         write.save(id, None if as_id(state) else state)
     fate = "" if write.saved else ". The stack has no record of the object, so remove by hand anything create made"

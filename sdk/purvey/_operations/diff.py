@@ -1,35 +1,37 @@
-"""Serves Diff, which works out what it takes to bring a stored resource to its new inputs."""
+"""Serves Diff, which works out what it takes to bring a stored resource to its new inputs.
 
-from collections.abc import Sequence
+Defines the sets of property paths in a `Diff`, which take Python names as well as schema names.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from purvey._api.resource import Diff
-from purvey._codec import instances
+from purvey._api.bases import Diff
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.defaults import with_followers
 from purvey._codec.dump import dump
-from purvey._codec.matching import Place
+from purvey._codec.load import field_value
+from purvey._codec.matching import Place, project
 from purvey._codec.reconcile import Reconciler
 from purvey._codec.renames import current_path
 from purvey._codec.secrecy import carry_fields, public_leaves
 from purvey._codec.structure import narrow, part
-from purvey._codec.twins import project
+from purvey._codec.validate import alternatives
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations import old_names, ownership
 from purvey._operations.arguments import best_effort, if_complete, prepared
 from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
-from purvey._operations.path_sets import PathSet
 from purvey._operations.reply import HIDDEN_ID, HiddenOutputs, Report, sealed
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName
-from purvey._types.shapes import Primitive, Record, Shape
+from purvey._types.shapes import OneOf, Primitive, Record, Shape
 from purvey._values import paths
-from purvey._values.frozen import frozen
-from purvey._values.model import Properties, SecretValue, Value, secret
+from purvey._values.model import Properties, SecretValue, Value, frozen, secret
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, has_secret, has_unknown, unwrap
 
@@ -181,7 +183,7 @@ def _keeps_id(resource: CustomResource, stored: Stored, news: Inputs, changes: l
     # A validator may turn two different values into the same one.
     known = {key: item for key, item in news.values.items() if not has_unknown(item)}
     before, after = (best_effort(resource.inputs, values) for values in (stored.inputs.values, known))
-    return all(instances.get(before, field) == instances.get(after, field) for field in edited)
+    return all(field_value(before, field) == field_value(after, field) for field in edited)
 
 
 def _keeps_name(resource: CustomResource, stored: Stored, news: Inputs, changes: list[Change]) -> bool:
@@ -258,3 +260,53 @@ def _with_handler(operation: Operation, resource: CustomResource, plan: Plan) ->
     rewrite = plan.rewrite or (not changes and _exposes_secret(operation, resource, stored, plan.news))
     waived = [change for text, change in found.items() if text not in result.changes]
     return replace(plan, changes=changes, waived=waived, rewrite=rewrite, delete_first=result.delete_before_replace)
+
+
+class PathSet(set[str]):
+    """A set of paths in schema names. Every path that it is given, or asked about, is put in that form first."""
+
+    def __init__(self, resource: CustomResource, texts: Iterable[str]) -> None:
+        self._resource = resource
+        super().__init__(map(self.spelt, texts))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PathSet, (self._resource, [*self])
+
+    def __deepcopy__(self, memo: object) -> "PathSet":
+        return PathSet(self._resource, self)
+
+    def spelt(self, text: str) -> str:
+        # A handler may name an output to ask for an update.
+        shapes: list[Shape] = [self._resource.inputs, self._resource.outputs]
+        steps = []
+        for step in paths.parse(text):
+            shapes = [found for shape in shapes for found in (shape.members if isinstance(shape, OneOf) else [shape])]
+            records = [shape.type for shape in shapes if isinstance(shape, Record)]
+            fields = [found for r in records if (found := r.by_wire.get(str(step)) or r.by_name.get(str(step)))]
+            if not fields and len(records) == len(shapes):
+                hint = alternatives(str(step), records[0].by_name)
+                raise ProviderError(f"diff named {text!r}, but {records[0].name} has no field {step!r}{hint}")
+            steps.append(fields[0].wire if fields else step)
+            shapes = [field.shape for field in fields] or [part(s, step) for s in shapes if not isinstance(s, Record)]
+        return paths.render(tuple(steps))
+
+
+def _spelling(name: str, *, several: bool) -> Callable[..., Any]:
+    def method(self: PathSet, *given: Any) -> Any:
+        if several and not all(isinstance(texts, Iterable) for texts in given):
+            return getattr(set, name)(self, *given)
+        spelt = [set(map(self.spelt, texts)) if several else self.spelt(texts) for texts in given]
+        result = getattr(set, name)(self, *spelt)
+        return PathSet(self._resource, result) if type(result) is set else result
+
+    return method
+
+
+for _name in ("add", "discard", "remove", "__contains__"):
+    setattr(PathSet, _name, _spelling(_name, several=False))
+for _name in (
+    *("update", "difference", "difference_update", "intersection", "intersection_update", "union", "copy"),
+    *("isdisjoint", "issubset", "issuperset", "__eq__", "__ne__", "__le__", "__lt__", "__ge__", "__gt__"),
+    *(f"__{side}{operator}__" for operator in ("sub", "and", "or", "xor") for side in ("", "r", "i")),
+):
+    setattr(PathSet, _name, _spelling(_name, several=True))

@@ -1,28 +1,30 @@
-"""Calls a custom resource's handlers, and converts the state on the way in and out."""
+"""Calls a custom resource's handlers, and converts the state on the way in and out.
+
+Makes a resource's ID from its state, and recovers the state's fields from an ID.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 from purvey._codec.dump import Dumper, DumpError, class_hint
 from purvey._codec.load import load
-from purvey._codec.matching import Place
+from purvey._codec.matching import Place, project_fields
 from purvey._codec.reconcile import Reconciler
-from purvey._codec.twins import project_fields
 from purvey._definitions.model import CustomResource
 from purvey._errors import NotFound, ProviderError
-from purvey._operations import arguments, identity
-from purvey._operations.identity import as_id
+from purvey._operations import arguments
 from purvey._operations.stored import Incomplete, Stored
-from purvey._runtime.context import LiveContext
-from purvey._runtime.operation import Operation
+from purvey._runtime.operation import LiveContext, Operation
 from purvey._types import adapters
 from purvey._types.markers import Compare, Replace
 from purvey._types.members import Kind
 from purvey._types.shapes import Field
 from purvey._values.model import Properties, Value
-from purvey._values.walk import as_properties, entries, equal
+from purvey._values.walk import as_properties, entries, equal, reveal
 
 STATE = Dumper(keep_nulls=True, private=True)
 
@@ -107,9 +109,7 @@ class Handlers:
 
     def id_parts(self) -> Properties:
         stored = self.stored
-        return identity.parts(
-            self.resource, self.id, stored.outputs if stored and stored.id == self.id else {}, self.inputs
-        )
+        return id_parts(self.resource, self.id, stored.outputs if stored and stored.id == self.id else {}, self.inputs)
 
     def reconciled(self, outputs: Properties, stored: Properties | None) -> Properties:
         """`outputs` from a read, with all that only the recorded inputs or the `stored` outputs hold."""
@@ -119,7 +119,7 @@ class Handlers:
         )
 
     def load_state(self, id: str, outputs: Properties) -> Any:
-        return load(self.resource.outputs, identity.with_id(self.resource, id, self.reconciled(outputs, outputs)))
+        return load(self.resource.outputs, with_id(self.resource, id, self.reconciled(outputs, outputs)))
 
     def assumed_outputs(self) -> Properties:
         """The part of the state that repeats the inputs, for an object that cannot be read."""
@@ -139,7 +139,7 @@ class Handlers:
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
         if self.resource.state_has_id:
             del dumped["id"]
-        return identity.of(self.resource, state, self.stored.id if self.stored else ""), dumped
+        return id_of(self.resource, state, self.stored.id if self.stored else ""), dumped
 
     def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
         """Dumps the valid fields of `state`, which may be invalid or None.
@@ -219,7 +219,7 @@ class _Context(LiveContext):
     def checkpoint(self, id: Any, state: Any = None) -> None:
         handlers = self._handlers
         if handlers.resource.id and not as_id(id):
-            id, state = identity.of(handlers.resource, id, handlers.id), id if state is None else state
+            id, state = id_of(handlers.resource, id, handlers.id), id if state is None else state
         if not as_id(id):
             raise ValueError("checkpoint() needs the resource's ID, as a string that is not empty")
         handlers.id = as_id(id)
@@ -254,3 +254,73 @@ class _Context(LiveContext):
         if handlers.stored and handlers.stored.incomplete:
             sides.append(project_fields(shape, handlers.resource.outputs, handlers.stored.outputs, set()))
         return merge_patch(shape, sides, dump(shape, handlers.args), self.changes - fixed, whole=self.resuming)
+
+
+def as_id(value: object) -> str:
+    """The text of an ID that a handler gave, or "" if `value` cannot be an ID.
+
+    Integers count, since APIs often use them.
+    """
+    text = str(value) if isinstance(value, str | int | UUID | PurePath) and not isinstance(value, bool) else ""
+    return text if text.encode(errors="ignore").decode() == text else ""
+
+
+def id_of(resource: CustomResource, state: object, known: str = "") -> str:
+    """The ID of a state or of args, from the resource's `id=` template or its `id` field. It is "" if there is none.
+
+    `known` is the resource's current ID. If it parses to the same parts, it is returned as it is, even if the template
+    would spell the ID differently.
+    """
+    if resource.id and not resource.id.fields:
+        return known or resource.id.fill({}) or ""
+    fields = resource.id.fields if resource.id else [f for f in resource.outputs.type.fields if f.name == "id"]
+    with suppress(DumpError):
+        values = {field.name: reveal(Dumper(lenient=True).field(field, state)) for field in fields}
+        with suppress(ProviderError):
+            if known and resource.id and resource.id.parse(known) == values:
+                return known
+        return as_id(resource.id.fill(values) if resource.id else values.get("id"))
+    return ""
+
+
+def id_parts(resource: CustomResource, id: str, outputs: Properties, inputs: Properties) -> Properties:
+    """The values of the fields that `id=` names, by Python name. Before there is an ID, they come from the inputs.
+
+    The stored outputs take precedence over the ID's text, because the resource may have been created before its
+    provider had the template.
+    """
+    template = resource.id
+    if template is None or not template.fields:
+        return {}
+    if not id:
+        given = zip(template.fields, resource.id_inputs, strict=True)
+        return {part.name: inputs[field.wire] for part, field in given if field and field.wire in inputs}
+    known = {part.name: outputs[part.wire] for part in template.fields if outputs.get(part.wire) is not None}
+    missing = {part.name for part in template.fields} - known.keys()
+    if not missing:
+        return known
+    # The resource may have been created before it had an `id=` template. Its whole ID is then the value of the state's
+    # `id` field, which is the one field that the outputs never hold. `earlier` has the parts under that assumption. It
+    # is used if the ID does not match the template, or contradicts the outputs.
+    earlier = known | {"id": _typed(resource, id)} if missing == {"id"} and known else None
+    try:
+        parsed = template.parse(id)
+    except ProviderError:
+        if earlier:
+            return earlier
+        raise
+    return earlier if earlier and not equal(parsed | known, parsed) else parsed | known
+
+
+def with_id(resource: CustomResource, id: str, outputs: Properties) -> Properties:
+    """`outputs` with a value for the state's `id` field, which a stack does not store among the outputs."""
+    if not resource.state_has_id:
+        return outputs
+    return outputs | {
+        "id": id_parts(resource, id, outputs, {}).get("id") if resource.id_inputs else _typed(resource, id)
+    }
+
+
+def _typed(resource: CustomResource, id: str) -> str | int:
+    numbered = getattr(resource.outputs.type.by_name["id"].shape, "type", None) == "integer"
+    return int(id) if numbered and id.isdecimal() else id

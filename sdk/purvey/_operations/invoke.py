@@ -9,8 +9,7 @@ from purvey._definitions.model import Function, Returns
 from purvey._errors import InputError, ProviderError
 from purvey._operations import arguments
 from purvey._operations.reply import backstop
-from purvey._runtime.context import LiveContext
-from purvey._runtime.operation import Operation
+from purvey._runtime.operation import LiveContext, Operation
 from purvey._types.shapes import ANY, Record
 from purvey._values.model import Properties, secret
 from purvey._values.walk import as_properties, has_secret

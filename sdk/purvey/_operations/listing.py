@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from purvey._codec.dump import sort_key
 from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, ProviderError
-from purvey._operations import arguments, identity
-from purvey._operations.handlers import Handlers
-from purvey._operations.identity import as_id
+from purvey._operations import arguments
+from purvey._operations.handlers import Handlers, as_id, id_of
 from purvey._runtime.operation import Operation
 from purvey._runtime.threads import run_shared
 from purvey._values.model import Properties
@@ -91,7 +90,7 @@ def list_ids(
 def _result(resource: CustomResource, item: Any) -> tuple[str, str]:
     id, name = item if isinstance(item, tuple) and len(item) == 2 else (item, "")
     if resource.id and not as_id(id):
-        id = identity.of(resource, id)
+        id = id_of(resource, id)
     if not as_id(id):
         raise ProviderError("list_ids gave an ID that is empty or not a string; yield each ID, or an (id, name) pair")
     return as_id(id), as_id(name)

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
 from purvey._codec.compare import Comparer, same
+from purvey._codec.matching import never_read
 from purvey._codec.structure import may_replace
-from purvey._codec.twins import never_read
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.handlers import Handlers
@@ -28,8 +28,8 @@ from purvey._operations.stored import Inputs, Stored
 from purvey._runtime.instance import Instance
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Field
-from purvey._values import urns
 from purvey._values.model import Properties, Value
+from purvey._values.names import parse_urn
 from purvey._values.walk import entries, equal, map_leaves
 
 
@@ -165,7 +165,7 @@ def is_declared(operation: Operation) -> bool:
 def is_held(operation: Operation, resource: CustomResource, old: Stored) -> bool:
     """Whether a live resource holds the object of the record `old`. Raises if nothing can tell."""
     for urn, live in operation.instance.record(Holders).of(resource.token, old.id).items():
-        holder = "its replacement" if urn == operation.urn else f"the resource {urns.parse(urn).name!r}"
+        holder = "its replacement" if urn == operation.urn else f"the resource {parse_urn(urn).name!r}"
         verdict = _Comparison(operation, resource, old, live).same_object()
         if verdict is None:
             which = ", in a terminal, choosing the one that is pending deletion" if urn == operation.urn else ""

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from purvey._codec import instances
 from purvey._codec.compare import Change, same
 from purvey._codec.dump import DumpError, dump
-from purvey._codec.load import load
+from purvey._codec.load import field_value, load
 from purvey._codec.matching import Place, is_ordered
 from purvey._codec.reconcile import Reconciler
 from purvey._codec.structure import at, map_parts, narrow, part
@@ -24,11 +23,11 @@ from purvey._runtime.operation import Operation
 from purvey._types import adapters
 from purvey._types.markers import Compare, DependsOn, Stable
 from purvey._types.members import Kind
-from purvey._types.names import suggestion
 from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scalar, Shape
 from purvey._types.source import place
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
+from purvey._values.names import suggestion
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, has_unknown, reveal
 
@@ -156,7 +155,7 @@ class _Forecast:
             return not (waiting or field.validators or field.shape.may_rewrite or "check" in self._resource.handlers)
         try:
             return same(
-                field.shape, self._news.values.get(field.wire), dump(field.shape, instances.get(self._args, field))
+                field.shape, self._news.values.get(field.wire), dump(field.shape, field_value(self._args, field))
             )
         except DumpError:
             return False

@@ -8,21 +8,20 @@ from purvey._codec.defaults import has_factories, still_generated
 from purvey._codec.drift import Drift
 from purvey._codec.dump import static_default
 from purvey._codec.load import load
-from purvey._codec.matching import Place
+from purvey._codec.matching import Place, project_fields
 from purvey._codec.renames import moved
-from purvey._codec.twins import project_fields
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations import identity
-from purvey._operations.handlers import Handlers
+from purvey._operations.handlers import Handlers, id_of
 from purvey._operations.journal import Journal
 from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import VERSION, Incomplete, Inputs, Stored, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Record
-from purvey._values import paths, urns
+from purvey._values import paths
 from purvey._values.model import Properties
+from purvey._values.names import parse_urn
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import equal
 
@@ -31,7 +30,7 @@ EXISTS = "__exists__"
 
 
 def read(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
-    if urns.parse(operation.urn).name.startswith(EXISTS):
+    if parse_urn(operation.urn).name.startswith(EXISTS):
         return _adopt(operation, resource, request.id, request.inputs or request.outputs)
     if _is_refresh(resource, request):
         return _refresh(operation, resource, request)
@@ -93,7 +92,7 @@ def _confirmed(handlers: Handlers, id: str, outputs: Properties) -> str:
     """`id`, which a state from `read` holds, if the object can be read by it. It may be only the API's own number."""
     if id and id != handlers.id:
         with suppress(Exception):
-            if handlers.resource.id or identity.of(handlers.resource, handlers.found_under(id, outputs)) == id:
+            if handlers.resource.id or id_of(handlers.resource, handlers.found_under(id, outputs)) == id:
                 return id
     return handlers.id
 

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Any, Literal, NamedTuple
 
-from purvey._values.frozen import frozen
-from purvey._values.model import Properties, Value
+from purvey._values.model import Properties, Value, frozen
 
 
 class Autonaming(NamedTuple):

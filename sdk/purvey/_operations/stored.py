@@ -1,30 +1,37 @@
 """Reads and writes the marks, such as `__version`, that purvey keeps in a stack beside a resource's own values.
 
 `docs/reference/stored-format.md` describes them.
+
+Turns stored URNs and IDs into resource references.
+
+A stack holds the bare form if it was written by an engine, or for a provider, that had no resource references.
+
+Splits a state into its public fields and its `Private` fields, and joins them again.
+
+Both parts keep the nesting that they had in the state.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import field, replace
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
-from purvey._codec.private import joined, private_part, public_part
-from purvey._codec.references import with_references
+from purvey._codec.matching import project_fields
 from purvey._codec.renames import current_path, has_renames, mirrored, moved
 from purvey._codec.secrecy import public_leaves
-from purvey._codec.structure import at, edited, undeclared
-from purvey._codec.twins import project_fields
+from purvey._codec.structure import at, edited, fits, map_parts, narrow, part, undeclared
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate, refuse_losses
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.operation import Operation
-from purvey._types.shapes import Record
+from purvey._types.markers import Private
+from purvey._types.shapes import OneOf, Record, ResourceShape, Shape
 from purvey._values import paths
-from purvey._values.frozen import frozen
-from purvey._values.model import UNKNOWN, Properties, Value, secret
+from purvey._values.model import UNKNOWN, Properties, ResourceValue, SecretValue, Value, frozen, secret
 from purvey._values.paths import WILDCARD, Path
-from purvey._values.walk import entries, equal, has_secret, has_unknown, reveal
+from purvey._values.walk import child, entries, equal, has_secret, has_unknown, reveal, steps, unwrap
 
 FORMAT = "__format"
 VERSION = "__version"
@@ -261,3 +268,72 @@ def _version(resource: CustomResource, marked: Properties) -> int:
             f"only up to version {resource.version}; upgrade the provider"
         )
     return version
+
+
+def with_references(shape: Record, values: Properties) -> Properties:
+    """`values` with each bare URN or ID converted to a reference, wherever `shape` declares a reference."""
+    return entries(_converted(shape, values)) if _holds_references(shape) else values
+
+
+def _converted(shape: Shape, value: Value) -> Value:
+    if not _holds_references(shape):
+        return value
+    if type(value) is SecretValue:
+        return SecretValue(_converted(shape, value.value))
+    if type(value) is str and _wants_reference(shape, value):
+        return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
+    return map_parts(shape, value, lambda inner, item, _: _converted(inner, item))
+
+
+def _wants_reference(shape: Shape, text: str) -> bool:
+    if isinstance(shape, OneOf):
+        return any(isinstance(member, ResourceShape) for member in shape.members) and not fits(shape, text)
+    return isinstance(shape, ResourceShape)
+
+
+@cache
+def _holds_references(shape: Shape) -> bool:
+    return any(isinstance(below, ResourceShape) for below in shape.descendants())
+
+
+def public_part(shape: Shape, value: Value) -> Value:
+    if Private not in shape.markers_below:
+        return value
+    if type(value) is SecretValue:
+        return secret(public_part(shape, value.value))
+    shape = narrow(shape, value)
+    if isinstance(shape, Record) and type(value) is dict:
+        value = {key: item for key, item in value.items() if not part(shape, key).marker(Private)}
+    return map_parts(shape, value, lambda inner, item, _: public_part(inner, item))
+
+
+def private_part(shape: Shape, value: Value) -> Value:
+    """The `Private` fields in `value`, or None if it has none. In a list, None stands for an element that has none."""
+    if Private not in shape.markers_below:
+        return None
+    if type(value) is SecretValue:
+        return secret(private_part(shape, value.value))
+    shape = narrow(shape, value)
+    if type(value) is list:
+        items = [private_part(part(shape, index), item) for index, item in enumerate(value)]
+        return items if any(item is not None for item in items) else None
+    found = {}
+    for key, item in entries(value).items():
+        if part(shape, key).marker(Private):
+            found[key] = item
+        elif (inner := private_part(part(shape, key), item)) is not None:
+            found[key] = inner
+    return found or None
+
+
+def joined(public: Value, private: Value) -> Value:
+    """Joins the two parts of a state. No shape is used, because the classes may have changed since the split."""
+    if public is None or private is None:
+        return private if public is None else public
+    if type(public) is SecretValue:
+        return secret(joined(public.value, unwrap(private)))
+    if type(public) is list:
+        return [joined(item, child(private, index)) for index, item in steps(public)]
+    if type(public) is dict:
+        return {key: joined(public.get(key), child(private, key)) for key in public | entries(private)}
+    return public

@@ -9,10 +9,9 @@ from purvey._codec.matching import Place
 from purvey._codec.unapplied import shows
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations import arguments, diff, identity, ownership
+from purvey._operations import arguments, diff, ownership
 from purvey._operations.diff import Plan
-from purvey._operations.handlers import Handlers
-from purvey._operations.identity import as_id
+from purvey._operations.handlers import Handlers, as_id, id_of
 from purvey._operations.preview import preview
 from purvey._operations.reply import Report
 from purvey._operations.requests import ResourceRequest
@@ -141,7 +140,7 @@ def _new_id(handlers: Handlers, plan: Plan, state: object, outputs: Properties) 
     change. So a new ID in that field needs evidence that the object has moved.
     """
     resource, old = handlers.resource, handlers.id
-    found = identity.of(resource, state, old)
+    found = id_of(resource, state, old)
     if found in ("", old) or (old != plan.stored.id and not resource.id):
         moved = False
     elif resource.id or plan.stored.follows_state:

@@ -1,10 +1,14 @@
-"""Holds the state of one configured provider, which the engine knows as a provider resource."""
+"""Holds the state of one configured provider, which the engine knows as a provider resource.
+
+Provides the named locks behind a resource's `lock=` option.
+"""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from concurrent import futures
+from contextlib import ExitStack
 from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -12,14 +16,38 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
 from purvey._runtime.clients import Clients
-from purvey._runtime.locks import Locks
 from purvey._runtime.secrets import Memory
 from purvey._runtime.threads import WORKERS
-from purvey._values.frozen import frozen
-from purvey._values.model import Properties
+from purvey._values.model import Properties, frozen
 
 if TYPE_CHECKING:
     from purvey._runtime.operation import Operation
+
+_LOOK_AGAIN_SECONDS = 0.05
+
+
+class Locks:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._held: set[str] = set()
+
+    def held(self, names: Set[str], check: Callable[[], None]) -> ExitStack:
+        """Takes all the named locks at once, so that two callers cannot deadlock. `check` may raise to end the wait."""
+        releasing = ExitStack()
+        if names:
+            with self._changed:
+                while not self._held.isdisjoint(names):
+                    check()
+                    self._changed.wait(_LOOK_AGAIN_SECONDS)
+                self._held |= names
+            releasing.callback(self._release, names)
+        return releasing
+
+    def _release(self, names: Set[str]) -> None:
+        with self._changed:
+            self._held -= names
+            self._changed.notify_all()
+
 
 _CLOSE_SECONDS = 3.0
 """How long to wait for clients to close. The engine gives Cancel five seconds in all."""

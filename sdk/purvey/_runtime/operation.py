@@ -1,4 +1,7 @@
-"""Tracks one request in progress, with its secrets, deadline and interruption, and calls the author's code for it."""
+"""Tracks one request in progress, with its secrets, deadline and interruption, and calls the author's code for it.
+
+Implements the Context that an author's code gets in a real operation.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,11 @@ import contextvars
 import inspect
 import logging
 import random
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence, Set
 from concurrent import futures
 from typing import Any, TypeVar
 
@@ -18,11 +22,11 @@ from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._runtime import tracing
-from purvey._runtime.context import LiveContext
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
 from purvey._runtime.threads import SIDE_WORK, run_shared
 from purvey._values.model import Properties
+from purvey._values.names import parse_urn, suggestion
 
 T = TypeVar("T")
 
@@ -232,3 +236,33 @@ class Operation:
             self._cancel_task = None
             if timer:
                 timer.cancel()
+
+
+class LiveContext(Context[Any, Any]):
+    def __init__(self, operation: Operation, *, fields: Collection[str] = (), **known: Any) -> None:
+        """`fields` are the Python names of the inputs."""
+        name = parse_urn(operation.urn).name if operation.urn else ""
+        super().__init__(**{"changed": (), **known}, name=name, urn=operation.urn, deadline=operation.deadline)
+        self._fields = fields
+        self.belong_to(operation)
+
+    def belong_to(self, operation: Operation) -> None:
+        self._operation, self._interrupted, operation.context = operation, operation.interrupted, self
+
+    def changed(self, *fields: str) -> bool:
+        for field in fields:
+            if field not in self._fields:
+                hint = suggestion(field, self._fields)
+                raise ValueError(f"changed() was asked about {field!r}, which is not the Python name of an input{hint}")
+        return super().changed(*fields)
+
+    def checkpoint(self, id: Any, state: Any = None) -> None:
+        """Only warns. The Context of a custom resource's handlers overrides this method."""
+        caller = sys._getframe(1)
+        self._operation.warn(
+            f"checkpoint() does nothing in a component or a function ({caller.f_code.co_filename}:{caller.f_lineno}); "
+            "remove the call, or move the work to the `create` or `update` handler of a custom resource"
+        )
+
+    def status(self, message: str) -> None:
+        self._operation.log(logging.INFO, message, ephemeral=True)

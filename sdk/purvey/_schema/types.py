@@ -13,7 +13,6 @@ from purvey._codec.dump import static_default
 from purvey._definitions.tokens import NamedType, TypeTokens, is_constant
 from purvey._schema import docstrings, rules
 from purvey._types.markers import AutoName, Env, Private, Published, Replace, ReplaceOnChanges, Role
-from purvey._types.names import upper_first
 from purvey._types.sdks import Dependency
 from purvey._types.shapes import (
     Anything,
@@ -29,6 +28,7 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
+from purvey._values.names import upper_first
 from purvey_schema.names import folded
 from purvey_schema.refs import full_version
 

@@ -1,23 +1,32 @@
-"""Takes a call's bytes to the provider instance that it is for, and gives back the bytes of the reply."""
+"""Takes a call's bytes to the provider instance that it is for, and gives back the bytes of the reply.
+
+Parses a request's bytes, however deeply they nest.
+
+Traces RPCs: sets up the exporter, and gives each span its name and attributes.
+"""
 
 import functools
 import os
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
 import grpc
 from google.protobuf import message_factory
+from google.protobuf.message import DecodeError
 
 from purvey._definitions.model import Package
 from purvey._runtime.instance import Instance
 from purvey._runtime.threads import WORKERS
+from purvey._runtime.tracing import EXPORT_SECONDS, Tracing
 from purvey._server.engine import EngineLog
-from purvey._server.parsing import parse
 from purvey._server.servicer import Servicer
-from purvey._server.spans import if_asked, traced
 from purvey._server.status import Rejection
+from purvey._values.model import MAX_DEPTH, NO_PROXY
 from purvey_proto import provider_pb2
 
 OLDEST_CLI = "3.206"
@@ -123,3 +132,90 @@ class Dispatcher:
             if self._observer and peer not in self._by_peer:
                 self._observer.guessed(self._latest.instance)
             return self._by_peer.get(peer, self._latest)
+
+
+_SHALLOW_BYTES = 2048
+"""A request of at most this size cannot nest deeply enough to overflow any thread's stack."""
+
+_STACK_BYTES = 128 * 2**20
+"""The stack size of the parser's thread. Only the pages that it touches use memory.
+
+With its usual limit off, protobuf's C parser recurses up to 65,535 times.
+"""
+
+_lock = threading.Lock()
+_parsers: list[ThreadPoolExecutor] = []
+
+
+def parse(message_class: Any, data: bytes) -> Any:
+    """Parses `data` as a `message_class`, or raises Rejection if it is not valid."""
+    try:
+        if len(data) <= _SHALLOW_BYTES:
+            return message_class.FromString(data)
+        return _parser().submit(message_class.FromString, data).result()
+    except DecodeError:
+        raise Rejection(
+            grpc.StatusCode.INVALID_ARGUMENT,
+            f"the request is not a valid {message_class.DESCRIPTOR.name}, "
+            f"or a value in it is nested far more than {MAX_DEPTH} levels deep",
+        ) from None
+
+
+def _parser() -> ThreadPoolExecutor:
+    """The thread with the large stack. One thread is enough, since the parser holds the GIL."""
+    with _lock:
+        if not _parsers:
+            parser = ThreadPoolExecutor(1, "purvey-parser")
+            usual = threading.stack_size(_STACK_BYTES)
+            try:
+                parser.submit(int)  # Starts the thread.
+            finally:
+                threading.stack_size(usual)
+            _parsers.append(parser)
+        return _parsers[0]
+
+
+_SERVICE = "pulumirpc.ResourceProvider"
+_ATTRIBUTES = {
+    "urn": "pulumi.urn",
+    "type": "pulumi.type",
+    "name": "pulumi.name",
+    "tok": "pulumi.token",
+    "token": "pulumi.token",
+}
+
+
+def if_asked(name: str, version: str) -> Tracing | None:
+    """A Tracing that exports to the engine's endpoint, or None if the engine did not ask for tracing."""
+    endpoint = os.environ.get("PULUMI_OTEL_EXPORTER_OTLP_ENDPOINT")
+    if not endpoint:
+        return None
+    options: Any = (NO_PROXY,)
+    try:
+        from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+
+        # The OTEL_EXPORTER_* variables are about the user's own collector, not the engine's.
+        exporter = OTLPSpanExporter(
+            endpoint,
+            insecure=True,
+            timeout=EXPORT_SECONDS,
+            compression=grpc.Compression.NoCompression,
+            channel_options=options,
+        )
+        return Tracing(exporter, name, version)
+    except Exception as error:  # OpenTelemetry refuses bad values of its many variables.
+        print(f"warning: the {name} provider is not traced: {error}", file=sys.stderr)
+        return None
+
+
+@contextmanager
+def traced(tracing: Tracing, method: str, request: Any, context: grpc.ServicerContext) -> Iterator[None]:
+    attributes = {"rpc.system": "grpc", "rpc.service": _SERVICE, "rpc.method": method}
+    attributes |= {key: text for field, key in _ATTRIBUTES.items() if (text := getattr(request, field, ""))}
+    try:
+        with tracing.call(f"{_SERVICE}/{method}", context.invocation_metadata(), attributes):
+            yield
+    finally:
+        # The engine kills a source plugin as soon as Cancel returns.
+        if method == "Cancel":
+            tracing.flush()

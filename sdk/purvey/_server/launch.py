@@ -1,10 +1,25 @@
-"""Sets up a plugin process in its first moments, before the author's modules are imported."""
+"""Sets up a plugin process in its first moments, before the author's modules are imported.
 
+Stands between a plugin's code and the standard streams that the engine gave it.
+
+The engine reads the port from the first line of stdout, shows all later output, and waits until every process that
+holds those streams has closed them. So purvey keeps them to itself, and points stdout and stderr at a pipe of its own.
+A thread masks the secrets in whatever comes through that pipe, and passes it on to the real stderr.
+
+This module is imported before anything else, so it uses the standard library alone.
+"""
+
+import atexit
+import functools
 import gc
 import os
 import re
 import stat
 import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TextIO
 
 _ENGINE_ARGUMENTS = r"(?:(?:--logtostderr|--logflow|-v=\d+|--tracing[ =]\S+) )*127\.0\.0\.1:\d+"
 _WHILE_LOADING = 0.0002
@@ -35,9 +50,8 @@ def by_engine() -> bool:
 
 def begin() -> None:
     """Reserves stdout for the port, and makes garbage collection rare. Imports make many objects but little garbage."""
-    from purvey._server import streams
 
-    streams.taken()
+    taken()
     gc.set_threshold(500_000)
     sys.setswitchinterval(_WHILE_LOADING)
 
@@ -52,3 +66,133 @@ def settle() -> None:
     gc.set_threshold(10_000)
     if sys.getswitchinterval() < 2 * _WHILE_LOADING:
         sys.setswitchinterval(0.005)
+
+
+_FLUSH = b"\0purvey: flush\0\n"
+"""A marker that `flush` sends through the pipe. When it comes out, everything before it has been passed on."""
+
+_FLUSH_SECONDS = 0.5
+
+
+class _Relay:
+    """Points the descriptors `sources` at a pipe, and passes each line from that pipe on to `target`, masked."""
+
+    def __init__(self, sources: tuple[int, ...], target: int) -> None:
+        self.mask: Callable[[str], str] = str
+        """It does nothing until the plugin serves, since no secret is known before then."""
+        self._target = target
+        self._flushed = threading.Semaphore(0)
+        self._pid = os.getpid()
+        self._reader, self._writer = os.pipe()
+        for source in sources:
+            os.dup2(self._writer, source)
+        threading.Thread(target=self._relay, name="purvey-output", daemon=True).start()
+        atexit.register(self.flush)
+
+    def flush(self) -> None:
+        """Waits until everything that has been printed so far has been passed on."""
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        if os.getpid() == self._pid:
+            os.write(self._writer, _FLUSH)
+            self._flushed.acquire(timeout=_FLUSH_SECONDS)
+
+    def _relay(self) -> None:
+        # This reads the descriptor directly. A buffered reader holds a lock, which breaks the interpreter's exit.
+        line = bytearray()
+        while chunk := os.read(self._reader, 2**16):
+            *ends, rest = chunk.split(b"\n")
+            for end in ends:
+                line += end + b"\n"
+                self.pass_on(line.removesuffix(_FLUSH).decode(errors="backslashreplace"))
+                if line.endswith(_FLUSH):
+                    self._flushed.release()
+                line.clear()
+            line += rest
+
+    def pass_on(self, text: str) -> None:
+        data = self.mask(text).encode(errors="backslashreplace")
+        with suppress(OSError):  # The engine or the terminal has gone.
+            while data:
+                data = data[os.write(self._target, data) :]
+
+
+class Streams(_Relay):
+    def __init__(self) -> None:
+        self.stdin, self.stdout = os.dup(0), os.dup(1)
+        self._announced = False
+        super().__init__((1, 2), os.dup(2))
+        empty = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(empty, 0)
+        os.close(empty)
+        sys.stdout.flush()
+        sys.stdout, sys.stderr = (
+            open(descriptor, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+            for descriptor in (1, 2)
+        )
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=functools.partial(self._let_go, [self._reader]))
+
+    def announce(self, port: int) -> None:
+        self._announced = True
+        os.write(self.stdout, f"{port}\n".encode())
+
+    def pass_on(self, text: str) -> None:
+        if not self._announced and text.strip().isdecimal() and _pulumi_is_serving():
+            self.announce(int(text))
+        else:
+            super().pass_on(text)
+
+    def _let_go(self, reader: list[int]) -> None:
+        """Closes the engine's streams in a forked child, which would otherwise keep the engine waiting."""
+        # Close them only in the first fork. In a grandchild, the same descriptor numbers may belong to other files.
+        if reader:
+            for descriptor in (self.stdin, self.stdout, self._target, reader.pop()):
+                os.close(descriptor)
+
+
+def _pulumi_is_serving() -> bool:
+    """Whether a provider server of Pulumi's own is running. Its plugin only imports purvey, and prints the port."""
+    for frame in sys._current_frames().values():
+        while frame.f_back:
+            if str(frame.f_globals.get("__name__")).startswith("pulumi.provider."):
+                return True
+            frame = frame.f_back
+    return False
+
+
+@functools.cache
+def taken() -> Streams:
+    """Takes over the streams at the first call, for the rest of the process's life."""
+    return Streams()
+
+
+class _Terminal:
+    """Stands in for `sys.stdout` or `sys.stderr` in a terminal. A flush shows a line with no end, such as a prompt."""
+
+    def __init__(self, stream: TextIO, descriptor: int, mask: Callable[[str], str]) -> None:
+        stream.flush()
+        self._stream, self._is_terminal, self._lines = stream, stream.isatty(), threading.local()
+        self._relay = _Relay((descriptor,), os.dup(descriptor))
+        self._relay.mask = mask
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+    def isatty(self) -> bool:
+        return self._is_terminal
+
+    def write(self, text: str) -> int:
+        whole, end, self._lines.rest = (getattr(self._lines, "rest", "") + text).rpartition("\n")
+        self._relay.pass_on(whole + end)
+        return len(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
+        self._relay.pass_on(vars(self._lines).pop("rest", ""))
+
+
+def mask_terminal(mask: Callable[[str], str]) -> None:
+    """Masks all that this process and its children print, and leaves stdin to a debugger."""
+    sys.stdout, sys.stderr = _Terminal(sys.stdout, 1, mask), _Terminal(sys.stderr, 2, mask)

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from purvey._server import launch, streams
+from purvey._server import launch
 from purvey._server.recordings import Recordings
 from purvey._server.service import Service
 
@@ -79,9 +79,9 @@ def serve(
     _at_fork(after_in_child=logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
     dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
     if started is None:
-        streams.taken().mask = logs.mask_anywhere
+        launch.taken().mask = logs.mask_anywhere
     else:
-        streams.mask_terminal(lambda text: logs.mask_for(dispatcher.instances, text))
+        launch.mask_terminal(lambda text: logs.mask_for(dispatcher.instances, text))
     launch.settle()
     process.service.provide(dispatcher)
     if not process.listening:
@@ -118,7 +118,7 @@ def run_built(load: Callable[[], object], recordings: Path) -> None:
     except BaseException as error:
         if not process.listening or os.getpid() != pid:
             raise
-        from purvey._server.load_failure import LoadFailure
+        from purvey._server.status import LoadFailure
 
         process.catch_signals()
         process.service.fail(LoadFailure(error, process.arguments.engine).refuse)
@@ -165,7 +165,7 @@ class _Process:
 
     def listen(self, started: Callable[[int], None] | None = None, port: int = 0) -> None:
         if started is None:
-            own = streams.taken()
+            own = launch.taken()
             started, self.service.flush_output = own.announce, own.flush
             if self.arguments.engine:
                 watching = self._stop, own.stdin, _parent(own.stdout)

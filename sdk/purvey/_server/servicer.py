@@ -16,8 +16,9 @@ from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation, StillWaiting
 from purvey._schema.package import write_schema
 from purvey._server import engine, messages, status
-from purvey._values import urns, wire
+from purvey._values import wire
 from purvey._values.model import OutputValue, Properties
+from purvey._values.names import parse_urn
 from purvey._values.walk import dependencies, entries, has_bytes, lowered
 from purvey_proto import provider_pb2 as pb
 
@@ -68,7 +69,7 @@ class Servicer:
     def _failure(self, operation: Operation, method: str, request: Any, error: BaseException) -> status.Rejection:
         mask = operation.secrets.mask
         if left := operation.left_behind():
-            from purvey._operations.trimming import trimmed
+            from purvey._operations.reply import trimmed
 
             (id, outputs), resource, address = left, self._resource(operation), self.instance.engine.address
             large = not address or engine.takes_large_headers(address)
@@ -135,7 +136,7 @@ class Servicer:
     def _check_config(self, operation: Operation, urn: str, news: Struct, response: C) -> C:
         from purvey._operations import config
 
-        project, values = urns.parse(urn).project if urn else "", wire.decode(news, operation.secrets.learn)
+        project, values = parse_urn(urn).project if urn else "", wire.decode(news, operation.secrets.learn)
         return self._checked(lambda: config.check_config(operation, project, values), response)
 
     def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
@@ -158,7 +159,7 @@ class Servicer:
         )
 
     def _resource(self, operation: Operation) -> CustomResource:
-        return self._package.resource(urns.parse(operation.urn).type)
+        return self._package.resource(parse_urn(operation.urn).type)
 
     def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
         from purvey._operations import check

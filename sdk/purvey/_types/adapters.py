@@ -1,9 +1,14 @@
-"""Builds pydantic validators, and rewrites the annotations that pydantic could not validate as they were written."""
+"""Builds pydantic validators, and rewrites the annotations that pydantic could not validate as they were written.
+
+Defines `BUILDING`, the lock that purvey holds while pydantic builds a validator.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import inspect
+import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache, cached_property
@@ -15,9 +20,39 @@ from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from purvey._types.annotations import annotate, is_union, map_arguments, split
-from purvey._types.building import BUILDING as BUILDING
 from purvey._types.markers import Eventual
 from purvey._types.members import Kind, Member, kind_of, members
+
+_EXTRA_FRAMES = 20_000
+"""pydantic uses about forty stack frames for each model in a chain of models, so this leaves room for about 500."""
+
+
+class _Building:
+    """A lock that also raises the recursion limit while it is held. Building validators is not thread-safe."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._limit = 0
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self._depth += 1
+        if self._depth == 1:
+            self._limit = sys.getrecursionlimit()
+            sys.setrecursionlimit(self._limit + _EXTRA_FRAMES)
+
+    def __exit__(self, *error: object) -> None:
+        self._depth -= 1
+        try:
+            if self._depth == 0:
+                sys.setrecursionlimit(self._limit)
+        finally:
+            self._lock.release()
+
+
+BUILDING = _Building()
+
 
 _SETTLED: ContextVar[Mapping[int, Any] | None] = ContextVar("settled", default=None)
 

@@ -1,4 +1,7 @@
-"""Reads resolved annotations into shapes."""
+"""Reads resolved annotations into shapes.
+
+Applies the `ref=` and `member_names=` of a `Published` marker to a shape.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import datetime
 import decimal
 import enum
 import inspect
+import json
 import re
 import uuid
 from collections import abc
@@ -18,11 +22,9 @@ import pydantic
 
 from purvey._types import adapters, sdks
 from purvey._types.annotations import Unsupported, annotate, describe, is_literal, is_union, split
-from purvey._types.markers import Eventual, Flag, Marker, Named, Published
+from purvey._types.markers import Eventual, Flag, Marker, Named, Published, Referable, Reference
 from purvey._types.members import Kind, Member, kind_of, members
-from purvey._types.names import upper_first, wire_name
-from purvey._types.published import as_published
-from purvey._types.references import Referable, Reference
+from purvey._types.sdks import Dependency, Foreign
 from purvey._types.shapes import (
     ANY,
     STRING,
@@ -43,7 +45,8 @@ from purvey._types.shapes import (
     loose_record,
 )
 from purvey._types.source import Problems
-from purvey._values.assets import Archive, Asset
+from purvey._values.model import Archive, Asset
+from purvey._values.names import upper_first, wire_name
 
 _PRIMITIVES: dict[Any, JsonType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _TEXTS = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, bytes)
@@ -360,3 +363,45 @@ def _hashable(shape: Shape) -> bool:
         immutable = isinstance(shape, OneOf) or shape.container in (tuple, frozenset)
         return immutable and all(map(_hashable, shape.children()))
     return not isinstance(shape, Map)
+
+
+def as_published(shape: Shape, marker: Published) -> Shape:
+    if marker.ref is not None:
+        shape = replace(shape, foreign=_foreign(shape, marker.ref))
+    if not marker.member_names:
+        return shape
+    if not isinstance(shape, Choice) or shape.enum:
+        raise Unsupported(
+            "Published(member_names=...) goes directly on a Literal whose values have one type; "
+            "for an Enum, use @provider.type(member_names=...)"
+        )
+    for value in marker.member_names:
+        if value not in shape.options:
+            raise Unsupported(f"member_names= has {value!r}, which is not one of the Literal's values; remove it")
+    names = {**shape.member_names, **marker.member_names}
+    if len(set(names.values())) < len(names):
+        raise Unsupported("member_names= gives two values the same name; give each its own")
+    return replace(shape, member_names=names)
+
+
+def _foreign(shape: Shape, text: str) -> Foreign:
+    from purvey_schema.refs import PROVIDERS, full_version, parse_ref
+
+    try:
+        ref = parse_ref(str(text))
+    except ValueError:
+        ref = None
+    if not (ref and ref.package and (ref.section == "provider" or ref.token.count(":") == 2)):
+        raise Unsupported(
+            f"ref= takes '/PACKAGE/vVERSION/schema.json#' and then '/types/TOKEN', '/resources/TOKEN' or '/provider', "
+            f"not {text!r}"
+        )
+    entry = json.dumps({"name": ref.package, "version": full_version(ref.version)})
+    dependency = Dependency(ref.package, ref.version, entry)
+    if ref.section == "types":
+        if not isinstance(shape, Anything):
+            raise Unsupported("a ref= to a type goes directly on Any, as in list[Annotated[Any, Published(ref=...)]]")
+        return Foreign("types", ref.token, dependency)
+    if not isinstance(shape, ResourceShape) or shape.token:
+        raise Unsupported("a ref= to a resource goes directly on Reference, or in a component on pulumi.Resource")
+    return Foreign("resources", ref.token or PROVIDERS + ref.package, dependency)

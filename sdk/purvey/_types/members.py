@@ -19,6 +19,7 @@ from purvey._types.annotations import (
     Scope,
     Unsupported,
     annotate,
+    bound_names,
     constraints,
     described,
     evaluate,
@@ -26,8 +27,7 @@ from purvey._types.annotations import (
     resolve,
     type_arguments,
 )
-from purvey._types.bindings import bound_names
-from purvey._values.frozen import frozen
+from purvey._values.model import frozen
 
 _QUALIFIERS = {
     typing.Required: False,

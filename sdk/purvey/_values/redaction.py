@@ -6,8 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from purvey._values.assets import Archive, Asset
-from purvey._values.model import SecretValue, Value
+from purvey._values.model import Archive, Asset, SecretValue, Value
 from purvey._values.paths import MapKey
 from purvey._values.walk import leaves, specials, unwrap
 

@@ -2,8 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from purvey._values.assets import Archive, Asset, digest
-from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value, secret
+from purvey._values.model import (
+    UNKNOWN,
+    Archive,
+    Asset,
+    OutputValue,
+    Properties,
+    ResourceValue,
+    SecretValue,
+    Value,
+    digest,
+    secret,
+)
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 

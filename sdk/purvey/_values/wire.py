@@ -9,14 +9,17 @@ from typing import Final, TypeAlias
 from google.protobuf import struct_pb2
 
 from purvey._errors import BadRequest
-from purvey._values.assets import EMPTY_ARCHIVE_HASH, EMPTY_HASH, Archive, Asset
 from purvey._values.model import (
+    EMPTY_ARCHIVE_HASH,
+    EMPTY_HASH,
     MAX_DEPTH,
     MAX_SAFE_INTEGER,
     SIGNATURE_KEY,
     UNKNOWN,
     UNKNOWN_TEXT,
     UNKNOWN_TEXTS,
+    Archive,
+    Asset,
     OutputValue,
     Properties,
     ResourceValue,

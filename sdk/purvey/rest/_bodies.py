@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from purvey._api.resource import A, Resource, S
-from purvey._codec import instances, remote
+from purvey._api.bases import A, Resource, S
+from purvey._codec import remote
 from purvey._codec.dump import Dumper, static_default
-from purvey._codec.load import load_fields
-from purvey._codec.matching import Node, Place
+from purvey._codec.load import build_instance, load_fields
+from purvey._codec.matching import Node, Place, never_read
 from purvey._codec.structure import fits, is_container_for, may_replace, narrow, tags_agree
-from purvey._codec.twins import never_read
 from purvey._errors import ProviderError
 from purvey._types.annotations import type_arguments
 from purvey._types.markers import Computed, RecordOnly, Replace, Unreadable
@@ -109,7 +108,7 @@ class Reading:
         except ProviderError:
             if self._whole:
                 raise
-        return instances.build(shape.type, load_fields(shape, remote._inward(shape, data, "wire")) | ids)
+        return build_instance(shape.type, load_fields(shape, remote._inward(shape, data, "wire")) | ids)
 
     def _mended(self, top: Place, data: Json) -> Json:
         self.shown, data = set(self._before or ()), copy.deepcopy(data)

@@ -7,8 +7,8 @@ import argparse
 import json
 from typing import Any, NoReturn
 
+from purvey._api.bases import Parameterized
 from purvey._api.model import Model
-from purvey._api.parameterized import Parameterized
 from purvey._errors import ProviderError
 from purvey._provider import Provider
 

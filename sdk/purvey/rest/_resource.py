@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import httpx
 
-from purvey._api.resource import A, Resource, S
+from purvey._api.bases import A, Resource, S
 from purvey._errors import ProviderError
 from purvey.rest import _http, _lists
 from purvey.rest._bodies import Layout, layout_of

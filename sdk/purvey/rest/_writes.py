@@ -10,7 +10,8 @@ from typing import Any
 
 import httpx
 
-from purvey._codec import instances, remote
+from purvey._codec import remote
+from purvey._codec.load import build_instance
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.shapes import Record
 from purvey.rest import _bodies, _http, _jobs
@@ -250,7 +251,7 @@ class Writes(Target):
     def checkpoint(self) -> None:
         known = {**(vars(self.state) if self.state else {}), **self.ids}
         if self.args is not None:
-            self.context.checkpoint(instances.build(self.layout.state.type, known))
+            self.context.checkpoint(build_instance(self.layout.state.type, known))
 
     def _finish(self, found: Reply | None, values: Json | None = None) -> Any:
         """The final state. If no request can read the object, it has what the replies showed, and else the inputs."""

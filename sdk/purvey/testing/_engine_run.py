@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from purvey._codec.renames import moved
 from purvey._operations.read import EXISTS
-from purvey._values import paths, urns
+from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value, secret
+from purvey._values.names import parse_urn
 from purvey._values.walk import child, entries, equal, has_unknown
 from purvey.testing._hooks import Hooks
 from purvey.testing._ledger import Entry, Event, Ledger, in_order
@@ -76,10 +77,10 @@ class EngineRun:
         """
         if (former := self.formers.get(goal.parent)) is None:
             return []
-        now, was = urns.parse(goal.parent).name, urns.parse(former).name
+        now, was = parse_urn(goal.parent).name, parse_urn(former).name
         return [
             self.ledger.urn(it.type, was + it.name[len(now) :] if it.name.startswith(now) else it.name, former)
-            for it in map(urns.parse, (goal.urn, *goal.aliases))
+            for it in map(parse_urn, (goal.urn, *goal.aliases))
         ]
 
     def recorded_as(self, goal: Entry) -> str:

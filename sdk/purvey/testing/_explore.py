@@ -8,12 +8,11 @@ import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from purvey._api.resource import Resource
+from purvey._api.bases import Resource
 from purvey._codec.structure import narrow, part
 from purvey._provider import Provider
 from purvey._types.shapes import Record, Shape
-from purvey._values.assets import Asset
-from purvey._values.model import ResourceValue, SecretValue, Value
+from purvey._values.model import Asset, ResourceValue, SecretValue, Value
 from purvey._values.redaction import MASK
 from purvey._values.walk import reveal
 from purvey.testing._checks import CHECKS, READS, Life, warn_of_skips

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
 from typing import Any
 
-from purvey._values import urns
 from purvey._values.model import Properties, ResourceValue, Value
+from purvey._values.names import parse_urn
 from purvey._values.walk import map_values
 from purvey.testing._results import Action
 
@@ -54,11 +54,11 @@ class Entry:
 
     @property
     def type(self) -> str:
-        return urns.parse(self.urn).type
+        return parse_urn(self.urn).type
 
     @property
     def name(self) -> str:
-        return urns.parse(self.urn).name
+        return parse_urn(self.urn).name
 
     def following(self, moves: Mapping[str, str]) -> "Entry":
         """This entry with each URN that it refers to replaced by its successor in `moves`."""

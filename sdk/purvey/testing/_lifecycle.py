@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from purvey._api.resource import Resource
+from purvey._api.bases import Resource
 from purvey._provider import Provider
 from purvey.testing._checks import Life, warn_of_skips
 from purvey.testing._ledger import Ledger

@@ -14,8 +14,9 @@ from pulumi.runtime.proto import provider_pb2, resource_pb2
 
 from purvey._components import sharing
 from purvey._components.handles import STUBBED
-from purvey._values import urns, wire
+from purvey._values import wire
 from purvey._values.model import UNKNOWN_TEXT, Properties, ResourceValue
+from purvey._values.names import parse_urn
 from purvey._values.walk import has_secret, reveal, unwrap
 from purvey.testing import _callbacks, _gaps
 from purvey.testing._engine_run import EngineRun
@@ -148,7 +149,7 @@ class FakeMonitor:
     def call(self, token: str, arguments: Properties, needs: Mapping[str, Any] | None = None) -> tuple[Properties, Any]:
         if self._run.stubs.covers(token):
             receiver = unwrap(arguments.get("__self__"))
-            name = urns.parse(receiver.urn).name if type(receiver) is ResourceValue else None
+            name = parse_urn(receiver.urn).name if type(receiver) is ResourceValue else None
             return self._run.stubs.answer(token, arguments, name), {}
         if token.rpartition("/")[0] in self._package.components:
             _gaps.watch()

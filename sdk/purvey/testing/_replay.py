@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part, undeclared
 from purvey._errors import ProviderError
-from purvey._operations import identity, stored
+from purvey._operations import stored
+from purvey._operations.handlers import id_parts
 from purvey._operations.requests import ResourceRequest
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Map, Record, Shape
-from purvey._values import paths, urns
+from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
+from purvey._values.names import parse_urn
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import elements, entries, equal, reveal, steps, unwrap
 from purvey.testing._engine_run import EngineRun
@@ -162,11 +164,11 @@ class Replay(EngineRun):
         """What happens to a resource's provider, if a component declares it. The program's own are not handed on."""
         had, has = (entry.provider.rpartition("::")[0] for entry in (old, new))
         if has in self.events and self.current(had) != has:
-            return f"it moves to the provider {urns.parse(has).name!r}"
+            return f"it moves to the provider {parse_urn(has).name!r}"
         if has in self.events and has in self.doomed:
-            return f"its provider {urns.parse(has).name!r} may be"
+            return f"its provider {parse_urn(has).name!r} may be"
         left = has not in self.events and had in self._children
-        return f"it leaves the provider {urns.parse(had).name!r}" if left else None
+        return f"it leaves the provider {parse_urn(had).name!r}" if left else None
 
     def stale_inputs(self, entry: Entry) -> Properties:
         """An unknown for each input that the program made from an output which this run changes."""
@@ -193,7 +195,7 @@ class Replay(EngineRun):
             try:
                 opened = stored.open_stored(operation, resource, ResourceRequest(old.id, old.inputs, old.outputs))
                 if not opened.incomplete:
-                    identity.parts(resource, opened.id, opened.outputs, {})
+                    id_parts(resource, opened.id, opened.outputs, {})
             except ProviderError as error:
                 return f"{operation.secrets.mask(str(error))}. Keep the id= template that made the stack's IDs"
         misfits = [] if opened.incomplete else sorted({*map(paths.render, _misfits(resource.outputs, opened.outputs))})
@@ -208,7 +210,7 @@ class Replay(EngineRun):
         if not entry.external and (entry.custom or len(self.ledger.family(entry.urn)) == 1):
             created = (it.entry for it in self.events.values() if it.action == "create" and it.entry.type == entry.type)
             heir = next((f"If {new.name!r} takes its place, give that" for new in created), "If it has moved, give it")
-            parent = entry.parent and self.plugin.package.components.get(urns.parse(entry.parent).type)
+            parent = entry.parent and self.plugin.package.components.get(parse_urn(entry.parent).type)
             cure = f"{heir} an alias for {entry.name!r} in its options, or use state_migrations"
             cure += ". No method is called here, so this also goes for a method's child" * bool(
                 parent and parent.methods

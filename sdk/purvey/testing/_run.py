@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from purvey._values import urns
+from purvey._values.names import parse_urn
 from purvey.testing._results import Log
 
 
@@ -35,7 +35,7 @@ class Run:
         resource that is gone is a `"delete"`.
         """
         quiet = ("same", "refresh", "create-replacement", "delete-replaced")
-        return {urns.parse(step["urn"]).name: step["op"] for step in self._decided() if step["op"] not in quiet}
+        return {parse_urn(step["urn"]).name: step["op"] for step in self._decided() if step["op"] not in quiet}
 
     def diff(self, name: str) -> dict[str, str]:
         """Returns the kind of change to each property of the named resource, by path.

@@ -7,9 +7,9 @@ from typing import Any
 from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._provider import Provider
 from purvey._types import sdks
-from purvey._types.names import suggestion
 from purvey._types.shapes import ANY
 from purvey._values.model import ResourceValue
+from purvey._values.names import suggestion
 from purvey.testing import _parameters, _sdks
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger

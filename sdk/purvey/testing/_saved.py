@@ -9,8 +9,9 @@ from typing import Any
 from google.protobuf import json_format
 
 from purvey._errors import BadRequest
-from purvey._values import urns, wire
+from purvey._values import wire
 from purvey._values.model import SIGNATURE_KEY, SecretValue, Value
+from purvey._values.names import parse_urn
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._plugin import struct
 from purvey.testing._results import OPTIONS
@@ -34,7 +35,7 @@ def read(file: Path) -> Ledger:
         ledger = Ledger()
         for saved in resources:
             ledger.stack, ledger.project = saved["urn"].removeprefix("urn:pulumi:").split("::")[:2]
-            if urns.parse(saved["urn"]).type != _ROOT:
+            if parse_urn(saved["urn"]).type != _ROOT:
                 _add(ledger, saved)
     except _Encrypted:
         raise ValueError(f"{file} has encrypted secrets; export the stack with --show-secrets") from None
@@ -82,7 +83,7 @@ def to_checkpoint(entries: Iterable[Entry]) -> str:
 def from_checkpoint(text: str) -> list[Entry]:
     resources = _parse(text)
     for saved in resources:
-        if saved["type"] != urns.parse(saved["urn"]).type or saved.get("aliases"):
+        if saved["type"] != parse_urn(saved["urn"]).type or saved.get("aliases"):
             raise ValueError(f"{saved['urn']} must have the type that its URN names, and no aliases")
     return [_entry(saved) for saved in resources]
 

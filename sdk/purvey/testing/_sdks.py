@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from purvey._types import sdks
-from purvey._types.names import suggestion
 from purvey._values.model import SecretValue, Value
+from purvey._values.names import suggestion
 from purvey._values.walk import child, entries
 
 TOKEN = re.compile(r"[\w-]+:([^:\s]*:)?[^:\s]+")

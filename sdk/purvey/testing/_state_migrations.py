@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from purvey._errors import BadRequest
-from purvey._values import urns
+from purvey._values.names import parse_urn
 from purvey.testing import _saved
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._results import OperationFailed
@@ -100,7 +100,7 @@ def _misplaced(
             yield f"the stack has another resource with the URN {urn}"
         elif new.parent != former.parent if urn in roots else new.parent not in news:
             yield f"the resource itself must keep its parent, and every other must be below it, unlike {urn}"
-        elif urn != ledger.urn(new.type, urns.parse(urn).name, new.parent):
+        elif urn != ledger.urn(new.type, parse_urn(urn).name, new.parent):
             yield f"with its parent, {urn} must have the URN {ledger.urn(new.type, new.name, new.parent)}"
         for needed in new.dependencies:
             if needed not in news and (needed in olds or needed not in ledger.entries):

@@ -6,13 +6,13 @@ from operator import itemgetter
 from typing import Any
 
 from purvey._codec.load import load, load_fields
-from purvey._codec.private import joined
 from purvey._codec.renames import current_path, has_renames, moved
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
-from purvey._operations.identity import with_id
-from purvey._operations.stored import PRIVATE, RENAMED
-from purvey._values import paths, urns
+from purvey._operations.handlers import with_id
+from purvey._operations.stored import PRIVATE, RENAMED, joined
+from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties
+from purvey._values.names import parse_urn
 from purvey._values.walk import entries, unwrap
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry
@@ -40,7 +40,7 @@ def _children(run: EngineRun, urn: str, top: bool) -> list[str]:
     """The URNs of a resource's children. The top step also gets each resource whose parent is not in this run."""
     parents = {child: event.entry.parent for child, event in run.events.items() if child != urn}
     found = [child for child, parent in parents.items() if parent == urn or (top and parent not in run.events)]
-    return sorted(found, key=lambda child: (urns.parse(child).name, child))
+    return sorted(found, key=lambda child: (parse_urn(child).name, child))
 
 
 def _family(run: EngineRun, urn: str) -> Collection[str]:

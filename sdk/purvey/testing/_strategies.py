@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from purvey._codec.validate import Validator
 from purvey._types.annotations import is_union, split
 from purvey._types.markers import AutoName, Key
-from purvey._types.names import suggestion
 from purvey._types.shapes import (
     Anything,
     Array,
@@ -28,8 +27,8 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
-from purvey._values.assets import Asset
-from purvey._values.model import MAX_SAFE_INTEGER
+from purvey._values.model import MAX_SAFE_INTEGER, Asset
+from purvey._values.names import suggestion
 from purvey.testing._shrinking import PLAINEST
 from purvey.testing._values import to_wire
 

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from purvey._codec import instances
 from purvey._codec.dump import Dumper
-from purvey._codec.load import load
+from purvey._codec.load import field_value, load
 from purvey._codec.renames import current_path
 from purvey._codec.structure import fits, part, tags_agree
 from purvey._types.markers import is_eventual
-from purvey._types.names import wire_name
 from purvey._types.shapes import ANY, Array, Map, OneOf, Record, Shape
-from purvey._values import model, paths, urns
-from purvey._values.assets import Archive, Asset
-from purvey._values.model import OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values import model, paths
+from purvey._values.model import Archive, Asset, OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.names import parse_urn, wire_name
 from purvey._values.paths import Path
 from purvey._values.walk import as_properties, map_values, reveal, steps, unwrap
 from purvey.testing._results import Step
@@ -80,7 +78,7 @@ def _parts(shape: Shape, value: Any) -> Value:
         if tried := [(member, to_wire(member, value)) for member in members]:
             return next((written for member, written in tried if not tried[1:] or fits(member, written)), tried[0][1])
     if isinstance(shape, Record) and type(value) is shape.type.cls and not isinstance(value, Mapping):
-        value = {field.name: instances.get(value, field) for field in shape.type.settable.values()}
+        value = {field.name: field_value(value, field) for field in shape.type.settable.values()}
     if isinstance(shape, Record) and isinstance(value, Mapping):
         keys = {field.name: field.wire for field in shape.type.fields}
         keys |= {key: wire_name(key) for key in map(str, value) if wire_name(key) in shape.type.renamed}
@@ -105,7 +103,7 @@ def plain(values: Properties) -> dict[str, Any]:
 
 def provider_name(reference: str) -> str | None:
     """The name in a provider's reference, or None for a default provider."""
-    name = urns.parse(reference.rpartition("::")[0]).name if reference else "default"
+    name = parse_urn(reference.rpartition("::")[0]).name if reference else "default"
     return None if name == "default" else name
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from purvey._errors import BadRequest
-from purvey._server.parsing import parse
+from purvey._server.dispatch import parse
 from purvey._server.status import Rejection
 from purvey._values import paths, walk, wire
 from purvey._values.redaction import Redactor, secret_texts

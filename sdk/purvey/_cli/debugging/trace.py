@@ -19,8 +19,9 @@ from purvey._errors import BadRequest
 from purvey._runtime.instance import Instance
 from purvey._server.status import Rejection
 from purvey._types.shapes import Record
-from purvey._values import urns, wire
+from purvey._values import wire
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
+from purvey._values.names import parse_urn
 from purvey._values.redaction import MASK, Redactor, secret_texts
 from purvey._values.walk import as_properties
 from purvey_schema.findings import printable
@@ -99,7 +100,7 @@ def _declared(package: Package, method: str, request: Any) -> Record | None:
     if method == "Call":
         return package.methods[request.tok].arguments if request.tok in package.methods else None
     try:
-        return package.resource(urns.parse(getattr(request, "urn", "")).type).inputs
+        return package.resource(parse_urn(getattr(request, "urn", "")).type).inputs
     except BadRequest:
         return None
 
@@ -109,7 +110,7 @@ def _subject(request: Any) -> str:
         return str(token)
     if getattr(request, "urn", ""):
         with suppress(BadRequest):
-            return "{0.type} {0.name}".format(urns.parse(request.urn))
+            return "{0.type} {0.name}".format(parse_urn(request.urn))
     return f"{getattr(request, 'type', '')} {getattr(request, 'name', '')}".strip()
 
 

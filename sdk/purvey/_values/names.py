@@ -1,6 +1,12 @@
-"""Converts Python names to schema names, and suggests a known name for a misspelt one."""
+"""Converts Python names to schema names, and suggests a known name for a misspelt one.
+
+Splits a URN, `urn:pulumi:<stack>::<project>::<parent types$type>::<name>`, into its parts.
+"""
 
 from collections.abc import Iterable
+from typing import NamedTuple
+
+from purvey._errors import BadRequest
 
 
 def wire_name(name: str) -> str:
@@ -20,3 +26,16 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     folded = {candidate.lower().replace("_", ""): candidate for candidate in known}
     nearest = difflib.get_close_matches(name[:200].lower().replace("_", ""), folded, n=1)
     return f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""
+
+
+class Urn(NamedTuple):
+    project: str
+    type: str
+    name: str
+
+
+def parse_urn(urn: str) -> Urn:
+    parts = urn.split("::", 3)
+    if len(parts) != 4 or not urn.startswith("urn:pulumi:"):
+        raise BadRequest(f"{urn!r} is not a Pulumi URN")
+    return Urn(parts[1], parts[2].rpartition("$")[2], parts[3])

@@ -18,11 +18,12 @@ from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH
 from purvey._codec.structure import at
 from purvey._components import children, internals, lifting, monitor
 from purvey._components.incoming import copies
+from purvey._components.internals import Deployment
+from purvey._components.monitor import Outcome
 from purvey._components.session import Session
 from purvey._definitions.model import Needs
 from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments
-from purvey._operations.requests import Deployment, Outcome
 from purvey._runtime import tracing
 from purvey._runtime.instance import Settings
 from purvey._runtime.operation import LiveContext, Operation

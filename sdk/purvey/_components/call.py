@@ -8,7 +8,6 @@ import functools
 from typing import Any
 
 import pulumi
-from google.protobuf.struct_pb2 import Struct
 
 from purvey._codec.renames import current_path, mirrored_keys
 from purvey._codec.validate import Validator
@@ -17,7 +16,7 @@ from purvey._components.authors import ComponentContext, run_author, serve, supp
 from purvey._components.connection import Connection, without_thread
 from purvey._components.incoming import incoming
 from purvey._components.kinds import kind_of
-from purvey._components.monitor import Monitor
+from purvey._components.monitor import Monitor, Outcome, sources
 from purvey._components.outgoing import outgoing
 from purvey._components.providers import HOME, as_resources
 from purvey._components.session import Session
@@ -25,7 +24,6 @@ from purvey._definitions.model import ComponentResource, Function, Returns
 from purvey._errors import BadRequest
 from purvey._operations import arguments, invoke
 from purvey._operations.handlers import Handlers
-from purvey._operations.requests import CallRequest, Outcome, ResourceRequest
 from purvey._operations.stored import open_stored
 from purvey._runtime.operation import LiveContext, Operation
 from purvey._types.annotations import split
@@ -35,6 +33,7 @@ from purvey._values import wire
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, secret
 from purvey._values.names import parse_urn
 from purvey._values.walk import dependencies, entries, has_secret, has_unknown, lowered, unwrap
+from purvey_proto import provider_pb2 as pb
 
 _REBUILT = (
     "A method's `self` is rebuilt from the component's outputs. If `construct` sets this attribute, annotate it as "
@@ -42,12 +41,12 @@ _REBUILT = (
 )
 
 
-def call(operation: Operation, request: CallRequest) -> Outcome:
-    package = operation.instance.package
-    method = package.methods.get(request.token)
+def call(operation: Operation, request: pb.CallRequest) -> Outcome:
+    package, given = operation.instance.package, operation.decode(request.args)
+    method = package.methods.get(request.tok)
     if method is None:
-        raise package.unknown("method", request.token, package.methods)
-    receiver = unwrap(request.arguments.get("__self__"))
+        raise package.unknown("method", request.tok, package.methods)
+    receiver = unwrap(given.get("__self__"))
     if receiver is UNKNOWN:
         return Outcome(dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
     if type(receiver) is not ResourceValue:
@@ -58,26 +57,25 @@ def call(operation: Operation, request: CallRequest) -> Outcome:
     operation.urn = receiver.urn
     if component:
         body = functools.partial(_call, component, method, request)
-        outcome = serve(operation, request.deployment, method.arguments, request.arguments, body)
+        outcome = serve(operation, request, method.arguments, given, body)
     else:
         outcome = call_plain(operation, method, receiver, request)
     # A plain argument has no Output to carry its dependencies, so every result depends on those of all arguments.
-    sources = dependencies(request.arguments).union(*request.dependencies.values())
-    return Outcome(outcome.values, {key: sorted({*own, *sources}) for key, own in outcome.dependencies.items()})
+    shared = dependencies(given).union(*sources(request.argDependencies).values())
+    return Outcome(outcome.values, {key: sorted({*own, *shared}) for key, own in outcome.dependencies.items()})
 
 
-async def _call(definition: ComponentResource, method: Function, request: CallRequest, session: Session) -> Outcome:
+async def _call(definition: ComponentResource, method: Function, request: pb.CallRequest, session: Session) -> Outcome:
     """Rebuilds the component from the outputs that the engine has for it, and runs the method on it."""
-    urn = session.operation.urn
+    urn, needs = session.operation.urn, sources(request.argDependencies)
     record = await handles.recorded(urn, definition)
     providers, home = session.operation.instance.providers_of.get(urn), record.values.get(HOME)
     if type(home) is str and providers is None and session.itself.reference not in (None, home):
         # A caller that does not know the component's provider reaches the default provider, which has the wrong
         # config. Forward the call to the provider that constructed the component.
-        wire.encode(request.arguments, struct := Struct())
-        return await without_thread(session.monitor.call, request.token, struct, request.dependencies, home)
+        return await without_thread(session.monitor.call, request.tok, request.args, needs, home)
 
-    parameters = incoming(session, method.arguments, request.arguments, request.dependencies)
+    parameters = incoming(session, method.arguments, session.operation.decode(request.args), needs)
     component = session.live[urn] = internals.existing(handles.blank_handle(definition), urn, as_resources(providers))
     session.own(component, urn, providers)
     source = handles.Source(lambda: asyncio.sleep(0, record), internals.dependency(urn))
@@ -115,14 +113,14 @@ def _result(method: Function, result: Any) -> dict[str, Any]:
     return dict(value or {})
 
 
-def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: CallRequest) -> Outcome:
+def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: pb.CallRequest) -> Outcome:
     """Runs the method on plain values, like a function. If any value is unknown, the result is unknown too."""
-    package, preview = operation.instance.package, request.deployment.preview
-    values = arguments.prepared(operation, method.arguments, entries(lowered(request.arguments)))
+    package, preview = operation.instance.package, request.dryRun
+    values = arguments.prepared(operation, method.arguments, entries(lowered(operation.decode(request.args))))
     resource = package.resources.get(method.owner)
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
-        state = _state(operation, request.deployment.monitor, receiver.urn)
+        state = _state(operation, request.monitorEndpoint, receiver.urn)
     tainted = has_secret(values) or ("state" in method.receives and has_secret(state))
 
     result: Properties
@@ -132,7 +130,7 @@ def call_plain(operation: Operation, method: Function, receiver: ResourceValue, 
         arguments.refuse(operation, validator.problems, values)
         result = dict.fromkeys(invoke.result_keys(method), secret(UNKNOWN) if tainted else UNKNOWN)
     elif resource:
-        stored = open_stored(operation, resource, ResourceRequest(str(receiver.id), {}, state))
+        stored = open_stored(operation, resource, str(receiver.id), {}, state)
         handlers = Handlers(operation, resource, preview=preview)
         bound = getattr(handlers.instance(), method.attribute)
         own = {"id": stored.id, "state": handlers.load_state(stored.id, stored.outputs)}

@@ -5,16 +5,19 @@ import functools
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
 
 from purvey._components import assumptions, early
 from purvey._components.assumptions import private
-from purvey._operations.requests import Deployment
 from purvey._values.model import UNKNOWN_TEXT
 from purvey._values.names import parse_urn
+from purvey_proto import provider_pb2 as pb
+
+Deployment: TypeAlias = pb.ConstructRequest | pb.CallRequest
+"""Both requests describe the run that they belong to, in fields of the same names."""
 
 R = TypeVar("R", bound=pulumi.Resource)
 T = TypeVar("T", bound=pulumi.Output[Any])
@@ -28,12 +31,12 @@ async def start(deployment: Deployment, monitor: Any, engine: Any) -> None:
         monitor=monitor,
         engine=engine,
         parallel=deployment.parallel or None,
-        dry_run=deployment.preview,
+        dry_run=deployment.dryRun,
         organization=deployment.organization or "organization",
     )
     pulumi.runtime.configure(settings)
     config = early.with_placeholder(deployment.config, deployment.project)
-    secret_keys = early.with_placeholder(dict.fromkeys(deployment.secret_keys, ""), deployment.project)
+    secret_keys = early.with_placeholder(dict.fromkeys(deployment.configSecretKeys, ""), deployment.project)
     pulumi.runtime.set_all_config(config, list(secret_keys))
     # Until this has run, the runtime writes secrets in clear.
     await private("runtime.settings._load_monitor_feature_support")()

@@ -27,12 +27,12 @@ from purvey._components.session import Session
 from purvey._definitions.components import unpublished
 from purvey._definitions.model import ComponentResource, Needs
 from purvey._errors import ProviderError
-from purvey._operations.requests import ConstructRequest, Options
 from purvey._types.shapes import Shape
 from purvey._values import wire
 from purvey._values.model import Properties, Value, secret
 from purvey._values.redaction import secret_texts
 from purvey._values.walk import entries, lowered
+from purvey_proto import provider_pb2 as pb
 
 Code = Callable[..., Any]
 
@@ -55,7 +55,7 @@ class Kind(ABC):
 
     @abstractmethod
     async def begin(
-        self, session: Session, request: ConstructRequest, providers: Mapping[str, str], args: Any
+        self, session: Session, request: pb.ConstructRequest, providers: Mapping[str, str], args: Any
     ) -> tuple[Any, Code]:
         """Returns the component, and the author's code that builds it."""
 
@@ -83,11 +83,11 @@ class _Managed(Kind):
     given = MappingProxyType({"context": Context})
 
     async def begin(
-        self, session: Session, request: ConstructRequest, providers: Mapping[str, str], args: Any
+        self, session: Session, request: pb.ConstructRequest, providers: Mapping[str, str], args: Any
     ) -> tuple[Any, Code]:
         definition, component = self.definition, blank(self.definition.cls)
         # Add the component's aliases here, because a caller with an older SDK does not send the newer ones.
-        opts = resource_options(request.options, providers, definition.aliases)
+        opts = resource_options(session, request, providers, definition.aliases)
         recorded = _to_record(session, definition, request)
 
         def record(registration: Any, send: Send) -> Any:
@@ -131,7 +131,7 @@ class _Managed(Kind):
         return token == self.definition.token
 
 
-def _to_record(session: Session, definition: ComponentResource, request: ConstructRequest) -> Properties:
+def _to_record(session: Session, definition: ComponentResource, request: pb.ConstructRequest) -> Properties:
     """The caller's inputs, for the stack to keep.
 
     The record is sent before `construct` shows where each input goes. So an input is secret too if the output of the
@@ -140,10 +140,10 @@ def _to_record(session: Session, definition: ComponentResource, request: Constru
     A `Renamed` input keeps its oldest name here, since the engine would show a change of name as an update.
     """
     hidden = {name for field in definition.outputs.type.fields if field.shape.holds_secrets for name in field.names}
-    hidden.update(request.options.additional_secret_outputs)
+    hidden.update(request.additionalSecretOutputs)
     shape = definition.inputs
     hidden |= {field.wire for name, field in shape.type.renamed.items() if name in hidden}
-    inputs = entries(lowered(session.operation.secrets.admit(shape, moved(shape, request.inputs))))
+    inputs = entries(lowered(session.operation.secrets.admit(shape, moved(shape, wire.decode(request.inputs)))))
     kept = {key: secret(value) if key in hidden else value for key, value in inputs.items() if not key.startswith("__")}
     kept = entries(_credentials_hidden(shape, kept))
     known = Recogniser({*session.operation.secrets.known, *secret_texts(kept)})
@@ -163,7 +163,7 @@ class _Ordinary(Kind):
     given = MappingProxyType({})
 
     async def begin(
-        self, session: Session, request: ConstructRequest, providers: Mapping[str, str], args: Any
+        self, session: Session, request: pb.ConstructRequest, providers: Mapping[str, str], args: Any
     ) -> tuple[Any, Code]:
         self._withheld: dict[str, Struct] = {}
         if self.definition.methods:
@@ -171,7 +171,7 @@ class _Ordinary(Kind):
             # Hold that registration back, so that `end` can add the rest.
             intercept("RegisterResourceOutputs", self._withhold)
         component = self.definition.cls.__new__(self.definition.cls)
-        opts = resource_options(request.options, request.options.providers)
+        opts = resource_options(session, request, request.providers)
         return component, functools.partial(component.__init__, request.name, args, opts)
 
     def _withhold(self, request: Any, send: Send) -> Empty:
@@ -219,26 +219,43 @@ def blank(cls: type, plain: tuple[str, ...] = ()) -> Any:
 
 
 def resource_options(
-    options: Options, providers: Mapping[str, str], former_tokens: Sequence[str] = ()
+    session: Session, request: pb.ConstructRequest, providers: Mapping[str, str], former_tokens: Sequence[str] = ()
 ) -> pulumi.ResourceOptions:
-    aliases = [
-        *options.aliases,
-        *(alias for token in former_tokens if (alias := {"type_": token}) not in options.aliases),
-    ]
+    def flag(name: Any) -> bool | None:
+        return bool(getattr(request, name)) if request.HasField(name) else None
+
+    aliases = [*map(_alias, request.aliases)]
+    aliases += [alias for token in former_tokens if (alias := {"type_": token}) not in aliases]
+    timeouts = {field.name: value for field, value in request.customTimeouts.ListFields()}
     return pulumi.ResourceOptions(
-        parent=internals.dependency(options.parent) if options.parent else None,
-        depends_on=[internals.dependency(urn) for urn in options.depends_on],
+        parent=internals.dependency(request.parent) if request.parent else None,
+        depends_on=[internals.dependency(urn) for urn in request.dependencies],
         providers=as_resources(providers),
         aliases=[alias if isinstance(alias, str) else pulumi.Alias(**alias) for alias in aliases],
-        protect=options.protect,
-        retain_on_delete=options.retain_on_delete,
-        delete_before_replace=options.delete_before_replace,
-        deleted_with=internals.dependency(options.deleted_with) if options.deleted_with else None,
-        replace_with=[internals.dependency(urn) for urn in options.replace_with],
-        replacement_trigger=native(options.replacement_trigger),
-        ignore_changes=list(options.ignore_changes),
-        replace_on_changes=list(options.replace_on_changes),
-        additional_secret_outputs=list(options.additional_secret_outputs),
-        custom_timeouts=pulumi.CustomTimeouts(**options.custom_timeouts) if options.custom_timeouts else None,
-        hooks=internals.hooks(options.hooks),
+        protect=flag("protect"),
+        retain_on_delete=flag("retainOnDelete"),
+        delete_before_replace=flag("deleteBeforeReplace"),
+        deleted_with=internals.dependency(request.deletedWith) if request.deletedWith else None,
+        replace_with=[internals.dependency(urn) for urn in request.replace_with],
+        replacement_trigger=native(wire.decode_value(request.replacement_trigger, session.operation.secrets.learn)),
+        ignore_changes=list(request.ignoreChanges),
+        replace_on_changes=list(request.replaceOnChanges),
+        additional_secret_outputs=list(request.additionalSecretOutputs),
+        custom_timeouts=pulumi.CustomTimeouts(**timeouts) if timeouts else None,
+        hooks=internals.hooks({field.name: names for field, names in request.resource_hooks.ListFields()}),
     )
+
+
+def _alias(alias: pb.Alias) -> str | dict[str, Any]:
+    """A URN, or the arguments of a `pulumi.Alias`."""
+    if alias.WhichOneof("alias") == "urn":
+        return alias.urn
+    spec = alias.spec
+    given = {
+        "name": spec.name,
+        "type_": spec.type,
+        "stack": spec.stack,
+        "project": spec.project,
+        "parent": spec.parentUrn,
+    }
+    return {key: value for key, value in given.items() if value} | ({"parent": None} if spec.noParent else {})

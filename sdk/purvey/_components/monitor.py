@@ -5,10 +5,10 @@ Looks at what a component sends to the engine, for mistakes that the engine woul
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
@@ -19,7 +19,6 @@ from purvey import _shipped
 from purvey._components import assumptions, sharing
 from purvey._components.connection import Connection
 from purvey._errors import BadRequest, Failure, InvalidInputs, ProviderError
-from purvey._operations.requests import Outcome
 from purvey._runtime.instance import Instance
 from purvey._runtime.operation import Operation
 from purvey._runtime.secrets import Secrets
@@ -54,6 +53,14 @@ def intercepting(method: str, interceptor: Interceptor) -> Iterator[None]:
         yield
     finally:
         _INTERCEPTORS.set(before)
+
+
+class Outcome(NamedTuple):
+    """A component's outputs or a method's result, with the URNs that each property depends on."""
+
+    values: Properties
+    dependencies: Mapping[str, Sequence[str]]
+    urn: str = ""
 
 
 def sources(dependencies: Any) -> dict[str, list[str]]:

@@ -16,7 +16,6 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -27,9 +26,9 @@ from purvey._codec.dump import DumpError, dump
 from purvey._components import early, internals, monitor, nesting, patches, providers, sharing
 from purvey._components.clients import OwnClients
 from purvey._components.connection import Connection, Engine, Errands
+from purvey._components.internals import Deployment
 from purvey._components.monitor import Monitor
 from purvey._errors import ProviderError
-from purvey._operations.requests import Deployment
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY
 from purvey._values.model import Value, secret
@@ -184,7 +183,7 @@ class Session:
         prepare()
         self.operation = operation
         self.package = operation.instance.package
-        self.preview = deployment.preview
+        self.preview = deployment.dryRun
         self.itself = providers.Itself(operation.instance)
         self.clients = OwnClients(operation)
         self.owner: pulumi.Resource | None = None
@@ -193,7 +192,9 @@ class Session:
         """False for a method of a component that another process constructed."""
         self.live: dict[str, Any] = {}
         """The resources that references have been turned into, by URN."""
-        self.monitor = Monitor(Connection.acquire(deployment.monitor), operation.secrets, deployment.trace_handle)
+        self.monitor = Monitor(
+            Connection.acquire(deployment.monitorEndpoint), operation.secrets, deployment.stack_trace_handle
+        )
         self._deployment = deployment
         self._context = contextvars.copy_context()
         self._loop = _new_loop()
@@ -257,8 +258,8 @@ class Session:
     def _whole_deployment(self) -> Deployment:
         whole, info = self._deployment, self.monitor.connection.info
         if info:  # A Call request lacks the organization and the secret config keys.
-            whole = replace(whole, organization=info.organization, secret_keys=info.configSecretKeys)
-        for text in (whole.config[key] for key in whole.secret_keys if key in whole.config):
+            whole.organization, whole.configSecretKeys[:] = info.organization, info.configSecretKeys
+        for text in (whole.config[key] for key in whole.configSecretKeys if key in whole.config):
             self.hide(text)
             # A structured setting arrives as JSON text. Mask its parts too, since code prints those.
             with suppress(ValueError, RecursionError):

@@ -30,8 +30,8 @@ import pulumi
 
 from purvey._components import internals
 from purvey._components.connection import Connection, reply_to
+from purvey._components.internals import Deployment
 from purvey._errors import ProviderError
-from purvey._operations.requests import Deployment
 from purvey._runtime import tracebacks
 from purvey._runtime.operation import Operation
 from purvey._values.names import parse_urn
@@ -152,7 +152,7 @@ class Share:
     def __init__(self, loop: asyncio.AbstractEventLoop, operation: Operation, deployment: Deployment) -> None:
         self.loop: asyncio.AbstractEventLoop | None = loop
         """None once the request has ended."""
-        self.run = Run.of(deployment.monitor, deployment.preview)
+        self.run = Run.of(deployment.monitorEndpoint, deployment.dryRun)
         self.urn = ""
         """The component that resources with no parent belong to, if there is one."""
         self.providers: Mapping[str, str] | None = None

@@ -25,16 +25,16 @@ from purvey._operations import arguments, ownership
 from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
 from purvey._operations.reply import backstop
-from purvey._operations.requests import Autonaming, CheckRequest
 from purvey._operations.stored import Inputs, is_outdated, lacks_names, mark_inputs, open_inputs
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName, Compare, Key
 from purvey._types.shapes import Field, Record, Shape
-from purvey._values import paths
+from purvey._values import paths, wire
 from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
 from purvey._values.names import parse_urn
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import as_properties, child, elements, entries, equal, has_secret, has_unknown, steps, unwrap
+from purvey_proto import provider_pb2 as pb
 
 _CONTESTED = (
     "this input is newer than the object, which has another value, and only a replacement could change that. Give "
@@ -43,23 +43,24 @@ _CONTESTED = (
 _SECRET_ID = "it is a part of the resource's ID, which Pulumi stores and shows in clear, so it cannot be a secret"
 
 
-def check(operation: Operation, resource: CustomResource, request: CheckRequest) -> Properties:
+def check(operation: Operation, resource: CustomResource, request: pb.CheckRequest) -> Properties:
     """Returns the user's values plus defaults, with any edits from the `check` handler.
 
     A validator's result is never stored, because the stored value is validated again at every later step.
     """
     ownership.declare(operation)
-    olds = open_inputs(resource, request.olds)
-    shape, stored = resource.inputs, moved(resource.inputs, request.olds)
-    news, doubled = arguments.named(operation, shape, request.news, stored)
-    old_names = has_renames(shape) and news != request.news
+    marked, given = operation.decode(request.olds), operation.decode(request.news, wire.MAX_INPUT_DEPTH)
+    olds = open_inputs(resource, marked)
+    shape, stored = resource.inputs, moved(resource.inputs, marked)
+    news, doubled = arguments.named(operation, shape, given, stored)
+    old_names = has_renames(shape) and news != given
     carried: list[Path] = []
 
     def reply(found: Inputs, marks: frozenset[str] = frozenset()) -> Properties:
         twice = frozenset(map(paths.render, doubled))
         return mark_inputs(resource, Inputs(found.values, found.generated, marks, twice, old_names or bool(marks)))
 
-    if (partly := lacks_names(shape, request.olds)) or is_outdated(resource, request.olds):
+    if (partly := lacks_names(shape, marked)) or is_outdated(resource, marked):
         news = entries(_migrated_copies(shape, news, stored, olds.values, carried, partly))
     marks = frozenset(map(paths.render, carried))
     if carried:
@@ -69,14 +70,14 @@ def check(operation: Operation, resource: CustomResource, request: CheckRequest)
 
 
 def _checked(
-    operation: Operation, resource: CustomResource, request: CheckRequest, news: Properties, olds: Inputs
+    operation: Operation, resource: CustomResource, request: pb.CheckRequest, news: Properties, olds: Inputs
 ) -> Inputs:
     shape = resource.inputs
     problems: list[Problem] = []
 
     def name(field: Field, path: Path) -> Value:
         try:
-            return make_name(field, path, parse_urn(operation.urn).name, request.seed, request.autonaming)
+            return make_name(field, path, parse_urn(operation.urn).name, request)
         except NoName as reason:
             problems.append(Problem(path, str(reason)))
             return UNKNOWN
@@ -225,29 +226,30 @@ class NoName(Exception):
     """The stack's autonaming settings allow no name that this field can take."""
 
 
-def make_name(field: Field, path: Path, resource_name: str, seed: bytes, settings: Autonaming | None) -> str:
+def make_name(field: Field, path: Path, resource_name: str, request: pb.CheckRequest) -> str:
     marker, limit = field.shape.marker(AutoName), name_limit(field)
     assert marker is not None
-    if settings is None:
+    settings = request.autonaming
+    if not request.HasField("autonaming"):
         # Using the engine's seed gives the same name when a saved update plan is applied.
-        chance = random.Random((seed or os.urandom(32)) + paths.render(path).encode())
+        chance = random.Random((request.randomSeed or os.urandom(32)) + paths.render(path).encode())
         suffix = "".join(chance.choices(marker._alphabet, k=marker.random_length))
         stem = _adapted(resource_name, marker)
         stem = stem[: max(limit - len(suffix) - len(marker.separator), 0)] if limit else stem
         stem = stem.strip(marker.separator) if marker.separator else stem
         return f"{stem}{marker.separator}{suffix}" if stem else suffix
-    if settings.mode == "disable":
+    if settings.mode == settings.DISABLE:
         raise NoName("automatic naming is disabled for this stack, so give a name")
-    name = _adapted(settings.proposal, marker)
+    name = _adapted(settings.proposed_name, marker)
     if limit and len(name) > limit:
         # The cut keeps the end of the proposed name, where its random part is likely to be.
         name = name[: limit - marker.random_length] + name[-marker.random_length :]
-    if not name or (settings.mode == "enforce" and name != settings.proposal):
+    if not name or (settings.mode == settings.ENFORCE and name != settings.proposed_name):
         rules = [f"at most {limit} characters"] if limit else []
         rules += [f"only the characters {marker.charset}"] if marker.charset else []
         raise NoName(
-            f"the stack's autonaming gives {settings.proposal!r}, but a name here has {' and '.join(rules)}; give a "
-            "name, or change the stack's pulumi:autonaming setting"
+            f"the stack's autonaming gives {settings.proposed_name!r}, but a name here has {' and '.join(rules)}; "
+            "give a name, or change the stack's pulumi:autonaming setting"
         )
     return name
 

@@ -9,15 +9,15 @@ from purvey._operations import arguments
 from purvey._operations.handlers import Handlers, as_id, id_of
 from purvey._operations.journal import Journal, Note
 from purvey._operations.reply import Report, has_secret_id
-from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Inputs, Stored, open_inputs
 from purvey._operations.writing import Write
 from purvey._runtime.operation import Operation
 from purvey._types.markers import Unreadable
+from purvey_proto import provider_pb2 as pb
 
 
-def create(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report:
-    news = open_inputs(resource, request.news)
+def create(operation: Operation, resource: CustomResource, request: pb.CreateRequest) -> Report:
+    news = open_inputs(resource, operation.decode(request.properties))
     news = replace(news, values=arguments.prepared(operation, resource.inputs, news.values))
     if request.preview:
         from purvey._operations.preview import preview

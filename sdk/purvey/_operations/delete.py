@@ -4,13 +4,14 @@ from purvey._definitions.model import CustomResource
 from purvey._operations import ownership
 from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
-from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, open_stored
 from purvey._runtime.operation import Operation
+from purvey_proto import provider_pb2 as pb
 
 
-def delete(operation: Operation, resource: CustomResource, request: ResourceRequest) -> None:
-    stored = open_stored(operation, resource, request)
+def delete(operation: Operation, resource: CustomResource, request: pb.DeleteRequest) -> None:
+    inputs, outputs = operation.decode(request.old_inputs), operation.decode(request.properties)
+    stored = open_stored(operation, resource, request.id, inputs, outputs)
     operation.instance.record(Journal).recorded(operation, resource, stored)
     if "delete" not in resource.handlers or ownership.is_held(operation, resource, stored):
         return

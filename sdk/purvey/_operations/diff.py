@@ -25,7 +25,6 @@ from purvey._operations.arguments import best_effort, if_complete, prepared
 from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
 from purvey._operations.reply import HIDDEN_ID, HiddenOutputs, Report, sealed
-from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName
@@ -34,6 +33,7 @@ from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value, frozen, secret
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, has_secret, has_unknown, unwrap
+from purvey_proto import provider_pb2 as pb
 
 
 @frozen()
@@ -101,8 +101,8 @@ class Plan:
         return {fields[key].name for change in self.changes if (key := str(change.path[0])) in fields}
 
 
-def diff(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
-    plan = make_plan(operation, resource, request)
+def diff(operation: Operation, resource: CustomResource, request: pb.DiffRequest) -> Plan:
+    plan = make_plan(operation, resource, request, operation.decode(request.olds))
     stored = plan.stored
     operation.instance.record(Journal).recorded(operation, resource, stored)
     operation.instance.record(HiddenOutputs).note(operation, resource, stored)
@@ -113,15 +113,20 @@ def diff(operation: Operation, resource: CustomResource, request: ResourceReques
     return plan
 
 
-def make_plan(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
-    return _with_handler(operation, resource, _automatic(operation, resource, request))
+def make_plan(
+    operation: Operation, resource: CustomResource, request: pb.DiffRequest | pb.UpdateRequest, outputs: Properties
+) -> Plan:
+    return _with_handler(operation, resource, _automatic(operation, resource, request, outputs))
 
 
-def _automatic(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Plan:
+def _automatic(
+    operation: Operation, resource: CustomResource, request: pb.DiffRequest | pb.UpdateRequest, outputs: Properties
+) -> Plan:
     """The plan that follows from the inputs and their markers, before the `diff` handler has seen it."""
     shape, declared = resource.inputs, ownership.is_declared(operation)
-    ignored = [current_path(shape, paths.parse(text)) for text in request.ignore_changes]
-    stored, news = open_stored(operation, resource, request), open_inputs(resource, request.news)
+    ignored = [current_path(shape, paths.parse(text)) for text in request.ignoreChanges]
+    marked, given = operation.decode(request.old_inputs), operation.decode(request.news)
+    stored, news = open_stored(operation, resource, request.id, marked, outputs), open_inputs(resource, given)
     if dropped := [text for text in news.carried if not paths.any_covers(ignored, paths.parse(text))]:
         news = replace(news, values=prepared(operation, shape, news.without(dropped).values))
     news = replace(news, values=operation.secrets.admit(shape, news.values))

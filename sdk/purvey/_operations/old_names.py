@@ -15,7 +15,6 @@ from purvey._codec.renames import fields_along, has_renames
 from purvey._codec.structure import at
 from purvey._codec.validate import MISSING, Problem
 from purvey._operations import arguments
-from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import Inputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record
@@ -23,6 +22,7 @@ from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import equal
+from purvey_proto import provider_pb2 as pb
 
 _OUT_OF_REACH = (
     "ignoreChanges lists {listed}, but Pulumi cannot apply that while the program or the stack has this input under "
@@ -54,10 +54,15 @@ def refuse_unexplained(
 
 
 def refuse_unignored(
-    operation: Operation, shape: Record, request: ResourceRequest, change: Change, olds: Properties, news: Properties
+    operation: Operation,
+    shape: Record,
+    request: pb.DiffRequest | pb.UpdateRequest,
+    change: Change,
+    olds: Properties,
+    news: Properties,
 ) -> None:
     """Refuses an ignored change that the engine has missed. The stack would record it, though it was never applied."""
-    for listed in request.ignore_changes if has_renames(shape) and not change.first else ():
+    for listed in request.ignoreChanges if has_renames(shape) and not change.first else ():
         steps = list(fields_along(shape, paths.parse(listed)))
         if not (steps and (last := steps[-1][1]) and any(field and field.names[1:] for _, field in steps)):
             continue
@@ -65,7 +70,7 @@ def refuse_unignored(
         if not paths.covers(tuple(field.wire if field else step for step, field in steps), path):
             continue
         spelt = tuple(real if step == WILDCARD else step for (step, _), real in zip(steps, path, strict=True))
-        missed = None in (at(request.inputs, spelt), at(request.news, spelt))
+        missed = None in (at(operation.decode(side), spelt) for side in (request.old_inputs, request.news))
         old, new = at(olds, path), at(news, path)
         differs = not equal(static_default(last) if old is None else old, new)
         if missed and differs and None not in (at(olds, path[:-1]), at(news, path[:-1])):

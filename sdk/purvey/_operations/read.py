@@ -15,7 +15,6 @@ from purvey._errors import ProviderError
 from purvey._operations.handlers import Handlers, id_of
 from purvey._operations.journal import Journal
 from purvey._operations.reply import Report
-from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import VERSION, Incomplete, Inputs, Stored, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Record
@@ -24,44 +23,45 @@ from purvey._values.model import Properties
 from purvey._values.names import parse_urn
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import equal
+from purvey_proto import provider_pb2 as pb
 
 EXISTS = "__exists__"
 """How the name starts that the engine makes up when a program asks whether an object exists."""
 
 
-def read(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
+def read(operation: Operation, resource: CustomResource, request: pb.ReadRequest) -> Report | None:
+    inputs, outputs = operation.decode(request.inputs), operation.decode(request.properties)
     if parse_urn(operation.urn).name.startswith(EXISTS):
-        return _adopt(operation, resource, request.id, request.inputs or request.outputs)
-    if _is_refresh(resource, request):
-        return _refresh(operation, resource, request)
-    report = _adopt(operation, resource, request.id, request.outputs)
-    if report and not request.outputs:
+        return _adopt(operation, resource, request.id, inputs or outputs)
+    if _is_refresh(resource, inputs, outputs):
+        return _refresh(operation, resource, request, open_stored(operation, resource, request.id, inputs, outputs))
+    report = _adopt(operation, resource, request.id, outputs)
+    if report and not outputs:
         operation.instance.record(Journal).looked_up(resource, report.result.id)
     return report
 
 
-def _is_refresh(resource: CustomResource, request: ResourceRequest) -> bool:
+def _is_refresh(resource: CustomResource, inputs: Properties, outputs: Properties) -> bool:
     """Tells a refresh from an import or a `.get`, by the values in the request.
 
     Outputs that purvey stored always have the version mark. An import sends no values, and a `.get` sends the same
     values as inputs and as outputs. A refresh of a state from another framework may also send equal inputs and outputs,
     but that state has every required field.
     """
-    if VERSION in request.outputs or not equal(request.outputs, request.inputs):
+    if VERSION in outputs or not equal(outputs, inputs):
         return True
-    given = moved(resource.lookup or ANY, moved(resource.outputs, request.outputs))
+    given = moved(resource.lookup or ANY, moved(resource.outputs, outputs))
     if not given or (resource.lookup and given.keys() <= resource.lookup.type.by_wire.keys()):
         return False
     fields = (*resource.inputs.type.fields, *resource.outputs.type.fields)
     return all(field.wire in given for field in fields if field.required and field.name != "id")
 
 
-def _refresh(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report | None:
-    stored = open_stored(operation, resource, request)
+def _refresh(operation: Operation, resource: CustomResource, request: pb.ReadRequest, stored: Stored) -> Report | None:
     recorded = stored.inputs.values
     if "read" not in resource.handlers:
         return Report(replace(stored, dropped=()), stored, engine_id=request.id)
-    lookup = {} if VERSION in request.outputs else _lookup(resource, stored.outputs)
+    lookup = {} if VERSION in request.properties else _lookup(resource, stored.outputs)
     handlers = Handlers(operation, resource, stored, lookup=lookup)
     found = handlers.read(stored)
     if found is None and not stored.unfinished:

@@ -24,7 +24,6 @@ from purvey._codec.structure import at, edited, fits, map_parts, narrow, part, u
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate, refuse_losses
-from purvey._operations.requests import ResourceRequest
 from purvey._runtime.operation import Operation
 from purvey._types.markers import Private
 from purvey._types.shapes import OneOf, Record, ResourceShape, Shape
@@ -150,9 +149,10 @@ def lacks_names(shape: Record, marked: Properties) -> bool:
     return not equal(values, whole) or in_clear[0] > in_clear[1]
 
 
-def open_stored(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Stored:
+def open_stored(
+    operation: Operation, resource: CustomResource, id: str, marked_inputs: Properties, marked: Properties
+) -> Stored:
     """Reads the marks of a stored resource, migrates its state and inputs, and makes its secrets known."""
-    marked = request.outputs
     version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
         raise ProviderError(
@@ -175,7 +175,7 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     unread = {paths.parse(text) for text in _paths(resource.inputs, marked[UNREAD])} if UNREAD in marked else None
     if unread and version != resource.version:
         project_fields(resource.inputs, resource.outputs, outputs, unread := set())
-    inputs = open_inputs(resource, request.inputs)
+    inputs = open_inputs(resource, marked_inputs)
     inputs = inputs.without(dropped := inputs.carried.intersection(_paths(resource.inputs, marked.get(DROPPED))))
     inputs = replace(inputs, values=operation.secrets.admit(resource.inputs, inputs.values), carried=frozenset())
     # Learn the values of fields that were declared secret after they were stored, so that messages mask them. `admit`
@@ -188,7 +188,7 @@ def open_stored(operation: Operation, resource: CustomResource, request: Resourc
     if ATTEMPTED in marked and version != resource.version:
         attempted = {key: [] for key in resource.inputs.type.by_wire}  # A migration may have renamed those inputs.
     return Stored(
-        str(reveal(marked.get(RENAMED)) or request.id),
+        str(reveal(marked.get(RENAMED)) or id),
         inputs,
         outputs,
         Incomplete(str(level)) if level else None,

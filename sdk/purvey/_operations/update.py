@@ -14,13 +14,13 @@ from purvey._operations.diff import Plan
 from purvey._operations.handlers import Handlers, as_id, id_of
 from purvey._operations.preview import preview
 from purvey._operations.reply import Report
-from purvey._operations.requests import ResourceRequest
 from purvey._operations.stored import INCOMPLETE
 from purvey._operations.writing import Write
 from purvey._runtime.instance import Instance
 from purvey._runtime.operation import Operation
 from purvey._values.model import Properties
 from purvey._values.walk import equal, unwrap
+from purvey_proto import provider_pb2 as pb
 
 
 class _Failures(dict[str, tuple[Properties, Properties]]):
@@ -32,24 +32,24 @@ class _Failures(dict[str, tuple[Properties, Properties]]):
     def tidy_up(self) -> None: ...
 
 
-def update(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report:
+def update(operation: Operation, resource: CustomResource, request: pb.UpdateRequest) -> Report:
     # When an error hook retries, the engine forgets what the attempt before has left. It sends a failed update's first
     # outputs again, and it records nothing of a failed create if the retry ends in a plain error.
-    failures, sent = operation.instance.record(_Failures), request.outputs
-    if (last := failures.pop(operation.urn, None)) and equal(last[0], sent):
-        request = replace(request, outputs=last[1])
-    if INCOMPLETE in request.outputs and not request.preview:
-        operation.left_behind = lambda: (request.id, request.outputs)
+    failures, sent = operation.instance.record(_Failures), operation.decode(request.olds)
+    last = failures.pop(operation.urn, None)
+    olds = last[1] if last and equal(last[0], sent) else sent
+    if INCOMPLETE in olds and not request.preview:
+        operation.left_behind = lambda: (request.id, olds)
     try:
-        return _update(operation, resource, request)
+        return _update(operation, resource, request, olds)
     except BaseException:
         if left := operation.left_behind():
             failures[operation.urn], operation.left_behind = (sent, left[1]), lambda: left
         raise
 
 
-def _update(operation: Operation, resource: CustomResource, request: ResourceRequest) -> Report:
-    plan = diff.make_plan(operation, resource, request)
+def _update(operation: Operation, resource: CustomResource, request: pb.UpdateRequest, olds: Properties) -> Report:
+    plan = diff.make_plan(operation, resource, request, olds)
     stored = plan.stored
     # Skip the handler if the only work is to change what the stack records. If the plan is entirely empty, the engine
     # has a reason of its own for the update, so the handler does run.

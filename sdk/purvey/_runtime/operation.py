@@ -18,6 +18,8 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence, 
 from concurrent import futures
 from typing import Any, TypeVar
 
+from google.protobuf.struct_pb2 import Struct
+
 from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
 from purvey._errors import NotFound, ProviderError, RetryLater
@@ -25,7 +27,8 @@ from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
 from purvey._runtime.threads import SIDE_WORK, run_shared
-from purvey._values.model import Properties
+from purvey._values import wire
+from purvey._values.model import MAX_DEPTH, Properties
 from purvey._values.names import parse_urn, suggestion
 
 T = TypeVar("T")
@@ -92,6 +95,10 @@ class Operation:
 
     def _context(self) -> Context:
         return self.context or LiveContext(self)
+
+    def decode(self, struct: Struct, limit: int = MAX_DEPTH) -> Properties:
+        """Decodes values of the request. Their secrets are masked from here on."""
+        return wire.decode(struct, self.secrets.learn, limit)
 
     def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
         self.instance.engine.log(level, self.secrets.mask(message), self.urn, ephemeral=ephemeral)

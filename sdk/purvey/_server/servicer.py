@@ -11,7 +11,6 @@ from google.protobuf.struct_pb2 import Struct
 from purvey import _bridge
 from purvey._definitions.model import CustomResource, Package
 from purvey._errors import BadRequest, InvalidInputs, ProviderError
-from purvey._operations.requests import ResourceRequest
 from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation, StillWaiting
 from purvey._schema.package import write_schema
@@ -136,20 +135,20 @@ class Servicer:
     def _check_config(self, operation: Operation, urn: str, news: Struct, response: C) -> C:
         from purvey._operations import config
 
-        project, values = parse_urn(urn).project if urn else "", wire.decode(news, operation.secrets.learn)
+        project, values = parse_urn(urn).project if urn else "", operation.decode(news)
         return self._checked(lambda: config.check_config(operation, project, values), response)
 
     def DiffConfig(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         from purvey._operations import config
 
-        olds, news = (wire.decode(values, operation.secrets.learn) for values in (request.old_inputs, request.news))
+        olds, news = (operation.decode(values) for values in (request.old_inputs, request.news))
         return messages.diff_response(config.diff_config(operation, olds, news))
 
     def Configure(self, operation: Operation, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
         from purvey._operations import config
 
         settings = Settings(urn=request.urn, id=request.id)
-        config.configure(operation, wire.decode(request.args, operation.secrets.learn), settings)
+        config.configure(operation, operation.decode(request.args), settings)
         return pb.ConfigureResponse(
             acceptSecrets=True,
             supportsPreview=True,
@@ -164,38 +163,33 @@ class Servicer:
     def Check(self, operation: Operation, request: pb.CheckRequest) -> pb.CheckResponse:
         from purvey._operations import check
 
-        plain = messages.check_request(request, operation.secrets.learn)
-        return self._checked(lambda: check.check(operation, self._resource(operation), plain), pb.CheckResponse())
+        return self._checked(lambda: check.check(operation, self._resource(operation), request), pb.CheckResponse())
 
     def Diff(self, operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
         from purvey._operations import diff
 
-        plain = messages.change_request(request, operation.secrets.learn)
-        return messages.plan_response(diff.diff(operation, self._resource(operation), plain))
+        return messages.plan_response(diff.diff(operation, self._resource(operation), request))
 
     def Create(self, operation: Operation, request: pb.CreateRequest) -> pb.CreateResponse:
         from purvey._operations import create
 
-        plain = ResourceRequest(news=wire.decode(request.properties, operation.secrets.learn), preview=request.preview)
-        return self._reply(operation, create.create, plain, pb.CreateResponse())
+        return self._reply(operation, create.create, request, pb.CreateResponse())
 
     def Read(self, operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
         from purvey._operations import read
 
-        plain = messages.stored_request(request, operation.secrets.learn)
-        return self._reply(operation, read.read, plain, pb.ReadResponse())
+        return self._reply(operation, read.read, request, pb.ReadResponse())
 
     def Update(self, operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
         from purvey._operations import update
 
-        plain = messages.change_request(request, operation.secrets.learn)
-        return self._reply(operation, update.update, plain, pb.UpdateResponse())
+        return self._reply(operation, update.update, request, pb.UpdateResponse())
 
     def _reply(
         self,
         operation: Operation,
-        run: Callable[[Operation, CustomResource, ResourceRequest], "Report | None"],
-        request: ResourceRequest,
+        run: Callable[[Operation, CustomResource, Any], "Report | None"],
+        request: Any,
         response: R,
     ) -> R:
         """Fills in `response` with what `run` reports. It stays empty for a resource that is gone."""
@@ -205,7 +199,8 @@ class Servicer:
         if report := run(operation, resource, request):
             id, outputs = reply.outputs_to_send(operation, resource, report)
             # If the program takes no byte strings, every run after this refresh would fail.
-            if isinstance(response, pb.ReadResponse) and request.outputs and not has_bytes(request.outputs):
+            refreshed = isinstance(response, pb.ReadResponse) and request.properties
+            if refreshed and has_bytes(outputs) and not has_bytes(wire.decode(request.properties)):
                 _refuse_bytes(outputs, "a refresh does not add to a stack, since not every language can read them")
             self._encode(outputs, response.properties)
             response.refresh_before_update = resource.refresh_before_update
@@ -220,13 +215,13 @@ class Servicer:
     def Delete(self, operation: Operation, request: pb.DeleteRequest) -> Empty:
         from purvey._operations import delete
 
-        delete.delete(operation, self._resource(operation), messages.stored_request(request, operation.secrets.learn))
+        delete.delete(operation, self._resource(operation), request)
         return Empty()
 
     def List(self, operation: Operation, request: pb.ListRequest) -> list[pb.ListResponse]:
         from purvey._operations import listing
 
-        resource, query = self._package.resource(request.token), wire.decode(request.query, operation.secrets.learn)
+        resource, query = self._package.resource(request.token), operation.decode(request.query)
         page = listing.list_ids(
             operation, resource, query, request.limit, request.page_size, request.continuation_token
         )
@@ -243,7 +238,7 @@ class Servicer:
             raise self._package.unknown("function", request.tok, self._package.functions)
         response = pb.InvokeResponse()
         try:
-            given = wire.decode(request.args, operation.secrets.learn)
+            given = operation.decode(request.args)
             result = invoke.invoke(operation, function, entries(lowered(given)), request.preview)
             sources = dict.fromkeys(result, sorted(dependencies(given)))
             self._encode(_as_outputs(result, sources), getattr(response, "return"))
@@ -254,7 +249,7 @@ class Servicer:
     def Construct(self, operation: Operation, request: pb.ConstructRequest) -> pb.ConstructResponse:
         from purvey._components.construct import construct
 
-        outcome = construct(operation, messages.construct_request(request, operation.secrets.learn))
+        outcome = construct(operation, request)
         response = pb.ConstructResponse(urn=outcome.urn)
         self._encode(outcome.values, response.state)
         messages.add_dependencies(outcome.dependencies, response.stateDependencies)
@@ -265,7 +260,7 @@ class Servicer:
 
         response = pb.CallResponse()
         try:
-            outcome = call(operation, messages.call_request(request, operation.secrets.learn))
+            outcome = call(operation, request)
             values = _as_outputs(outcome.values, outcome.dependencies if request.accepts_output_values else {})
             self._encode(values, getattr(response, "return"))
             messages.add_dependencies(outcome.dependencies, response.returnDependencies)

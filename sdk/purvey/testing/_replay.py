@@ -8,7 +8,6 @@ from purvey._codec.structure import fits, is_container_for, map_parts, narrow, p
 from purvey._errors import ProviderError
 from purvey._operations import stored
 from purvey._operations.handlers import id_parts
-from purvey._operations.requests import ResourceRequest
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Map, Record, Shape
 from purvey._values import paths
@@ -193,7 +192,7 @@ class Replay(EngineRun):
         operation = Operation(self.plugin.instance, old.urn)
         with operation:
             try:
-                opened = stored.open_stored(operation, resource, ResourceRequest(old.id, old.inputs, old.outputs))
+                opened = stored.open_stored(operation, resource, old.id, old.inputs, old.outputs)
                 if not opened.incomplete:
                     id_parts(resource, opened.id, opened.outputs, {})
             except ProviderError as error:

@@ -80,9 +80,9 @@ class Model(BaseModel):
         In a component, an `Output` stays an `Output`, whose value is converted in the same way. So use this method for
         an input of another package that is untyped JSON, such as Helm's `values`. For a typed input, use `to_input`.
         """
-        from purvey._codec import remote
+        from purvey._codec import api_json
 
-        data: dict[str, Any] = remote.to_remote(remote.shape_of(self.__class__), self)
+        data: dict[str, Any] = api_json.to_remote(api_json.shape_of(self.__class__), self)
         return data
 
     @classmethod
@@ -107,9 +107,9 @@ class Model(BaseModel):
             data: The parsed JSON.
             **extra: Values for fields that the JSON lacks, by Python name.
         """
-        from purvey._codec import remote
+        from purvey._codec import api_json
 
-        instance: Self = remote.from_remote(remote.shape_of(cls), data, extra)
+        instance: Self = api_json.from_remote(api_json.shape_of(cls), data, extra)
         return instance
 
     def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:

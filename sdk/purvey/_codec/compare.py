@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any, Literal
 
 from purvey._codec.dump import sort_key, static_default
+from purvey._codec.fitting import may_replace, narrow, part
 from purvey._codec.load import load
 from purvey._codec.matching import fingerprint, is_keyed, key_values, pair, rigid_fingerprint
-from purvey._codec.structure import may_replace, narrow, part
 from purvey._types.markers import Compare, Computed, RecordOnly, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
 from purvey._values.model import UNKNOWN, Properties, SecretValue, Value, frozen

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Set
 from functools import cache
 
 from purvey._codec.dump import dump, has_factory, is_generated, static_default
+from purvey._codec.fitting import map_parts, narrow
+from purvey._codec.load import Validator
 from purvey._codec.matching import Node, Place, pair
-from purvey._codec.structure import map_parts, narrow
-from purvey._codec.validate import Validator
 from purvey._types.markers import AutoName
 from purvey._types.shapes import Array, Field, OneOf, Record, Shape
 from purvey._values import paths

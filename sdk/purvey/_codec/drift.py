@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from purvey._codec.compare import same
 from purvey._codec.dump import static_default
+from purvey._codec.fitting import may_replace
 from purvey._codec.matching import Place, is_ordered
-from purvey._codec.structure import may_replace
 from purvey._codec.unapplied import lacks, shows
 from purvey._types.markers import Computed, Replace, ReplaceOnChanges
 from purvey._types.shapes import Anything, Map, Record

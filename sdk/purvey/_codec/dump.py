@@ -14,10 +14,17 @@ from typing import Any, TypeVar
 import pydantic
 import pydantic_core
 
-from purvey._codec import leaves
-from purvey._codec.leaves import Mismatch
+from purvey._codec.fitting import (
+    Mismatch,
+    holds_raw_bytes,
+    mismatch,
+    read_choice,
+    read_primitive,
+    read_resource,
+    safe_integer,
+    tags_agree,
+)
 from purvey._codec.load import field_value
-from purvey._codec.structure import tags_agree
 from purvey._errors import ProviderError
 from purvey._types import sdks
 from purvey._types.annotations import mentions
@@ -99,7 +106,7 @@ class Dumper:
     def _dump(self, shape: Shape, value: Any, path: Path) -> Value:
         match shape:
             case Primitive():
-                return _text(leaves.read_primitive(shape, _plain(value)))
+                return _text(read_primitive(shape, _plain(value)))
             case Record() if isinstance(value, Mapping) or kind_of(type(value)):
                 return self._record(shape, value, path)
             case Array() if isinstance(value, _COLLECTIONS) and (not shape.fixed or len(value) == len(shape.items)):
@@ -111,9 +118,9 @@ class Dumper:
                 return {self._key(shape.key, k, path): self.dump(shape.value, v, inner) for k, v in value.items()}
             case Choice():
                 chosen: Value = _plain(value)
-                leaves.read_choice(shape, chosen)
+                read_choice(shape, chosen)
                 return chosen
-            case Scalar() if self._is_byte_string(value) and leaves.holds_raw_bytes(shape):
+            case Scalar() if self._is_byte_string(value) and holds_raw_bytes(shape):
                 return bytes(value)
             case Scalar():
                 return _scalar(shape, value)
@@ -122,10 +129,10 @@ class Dumper:
             case Content() if isinstance(content := _content(value), Archive if shape.archive else Asset):
                 return content
             case ResourceShape() if isinstance(value, Reference):
-                return leaves.read_resource(shape, _reference(value))
+                return read_resource(shape, _reference(value))
             case Anything():
                 return self._anything(value, path)
-        raise leaves.mismatch(shape, value)
+        raise mismatch(shape, value)
 
     def _is_byte_string(self, value: Any) -> bool:
         """Whether `value` is bytes that are not text. A component cannot send those through Pulumi's runtime."""
@@ -181,7 +188,7 @@ class Dumper:
                     return strict.dump(member, value, path)
                 except DumpError:
                     continue
-        raise leaves.mismatch(shape, value)
+        raise mismatch(shape, value)
 
     def _anything(self, value: Any, path: Path) -> Value:
         value = _plain(value)
@@ -190,7 +197,7 @@ class Dumper:
         if self._is_byte_string(value):
             return bytes(value)
         if type(value) is int:
-            return leaves.safe_integer(value)
+            return safe_integer(value)
         if isinstance(value, Mapping):
             return self._dump(_ANY_MAP, value, path)
         if isinstance(value, _COLLECTIONS):
@@ -306,7 +313,7 @@ def _scalar(shape: Scalar, value: Any) -> Value:
         if isinstance(value, bytes):
             raise Mismatch("bytes travel as UTF-8 text here, which these are not; use pydantic.Base64Bytes") from None
         raise Mismatch(f"a {type(value).__name__} is not a valid {getattr(shape.cls, '__name__', 'value')}") from None
-    return _text(leaves.read_primitive(shape, written))
+    return _text(read_primitive(shape, written))
 
 
 def _texts(owner: str, **parts: Any) -> dict[str, Any]:

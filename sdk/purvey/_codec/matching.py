@@ -17,8 +17,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from purvey._codec.dump import is_generated, static_default
+from purvey._codec.fitting import fits, is_container_for, map_parts, narrow, part, tags_agree
 from purvey._codec.load import load
-from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part, tags_agree
 from purvey._types.markers import Compare, Computed, Key, Marker, RecordOnly, Replace, ReplaceOnChanges, Unreadable
 from purvey._types.shapes import ANY, Anything, Array, Choice, Field, Map, OneOf, Record, Scalar, Shape
 from purvey._values.model import Properties, SecretValue, Value, secret

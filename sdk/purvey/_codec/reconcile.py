@@ -10,8 +10,8 @@ from dataclasses import field
 from purvey._codec.compare import Comparer, same
 from purvey._codec.drift import Drift, can_drift
 from purvey._codec.dump import static_default
+from purvey._codec.fitting import fits
 from purvey._codec.matching import Node, Place, is_ordered
-from purvey._codec.structure import fits
 from purvey._types.markers import Compare, DependsOn, RecordOnly, Unreadable
 from purvey._types.shapes import Record
 from purvey._values import paths

@@ -9,8 +9,8 @@ from functools import reduce
 from operator import attrgetter
 from typing import TypeVar
 
+from purvey._codec.fitting import fits, is_container_for, map_parts, narrow, part
 from purvey._codec.secrecy import carry
-from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part
 from purvey._types.markers import Renamed
 from purvey._types.shapes import ANY, Array, Field, OneOf, Record, Shape
 from purvey._values.model import OutputValue, Properties, SecretValue, Value

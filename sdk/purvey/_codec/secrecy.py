@@ -6,9 +6,9 @@ The provider has to mark secrets in its replies, because the engine puts back al
 import re
 from collections.abc import Collection, Iterator
 
+from purvey._codec.fitting import is_container_for, map_parts, narrow, part
 from purvey._codec.load import load
 from purvey._codec.matching import Place, is_keyed
-from purvey._codec.structure import is_container_for, map_parts, narrow, part
 from purvey._types.shapes import ANY, Record, Scalar, Shape
 from purvey._values.model import Archive, Asset, OutputValue, Properties, SecretValue, Value, secret
 from purvey._values.paths import MapKey

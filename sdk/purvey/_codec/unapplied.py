@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from purvey._codec.compare import Comparer, same
 from purvey._codec.dump import static_default
+from purvey._codec.fitting import narrow, tags_agree
 from purvey._codec.matching import Node, Place, is_ordered, project
-from purvey._codec.structure import narrow, tags_agree
 from purvey._types.markers import Compare, Computed, Enforced
 from purvey._types.shapes import Choice, OneOf
 from purvey._values import paths

@@ -13,9 +13,9 @@ import pulumi
 from google.protobuf import struct_pb2
 
 from purvey import _bridge
+from purvey._codec.fitting import at
 from purvey._codec.load import field_value, with_changes
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH
-from purvey._codec.structure import at
 from purvey._components import children, internals, lifting, monitor
 from purvey._components.incoming import copies
 from purvey._components.internals import Deployment

@@ -9,8 +9,8 @@ from typing import Any
 
 import pulumi
 
+from purvey._codec.load import Validator
 from purvey._codec.renames import current_path, mirrored_keys
-from purvey._codec.validate import Validator
 from purvey._components import handles, internals
 from purvey._components.authors import ComponentContext, run_author, serve, supply
 from purvey._components.connection import Connection, without_thread

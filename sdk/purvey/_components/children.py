@@ -18,11 +18,11 @@ from pydantic import BaseModel
 from pydantic_core import PydanticUndefined
 
 from purvey._api.model import Model, Origin
+from purvey._codec.api_json import shape_of
 from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.fitting import part
 from purvey._codec.load import with_changes
-from purvey._codec.remote import shape_of
 from purvey._codec.renames import moved
-from purvey._codec.structure import part
 from purvey._components import handles, internals, nesting, session
 from purvey._components.handles import Registered
 from purvey._components.lifting import Lifted

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import pulumi
 
-from purvey._codec.leaves import as_reference
+from purvey._codec.fitting import as_reference
 from purvey._codec.load import load
 from purvey._codec.renames import moved
 from purvey._components import internals, sharing

@@ -12,10 +12,9 @@ from typing import Any
 
 from purvey._codec.compare import same
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.load import field_value, load, with_changes
+from purvey._codec.fitting import narrow, part
+from purvey._codec.load import Problem, Validator, field_value, load, with_changes
 from purvey._codec.renames import current_path
-from purvey._codec.structure import narrow, part
-from purvey._codec.validate import Problem, Validator
 from purvey._components import children, internals, lifting
 from purvey._components.handles import resolver
 from purvey._components.session import Session

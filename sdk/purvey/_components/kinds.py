@@ -15,9 +15,9 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._api.context import Context
+from purvey._codec.fitting import map_parts
 from purvey._codec.renames import moved, oldest, respelt
 from purvey._codec.secrecy import Recogniser, mark_quotations
-from purvey._codec.structure import map_parts
 from purvey._components import internals
 from purvey._components.connection import without_thread
 from purvey._components.monitor import Send, intercept, intercepting

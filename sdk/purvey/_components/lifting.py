@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar, overload
 
 import pulumi
 
-from purvey._codec.structure import part
+from purvey._codec.fitting import part
 from purvey._components import internals, nesting
 from purvey._components.monitor import NO_TEXT
 from purvey._types.markers import is_eventual

@@ -5,8 +5,7 @@ from typing import Any
 import pulumi
 
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.leaves import expected, to_pulumi_content
-from purvey._codec.structure import fits
+from purvey._codec.fitting import expected, fits, to_pulumi_content
 from purvey._components import internals
 from purvey._errors import ProviderError
 from purvey._types.shapes import ANY, ResourceShape, Shape

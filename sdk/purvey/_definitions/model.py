@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from purvey._api.bases import Migration
 from purvey._codec.dump import has_factory
-from purvey._codec.structure import may_replace
+from purvey._codec.fitting import may_replace
 from purvey._definitions.templates import IdTemplate, Template
 from purvey._errors import BadRequest
 from purvey._types import sdks

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import unquote
 
-from purvey._codec import leaves
-from purvey._codec.structure import fits
+from purvey._codec.fitting import Mismatch, expected, fits, read_key
 from purvey._errors import ProviderError
 from purvey._types.annotations import Unsupported
 from purvey._types.shapes import Choice, Primitive, Record, Scalar
@@ -91,11 +90,11 @@ class IdTemplate(Template):
             texts = [
                 text if not self._separators else "" if text == _EMPTY else unquote(text) for text in found.groups()
             ]
-            with suppress(leaves.Mismatch):
-                parts = [(f, leaves.read_key(f.shape, text)) for f, text in zip(self.fields, texts, strict=True)]
+            with suppress(Mismatch):
+                parts = [(f, read_key(f.shape, text)) for f, text in zip(self.fields, texts, strict=True)]
                 if all(fits(field.shape, part) for field, part in parts):
                     return {field.name: part for field, part in parts}
-        typed = [f"{f.name} is {leaves.expected(f.shape)}" for f in self.fields if not fits(f.shape, "text")]
+        typed = [f"{f.name} is {expected(f.shape)}" for f in self.fields if not fits(f.shape, "text")]
         escapes = [f"{self._written(mark)} for a {mark!r} inside a part" for mark in sorted(self._separators)]
         advice = (f", where {' and '.join(typed)}" if typed else "") + (
             f"; write {', '.join(escapes)}" if escapes else ""

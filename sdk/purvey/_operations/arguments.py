@@ -8,11 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from purvey._codec.defaults import Filler
-from purvey._codec.load import build_instance, load, load_fields
+from purvey._codec.fitting import at, fits, part
+from purvey._codec.load import MISSING, Problem, Validator, blamed_path, build_instance, load, load_fields
 from purvey._codec.matching import Node
 from purvey._codec.renames import fields_along, has_renames, moved, stored_copy
-from purvey._codec.structure import at, fits, part
-from purvey._codec.validate import MISSING, Problem, Validator, blamed_path
 from purvey._errors import BadRequest, Failure, InputError, InvalidInputs
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record, Shape

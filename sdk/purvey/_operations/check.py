@@ -13,11 +13,10 @@ from contextlib import suppress
 from purvey._codec import secrecy
 from purvey._codec.defaults import Filler, generates
 from purvey._codec.dump import DumpError, class_hint, dump, is_generated, static_default
-from purvey._codec.load import load
+from purvey._codec.fitting import at, fits, map_parts, narrow, part
+from purvey._codec.load import MISSING, Problem, load
 from purvey._codec.matching import Node, key_of, key_values, readable_twin
 from purvey._codec.renames import has_renames, moved
-from purvey._codec.structure import at, fits, map_parts, narrow, part
-from purvey._codec.validate import MISSING, Problem
 from purvey._definitions.field_rules import name_limit
 from purvey._definitions.model import CustomResource
 from purvey._errors import InputError, InvalidInputs, ProviderError

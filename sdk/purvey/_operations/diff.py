@@ -11,13 +11,12 @@ from purvey._api.bases import Diff
 from purvey._codec.compare import Change, Comparer
 from purvey._codec.defaults import with_followers
 from purvey._codec.dump import dump
-from purvey._codec.load import field_value
+from purvey._codec.fitting import narrow, part
+from purvey._codec.load import alternatives, field_value
 from purvey._codec.matching import Place, project
 from purvey._codec.reconcile import Reconciler
 from purvey._codec.renames import current_path
 from purvey._codec.secrecy import carry_fields, public_leaves
-from purvey._codec.structure import narrow, part
-from purvey._codec.validate import alternatives
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations import old_names, ownership

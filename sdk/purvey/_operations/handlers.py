@@ -233,7 +233,7 @@ class _Context(LiveContext):
         return {name: load(fields[name].shape, value) for name, value in self._handlers.id_parts().items()}
 
     def patch(self) -> dict[str, Any]:
-        from purvey._codec.remote import merge_patch
+        from purvey._codec.api_json import merge_patch
 
         handlers = self._handlers
         if handlers.args is None:

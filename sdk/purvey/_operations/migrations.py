@@ -6,10 +6,10 @@ from functools import partial
 from typing import Literal
 
 from purvey._codec.dump import DumpError, dump
+from purvey._codec.fitting import at, narrow, part
 from purvey._codec.load import load
 from purvey._codec.renames import mirrored, moved
 from purvey._codec.secrecy import carry, public_leaves, whole_lists
-from purvey._codec.structure import at, narrow, part
 from purvey._definitions.model import CustomResource, Factory
 from purvey._errors import ProviderError
 from purvey._runtime.tracebacks import describe

@@ -11,9 +11,9 @@ from itertools import product
 
 from purvey._codec.compare import Change
 from purvey._codec.dump import static_default
+from purvey._codec.fitting import at
+from purvey._codec.load import MISSING, Problem
 from purvey._codec.renames import fields_along, has_renames
-from purvey._codec.structure import at
-from purvey._codec.validate import MISSING, Problem
 from purvey._operations import arguments
 from purvey._operations.stored import Inputs
 from purvey._runtime.operation import Operation

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
 from purvey._codec.compare import Comparer, same
+from purvey._codec.fitting import may_replace
 from purvey._codec.matching import never_read
-from purvey._codec.structure import may_replace
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.handlers import Handlers

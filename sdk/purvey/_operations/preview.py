@@ -9,10 +9,10 @@ from typing import Any
 
 from purvey._codec.compare import Change, same
 from purvey._codec.dump import DumpError, dump
+from purvey._codec.fitting import at, map_parts, narrow, part
 from purvey._codec.load import field_value, load
 from purvey._codec.matching import Place, is_ordered
 from purvey._codec.reconcile import Reconciler
-from purvey._codec.structure import at, map_parts, narrow, part
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.arguments import if_complete

@@ -8,8 +8,8 @@ Fits the state of a failed resource into the error that carries it. If the error
 from dataclasses import field, replace
 
 from purvey._codec import secrecy
+from purvey._codec.fitting import map_parts, part
 from purvey._codec.matching import readable_twin
-from purvey._codec.structure import map_parts, part
 from purvey._definitions.model import CustomResource
 from purvey._operations.stored import (
     FORMAT,

@@ -17,10 +17,10 @@ from enum import StrEnum
 from functools import cache
 from typing import Any
 
+from purvey._codec.fitting import at, edited, fits, map_parts, narrow, part, undeclared
 from purvey._codec.matching import project_fields
 from purvey._codec.renames import current_path, has_renames, mirrored, moved
 from purvey._codec.secrecy import public_leaves
-from purvey._codec.structure import at, edited, fits, map_parts, narrow, part, undeclared
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
 from purvey._operations.migrations import migrate, refuse_losses

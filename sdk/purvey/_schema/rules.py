@@ -16,8 +16,8 @@ from decimal import Decimal
 from typing import Any, get_args
 
 from purvey._codec.dump import dump, has_factory, static_default
+from purvey._codec.fitting import map_parts, narrow
 from purvey._codec.renames import oldest, respelt
-from purvey._codec.structure import map_parts, narrow
 from purvey._definitions.model import CustomResource
 from purvey._definitions.tokens import is_constant
 from purvey._types import adapters

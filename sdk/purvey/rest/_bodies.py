@@ -9,11 +9,11 @@ from functools import cache, cached_property
 from typing import Any
 
 from purvey._api.bases import A, Resource, S
-from purvey._codec import remote
+from purvey._codec import api_json
 from purvey._codec.dump import Dumper, static_default
+from purvey._codec.fitting import fits, is_container_for, may_replace, narrow, tags_agree
 from purvey._codec.load import build_instance, load_fields
 from purvey._codec.matching import Node, Place, never_read
-from purvey._codec.structure import fits, is_container_for, may_replace, narrow, tags_agree
 from purvey._errors import ProviderError
 from purvey._types.annotations import type_arguments
 from purvey._types.markers import Computed, RecordOnly, Replace, Unreadable
@@ -46,7 +46,7 @@ class Layout:
 
     def walk(self, data: Json, stored: Any, args: Any, old: Any) -> Place:
         """The top of the walk, with the API's JSON as the new state."""
-        new = remote._inward(self.state, data, "wire")
+        new = api_json._inward(self.state, data, "wire")
         given, before = _wire(self.args, args), _wire(self.args, old)
         return Place.top(self.state, new, _wire(self.state, stored), self.args, given, before)
 
@@ -55,7 +55,7 @@ class Layout:
 def layout_of(cls: type) -> Layout:
     found = type_arguments(cls, {})[Resource]
     state = found.get(S, A)
-    return Layout(remote.shape_of(found[A]), remote.shape_of(found[A] if state in (A, Any) else state))
+    return Layout(api_json.shape_of(found[A]), api_json.shape_of(found[A] if state in (A, Any) else state))
 
 
 def _wire(shape: Record, instance: Any) -> Value:
@@ -64,7 +64,7 @@ def _wire(shape: Record, instance: Any) -> Value:
 
 def json_of(shape: Record, instance: Any) -> Json:
     """The API's JSON for a state or for args, which may be incomplete or None."""
-    return remote._outward(shape, _wire(shape, instance)) or {}
+    return api_json._outward(shape, _wire(shape, instance)) or {}
 
 
 def _name(node: Node) -> str:
@@ -108,7 +108,7 @@ class Reading:
         except ProviderError:
             if self._whole:
                 raise
-        return build_instance(shape.type, load_fields(shape, remote._inward(shape, data, "wire")) | ids)
+        return build_instance(shape.type, load_fields(shape, api_json._inward(shape, data, "wire")) | ids)
 
     def _mended(self, top: Place, data: Json) -> Json:
         self.shown, data = set(self._before or ()), copy.deepcopy(data)
@@ -121,7 +121,7 @@ class Reading:
                 if part.new.present and not isinstance(place.new.member, Record):
                     self._mend(part, data[part.new.step])
             elif not part.new.shape.marker(RecordOnly):
-                where = remote.place_of(part.new.field)
+                where = api_json.place_of(part.new.field)
                 found = dig(data, where, ...)
                 if (value := self._value(part, found)) is not found and value is not ...:
                     put(data, where, value)
@@ -135,7 +135,7 @@ class Reading:
         absent, hidden = found is None or found is ..., _is_hidden(place)
 
         def outward(value: Value) -> Any:
-            return remote._outward(new.shape, value)
+            return api_json._outward(new.shape, value)
 
         # Whatever a read shows in place of an unreadable value is a mask, however it is spelt.
         if hidden and known and (self._read or given is not None):
@@ -150,7 +150,7 @@ class Reading:
             if new.shape.holds_records and is_container_for(new.member, new.value):
                 self._mend(place, found)
             partial = not self._read and is_container_for(new.member, new.value)
-            if self._garbled is None or partial or fits(new.shape, remote._inward(new.shape, found, "wire")):
+            if self._garbled is None or partial or fits(new.shape, api_json._inward(new.shape, found, "wire")):
                 self.shown.add(name)
                 return found
             replaces = known is None and may_replace(place.given.shape)
@@ -190,7 +190,7 @@ class Reading:
             if default is not None and (unshown or unasked):
                 return ...
             if unshown and known is not None and stored != "":
-                return remote._outward(shape, known)
+                return api_json._outward(shape, known)
             if zero is None or (zero == "" and stored != "" and not nested):
                 return ...
         if isinstance(shape, Record):
@@ -208,7 +208,7 @@ def body_of(layout: Layout, args: Any, names: Collection[str]) -> Json:
     """The JSON of those inputs in `names` that are set."""
     given = _wire(layout.args, args)
     wanted = {field.wire for field in layout.args.type.fields if field.name in names}
-    return dict(remote._outward(layout.args, {key: it for key, it in entries(given).items() if key in wanted}))
+    return dict(api_json._outward(layout.args, {key: it for key, it in entries(given).items() if key in wanted}))
 
 
 def set_inputs(layout: Layout, args: Any) -> Iterator[str]:
@@ -235,10 +235,10 @@ class Writing:
         body = body_of(layout, args, self._names)
         for field in self._removed(top):
             if field.name in self._names:
-                put(body, remote.place_of(field), None)
+                put(body, api_json.place_of(field), None)
         # A body may wrap the object, as in {"widget": {...}}.
         twins = (pair for pair in layout.twins.items() if pair[0].name in self._names)
-        places = [(remote.place_of(field), remote.place_of(twin)) for field, twin in twins]
+        places = [(api_json.place_of(field), api_json.place_of(twin)) for field, twin in twins]
         wrappers = {sent[: -len(read)] for sent, read in places if sent[-len(read) :] == read}
         keys = set(body)
         whole = self._object(top, body, echo, wrappers.pop() if len(wrappers) == 1 else ())
@@ -279,7 +279,7 @@ class Writing:
         for part in place.parts():
             if not part.new.field:
                 continue
-            read, field = remote.place_of(part.new.field), part.given.field
+            read, field = api_json.place_of(part.new.field), part.given.field
             found = dig(echo, read, ...)
             masked = _is_hidden(part) and (bool(part.stored.value) or is_mask(found, secret=True))
             if field or masked:
@@ -291,20 +291,20 @@ class Writing:
                 or (top and field.name not in self._names)
             ):
                 continue
-            where = remote.place_of(field)
+            where = api_json.place_of(field)
             if part.given.value is not None:
                 put(body, where, self._kept(part, dig(body, where), found))
             elif masked or (found is ... and (_is_hidden(part) or part.new.shape.secret)):
                 # Only the stack can tell this value.
                 if part.stored.value is not None and not is_mask(part.stored.value, secret=True):
-                    put(body, where, remote._outward(part.new.shape, part.stored.value))
+                    put(body, where, api_json._outward(part.new.shape, part.stored.value))
             elif found not in (..., None) and (
                 type(field.shape) is type(part.new.shape) or fits(field.shape, part.new.value)
             ):
                 body = _json.over(body, put({}, where, found))
         for field in _fields(place.given.member).values():
             if field in removed or dig(place.given.value, [field.wire]) is not None:
-                where = remote.place_of(field)
+                where = api_json.place_of(field)
                 _json.remove(rest, where[len(wrapper) :] or where)
         return dict(_json.over(body, put({}, wrapper, rest) if wrapper else rest))
 

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import httpx
 from pydantic import TypeAdapter
 
-from purvey._codec import remote
+from purvey._codec import api_json
 from purvey._codec.dump import static_default
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.markers import Unreadable
@@ -89,10 +89,10 @@ class Target:
             rest.absent_when,
             rest.absent_statuses,
             rest.absent_if_empty,
-            [remote.place_of(twin) for twin in inputs],
-            [remote.place_of(field) for field in fields.values()],
-            [remote.place_of(field)[0] for field in fields.values() if field.shape.marker(Unreadable)],
-            [remote.place_of(field) for field in keys],
+            [api_json.place_of(twin) for twin in inputs],
+            [api_json.place_of(field) for field in fields.values()],
+            [api_json.place_of(field)[0] for field in fields.values() if field.shape.marker(Unreadable)],
+            [api_json.place_of(field) for field in keys],
             "a key or an input"
             if any(field.wire in self.memo.get("shown", ()) for field in keys)
             else "a field"
@@ -107,7 +107,7 @@ class Target:
         return _http.fill(route, ids or self.ids)[1].partition("?")[0]
 
     def field(self, data: Any, name: str) -> Any:
-        return dig(data, remote.place_of(self.layout.state.type.by_name[name]))
+        return dig(data, api_json.place_of(self.layout.state.type.by_name[name]))
 
     def key_in(self, url: httpx.URL) -> Json | None:
         """The parts of the ID in an address, or None if that cannot be the address of this object."""
@@ -125,7 +125,7 @@ class Target:
         """For each plain input that `values` shows, whether it has the program's value. A default proves nothing."""
         sent, pairs = _bodies.json_of(self.layout.args, self.args or self.context.old_args), []
         for field, twin in self.layout.readable.items():
-            if (given := dig(sent, remote.place_of(field))) != static_default(field):
+            if (given := dig(sent, api_json.place_of(field))) != static_default(field):
                 pairs.append((given, self.field(values, twin.name)))
         return _agreement(pairs)
 
@@ -252,7 +252,7 @@ class Target:
         def keyed(item: Any) -> tuple[list[str], Json]:
             if not isinstance(item, dict):
                 item, bare = {}, item
-                remote.put(item, self.layout.state.type.by_name[self._item_keys[-1]], bare)
+                api_json.put(item, self.layout.state.type.by_name[self._item_keys[-1]], bare)
             inner = item.get(self.rest.envelope)
             if isinstance(inner, dict) and any(self.field(item, name) is None for name in self._item_keys):
                 item = inner
@@ -348,7 +348,7 @@ class Target:
 
     @property
     def id_is_key(self) -> bool:
-        return any(remote.place_of(self.layout.state.type.by_name[name]) == ("id",) for name in self.guessed)
+        return any(api_json.place_of(self.layout.state.type.by_name[name]) == ("id",) for name in self.guessed)
 
     def is_another(self, found: Reply, *, timed: bool = True) -> bool:
         """Whether the API's own `id` or, if `timed`, the time of creation shows that the key has passed on."""

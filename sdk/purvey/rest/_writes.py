@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from purvey._codec import remote
+from purvey._codec import api_json
 from purvey._codec.load import build_instance
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.shapes import Record
@@ -117,9 +117,9 @@ class Writes(Target):
             body = _bodies.with_lists(self.context.patch(), body)
         for name in self.ids.keys() & self.updatable if mode != "patch" else ():
             if getattr(self.args, name, None) is None:
-                put(body, remote.place_of(fields[name]), _http.plain(self.ids[name]))
+                put(body, api_json.place_of(fields[name]), _http.plain(self.ids[name]))
         for name, key in self._new_key().items():
-            place = remote.place_of(self.layout.args.type.by_name[name])
+            place = api_json.place_of(self.layout.args.type.by_name[name])
             if name in self.updatable and has(body, place):
                 put(body, place, _http.plain(self.ids[name]))
             else:
@@ -207,8 +207,8 @@ class Writes(Target):
         changed = {key for key, it in old.items() if it is not None and not same(it, new.get(key))}
         asked, left = set[str](), set[str]()
         for field, twin in self.layout.readable.items():
-            place = remote.place_of(twin)
-            if getattr(self.args, field.name) is not None or has(body, remote.place_of(field)):
+            place = api_json.place_of(twin)
+            if getattr(self.args, field.name) is not None or has(body, api_json.place_of(field)):
                 asked.add(place[0])
             elif field.name in self.updatable and not same(dig(old, place), dig(new, place)):
                 left.add(place[0])
@@ -241,8 +241,8 @@ class Writes(Target):
         """The new value at each place in the object's JSON that the update should have changed."""
         expected = {}
         for field, twin in self.layout.readable.items():
-            place = remote.place_of(twin)
-            new = dig(shown, place, dig(body, remote.place_of(field), ...))
+            place = api_json.place_of(twin)
+            new = dig(shown, place, dig(body, api_json.place_of(field), ...))
             asked = field.name in self.updatable and (self.creating or self.context.changed(field.name))
             if asked and new is not ... and not (same(new, dig(old, place)) or is_mask(dig(old, place))):
                 expected[place] = new
@@ -307,7 +307,7 @@ class Writes(Target):
         """The keys of a body that the server says it does not take, and that no input accounts for."""
         text, records = _http.explanation(response), self.layout.args.descendants()
         fields = (field for record in records if isinstance(record, Record) for field in record.type.fields)
-        inputs = {key for field in fields for key in remote.place_of(field)}
+        inputs = {key for field in fields for key in api_json.place_of(field)}
         named = {key for keys in _NAMED.findall(text) for key in keys} if _NOT_TAKEN.search(text) else set()
         return sorted(key for key in named - inputs if f"{json.dumps(key)}: " in json.dumps(body))
 

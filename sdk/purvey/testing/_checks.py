@@ -8,10 +8,10 @@ from typing import NoReturn
 
 from purvey._codec.compare import Comparer
 from purvey._codec.dump import Dumper
+from purvey._codec.load import Validator
 from purvey._codec.matching import Place, project, project_fields
 from purvey._codec.reconcile import Reconciler
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry_fields
-from purvey._codec.validate import Validator
 from purvey._definitions.model import CustomResource
 from purvey._operations.stored import PRIVATE, joined
 from purvey._values import paths

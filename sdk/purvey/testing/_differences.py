@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from purvey._codec.compare import Comparer
-from purvey._codec.structure import narrow, part
+from purvey._codec.fitting import narrow, part
 from purvey._types.shapes import Shape
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Value

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from purvey._api.bases import Resource
-from purvey._codec.structure import narrow, part
+from purvey._codec.fitting import narrow, part
 from purvey._provider import Provider
 from purvey._types.shapes import Record, Shape
 from purvey._values.model import Asset, ResourceValue, SecretValue, Value

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from purvey._codec.structure import fits, is_container_for, map_parts, narrow, part, undeclared
+from purvey._codec.fitting import fits, is_container_for, map_parts, narrow, part, undeclared
 from purvey._errors import ProviderError
 from purvey._operations import stored
 from purvey._operations.handlers import id_parts

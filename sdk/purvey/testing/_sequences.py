@@ -7,7 +7,7 @@ from typing import Any
 import hypothesis
 from hypothesis import strategies as st
 
-from purvey._codec.structure import may_replace
+from purvey._codec.fitting import may_replace
 from purvey._definitions.model import CustomResource
 from purvey._types.shapes import Field
 from purvey.testing._shrinking import Steps

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from hypothesis import strategies as st
 
-from purvey._codec.validate import Validator
+from purvey._codec.load import Validator
 from purvey._types.annotations import is_union, split
 from purvey._types.markers import AutoName, Key
 from purvey._types.shapes import (

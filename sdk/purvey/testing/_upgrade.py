@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from purvey._codec.fitting import map_parts
 from purvey._codec.renames import moved
-from purvey._codec.structure import map_parts
 from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
 from purvey._provider import Provider

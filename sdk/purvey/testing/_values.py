@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from purvey._codec.dump import Dumper
+from purvey._codec.fitting import fits, part, tags_agree
 from purvey._codec.load import field_value, load
 from purvey._codec.renames import current_path
-from purvey._codec.structure import fits, part, tags_agree
 from purvey._types.markers import is_eventual
 from purvey._types.shapes import ANY, Array, Map, OneOf, Record, Shape
 from purvey._values import model, paths

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from purvey._codec.dump import Dumper, DumpError
+from purvey._codec.fitting import fits, narrow, part
 from purvey._codec.load import build_instance, load_fields
-from purvey._codec.structure import fits, narrow, part
 from purvey._errors import ProviderError
 from purvey._types import adapters, sdks
 from purvey._types.inference import Reader

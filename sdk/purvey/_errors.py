@@ -11,7 +11,7 @@ ProviderError           an expected failure: the user sees its message and no tr
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
@@ -198,3 +198,12 @@ def _summary(problems: Sequence[str]) -> Iterator[str]:
         if alike[_EXAMPLES:]:
             yield f"    ... and {len(alike) - _EXAMPLES:,} more like these"
         left, room = left - len(alike), room - len(alike[:_EXAMPLES])
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Returns "; did you mean ...?" with the nearest of the `known` names, or nothing if none is near."""
+    import difflib
+
+    folded = {candidate.lower().replace("_", ""): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name[:200].lower().replace("_", ""), folded, n=1)
+    return f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""

@@ -25,7 +25,7 @@ from purvey._codec.fitting import (
     tags_agree,
 )
 from purvey._codec.load import field_value
-from purvey._errors import ProviderError
+from purvey._errors import ProviderError, suggestion
 from purvey._types import sdks
 from purvey._types.annotations import mentions
 from purvey._types.markers import AutoName, Flag, RecordOnly, Reference, is_eventual
@@ -59,7 +59,6 @@ from purvey._values.model import (
     frozen,
     secret,
 )
-from purvey._values.names import suggestion
 from purvey._values.paths import Path
 from purvey._values.walk import has_bytes, reveal
 

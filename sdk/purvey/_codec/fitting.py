@@ -33,8 +33,7 @@ from purvey._values.model import (
     SecretValue,
     Value,
 )
-from purvey._values.names import parse_urn
-from purvey._values.paths import MapKey, Path
+from purvey._values.paths import MapKey, Path, parse_urn
 from purvey._values.walk import child, elements, entries, steps, unwrap
 
 Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]

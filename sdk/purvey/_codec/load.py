@@ -30,7 +30,7 @@ from purvey._codec.fitting import (
     read_text,
     safe_integer,
 )
-from purvey._errors import InputError
+from purvey._errors import InputError, suggestion
 from purvey._types import adapters
 from purvey._types.members import Kind
 from purvey._types.shapes import (
@@ -50,7 +50,6 @@ from purvey._types.shapes import (
 )
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
-from purvey._values.names import suggestion
 from purvey._values.paths import MapKey, Path
 from purvey._values.walk import elements, has_unknown, map_leaves, reveal, unwrap
 

@@ -22,7 +22,7 @@ from purvey._components.internals import Deployment
 from purvey._components.monitor import Outcome
 from purvey._components.session import Session
 from purvey._definitions.model import Needs
-from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError
+from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError, suggestion
 from purvey._operations import arguments
 from purvey._runtime import tracing
 from purvey._runtime.instance import Settings
@@ -30,7 +30,6 @@ from purvey._runtime.operation import LiveContext, Operation
 from purvey._types.shapes import Field, Record
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, ResourceValue
-from purvey._values.names import suggestion
 from purvey._values.walk import has_secret, specials
 
 

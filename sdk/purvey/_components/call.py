@@ -31,7 +31,7 @@ from purvey._types.markers import Eventual
 from purvey._types.shapes import ANY
 from purvey._values import wire
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, secret
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.walk import dependencies, entries, has_secret, has_unknown, lowered, unwrap
 from purvey_proto import provider_pb2 as pb
 

@@ -29,10 +29,10 @@ from purvey._components.lifting import Lifted
 from purvey._components.monitor import Send, intercepting, sources
 from purvey._components.outgoing import passed
 from purvey._definitions.model import ComponentResource, CustomResource
+from purvey._errors import suggestion
 from purvey._types.shapes import ANY, Array, Record, Shape
 from purvey._values import paths, wire
 from purvey._values.model import UNKNOWN
-from purvey._values.names import suggestion
 
 
 def declare(

@@ -22,10 +22,10 @@ from purvey._components.outgoing import passed, stand_in
 from purvey._components.providers import HOME
 from purvey._components.session import CURRENT, Session
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
-from purvey._errors import InvalidInputs, ProviderError
+from purvey._errors import InvalidInputs, ProviderError, suggestion
 from purvey._types.shapes import ANY, Field, ResourceShape, Shape
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, Value
-from purvey._values.names import parse_urn, suggestion
+from purvey._values.paths import parse_urn
 from purvey._values.walk import has_secret, specials
 
 R = TypeVar("R")

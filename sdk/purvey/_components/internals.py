@@ -13,7 +13,7 @@ from google.protobuf import struct_pb2
 from purvey._components import assumptions, early
 from purvey._components.assumptions import private
 from purvey._values.model import UNKNOWN_TEXT
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey_proto import provider_pb2 as pb
 
 Deployment: TypeAlias = pb.ConstructRequest | pb.CallRequest

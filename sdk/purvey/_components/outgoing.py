@@ -10,8 +10,7 @@ from purvey._components import internals
 from purvey._errors import ProviderError
 from purvey._types.shapes import ANY, ResourceShape, Shape
 from purvey._values.model import UNKNOWN, Archive, Asset, OutputValue, ResourceValue, SecretValue, Value, has_content
-from purvey._values.names import parse_urn
-from purvey._values.paths import Path
+from purvey._values.paths import Path, parse_urn
 
 
 def outgoing(

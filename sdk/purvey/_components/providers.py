@@ -13,7 +13,7 @@ from purvey._components.sharing import Share, is_shared
 from purvey._errors import ProviderError
 from purvey._runtime.instance import Instance
 from purvey._values.model import UNKNOWN_TEXT
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 
 HOME = "__constructedBy"
 """The hidden output in which a component with methods records the explicit provider that constructed it."""

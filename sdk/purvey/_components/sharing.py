@@ -34,7 +34,7 @@ from purvey._components.internals import Deployment
 from purvey._errors import ProviderError
 from purvey._runtime import tracebacks
 from purvey._runtime.operation import Operation
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 
 CURRENT: contextvars.ContextVar[Share | None] = contextvars.ContextVar("share", default=None)
 

@@ -28,12 +28,11 @@ from purvey._definitions.resources import read_record, read_resource
 from purvey._definitions.router import Registration, Router
 from purvey._definitions.supply import Supply
 from purvey._definitions.tokens import TypeTokens
-from purvey._errors import BadRequest, DefinitionError
+from purvey._errors import BadRequest, DefinitionError, suggestion
 from purvey._types.annotations import Unsupported
 from purvey._types.inference import Reader
 from purvey._types.shapes import Choice, Record, RecordType, Shape
 from purvey._types.source import Problems
-from purvey._values.names import suggestion
 
 _KINDS = ("client", "config", "resource", "component", "function", "type", "parameterized")
 

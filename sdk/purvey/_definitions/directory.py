@@ -20,7 +20,7 @@ from purvey._types import sdks
 from purvey._types.annotations import Unsupported, describe
 from purvey._types.source import place
 from purvey._values.model import frozen
-from purvey._values.names import wire_name
+from purvey._values.paths import wire_name
 
 
 @frozen()

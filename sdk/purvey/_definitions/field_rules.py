@@ -7,6 +7,7 @@ from purvey._codec.dump import DumpError, static_default
 from purvey._codec.matching import readable_twin
 from purvey._definitions.model import Use, levels, own_shapes
 from purvey._definitions.name_rules import check_fields
+from purvey._errors import suggestion
 from purvey._types import adapters, sdks
 from purvey._types.markers import (
     AutoName,
@@ -26,7 +27,7 @@ from purvey._types.markers import (
 from purvey._types.members import Kind
 from purvey._types.shapes import Array, Field, OneOf, Primitive, Record, RecordType, ResourceShape, Scalar, Shape
 from purvey._types.source import Problems
-from purvey._values.names import suggestion, wire_name
+from purvey._values.paths import wire_name
 
 MAX_CHAIN = 400
 

@@ -11,7 +11,7 @@ from purvey._types.annotations import Unsupported, resolve
 from purvey._types.inference import Reader
 from purvey._types.members import function_scope, own_annotations, parameters
 from purvey._types.shapes import Record, Shape
-from purvey._values.names import upper_first, wire_name
+from purvey._values.paths import upper_first, wire_name
 
 Owner = Literal["none", "component", "resource", "provider"]
 

@@ -7,11 +7,10 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from purvey._codec.fitting import Mismatch, expected, fits, read_key
-from purvey._errors import ProviderError
+from purvey._errors import ProviderError, suggestion
 from purvey._types.annotations import Unsupported
 from purvey._types.shapes import Choice, Primitive, Record, Scalar
 from purvey._values.model import Properties, Value
-from purvey._values.names import suggestion
 from purvey._values.walk import reveal
 
 _EMPTY = "%"

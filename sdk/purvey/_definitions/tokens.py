@@ -14,7 +14,7 @@ from purvey._types.annotations import Unsupported
 from purvey._types.markers import Role
 from purvey._types.shapes import Choice, OneOf, Record, Shape
 from purvey._types.source import Problems, place
-from purvey._values.names import upper_first, wire_name
+from purvey._values.paths import upper_first, wire_name
 
 _EVENTUAL_ROLES = frozenset({Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT})
 _OUTPUT_ROLES = frozenset({Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT})

@@ -30,8 +30,7 @@ from purvey._types.markers import AutoName, Compare, Key
 from purvey._types.shapes import Field, Record, Shape
 from purvey._values import paths, wire
 from purvey._values.model import UNKNOWN, Properties, SecretValue, Value
-from purvey._values.names import parse_urn
-from purvey._values.paths import MapKey, Path
+from purvey._values.paths import MapKey, Path, parse_urn
 from purvey._values.walk import as_properties, child, elements, entries, equal, has_secret, has_unknown, steps, unwrap
 from purvey_proto import provider_pb2 as pb
 

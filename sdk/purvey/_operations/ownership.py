@@ -29,7 +29,7 @@ from purvey._runtime.instance import Instance
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Field
 from purvey._values.model import Properties, Value
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.walk import entries, equal, map_leaves
 
 

@@ -14,7 +14,7 @@ from purvey._codec.load import field_value, load
 from purvey._codec.matching import Place, is_ordered
 from purvey._codec.reconcile import Reconciler
 from purvey._definitions.model import CustomResource
-from purvey._errors import ProviderError
+from purvey._errors import ProviderError, suggestion
 from purvey._operations.arguments import if_complete
 from purvey._operations.diff import Plan
 from purvey._operations.handlers import STATE, Handlers
@@ -27,7 +27,6 @@ from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scala
 from purvey._types.source import place
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
-from purvey._values.names import suggestion
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, has_unknown, reveal
 

@@ -20,8 +20,7 @@ from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Record
 from purvey._values import paths
 from purvey._values.model import Properties
-from purvey._values.names import parse_urn
-from purvey._values.paths import WILDCARD, Path
+from purvey._values.paths import WILDCARD, Path, parse_urn
 from purvey._values.walk import equal
 from purvey_proto import provider_pb2 as pb
 

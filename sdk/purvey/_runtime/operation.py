@@ -22,14 +22,14 @@ from google.protobuf.struct_pb2 import Struct
 
 from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
-from purvey._errors import NotFound, ProviderError, RetryLater
+from purvey._errors import NotFound, ProviderError, RetryLater, suggestion
 from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
 from purvey._runtime.threads import SIDE_WORK, run_shared
 from purvey._values import wire
 from purvey._values.model import MAX_DEPTH, Properties
-from purvey._values.names import parse_urn, suggestion
+from purvey._values.paths import parse_urn
 
 T = TypeVar("T")
 

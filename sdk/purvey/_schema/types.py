@@ -28,7 +28,7 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
-from purvey._values.names import upper_first
+from purvey._values.paths import upper_first
 from purvey_schema.names import folded
 from purvey_schema.refs import full_version
 

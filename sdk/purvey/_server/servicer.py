@@ -16,8 +16,8 @@ from purvey._runtime.operation import Operation, StillWaiting
 from purvey._schema.package import write_schema
 from purvey._server import engine, messages, status
 from purvey._values import wire
-from purvey._values.model import OutputValue, Properties
-from purvey._values.names import parse_urn
+from purvey._values.model import MAX_MESSAGE_BYTES, OutputValue, Properties
+from purvey._values.paths import parse_urn
 from purvey._values.walk import dependencies, entries, has_bytes, lowered
 from purvey_proto import provider_pb2 as pb
 
@@ -208,7 +208,7 @@ class Servicer:
                 response.id = id
             if isinstance(response, pb.ReadResponse):
                 self._encode(reply.inputs_to_send(operation, resource, report), response.inputs)
-        if response.ByteSize() > wire.MAX_MESSAGE_BYTES:
+        if response.ByteSize() > MAX_MESSAGE_BYTES:
             raise ProviderError("the resource's state is larger than the 400 MiB that the engine accepts")
         return response
 

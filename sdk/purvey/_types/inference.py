@@ -46,7 +46,7 @@ from purvey._types.shapes import (
 )
 from purvey._types.source import Problems
 from purvey._values.model import Archive, Asset
-from purvey._values.names import upper_first, wire_name
+from purvey._values.paths import upper_first, wire_name
 
 _PRIMITIVES: dict[Any, JsonType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _TEXTS = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID, bytes)

@@ -15,7 +15,7 @@ from purvey._types.markers import Marker, Private, Renamed
 from purvey._types.members import Kind, Member
 from purvey._types.sdks import Dependency, Foreign
 from purvey._values.model import frozen
-from purvey._values.names import wire_name
+from purvey._values.paths import wire_name
 
 JsonType: TypeAlias = Literal["string", "integer", "number", "boolean"]
 M = TypeVar("M", bound=Marker)

@@ -1,22 +1,15 @@
-"""Defines wire values: JSON data, plus secrets, unknowns, outputs, references, assets, archives and bytes.
-
-Defines dataclasses quickly, for purvey's own use.
-
-Defines `Asset` and `Archive`, the files and sets of files that programs pass to resources.
-"""
+"""Defines wire values: JSON data, plus secrets, unknowns, outputs, references, assets, archives and bytes."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar, dataclass_transform
 
 from pydantic_core import CoreSchema, core_schema
-from typing_extensions import dataclass_transform
 
 from purvey._errors import ProviderError
 
@@ -27,14 +20,38 @@ T = TypeVar("T")
 def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
     """Makes a dataclass that compares by identity, and that only the type checker treats as frozen.
 
-    `dataclass(frozen=True)` compiles six methods for each class, at every start of a plugin. This compiles one.
+    `dataclass` compiles up to six methods for each class, at every start of a plugin. This compiles none. In return,
+    making an instance takes about a microsecond, and only the type checker verifies the arguments.
     """
 
-    def define(cls: type[T]) -> type[T]:
+    def define(cls: Any) -> Any:
         cls.__doc__ = cls.__doc__ or cls.__name__  # Without a docstring, `dataclass` spends time making one.
-        return dataclass(cls, eq=False, repr=False, kw_only=kw_only)
+        dataclass(cls, init=False, eq=False, repr=False, kw_only=kw_only)
+        factories = [(item.name, item.default_factory) for item in fields(cls) if item.default_factory is not MISSING]
+
+        def initialise(self: object, /, *values: object, **named: object) -> None:
+            for name, factory in factories:
+                setattr(self, name, factory())
+            vars(self).update(zip(cls.__match_args__, values, strict=False), **named)
+
+        cls.__init__ = initialise
+        return cls
 
     return define
+
+
+class _Data:
+    """Gives a dataclass the equality, hash and repr that `dataclass` would otherwise compile at every start."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self: Any) -> int:
+        return hash(tuple(getattr(self, item.name) for item in fields(self) if item.hash is not False))
+
+    def __repr__(self: Any) -> str:
+        shown = (f"{item.name}={getattr(self, item.name)!r}" for item in fields(self) if item.repr)
+        return f"{type(self).__name__}({', '.join(shown)})"
 
 
 MAX_SAFE_INTEGER: Final = 2**53 - 1
@@ -59,6 +76,7 @@ UNKNOWN_TEXT: Final = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 
 No other placeholder is read by every SDK, so purvey sends it for all types.
 """
+
 
 UNKNOWN_TEXTS: Final = frozenset(
     {
@@ -91,24 +109,26 @@ else:
     UNKNOWN = Unknown()
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class SecretValue:
+@dataclass(eq=False, repr=False)
+class SecretValue(_Data):
+    """A value that the engine encrypts in the stack and hides in its output."""
+
     value: Value
 
     def __repr__(self) -> str:
         return "[secret]"
 
 
-@dataclass(frozen=True, slots=True)
-class OutputValue:
+@dataclass(eq=False, repr=False)
+class OutputValue(_Data):
     """A value that was an Output in the caller. `value` is a SecretValue if it was secret, and UNKNOWN if unknown."""
 
     value: Value
     dependencies: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class ResourceValue:
+@dataclass(eq=False, repr=False)
+class ResourceValue(_Data):
     """A reference to a resource. A component has no ID."""
 
     urn: str
@@ -129,14 +149,9 @@ def secret(value: Value) -> Value:
     return value if value is None or type(value) is SecretValue else SecretValue(value)
 
 
-EMPTY_HASH = hashlib.sha256().hexdigest()
-EMPTY_ARCHIVE_HASH = hashlib.sha256(bytes(1024)).hexdigest()
-"""The engine hashes an archive as a tar stream, which ends in two empty blocks."""
-
-
 @dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
-class _Content:
-    """The fields that `Asset` and `Archive` share. Each subclass generates its own dataclass methods."""
+class _Content(_Data):
+    """The fields that `Asset` and `Archive` share."""
 
     path: str | None = None
     uri: str | None = None
@@ -154,7 +169,7 @@ class _Content:
         return core_schema.is_instance_schema(cls)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Asset(_Content):
     """The content of one file, which a program passes to a resource.
 
@@ -196,7 +211,7 @@ class Asset(_Content):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Archive(_Content):
     """A set of files, which a program passes to a resource.
 
@@ -230,5 +245,7 @@ def has_content(item: Asset | Archive) -> bool:
 def digest(item: Asset | Archive) -> str | None:
     """Returns the hash that the engine gave. If it gave none, computes the hash of a text or local file asset."""
     if item.hash is None and isinstance(item, Asset) and (item.text is not None or Path(item.path or "").is_file()):
+        import hashlib
+
         return hashlib.sha256(item.read_bytes()).hexdigest()
     return item.hash

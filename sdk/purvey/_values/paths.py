@@ -1,8 +1,11 @@
-"""Reads and writes property paths in the engine's syntax: `a.b`, `a[0]`, `a["x.y"]`, and `*` as a wildcard."""
+"""Reads and writes the names by which the engine points at things: property paths, schema names and URNs.
+
+A property path is written as `a.b`, `a[0]` or `a["x.y"]`, with `*` as a wildcard.
+"""
 
 import re
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from purvey._errors import BadRequest
 
@@ -69,3 +72,27 @@ def any_covers(patterns: Iterable[Path], path: Path) -> bool:
 def covers(pattern: Path, path: Path) -> bool:
     """Whether `path` lies at or below `pattern`."""
     return 0 < len(pattern) <= len(path) and all(p in (WILDCARD, s) for p, s in zip(pattern, path, strict=False))
+
+
+def wire_name(name: str) -> str:
+    """`s3_bucket` gives `s3Bucket`, `k8s_name` gives `k8sName`, and `lambda_` gives `lambda`."""
+    first, *rest = name.split("_")
+    return first + "".join(map(upper_first, rest))
+
+
+def upper_first(name: str) -> str:
+    return name[:1].upper() + name[1:]
+
+
+class Urn(NamedTuple):
+    project: str
+    type: str
+    name: str
+
+
+def parse_urn(urn: str) -> Urn:
+    """Splits `urn:pulumi:<stack>::<project>::<parent types$type>::<name>`."""
+    parts = urn.split("::", 3)
+    if len(parts) != 4 or not urn.startswith("urn:pulumi:"):
+        raise BadRequest(f"{urn!r} is not a Pulumi URN")
+    return Urn(parts[1], parts[2].rpartition("$")[2], parts[3])

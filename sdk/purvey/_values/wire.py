@@ -10,8 +10,6 @@ from google.protobuf import struct_pb2
 
 from purvey._errors import BadRequest
 from purvey._values.model import (
-    EMPTY_ARCHIVE_HASH,
-    EMPTY_HASH,
     MAX_DEPTH,
     MAX_SAFE_INTEGER,
     SIGNATURE_KEY,
@@ -26,7 +24,6 @@ from purvey._values.model import (
     SecretValue,
     Value,
 )
-from purvey._values.model import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 
 Learner: TypeAlias = Callable[[Value], None]
 
@@ -42,6 +39,10 @@ _RESOURCE: Final = "5cf8f73096256a8f31e491e813e4eb8e"
 _ASSET: Final = "c44067f5952c0a294b673a41bacd8c17"
 _ARCHIVE: Final = "0def7320c3a5731c473e5ecbe6d01bc7"
 _BYTES: Final = "803fd3297a5875dc03ca845dda5d2a98"
+
+_EMPTY_HASH: Final = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+_EMPTY_ARCHIVE_HASH: Final = "5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef"
+"""The SHA-256 of 1,024 zero bytes. The engine hashes an archive as a tar stream, which ends in two empty blocks."""
 
 _CONTAINERS: Final = frozenset({"struct_value", "list_value"})
 _EMPTY: Final[dict[str | None, Value]] = {"string_value": "", "number_value": 0}
@@ -170,7 +171,7 @@ def _content(entries: Properties) -> Value:
         text = _text(entries, "text")
         # The engine omits `text` when it is "". So an asset is an empty text if it has no path or URI, and its hash is
         # missing or is the hash of "".
-        if text is None and path is None and uri is None and digest in (None, EMPTY_HASH):
+        if text is None and path is None and uri is None and digest in (None, _EMPTY_HASH):
             text = ""
         return Asset(text=text, path=path, uri=uri, hash=digest)
     members = entries.get("assets")
@@ -179,7 +180,7 @@ def _content(entries: Properties) -> Value:
     if members is not None and (type(members) is not dict or len(assets) < len(members)):
         raise BadRequest("an archive holds something other than named assets and archives")
     # When the engine has only an archive's hash, it sends the archive with no members.
-    reduced = members is None or (not assets and digest not in (None, EMPTY_ARCHIVE_HASH))
+    reduced = members is None or (not assets and digest not in (None, _EMPTY_ARCHIVE_HASH))
     return Archive(assets=None if reduced else assets, path=path, uri=uri, hash=digest)
 
 

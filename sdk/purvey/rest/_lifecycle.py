@@ -8,9 +8,8 @@ from typing import Any
 
 import httpx
 
-from purvey._errors import ProviderError
+from purvey._errors import ProviderError, suggestion
 from purvey._values.model import MAX_SAFE_INTEGER
-from purvey._values.names import suggestion
 from purvey.rest import _bodies, _http, _jobs
 from purvey.rest._json import Json, dig, mark
 from purvey.rest._replies import Reply

@@ -13,10 +13,10 @@ from purvey._codec.matching import Place, project, project_fields
 from purvey._codec.reconcile import Reconciler
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH, carry_fields
 from purvey._definitions.model import CustomResource
+from purvey._errors import suggestion
 from purvey._operations.stored import PRIVATE, joined
 from purvey._values import paths
 from purvey._values.model import Properties
-from purvey._values.names import suggestion
 from purvey._values.paths import Path
 from purvey._values.walk import entries, has_unknown
 from purvey.testing._differences import Difference, at, between, broken, table

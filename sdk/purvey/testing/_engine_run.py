@@ -9,7 +9,7 @@ from purvey._codec.renames import moved
 from purvey._operations.read import EXISTS
 from purvey._values import paths
 from purvey._values.model import Properties, SecretValue, Value, secret
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.walk import child, entries, equal, has_unknown
 from purvey.testing._hooks import Hooks
 from purvey.testing._ledger import Entry, Event, Ledger, in_order

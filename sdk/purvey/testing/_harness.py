@@ -14,10 +14,10 @@ from typing_extensions import TypeVar
 
 from purvey._api.bases import Resource
 from purvey._definitions.model import CustomResource, Function
+from purvey._errors import suggestion
 from purvey._provider import Provider
 from purvey._types.shapes import ANY
 from purvey._values.model import UNKNOWN, Properties, ResourceValue
-from purvey._values.names import suggestion
 from purvey._values.walk import entries, has_unknown, lowered, specials
 from purvey.testing import _saved
 from purvey.testing._engine_run import EngineRun

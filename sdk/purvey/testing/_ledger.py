@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from purvey._values.model import Properties, ResourceValue, Value
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.walk import map_values
 from purvey.testing._results import Action
 

@@ -16,7 +16,7 @@ from purvey._components import sharing
 from purvey._components.handles import STUBBED
 from purvey._values import wire
 from purvey._values.model import UNKNOWN_TEXT, Properties, ResourceValue
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.walk import has_secret, reveal, unwrap
 from purvey.testing import _callbacks, _gaps
 from purvey.testing._engine_run import EngineRun

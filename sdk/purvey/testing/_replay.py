@@ -12,8 +12,7 @@ from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY, Map, Record, Shape
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
-from purvey._values.names import parse_urn
-from purvey._values.paths import WILDCARD, Path
+from purvey._values.paths import WILDCARD, Path, parse_urn
 from purvey._values.walk import elements, entries, equal, reveal, steps, unwrap
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Event, Ledger

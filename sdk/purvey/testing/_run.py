@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey.testing._results import Log
 
 

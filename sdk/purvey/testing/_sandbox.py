@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from purvey._definitions.model import ComponentResource, CustomResource
+from purvey._errors import suggestion
 from purvey._provider import Provider
 from purvey._types import sdks
 from purvey._types.shapes import ANY
 from purvey._values.model import ResourceValue
-from purvey._values.names import suggestion
 from purvey.testing import _parameters, _sdks
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry, Ledger

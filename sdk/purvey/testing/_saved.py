@@ -11,7 +11,7 @@ from google.protobuf import json_format
 from purvey._errors import BadRequest
 from purvey._values import wire
 from purvey._values.model import SIGNATURE_KEY, SecretValue, Value
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._plugin import struct
 from purvey.testing._results import OPTIONS

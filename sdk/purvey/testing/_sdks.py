@@ -11,9 +11,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from purvey._errors import suggestion
 from purvey._types import sdks
 from purvey._values.model import SecretValue, Value
-from purvey._values.names import suggestion
 from purvey._values.walk import child, entries
 
 TOKEN = re.compile(r"[\w-]+:([^:\s]*:)?[^:\s]+")

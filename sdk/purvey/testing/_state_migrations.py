@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from purvey._errors import BadRequest
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey.testing import _saved
 from purvey.testing._ledger import Entry, Ledger, in_order
 from purvey.testing._results import OperationFailed

@@ -12,7 +12,7 @@ from purvey._operations.handlers import with_id
 from purvey._operations.stored import PRIVATE, RENAMED, joined
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.walk import entries, unwrap
 from purvey.testing._engine_run import EngineRun
 from purvey.testing._ledger import Entry

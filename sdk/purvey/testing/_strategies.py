@@ -12,6 +12,7 @@ from typing import Any, get_args
 from hypothesis import strategies as st
 
 from purvey._codec.load import Validator
+from purvey._errors import suggestion
 from purvey._types.annotations import is_union, split
 from purvey._types.markers import AutoName, Key
 from purvey._types.shapes import (
@@ -28,7 +29,6 @@ from purvey._types.shapes import (
     Shape,
 )
 from purvey._values.model import MAX_SAFE_INTEGER, Asset
-from purvey._values.names import suggestion
 from purvey.testing._shrinking import PLAINEST
 from purvey.testing._values import to_wire
 

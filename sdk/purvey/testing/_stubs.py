@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from purvey._definitions.model import Package
+from purvey._errors import suggestion
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values.model import Properties
-from purvey._values.names import suggestion
 from purvey._values.walk import entries, equal, reveal
 from purvey.testing import _sdks
 from purvey.testing._ledger import Entry, Event

@@ -11,10 +11,11 @@ from purvey._codec.fitting import map_parts
 from purvey._codec.renames import moved
 from purvey._definitions.model import ComponentResource, CustomResource
 from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
+from purvey._errors import suggestion
 from purvey._provider import Provider
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values.model import Properties, Value
-from purvey._values.names import suggestion, wire_name
+from purvey._values.paths import wire_name
 from purvey._values.walk import entries, unwrap
 from purvey.testing import _saved
 from purvey.testing._harness import Harness

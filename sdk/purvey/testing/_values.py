@@ -11,8 +11,7 @@ from purvey._types.markers import is_eventual
 from purvey._types.shapes import ANY, Array, Map, OneOf, Record, Shape
 from purvey._values import model, paths
 from purvey._values.model import Archive, Asset, OutputValue, Properties, ResourceValue, SecretValue, Value
-from purvey._values.names import parse_urn, wire_name
-from purvey._values.paths import Path
+from purvey._values.paths import Path, parse_urn, wire_name
 from purvey._values.walk import as_properties, map_values, reveal, steps, unwrap
 from purvey.testing._results import Step
 

@@ -21,7 +21,7 @@ from purvey._server.status import Rejection
 from purvey._types.shapes import Record
 from purvey._values import wire
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
-from purvey._values.names import parse_urn
+from purvey._values.paths import parse_urn
 from purvey._values.redaction import MASK, Redactor, secret_texts
 from purvey._values.walk import as_properties
 from purvey_schema.findings import printable

@@ -16,7 +16,6 @@ from purvey._cli.shipping.dependencies import Dependencies
 from purvey._cli.shipping.platforms import BUILT, PLATFORMS, Platform, runnable, this_platform
 from purvey._cli.shipping.project import Project, load_project
 from purvey._cli.target import schema_of
-from purvey._server import recordings
 
 _LISTED = 20
 _OURS = {f"purvey{part}/__init__.py" for part in ("", "_codegen", "_proto", "_schema")}
@@ -137,7 +136,7 @@ def _executable_plugins(
     project: Project, chosen: files.Choice, dependencies: Dependencies, platforms: list[Platform], work: Path
 ) -> dict[Platform, Path]:
     schema = json.dumps(schema_of(project.provider), separators=(",", ":"))
-    replies = recordings.record(project.provider._package(), schema)
+    replies = trial.record(project.provider._package(), schema)
     # Only this machine's plugin can be started, so that one is built and checked even if nobody asked for it.
     here = runnable()
     needed = {

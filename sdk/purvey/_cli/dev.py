@@ -5,10 +5,11 @@ import socket
 import click
 
 from purvey._cli import epilogs
-from purvey._cli.debugging import breakpoints
+from purvey._cli.debugging import terminal
 from purvey._cli.debugging.reloading import Reloader
 from purvey._cli.errors import Refused, require_tools
-from purvey._server import process
+from purvey._runtime import logs
+from purvey._server.process import Process
 
 
 @click.command("dev", epilog=epilogs.TARGET)
@@ -43,10 +44,12 @@ def command(target: str, port: int) -> None:
         reason = str(error.strerror).partition(" (")[0]
         raise Refused(f"cannot listen on port {port}: {reason}; choose another --port") from None
 
-    def started(port: int) -> None:
-        click.echo(f"Serving {provider.name} {provider.version} until Ctrl-C. Run Pulumi with this setting:", err=True)
-        click.echo(f"PULUMI_DEBUG_PROVIDERS={provider.name}:{port}")
-
-    breakpoints.take_turns()
+    terminal.take_turns()
+    terminal.mask_output(lambda text: logs.mask_for(reloader.instances, text))
     reloader.watch()
-    process.serve(provider._package(), [], started, port=port, observer=reloader)
+    process = Process([])
+    process.provide(reloader)
+    port = process.service.start(port)
+    click.echo(f"Serving {provider.name} {provider.version} until Ctrl-C. Run Pulumi with this setting:", err=True)
+    click.echo(f"PULUMI_DEBUG_PROVIDERS={provider.name}:{port}")
+    process.run()

@@ -1,53 +1,20 @@
-"""Holds the state of one configured provider, which the engine knows as a provider resource.
-
-Provides the named locks behind a resource's `lock=` option.
-"""
+"""Holds the state of one configured provider, which the engine knows as a provider resource."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from concurrent import futures
-from contextlib import ExitStack
 from dataclasses import field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
 from purvey._runtime.clients import Clients
 from purvey._runtime.secrets import Memory
-from purvey._runtime.threads import WORKERS
+from purvey._runtime.threads import WORKERS, Locks
 from purvey._values.model import Properties, frozen
-
-if TYPE_CHECKING:
-    from purvey._runtime.operation import Operation
-
-_LOOK_AGAIN_SECONDS = 0.05
-
-
-class Locks:
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._held: set[str] = set()
-
-    def held(self, names: Set[str], check: Callable[[], None]) -> ExitStack:
-        """Takes all the named locks at once, so that two callers cannot deadlock. `check` may raise to end the wait."""
-        releasing = ExitStack()
-        if names:
-            with self._changed:
-                while not self._held.isdisjoint(names):
-                    check()
-                    self._changed.wait(_LOOK_AGAIN_SECONDS)
-                self._held |= names
-            releasing.callback(self._release, names)
-        return releasing
-
-    def _release(self, names: Set[str]) -> None:
-        with self._changed:
-            self._held -= names
-            self._changed.notify_all()
-
 
 _CLOSE_SECONDS = 3.0
 """How long to wait for clients to close. The engine gives Cancel five seconds in all."""
@@ -105,7 +72,8 @@ class Instance:
         """By URN, the explicit providers of the components with methods that were constructed here."""
         self.fakes = fakes or {}
         self._lock = threading.Lock()
-        self._running: set[Operation] = set()
+        self.running: set[Callable[[], None]] = set()
+        """The function that interrupts each running operation."""
         self._closers: list[Callable[[], None]] = []
         self._clients: Clients | None = None
 
@@ -146,34 +114,20 @@ class Instance:
         with self._lock:
             self._closers.append(close)
 
-    def started(self, operation: Operation) -> None:
-        with self._lock:
-            self._running.add(operation)
-
-    def finished(self, operation: Operation) -> None:
-        with self._lock:
-            self._running.discard(operation)
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._running)
-
     def cancel(self) -> None:
         """Interrupts the running operations. If none is running, closes the clients, which reopen if they are needed.
 
         The engine sends Cancel before every shutdown, and kills a source plugin right after, with no signal. So this is
         the last chance to close them.
         """
-        with self._lock:
-            running = list(self._running)
-        for operation in running:
-            operation.interrupt()
+        for interrupt in self.running.copy():
+            interrupt()
         self._tidy_up()
         self.close(only_if_idle=True)
 
     def close(self, *, only_if_idle: bool = False) -> None:
         with self._lock:
-            if only_if_idle and self._running:
+            if only_if_idle and self.running:
                 return
             closers, self._closers, self._clients = self._closers, [], None
             self.listings.clear()

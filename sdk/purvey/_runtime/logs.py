@@ -61,8 +61,7 @@ def _worded(record: logging.LogRecord, own: frozenset[str]) -> tuple[int, str]:
 def _is_library(record: logging.LogRecord, own: frozenset[str]) -> bool:
     """Whether a record comes from a dependency, such as an HTTP client that notes every request."""
     package = record.name.partition(".")[0]
-    installed = "-packages" in record.pathname or getattr(sys, "frozen", False)
-    return bool(installed and package not in own and package in sys.modules)
+    return "-packages" in record.pathname and package not in own and package in sys.modules
 
 
 _HANDLER = _EngineHandler()

@@ -1,7 +1,4 @@
-"""Tracks one request in progress, with its secrets, deadline and interruption, and calls the author's code for it.
-
-Implements the Context that an author's code gets in a real operation.
-"""
+"""Tracks one request in progress, with its secrets, deadline and interruption, and calls the author's code for it."""
 
 from __future__ import annotations
 
@@ -26,14 +23,13 @@ from purvey._errors import NotFound, ProviderError, RetryLater, suggestion
 from purvey._runtime import tracing
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
-from purvey._runtime.threads import SIDE_WORK, run_shared
+from purvey._runtime.threads import LOOK_AGAIN_SECONDS, SIDE_WORK, run_shared
 from purvey._values import wire
 from purvey._values.model import MAX_DEPTH, Properties
 from purvey._values.paths import parse_urn
 
 T = TypeVar("T")
 
-_LOOK_AGAIN_SECONDS = 0.05
 _SHORTEST_PAUSE, _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5, 30.0
 
 RETRY_SECONDS = 20 * 60
@@ -83,10 +79,10 @@ class Operation:
         self._tokens = CURRENT.set(self), RUNNING.set(self._context)
         self.running = True
         _running[self] = None
-        self.instance.started(self)
+        self.instance.running.add(self.interrupt)
 
     def __exit__(self, *_: object) -> None:
-        self.instance.finished(self)
+        self.instance.running.discard(self.interrupt)
         _last.append(self)
         del _running[self]
         self.running = False
@@ -160,7 +156,7 @@ class Operation:
         """
         while not outcome.done():
             self.stop_if_due()
-            futures.wait([outcome], _LOOK_AGAIN_SECONDS)
+            futures.wait([outcome], LOOK_AGAIN_SECONDS)
         return outcome.result()
 
     def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
@@ -246,6 +242,8 @@ class Operation:
 
 
 class LiveContext(Context[Any, Any]):
+    """The Context that an author's code gets in a real operation."""
+
     def __init__(self, operation: Operation, *, fields: Collection[str] = (), **known: Any) -> None:
         """`fields` are the Python names of the inputs."""
         name = parse_urn(operation.urn).name if operation.urn else ""

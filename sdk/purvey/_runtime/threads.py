@@ -1,18 +1,20 @@
-"""Provides the process's worker threads, and the one event loop that async handlers and clients share."""
+"""Provides the process's worker threads, the named locks, and the event loop that async handlers and clients share."""
 
 import asyncio
 import contextvars
 import queue
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Set
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 IDLE_SECONDS = 2.0
+LOOK_AGAIN_SECONDS = 0.05
+"""How often a waiting thread looks for an interrupt or a timeout."""
 
 SIDE_WORK: contextvars.ContextVar[list[Future[Any]] | None] = contextvars.ContextVar("side_work", default=None)
 """Collects the work that an async handler hands to threads, so that its operation can wait for that work to end."""
@@ -28,6 +30,31 @@ class Outcome(Future[T]):
         if (error := self.exception(timeout)) is not None:
             raise error
         return super().result()
+
+
+class Locks:
+    """The named locks behind a resource's `lock=` option."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._held: set[str] = set()
+
+    def held(self, names: Set[str], check: Callable[[], None]) -> ExitStack:
+        """Takes all the named locks at once, so that two callers cannot deadlock. `check` may raise to end the wait."""
+        releasing = ExitStack()
+        if names:
+            with self._changed:
+                while not self._held.isdisjoint(names):
+                    check()
+                    self._changed.wait(LOOK_AGAIN_SECONDS)
+                self._held |= names
+            releasing.callback(self._release, names)
+        return releasing
+
+    def _release(self, names: Set[str]) -> None:
+        with self._changed:
+            self._held -= names
+            self._changed.notify_all()
 
 
 class ElasticExecutor(ThreadPoolExecutor):
@@ -87,16 +114,11 @@ _starting = threading.Lock()
 _loops: list[asyncio.AbstractEventLoop] = []
 
 
-def new_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    loop.set_default_executor(WORKERS)
-    return loop
-
-
 def shared_loop() -> asyncio.AbstractEventLoop:
     with _starting:
         if not _loops:
-            _loops.append(new_loop())
+            _loops.append(asyncio.new_event_loop())
+            _loops[0].set_default_executor(WORKERS)
             threading.Thread(target=_run_forever, args=_loops, name="purvey-loop", daemon=True).start()
         return _loops[0]
 

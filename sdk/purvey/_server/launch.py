@@ -1,6 +1,4 @@
-"""Sets up a plugin process in its first moments, before the author's modules are imported.
-
-Stands between a plugin's code and the standard streams that the engine gave it.
+"""Sets up a plugin process in its first moments, and stands between its code and the engine's standard streams.
 
 The engine reads the port from the first line of stdout, shows all later output, and waits until every process that
 holds those streams has closed them. So purvey keeps them to itself, and points stdout and stderr at a pipe of its own.
@@ -19,11 +17,15 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TextIO
 
 _ENGINE_ARGUMENTS = r"(?:(?:--logtostderr|--logflow|-v=\d+|--tracing[ =]\S+) )*127\.0\.0\.1:\d+"
 _WHILE_LOADING = 0.0002
 """A built plugin answers while it imports. By default, each step of an answer would wait 5 ms for its turn."""
+
+
+def at_fork(**hooks: Callable[[], None]) -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**hooks)
 
 
 def is_pipe(descriptor: int) -> bool:
@@ -50,7 +52,6 @@ def by_engine() -> bool:
 
 def begin() -> None:
     """Reserves stdout for the port, and makes garbage collection rare. Imports make many objects but little garbage."""
-
     taken()
     gc.set_threshold(500_000)
     sys.setswitchinterval(_WHILE_LOADING)
@@ -74,7 +75,7 @@ _FLUSH = b"\0purvey: flush\0\n"
 _FLUSH_SECONDS = 0.5
 
 
-class _Relay:
+class Relay:
     """Points the descriptors `sources` at a pipe, and passes each line from that pipe on to `target`, masked."""
 
     def __init__(self, sources: tuple[int, ...], target: int) -> None:
@@ -118,7 +119,7 @@ class _Relay:
                 data = data[os.write(self._target, data) :]
 
 
-class Streams(_Relay):
+class Streams(Relay):
     def __init__(self) -> None:
         self.stdin, self.stdout = os.dup(0), os.dup(1)
         self._announced = False
@@ -131,8 +132,7 @@ class Streams(_Relay):
             open(descriptor, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
             for descriptor in (1, 2)
         )
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=functools.partial(self._let_go, [self._reader]))
+        at_fork(after_in_child=functools.partial(self._let_go, [self._reader]))
 
     def announce(self, port: int) -> None:
         self._announced = True
@@ -166,33 +166,3 @@ def _pulumi_is_serving() -> bool:
 def taken() -> Streams:
     """Takes over the streams at the first call, for the rest of the process's life."""
     return Streams()
-
-
-class _Terminal:
-    """Stands in for `sys.stdout` or `sys.stderr` in a terminal. A flush shows a line with no end, such as a prompt."""
-
-    def __init__(self, stream: TextIO, descriptor: int, mask: Callable[[str], str]) -> None:
-        stream.flush()
-        self._stream, self._is_terminal, self._lines = stream, stream.isatty(), threading.local()
-        self._relay = _Relay((descriptor,), os.dup(descriptor))
-        self._relay.mask = mask
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self._stream, name)
-
-    def isatty(self) -> bool:
-        return self._is_terminal
-
-    def write(self, text: str) -> int:
-        whole, end, self._lines.rest = (getattr(self._lines, "rest", "") + text).rpartition("\n")
-        self._relay.pass_on(whole + end)
-        return len(text)
-
-    def flush(self) -> None:
-        self._stream.flush()
-        self._relay.pass_on(vars(self._lines).pop("rest", ""))
-
-
-def mask_terminal(mask: Callable[[str], str]) -> None:
-    """Masks all that this process and its children print, and leaves stdin to a debugger."""
-    sys.stdout, sys.stderr = _Terminal(sys.stdout, 1, mask), _Terminal(sys.stderr, 2, mask)

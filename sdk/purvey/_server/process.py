@@ -13,18 +13,17 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from purvey._server import launch
-from purvey._server.recordings import Recordings
 from purvey._server.service import Service
 
 if TYPE_CHECKING:
     from purvey._definitions.model import Package
-    from purvey._server.dispatch import Observer
+    from purvey._server.dispatch import Dispatcher
 
 _GRACE_SECONDS = 1.5
 """How long running operations get to reply at exit.
@@ -32,62 +31,31 @@ _GRACE_SECONDS = 1.5
 With the time for closing clients, this stays under the five seconds after which the engine sends SIGKILL.
 """
 
-_built: list[_Process] = []
-"""Holds the process that `run_built` has started, so that `serve` continues with it."""
 
+def parse_arguments(argv: Sequence[str]) -> tuple[str | None, bool]:
+    """The engine's address, and whether the engine shows debug messages. Unknown flags are ignored.
 
-class Arguments(NamedTuple):
-    engine: str | None
-    """The engine's address. It is None for a process that was started by hand, for an engine to attach to."""
-    verbose: bool
-
-
-def parse_arguments(argv: Sequence[str]) -> Arguments:
-    """Reads a plugin's arguments.
-
-    The engine's address comes last. Unknown flags are ignored, for newer engines' sake.
+    The address comes last. A process that was started by hand, for an engine to attach to, has none.
     """
     words = ["", *argv]
     last = words[-1] if words[-2:-1] != ["--tracing"] and re.fullmatch(r"[^-]\S*:\d+", words[-1]) else None
-    return Arguments(last, any(re.fullmatch(r"-v=[1-9]\d*", word) for word in words))
+    return last, any(re.fullmatch(r"-v=[1-9]\d*", word) for word in words)
 
 
-def serve(
-    package: Package,
-    argv: Sequence[str],
-    started: Callable[[int], None] | None = None,
-    *,
-    port: int = 0,
-    observer: Observer | None = None,
-) -> NoReturn:
-    """Serves `package` until the process is told to stop, and then exits. It returns only in a spawned worker.
-
-    `started` is called with the port. Without `started`, the port goes to stdout and the standard streams are taken
-    over.
-    """
+def serve(package: Package, argv: Sequence[str]) -> NoReturn:
+    """Serves `package` until the process is told to stop, and then exits. It returns only in a spawned worker."""
     if sys.modules.get("__mp_main__", sys.modules["__main__"]) is not sys.modules["__main__"]:
         # A worker of `multiprocessing` is importing a script that calls `main` with no guard.
         return  # type: ignore[misc]
     from purvey._runtime import logs
     from purvey._server.dispatch import Dispatcher
 
-    _prefer_spawn()
-    process = _built[0] if _built else _Process(argv, Recordings())
-    engine, verbose = process.arguments
-    process.catch_signals()
-    logs.forward_logging(verbose=verbose)
-    _at_fork(after_in_child=logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
-    dispatcher = Dispatcher(package, engine, verbose=verbose, observer=observer)
-    if started is None:
-        launch.taken().mask = logs.mask_anywhere
-    else:
-        launch.mask_terminal(lambda text: logs.mask_for(dispatcher.instances, text))
-    launch.settle()
-    process.service.provide(dispatcher)
-    if not process.listening:
-        process.listen(started, port)
-    process.wait()
-    process.exit()
+    process = Process.early or Process(argv)
+    launch.taken().mask = logs.mask_anywhere
+    process.provide(Dispatcher(package, process.engine, process.verbose))
+    if not (Process.early and process.engine):
+        process.listen()
+    process.run()
 
 
 def _prefer_spawn() -> None:
@@ -101,43 +69,33 @@ def _prefer_spawn() -> None:
         script.__spec__ = None  # Otherwise a worker would not import a folder's `__main__.py`, nor find its functions.
 
 
-def run_built(load: Callable[[], object], recordings: Path) -> None:
-    """Starts a built plugin. It listens first if an engine is waiting, and then runs `load`.
+class Process:
+    early: Process | None = None
+    """The process of a built plugin. It is made before the author's code loads, and listens if an engine waits."""
 
-    `load` runs the author's code, which ends by calling `serve`.
-    """
-    process = _Process(sys.argv[1:], Recordings(recordings))
-    _built.append(process)
-    if process.arguments.engine:
-        process.catch_signals()
-        process.listen()
-        threading.Thread(target=process.exit_if_stopped_early, name="purvey-stop", daemon=True).start()
-    pid = os.getpid()
-    try:
-        load()
-    except BaseException as error:
-        if not process.listening or os.getpid() != pid:
-            raise
-        from purvey._server.status import LoadFailure
-
-        process.catch_signals()
-        process.service.fail(LoadFailure(error, process.arguments.engine).refuse)
-        process.wait()
-        process.exit()
-
-
-class _Process:
-    def __init__(self, argv: Sequence[str], recordings: Recordings) -> None:
-        self.arguments = parse_arguments(argv)
+    def __init__(self, argv: Sequence[str], recordings: Iterable[Path] = ()) -> None:
+        self.engine, self.verbose = parse_arguments(argv)
         self.service = Service(recordings)
-        self.listening = False
         # The request to stop goes in a queue, since a signal handler may not take a lock. A reader puts the request
         # back, so that the other readers see it too.
         self._stop: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._exiting = threading.Lock()
         self._usual_handlers: dict[int, Any] = {}
         self._forking = threading.local()
-        _at_fork(before=self._hold_signals, after_in_parent=self._resume_signals, after_in_child=self._release_signals)
+        launch.at_fork(
+            before=self._hold_signals, after_in_parent=self._resume_signals, after_in_child=self._release_signals
+        )
+
+    def provide(self, dispatcher: Dispatcher) -> None:
+        """Readies the process for the author's handlers, and lets the calls through to them."""
+        from purvey._runtime import logs
+
+        _prefer_spawn()
+        self.catch_signals()
+        logs.forward_logging(verbose=self.verbose)
+        launch.at_fork(after_in_child=logs.to_stderr)  # A forked child cannot use its parent's gRPC channel.
+        launch.settle()
+        self.service.provide(dispatcher)
 
     def catch_signals(self) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -163,23 +121,23 @@ class _Process:
             signal.signal(*self._usual_handlers.popitem())
         self._resume_signals()
 
-    def listen(self, started: Callable[[int], None] | None = None, port: int = 0) -> None:
-        if started is None:
-            own = launch.taken()
-            started, self.service.flush_output = own.announce, own.flush
-            if self.arguments.engine:
-                watching = self._stop, own.stdin, _parent(own.stdout)
-                threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
-        started(self.service.start(port))
-        self.listening = True
+    def listen(self) -> None:
+        """Starts the server, and tells the engine its port."""
+        own = launch.taken()
+        self.service.flush_output = own.flush
+        if self.engine:
+            watching = self._stop, own.stdin, _parent(own.stdout)
+            threading.Thread(target=_watch_engine, args=watching, name="purvey-watch", daemon=True).start()
+        own.announce(self.service.start())
 
-    def wait(self) -> None:
-        """Returns at a signal, or when the engine has gone."""
+    def run(self) -> NoReturn:
+        """Waits for a signal, or for the engine to go, and then exits."""
         while self._stop.empty():
             # Wake up regularly. If the kernel gave a signal to another thread, Python runs the signal's handler only
             # when this thread wakes.
             with suppress(queue.Empty):
                 self._stop.put(self._stop.get(timeout=0.2))
+        self.exit()
 
     def exit_if_stopped_early(self) -> None:
         """Exits if told to stop while the provider loads. An engine that only wanted the schema then need not wait."""
@@ -196,14 +154,8 @@ class _Process:
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, ValueError):
                 stream.flush()
-        if self.service.dispatcher:
-            self.service.dispatcher.send_spans()
+        self.service.flush()
         os._exit(0)
-
-
-def _at_fork(**hooks: Callable[[], None]) -> None:
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(**hooks)
 
 
 def _watch_engine(stop: queue.SimpleQueue[object], stdin: int, parent: int) -> None:

@@ -1,26 +1,23 @@
 """Listens for the engine's calls over gRPC, on loopback.
 
-A built plugin listens before it has loaded the provider, so this module imports neither pydantic nor protobuf.
-
-Gives each request a thread, or refuses the request if no thread can start.
-
-An exception here would end gRPC's own serving thread, and every later request would hang.
+A built plugin listens before it has loaded the provider, so this module imports neither pydantic nor protobuf. Until
+then it gives the replies that the build has recorded.
 """
 
 from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import grpc
 
 from purvey._errors import NO_THREADS
 from purvey._runtime.threads import WORKERS
-from purvey._server.recordings import Recordings
-from purvey._values.model import MAX_MESSAGE_BYTES, NO_PROXY
+from purvey._values.model import MAX_MESSAGE_BYTES
 
 if TYPE_CHECKING:
     from purvey._server.dispatch import Dispatcher
@@ -29,7 +26,8 @@ if TYPE_CHECKING:
 class Admission(ThreadPoolExecutor):
     """gRPC's executor.
 
-    It passes requests to the workers, and keeps one thread to refuse them when no worker can start.
+    It passes requests to the workers, and keeps one thread to refuse them when no worker can start. An exception here
+    would end gRPC's own serving thread, and every later request would hang.
     """
 
     def __init__(self) -> None:
@@ -64,11 +62,11 @@ class Service(grpc.GenericRpcHandler):
 
     _refuse: Callable[[grpc.ServicerContext], NoReturn]
 
-    def __init__(self, recordings: Recordings) -> None:
+    def __init__(self, recordings: Iterable[Path] = ()) -> None:
+        """Each of the `recordings` holds a reply as it goes over the wire, and has the name of its call."""
         self.flush_output: Callable[[], None] = lambda: None
-        """Called before Cancel is answered, since the engine kills a source plugin right after."""
         self.dispatcher: Dispatcher | None = None
-        self._recordings = recordings
+        self._recordings = {file.name: file for file in recordings}
         self._lock = threading.Lock()
         self._handshake: bytes | None = None
         self._settled = threading.Event()
@@ -83,7 +81,7 @@ class Service(grpc.GenericRpcHandler):
     def provide(self, dispatcher: Dispatcher) -> None:
         with self._lock:
             if self._handshake is not None:
-                dispatcher.catch_up("Handshake", self._handshake)
+                dispatcher.catch_up(self._handshake)
             self.dispatcher = dispatcher
         self._settled.set()
 
@@ -92,12 +90,18 @@ class Service(grpc.GenericRpcHandler):
         self._refuse = refuse
         self._settled.set()
 
+    def flush(self) -> None:
+        """Passes on what was printed and traced. The engine kills a source plugin as soon as Cancel returns."""
+        self.flush_output()
+        if self.dispatcher:
+            self.dispatcher.send_spans()
+
     def stop(self, grace: float) -> None:
         """Interrupts the operations in progress, gives them `grace` seconds to reply, and closes the clients."""
         instances = self.dispatcher.instances if self.dispatcher else []
         for instance in instances:
             instance.cancel()
-        if any(instance.busy for instance in instances):
+        if any(instance.running for instance in instances):
             self._server.stop(grace).wait(grace)
         for instance in instances:
             instance.close()
@@ -123,7 +127,7 @@ class Service(grpc.GenericRpcHandler):
             return (self.dispatcher or self._awaited(context)).answer(method, data, context)
         finally:
             if method == "Cancel":
-                self.flush_output()
+                self.flush()
 
     def _recorded(self, method: str, data: bytes) -> bytes | None:
         if method == "Handshake":
@@ -131,24 +135,18 @@ class Service(grpc.GenericRpcHandler):
                 if self.dispatcher:
                     return None
                 self._handshake = data
-        return self._recordings.reply(method, data, loaded=self.dispatcher is not None)
+        # After Parameterize the plugin serves another package, so only the recorded Cancel is still right.
+        if method == "Parameterize":
+            self._recordings = {name: file for name, file in self._recordings.items() if name == "Cancel"}
+        file = self._recordings.get(method)
+        # A GetSchema with any field set asks for another format or a sub-package, so the recording does not apply. An
+        # empty GetSchema gets the recording even after loading, because deriving the schema imports every router.
+        if file is None or (data if method == "GetSchema" else self.dispatcher):
+            return None
+        return file.read_bytes()
 
     def _awaited(self, context: grpc.ServicerContext) -> Dispatcher:
         self._settled.wait()
         if self.dispatcher is None:
             self._refuse(context)
         return self.dispatcher
-
-
-def ask_for_schema(port: int, timeout: float) -> str:
-    """The schema of the plugin that listens on `port`. Raises ConnectionError if it gives none."""
-    from purvey_proto import provider_pb2
-
-    with grpc.insecure_channel(
-        f"127.0.0.1:{port}", [NO_PROXY, ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
-    ) as channel:
-        send: Any = channel.unary_unary(f"{_SERVICE}/GetSchema")
-        try:
-            return provider_pb2.GetSchemaResponse.FromString(send(b"", timeout=timeout)).schema
-        except grpc.RpcError as error:
-            raise ConnectionError(error.details()) from None

@@ -1,13 +1,7 @@
-"""Turns an exception into the gRPC status, and the details, that the engine acts on.
+"""Turns an exception into the gRPC status, and the details, that the engine acts on."""
 
-Tells the user why a built plugin, which was already listening, could not load its provider.
-"""
-
-import logging
-import threading
 from bisect import bisect
 from collections.abc import Callable, Iterable
-from typing import NoReturn
 from urllib.parse import quote
 
 import grpc
@@ -15,7 +9,6 @@ from google.protobuf.message import Message
 
 from purvey._errors import BadRequest, InvalidInputs, MissingConfig, ProviderError
 from purvey._runtime.tracebacks import describe
-from purvey._server.engine import EngineLog
 from purvey._values import wire
 from purvey._values.model import Properties
 from purvey_proto import errors_pb2
@@ -133,23 +126,3 @@ def _shortened(text: str, limit: int) -> str:
 
     lengths = range(min(len(text), limit) // 2)
     return ends(bisect(lengths, limit, key=lambda length: _encoded_size(ends(length))) - 1)
-
-
-class LoadFailure:
-    def __init__(self, error: BaseException, engine: str | None) -> None:
-        said = error.code if isinstance(error, SystemExit) else None
-        reason = said.removeprefix("error: ") if isinstance(said, str) else describe(error)
-        self._text = f"the provider failed to load: {reason}"
-        self._engine = EngineLog(engine)
-        self._first = threading.Lock()
-
-    def refuse(self, context: grpc.ServicerContext) -> NoReturn:
-        """Fails a call with the reason why the provider did not load.
-
-        A reason that is too long for a gRPC status is also sent whole to the engine's log, once. The engine would hide
-        it if it went to stderr.
-        """
-        refusal = rejection(ProviderError(self._text), str)
-        if refusal.message != self._text and self._first.acquire(blocking=False):
-            self._engine.log(logging.ERROR, self._text, "")
-        context.abort(refusal.code, refusal.message)

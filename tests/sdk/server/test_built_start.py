@@ -11,7 +11,7 @@ import pytest
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from purvey._server import recordings
+from purvey._cli.shipping import trial
 from tests.sdk.cli.support import write
 from tests.support.waiting import wait_until
 
@@ -54,7 +54,7 @@ def plugin(tmp_path):
         provider = names["provider"]
         schema = json.dumps(provider.schema() | {"description": "recorded"})
         (tmp_path / "replies").mkdir()
-        for method, reply in recordings.record(provider._package(), schema).items():
+        for method, reply in trial.record(provider._package(), schema).items():
             (tmp_path / "replies" / method).write_bytes(reply)
         return tmp_path / "run.py"
 

@@ -135,7 +135,7 @@ def test_started_by_hand_it_waits_to_be_attached(engine):
     ],
 )
 def test_the_engines_address_is_the_last_argument(argv, address):
-    assert parse_arguments(argv).engine == address
+    assert parse_arguments(argv)[0] == address
 
 
 def test_an_ordinary_program_keeps_its_stdout():

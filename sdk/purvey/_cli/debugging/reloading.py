@@ -4,19 +4,20 @@ import importlib.util
 import logging
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import click
+import grpc
 
 from purvey._cli.debugging.trace import Trace
 from purvey._cli.errors import Refused
 from purvey._cli.target import entry_file, load_provider
 from purvey._definitions.model import Package
-from purvey._runtime.instance import Instance
+from purvey._server.servicer import Servicer
 from purvey._types.source import forget_files
 
 
@@ -27,7 +28,6 @@ class Reloader(Trace):
     """
 
     def __init__(self, target: str) -> None:
-        super().__init__()
         file = entry_file(target)
         self._target = str(file or target)
         self._folder = file.parent if file else Path.cwd()
@@ -37,18 +37,19 @@ class Reloader(Trace):
         self._calls = 0
         self._broken = False
         self.provider = load_provider(target)
+        super().__init__(self.provider._package())
 
     def newest(self) -> Package:
         with self._turn:
             return self.provider._package()
 
-    def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
+    def handle(self, servicer: Servicer, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         # New calls may start while a reload waits. A component in progress cannot finish until the calls for its
         # children have been served.
         with self._turn:
             self._calls += 1
         try:
-            return super().call(instance, method, request, answer)
+            return super().handle(servicer, method, request, context)
         finally:
             with self._turn:
                 self._calls -= 1

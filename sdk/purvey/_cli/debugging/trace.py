@@ -5,18 +5,20 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 import click
+import grpc
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._codec.secrecy import conceal
 from purvey._definitions.model import Package
 from purvey._errors import BadRequest
 from purvey._runtime.instance import Instance
+from purvey._server.dispatch import Dispatcher
+from purvey._server.servicer import Servicer
 from purvey._server.status import Rejection
 from purvey._types.shapes import Record
 from purvey._values import wire
@@ -34,14 +36,18 @@ _UNMARKED = ("CheckConfig", "CheckConfig2", "DiffConfig", "Configure", "Invoke",
 """A secret can arrive unmarked in these calls, so only the names of their properties are shown."""
 
 
-class Trace:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+class Trace(Dispatcher):
+    def __init__(self, package: Package) -> None:
+        super().__init__(package, None)
+        self._showing = threading.Lock()
         self._count = itertools.count(1)
         self._numbers: WeakKeyDictionary[Instance, int] = WeakKeyDictionary()
         self._guessed: WeakSet[Instance] = WeakSet()
 
-    def call(self, instance: Instance, method: str, request: Any, answer: Callable[[], Any]) -> Any:
+    def handle(self, servicer: Servicer, method: str, request: Any, context: grpc.ServicerContext) -> Any:
+        instance = servicer.instance
+        if context.peer() not in self.by_peer:
+            self._warn_of_guess(instance)
         redactor = Redactor(instance.settings.secrets)
         given = _structs(request)
         values = given.get(_NEW_VALUES.get(method, ""), {})
@@ -56,7 +62,7 @@ class Trace:
 
         start = time.monotonic()
         try:
-            response = answer()
+            response = super().handle(servicer, method, request, context)
         except Rejection as rejection:
             self._show(instance, redactor, "<-", subject, "failed:", rejection.message, color="red")
             raise
@@ -66,7 +72,7 @@ class Trace:
         self._show(instance, redactor, "<-", subject, took, *_outcome(method, response, results, hidden))
         return response
 
-    def guessed(self, instance: Instance) -> None:
+    def _warn_of_guess(self, instance: Instance) -> None:
         """Warns, once for each instance, that a call named no provider instance and was sent to this one."""
         if instance not in self._guessed:
             self._guessed.add(instance)
@@ -79,7 +85,7 @@ class Trace:
             text = text[:_MAX_LINE] + " ..."
         text = "\n    ".join(map(printable, text.splitlines() if color else [text]))
         # A closed terminal must not fail a call whose work is done.
-        with self._lock, suppress(OSError, ValueError):
+        with self._showing, suppress(OSError, ValueError):
             if instance not in self._numbers:
                 self._numbers[instance] = next(self._count)
             click.secho(f"[{self._numbers[instance]}] {text}", fg=color, err=True)

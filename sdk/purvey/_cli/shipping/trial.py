@@ -1,4 +1,4 @@
-"""Starts a built plugin and compares the schema that it serves with the provider's."""
+"""Records the replies that a built plugin gives while it loads, and checks the schema that it then serves."""
 
 import json
 import subprocess
@@ -7,11 +7,31 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import grpc
+from google.protobuf.empty_pb2 import Empty
+
 from purvey._cli.errors import Refused
-from purvey._server.service import ask_for_schema
+from purvey._definitions.model import Package
+from purvey._runtime.instance import Instance
+from purvey._server.engine import EngineLog
+from purvey._server.servicer import Servicer
+from purvey._values.model import MAX_MESSAGE_BYTES, NO_PROXY
+from purvey_proto import provider_pb2 as pb
 from purvey_schema.findings import pointer
 
 _SECONDS = 120
+
+
+def record(package: Package, schema: str) -> dict[str, bytes]:
+    """Each reply as it goes over the wire, by the name of its call. The build writes them to files of those names."""
+    servicer = Servicer(Instance(package, EngineLog(None)))
+    replies = {
+        "Handshake": servicer.handle("Handshake", pb.ProviderHandshakeRequest()),
+        "GetPluginInfo": servicer.handle("GetPluginInfo", Empty()),
+        "GetSchema": pb.GetSchemaResponse(schema=schema),
+        "Cancel": Empty(),
+    }
+    return {method: reply.SerializeToString(deterministic=True) for method, reply in replies.items()}
 
 
 def check(executable: Path, expected: dict[str, Any]) -> None:
@@ -48,7 +68,7 @@ def _served(executable: Path) -> Any:
         try:
             port = plugin.stdout.readline().strip()
             if port.isdigit():
-                return json.loads(ask_for_schema(int(port), _SECONDS))
+                return json.loads(_ask_for_schema(int(port), _SECONDS))
         except ConnectionError as error:
             raise Refused(f"the built plugin serves no schema: {error}") from None
         finally:
@@ -62,3 +82,15 @@ def _served(executable: Path) -> Any:
             "If a module is missing, list its package under dependencies in pyproject.toml."
         )
         raise Refused("\n".join(["the built plugin does not start:", *said[-8:], hint]))
+
+
+def _ask_for_schema(port: int, timeout: float) -> str:
+    """The schema of the plugin that listens on `port`. Raises ConnectionError if it gives none."""
+    with grpc.insecure_channel(
+        f"127.0.0.1:{port}", [NO_PROXY, ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+    ) as channel:
+        send: Any = channel.unary_unary("/pulumirpc.ResourceProvider/GetSchema")
+        try:
+            return pb.GetSchemaResponse.FromString(send(b"", timeout=timeout)).schema
+        except grpc.RpcError as error:
+            raise ConnectionError(error.details()) from None

@@ -1,15 +1,15 @@
 """Finds the differences between two values of a shape."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, Literal
 
 from purvey._codec.dump import sort_key, static_default
 from purvey._codec.fitting import may_replace, narrow, part
 from purvey._codec.load import load
-from purvey._codec.matching import fingerprint, is_keyed, key_values, pair, rigid_fingerprint
+from purvey._codec.matching import Fingerprints, Matcher, grouped, is_keyed, key_values
 from purvey._types.markers import Compare, Computed, RecordOnly, Replace, ReplaceOnChanges
 from purvey._types.shapes import Array, Field, OneOf, Record, Scalar, Shape
 from purvey._values.model import UNKNOWN, Properties, SecretValue, Value, frozen
@@ -17,7 +17,7 @@ from purvey._values.paths import MapKey, Path
 from purvey._values.walk import child, elements, entries, equal, has_unknown, unwrap
 
 
-@dataclass(frozen=True)
+@frozen()
 class Change:
     """One difference between an old value and a new one."""
 
@@ -35,15 +35,17 @@ class Change:
     new: Value = None
 
 
-@frozen()
 class Comparer:
-    inputs: bool = True
-    """Whether the values are inputs, and not states.
+    def __init__(self, *, inputs: bool = True, is_first: Callable[[Path], bool] = lambda path: False) -> None:
+        """Sets up the comparison.
 
-    An omitted input stands for its default value or, if it is `Computed`, for the value that the server chose.
-    """
-    is_first: Callable[[Path], bool] = lambda path: False
-    """Says whether the stack has no record of the value at a path. See `Change.first`."""
+        `inputs` says that the values are inputs, and not states. An omitted input stands for its default value or, if
+        it is `Computed`, for the value that the server chose. `is_first` says whether the stack has no record of the
+        value at a path. See `Change.first`.
+        """
+        self._inputs = inputs
+        self._is_first = is_first
+        self._pair = Matcher().pair
 
     def changes(self, shape: Shape, old: Value, new: Value, actual: Value = None, path: Path = ()) -> list[Change]:
         """The changes from `old` to `new`. `actual` is the resource's state, laid out like its inputs."""
@@ -60,7 +62,7 @@ class Comparer:
         else:
             found = self._below(shape, a, b, actual, path)
         if found and shape.markers:
-            if self.inputs and shape.marker(RecordOnly):
+            if self._inputs and shape.marker(RecordOnly):
                 found = [replace(change, quiet=True, replaces=False) for change in found]
             if _replaces(shape, a, b):
                 found = [replace(change, replaces=not change.quiet) for change in found]
@@ -83,21 +85,9 @@ class Comparer:
         elif kinds == {list} and isinstance(shape, Array) and shape.unordered:
             return self._set(shape, a, b, actual, path)
         elif kinds == {list} and isinstance(shape, Array) and is_keyed(shape):
-            found = self._keyed(shape, a, b, actual, path)
-        elif kinds == {dict}:
-            found = self._parts(shape, a, b, actual, path, map(MapKey, sorted({*entries(a), *entries(b)})))
-            found += _null_entries(a, b, path) if self.inputs else []
-        elif kinds == {list}:
-            # Order matters here, so the inputs are compared by position. The server may still have sorted the state.
-            states = pair(shape, elements(a), elements(actual))
-            found = self._parts(
-                shape,
-                a,
-                b,
-                [child(actual, states[n]) if n in states else None for n in range(len(elements(a)))],
-                path,
-                range(max(len(elements(a)), len(elements(b)))),
-            )
+            found = list(self._keyed(shape, a, b, actual, path))
+        elif kinds in ({dict}, {list}):
+            found = list(self._parts(shape, a, b, actual, path))
         else:
             equivalent = equal(a, b) or (
                 isinstance(shape, Scalar) and None not in (a, b) and load(shape, a) == load(shape, b)
@@ -107,39 +97,44 @@ class Comparer:
         resized = a is None or b is None or len(elements(a)) != len(elements(b))
         return [*found, _change(path, a, b)] if resized and all(change.quiet for change in found) else found
 
-    def _parts(
-        self, shape: Shape, a: Value, b: Value, actual: Value, path: Path, steps: Iterable[str | int]
-    ) -> list[Change]:
-        return [
-            change
-            for step in steps
-            for change in self.changes(
-                part(shape, step), child(a, step), child(b, step), child(actual, step), (*path, step)
-            )
-        ]
+    def _parts(self, shape: Shape, a: Value, b: Value, actual: Value, path: Path) -> Iterator[Change]:
+        """Compares two maps by key, or two lists by position."""
+        states = self._counterparts(shape, a, actual)  # The server may have sorted the state's list.
+        for index in range(max(len(elements(a)), len(elements(b)))):
+            old, new = child(a, index), child(b, index)
+            yield from self.changes(part(shape, index), old, new, states.get(index), (*path, index))
+        for key in map(MapKey, sorted({*entries(a), *entries(b)})):
+            old, new = child(a, key), child(b, key)
+            yield from self.changes(part(shape, key), old, new, child(actual, key), (*path, key))
+            # Some SDKs drop nulls, so a change from `{}` to `{"a": None}` must never cause a replacement. With `first`,
+            # Diff plans an update if an update is possible, and otherwise only records the change.
+            is_null = self._inputs and None not in (a, b) and unwrap(old) is None and unwrap(new) is None
+            if is_null and (key in entries(a)) != (key in entries(b)):
+                yield Change((*path, key), "add" if key in entries(b) else "delete", first=True)
 
-    def _keyed(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> list[Change]:
+    def _counterparts(self, shape: Shape, ours: Value, theirs: Value) -> dict[int, Value]:
+        """By index in the list `ours`, the corresponding element of the list `theirs`."""
+        pairs = self._pair(shape, elements(ours), elements(theirs))
+        return {index: child(theirs, other) for index, other in pairs.items()}
+
+    def _keyed(self, shape: Array, a: Value, b: Value, actual: Value, path: Path) -> Iterator[Change]:
         """Compares lists that have a `Key`. A change has its element's new index, or the old index for a removal."""
         olds, news, item = elements(a), elements(b), shape.items[0]
         if any(unwrap(new) is UNKNOWN or has_unknown([v for _, v in key_values(shape, new)]) for new in news):
-            return [_change(path, a, b, may_replace(shape))]
-        origins, states = pair(shape, news, olds), pair(shape, news, elements(actual))
-        found = []
+            yield _change(path, a, b, may_replace(shape))
+            return
+        origins, states = self._pair(shape, news, olds), self._counterparts(shape, b, actual)
         for index, new in enumerate(news):
-            old = olds[origins[index]] if index in origins else None
-            state = child(actual, states[index]) if index in states else None
-            found += (
-                self.changes(item, old, new, state, (*path, index))
-                if old is not None
-                else self._whole(item, None, new, (*path, index))
-            )
+            if index in origins and (old := olds[origins[index]]) is not None:
+                yield from self.changes(item, old, new, states.get(index), (*path, index))
+            else:
+                yield self._whole(item, None, new, (*path, index))
         for index in sorted(set(range(len(olds))).difference(origins.values())):
-            found += self._whole(item, olds[index], None, (*path, index))
-        return found
+            yield self._whole(item, olds[index], None, (*path, index))
 
-    def _whole(self, item: Shape, old: Value, new: Value, path: Path) -> list[Change]:
+    def _whole(self, item: Shape, old: Value, new: Value, path: Path) -> Change:
         """Reports an added or removed element as one change, instead of one change for each of its fields."""
-        return [replace(_merged(self.changes(item, old, new, None, path), path, old, new), quiet=False, first=False)]
+        return replace(_merged(self.changes(item, old, new, None, path), path, old, new), quiet=False, first=False)
 
     def _fields(self, shape: Record, a: Value, b: Value, actual: Value, path: Path) -> Iterable[Change]:
         """Compares two records field by field. A key that no field declares is from another version, and is ignored."""
@@ -149,7 +144,7 @@ class Comparer:
             if old is new and old is not UNKNOWN:
                 continue
             first, found = False, child(actual, key)
-            if self.inputs:
+            if self._inputs:
                 if field.shape.marker(Computed):
                     if new is None:
                         continue
@@ -157,7 +152,7 @@ class Comparer:
                 if found is not None and _may_catch_up(field, olds, a) and not self.changes(field.shape, found, new):
                     continue
                 if old is None and a is not None and key not in olds:
-                    first = self.is_first(here)
+                    first = self._is_first(here)
                     old = None if first else static_default(field)
                 if new is None and b is not None and key not in news:
                     new = static_default(field)
@@ -177,31 +172,25 @@ class Comparer:
         gone = [value for key, value in olds.items() if key not in news]
         come = [value for key, value in news.items() if key not in olds or has_unknown(value)]
         item, inner = shape.items[0], (*path, 0)
-
-        def skip(field: Field, place: Path) -> bool:
-            return self.is_first(place) or field.shape.marker(RecordOnly) is not None
-
-        def exact(value: Value) -> Hashable:
-            return fingerprint(item, value, skip, inner)
+        prints = Fingerprints(lambda field, place: self._is_first(place) or bool(field.shape.marker(RecordOnly)))
+        exact, rigid = partial(prints.of, item, path=inner), partial(prints.rigid, item, path=inner)
+        states = grouped(elements(actual), exact)
 
         def verdicts(values: list[Value], others: list[Value], *, forward: bool) -> Iterator[Change]:
-            states = _alike(elements(actual), exact)
-            twins = _alike(others, exact)
-            relatives = _alike(others, lambda value: rigid_fingerprint(item, value, skip, inner))
-
-            def tried(value: Value, candidates: Iterable[Value]) -> Iterator[list[Change]]:
-                for other in candidates:
+            def tried(value: Value, candidates: Iterable[int | None]) -> Iterator[list[Change]]:
+                for other in (None if index is None else others[index] for index in candidates):
                     old, new = (other, value) if forward else (value, other)
-                    yield from (self.changes(item, old, new, state, inner) for state in states(old) or [None])
+                    found = [elements(actual)[index] for index in states[exact(old)]]
+                    yield from (self.changes(item, old, new, state, inner) for state in found or [None])
 
-            likeliest = pair(shape, values, others) if may_replace(item) else {}
+            twins, relatives = grouped(others, exact), grouped(others, rigid)
+            likeliest = self._pair(shape, values, others) if may_replace(item) else {}
             for index, value in enumerate(values):
-                near = [found for found in tried(value, twins(value)) if all(c.first or c.quiet for c in found)]
-                if near:
+                edits = tried(value, twins[exact(value)])
+                if near := [edit for edit in edits if all(change.first or change.quiet for change in edit)]:
                     yield from min(near, key=len)
                 else:
-                    guess = [others[likeliest[index]]] if index in likeliest else []
-                    edits = tried(value, chain([None], guess, relatives(value)))
+                    edits = tried(value, chain({None, likeliest.get(index)}, relatives[rigid(value)]))
                     replaces = all(any(change.replaces for change in edit) for edit in edits)
                     yield Change(path, "update", replaces)
                     if replaces:  # Nothing can change the verdict now.
@@ -215,14 +204,6 @@ class Comparer:
 def same(shape: Shape, a: Value, b: Value) -> bool:
     """Whether two states, or parts of them, mean the same."""
     return not Comparer(inputs=False).changes(shape, a, b)
-
-
-def _alike(values: Iterable[Value], take: Callable[[Value], Hashable]) -> Callable[[Value], list[Value]]:
-    """Groups `values` by the fingerprints that `take` makes. Returns a function that gives the group of a value."""
-    groups = defaultdict(list)
-    for value in values:
-        groups[take(value)].append(value)
-    return lambda value: groups.get(take(value), [])
 
 
 def _equivalent(compare: Compare, shape: Shape, a: Value, b: Value) -> bool:
@@ -245,17 +226,6 @@ def _may_catch_up(field: Field, recorded: Properties, record: Value) -> bool:
         return record is not None
     default = static_default(field)
     return default is not None and may_replace(field.shape) and equal(recorded[field.wire], default)
-
-
-def _null_entries(a: Value, b: Value, path: Path) -> Iterator[Change]:
-    """The changes for null entries that were added to a map or removed from it, as from `{}` to `{"a": None}`.
-
-    Some SDKs drop nulls, so such a change must never cause a replacement. Setting `Change.first` ensures that: Diff
-    then plans an update if an update is possible, and otherwise only records the change.
-    """
-    for key in sorted(entries(a).keys() ^ entries(b).keys()) if a is not None and b is not None else ():
-        if unwrap(child(a, key)) is None and unwrap(child(b, key)) is None:
-            yield Change((*path, MapKey(key)), "add" if key in entries(b) else "delete", first=True)
 
 
 def _change(path: Path, a: Value, b: Value, replaces: bool = False) -> Change:

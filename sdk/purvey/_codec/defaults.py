@@ -1,12 +1,12 @@
 """Fills in the defaults and automatic names of the inputs that a user left out."""
 
 from collections.abc import Callable, Iterator, Set
-from functools import cache
+from functools import cache, cached_property
 
 from purvey._codec.dump import dump, has_factory, is_generated, static_default
 from purvey._codec.fitting import map_parts, narrow
 from purvey._codec.load import Validator
-from purvey._codec.matching import Node, Place, pair
+from purvey._codec.matching import Matcher, Node, Place
 from purvey._types.markers import AutoName
 from purvey._types.shapes import Array, Field, OneOf, Record, Shape
 from purvey._values import paths
@@ -46,6 +46,10 @@ class Filler:
         self._generated_before = generated_before
         self._name = name
 
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher()
+
     def fill(self, shape: Shape, value: Value, old: Node | None = None, path: Path = ()) -> Value:
         if type(shape) is Record and type(value) is dict:
             return self.fill_record(shape, value, old, path)
@@ -63,7 +67,7 @@ class Filler:
 
     # These two are methods of their own because a closure inside `fill` would slow down every call of `fill`.
     def _fill_array(self, shape: Array, value: list[Value], old: Node | None, path: Path) -> Value:
-        places = pair(shape, value, elements(old.value), by_index=True) if old else {}
+        places = self._matcher.pair(shape, value, elements(old.value), by_index=True) if old else {}
         return [
             self.fill(shape.item(i), item, old and old.element(places.get(i), shape), (*path, i))
             for i, item in enumerate(value)

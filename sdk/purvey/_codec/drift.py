@@ -49,7 +49,7 @@ class Drift:
         if kinds == {dict} and isinstance(given.member, Record) and isinstance(new.member, Record):
             found = self.found(place)
             return given.rewrapped(entries(given.value) | found) if found else given.value
-        if same(new.shape, stored.value, new.value) and not new.shape.holds_records:
+        if not new.shape.holds_records and same(new.shape, stored.value, new.value):
             return given.value
         if kinds == {dict} and isinstance(given.member, Map | Anything):
             found = self.found(place)

@@ -1,18 +1,14 @@
 """Decides what corresponds to what in a resource's inputs, its stored state and its new state.
 
-`Place` is the one walk over them. It narrows unions, finds each input's twin in the state, and pairs the elements of
-lists that may have been reordered. The rules for markers are written on top of it, and decide none of this.
-
-Works out the inputs that a resource's state implies.
-
-An input and a state field match by name, at every depth, and two fields that match are called twins.
+`Place` is the one walk over them. It narrows unions, finds each input's twin, which is the state field with the same
+name, and pairs the elements of lists that may have been reordered. The rules for markers are written on top of it, and
+decide none of this.
 """
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Set
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,7 +19,7 @@ from purvey._types.markers import Compare, Computed, Key, Marker, RecordOnly, Re
 from purvey._types.shapes import ANY, Anything, Array, Choice, Field, Map, OneOf, Record, Scalar, Shape
 from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.paths import WILDCARD, MapKey, Path
-from purvey._values.walk import elements, entries, equal, has_unknown, steps, unwrap
+from purvey._values.walk import child, elements, entries, equal, has_unknown, steps, unwrap
 
 
 class Node(NamedTuple):
@@ -93,10 +89,11 @@ class Place(NamedTuple):
     stored: Node
     given: Node
     old: Node
+    matcher: Matcher
 
     @staticmethod
     def top(state: Shape, new: Value, stored: Value, inputs: Shape, given: Value, old: Value) -> Place:
-        return Place(Node(state, new), Node(state, stored), Node(inputs, given), Node(inputs, old))
+        return Place(Node(state, new), Node(state, stored), Node(inputs, given), Node(inputs, old), Matcher())
 
     @property
     def has_input(self) -> bool:
@@ -110,7 +107,7 @@ class Place(NamedTuple):
 
     def implied(self, state: Node) -> Value:
         """The input that `state`, which is the new or the stored part, implies."""
-        return project(self.given.shape, state.shape, state.value)
+        return self.matcher.projection.of(self.given.shape, state.shape, state.value)
 
     def parts(self) -> Iterator[Place]:
         """The places one level down.
@@ -147,7 +144,7 @@ class Place(NamedTuple):
             given = old = NO_INPUT
             if (name := self._input_key(state, inputs, key)) is not None:
                 given, old = self.given.entry(name, inputs), self.old.entry(name, inputs)
-            yield Place(self.new.entry(key, state), stored.entry(key, state), given, old)
+            yield Place(self.new.entry(key, state), stored.entry(key, state), given, old, self.matcher)
 
     def _input_key(self, state: Shape, inputs: Shape, key: str) -> str | None:
         """The key under which the inputs hold the twin of the state's `key`."""
@@ -161,6 +158,7 @@ class Place(NamedTuple):
         state, has_input = self.new.member, self.has_input and isinstance(inputs, Array | Anything)
         news, stored = elements(self.new.value), elements(self.stored.value)
         givens, olds = (elements(side.value) if has_input else [] for side in (self.given, self.old))
+        pair, project = self.matcher.pair, self.matcher.projection.of
 
         def as_inputs(items: list[Value]) -> list[Value]:
             return [project(part(inputs, n), part(state, n), item) for n, item in enumerate(items)]
@@ -180,7 +178,7 @@ class Place(NamedTuple):
 
         def place(new: int | None, before: int | None, given: int | None, old: int | None) -> Place:
             sides = (self.given.element(given, inputs), self.old.element(old, inputs)) if has_input else (NO_INPUT,) * 2
-            return Place(self.new.element(new, state), self.stored.element(before, state), *sides)
+            return Place(self.new.element(new, state), self.stored.element(before, state), *sides, self.matcher)
 
         for n in range(len(news)):
             before, given = to_stored.get(n), to_given.get(n)
@@ -189,6 +187,73 @@ class Place(NamedTuple):
         old_to_stored = {old: index for index, old in stored_to_old.items()}
         for given in sorted(set(range(len(givens))).difference(to_given.values())):
             yield place(None, old_to_stored.get(to_old.get(given, -1)), given, to_old.get(given))
+
+
+class Matcher:
+    """Pairs the elements of lists during one walk.
+
+    A walk meets a nested value again at every level above it. So the matcher remembers what it has worked out for each
+    value, and no value may be edited while the walk lasts.
+    """
+
+    def __init__(self) -> None:
+        self.projection = Projection()
+        self._whole = Fingerprints()
+        self._ungenerated = Fingerprints(lambda field, _: never_read(field.shape) or is_generated(field))
+
+    def pair(self, shape: Shape, ours: list[Value], theirs: list[Value], *, by_index: bool = False) -> dict[int, int]:
+        """Maps each index in `ours` to the index of that element's counterpart in `theirs`, if it has a counterpart.
+
+        If the list has a `Key`, the key alone decides. Otherwise equal elements are paired first. Next, two elements
+        are paired if they share a field's value, such as `port=80`, that no other unpaired element has, or if they
+        differ only in generated values. Last, if the lists are equally long, the remaining elements are paired in
+        order. With `by_index`, so are those that have the same index in lists of different lengths.
+        """
+        pairs: dict[int, int] = {}
+        most, item = min(len(ours), len(theirs)), part(shape, 0)
+        if not most or (isinstance(shape, Array) and shape.fixed):
+            return {index: index for index in range(most)}
+
+        def match(take: Callable[[Value], Hashable], *, unique: bool = False) -> None:
+            if len(pairs) < most:
+                others = grouped(theirs, take, set(pairs.values()))
+                for found, own in grouped(ours, take, pairs).items():
+                    if not unique or (found is not None and len(own) == len(others[found]) == 1):
+                        pairs.update(zip(own, others[found], strict=False))
+
+        def of_field(name: str, value: Value) -> Hashable:
+            return self._whole.of(*_field(narrow(item, value), name, value))
+
+        if is_keyed(shape):
+            match(partial(key_of, shape))
+            return pairs
+        match(partial(self._whole.of, item))
+        for name in _identifying_first(item):
+            match(partial(of_field, name), unique=True)
+        match(partial(self._ungenerated.of, item))
+        if len(ours) == len(theirs):
+            match(lambda value: None)
+        free = set(range(most)).difference(pairs, pairs.values()) if by_index else ()
+        return pairs | {index: index for index in free}
+
+
+def grouped(
+    values: list[Value], take: Callable[[Value], Hashable], without: Container[int] = ()
+) -> dict[Hashable, list[int]]:
+    """The indexes of `values`, grouped by the fingerprints that `take` makes. Any other fingerprint has none."""
+    groups = defaultdict(list)
+    for index, value in enumerate(values):
+        if index not in without:
+            groups[take(value)].append(index)
+    return groups
+
+
+def _identifying_first(item: Shape) -> list[str]:
+    """The names of the fields that an element may have. Those that are likeliest to identify an element come first."""
+    records = [member for member in (item, *getattr(item, "members", ())) if isinstance(member, Record)]
+    shapes = {field.name: field.shape for record in records for field in record.type.fields}
+    endings = ("id", "name", "key", "login", "user", "username", "email")
+    return sorted(shapes, key=lambda name: (name.split("_")[-1] not in endings, isinstance(shapes[name], Choice)))
 
 
 def is_keyed(shape: Shape) -> bool:
@@ -206,127 +271,71 @@ def key_values(shape: Shape, element: Value) -> list[tuple[Shape, Value]]:
     return [_field(narrow(shape.children()[0], element), name, element) for name in marker.fields] if marker else []
 
 
+def key_of(shape: Shape, element: Value) -> Hashable:
+    return tuple(Fingerprints().of(inner, value) for inner, value in key_values(shape, element))
+
+
 def _field(record: Shape, name: str, element: Value) -> tuple[Shape, Value]:
     field = record.type.by_name.get(name) if isinstance(record, Record) else None
     return (field.shape, entries(element).get(field.wire, static_default(field))) if field else (record, None)
 
 
-def key_of(shape: Shape, element: Value) -> Hashable:
-    return tuple(fingerprint(inner, value) for inner, value in key_values(shape, element))
+class Fingerprints:
+    """Makes hashable keys that are equal for two values that mean the same.
 
-
-def pair(shape: Shape, ours: Sequence[Value], theirs: Sequence[Value], *, by_index: bool = False) -> dict[int, int]:
-    """Maps each index in `ours` to the index of that element's counterpart in `theirs`, if it has a counterpart.
-
-    If the list has a `Key`, the key alone decides. Otherwise equal elements are paired first. Next, two elements are
-    paired if they share a field's value, such as `port=80`, that no other unpaired element has, or if they differ only
-    in generated values. Last, if the lists are equally long, the remaining elements are paired in order. With
-    `by_index`, so are those that have the same index in lists of different lengths.
-    """
-    pairs: dict[int, int] = {}
-    most = min(len(ours), len(theirs))
-    if isinstance(shape, Array) and shape.fixed:
-        return {index: index for index in range(most)}
-
-    def match(take: Callable[[Value], Hashable], *, unique: bool = False) -> None:
-        if len(pairs) == most:
-            return
-        groups: dict[Hashable, tuple[deque[int], deque[int]]] = defaultdict(lambda: (deque(), deque()))
-        for side, (values, done) in enumerate(((ours, pairs), (theirs, set(pairs.values())))):
-            for index, value in enumerate(values):
-                if index not in done:
-                    groups[take(value)][side].append(index)
-        for found, (left, right) in groups.items():
-            if not unique or (found is not None and len(left) == len(right) == 1):
-                pairs.update(zip(left, right, strict=False))
-
-    item = part(shape, 0)
-    if is_keyed(shape):
-        match(partial(key_of, shape))
-        return pairs
-    match(partial(fingerprint, item))
-    for take in _fields_of(item):
-        match(take, unique=True)
-    match(partial(fingerprint, item, skip=lambda field, _: never_read(field.shape) or is_generated(field)))
-    if len(ours) == len(theirs):
-        match(lambda value: None)
-    free = set(range(most)).difference(pairs, pairs.values()) if by_index else ()
-    return pairs | {index: index for index in free}
-
-
-_IDENTIFYING = re.compile(r"(^|_)(id|name|key|login|user|username|email)$")
-
-
-def _fields_of(item: Shape) -> Iterator[Callable[[Value], Hashable]]:
-    """For each field that an element may have, a function that takes the fingerprint of that field.
-
-    The fields that are likeliest to identify an element come first.
-    """
-
-    def take(name: str, value: Value) -> Hashable:
-        return fingerprint(*_field(narrow(item, value), name, value))
-
-    records = [member for member in (item, *getattr(item, "members", ())) if isinstance(member, Record)]
-    fields = {field.name: field for record in records for field in record.type.fields}
-    for name in sorted(
-        fields, key=lambda name: (not _IDENTIFYING.search(name), isinstance(fields[name].shape, Choice))
-    ):
-        yield partial(take, name)
-
-
-Skip = Callable[[Field, Path], bool]
-"""Whether to leave a field out of a fingerprint."""
-
-
-def fingerprint(
-    shape: Shape, value: Value, skip: Skip = lambda field, _: never_read(field.shape), path: Path = ()
-) -> Hashable:
-    """A hashable key that is equal for two values that mean the same.
-
-    The reverse does not hold. The key leaves out some parts, such as unknowns, assets and `Computed` fields, so two
+    The reverse does not hold. A key leaves out some parts, such as unknowns, assets and `Computed` fields, so two
     values that differ may have equal keys too.
     """
-    value = unwrap(value)
-    if compare := shape.marker(Compare):
-        try:
-            return None if has_unknown(value) else _hashable(compare.key(load(shape, value)))
-        except Exception:
-            return value if isinstance(value, str | int) else None
-    shape = narrow(shape, value)
-    if type(value) is dict and isinstance(shape, Record):
-        return _of_fields(shape, value, skip, path, fingerprint)
-    if type(value) is dict or type(value) is list:
-        parts = [(step, fingerprint(part(shape, step), item, skip, (*path, step))) for step, item in steps(value)]
-        if not is_ordered(shape):
-            return frozenset(found for _, found in parts)
-        return frozenset(entry for entry in parts if entry[1] is not None)
-    if not isinstance(value, str | int | float) or value != value:
+
+    def __init__(self, skip: Callable[[Field, Path], bool] = lambda field, _: never_read(field.shape)) -> None:
+        """`skip` says whether to leave out a field. It gets the field's path only if the whole value was given one."""
+        self._skip = skip
+        self._known: dict[Hashable, tuple[Value, Hashable]] = {}
+
+    def of(self, shape: Shape, value: Value, path: Path = ()) -> Hashable:
+        if (key := (shape, id(value), path)) not in self._known:
+            self._known[key] = value, self._made(shape, unwrap(value), path)  # Holding the value keeps its id unique.
+        return self._known[key][1]
+
+    def rigid(self, shape: Shape, value: Value, path: Path) -> Hashable:
+        """A fingerprint of only those parts whose change always replaces the resource.
+
+        If one value can be updated to another in place, the two have equal rigid fingerprints.
+        """
+        marker, value = shape.marker(Replace), unwrap(value)
+        if shape.marker(ReplaceOnChanges) or (marker and marker.when is None):
+            return self.of(shape, value, path)
+        if type(value) is dict and isinstance(shape, Record) and not shape.marker(Compare):
+            return self._of_fields(shape, value, path, self.rigid)
         return None
-    return _hashable(load(shape, value)) if isinstance(shape, Scalar) else value
+
+    def _made(self, shape: Shape, value: Value, path: Path) -> Hashable:
+        if compare := shape.marker(Compare):
+            try:
+                return None if has_unknown(value) else _hashable(compare.key(load(shape, value)))
+            except Exception:
+                return value if isinstance(value, str | int) else None
+        shape = narrow(shape, value)
+        if type(value) is dict and isinstance(shape, Record):
+            return self._of_fields(shape, value, path, self.of)
+        if type(value) is dict or type(value) is list:
+            parts = {step: self.of(part(shape, step), item, path and (*path, step)) for step, item in steps(value)}
+            return _present(parts) if is_ordered(shape) else frozenset(parts.values())
+        if not isinstance(value, str | int | float) or value != value:
+            return None
+        return _hashable(load(shape, value)) if isinstance(shape, Scalar) else value
+
+    def _of_fields(self, shape: Record, value: Properties, path: Path, take: Callable[..., Hashable]) -> Hashable:
+        parts = {
+            key: take(field.shape, value[key] if key in value else static_default(field), path and (*path, key))
+            for key, field in shape.type.by_wire.items()
+            if not (field.shape.marker(Computed) or self._skip(field, (*path, key)))
+        }
+        return _present(parts) or None
 
 
-def rigid_fingerprint(shape: Shape, value: Value, skip: Skip, path: Path = ()) -> Hashable:
-    """A fingerprint of only those parts whose change always replaces the resource.
-
-    If one value can be updated to another in place, the two have equal rigid fingerprints.
-    """
-    marker, value = shape.marker(Replace), unwrap(value)
-    if shape.marker(ReplaceOnChanges) or (marker and marker.when is None):
-        return fingerprint(shape, value, skip, path)
-    if type(value) is dict and isinstance(shape, Record) and not shape.marker(Compare):
-        return _of_fields(shape, value, skip, path, rigid_fingerprint)
-    return None
-
-
-def _of_fields(
-    shape: Record, value: Mapping[str, Value], skip: Skip, path: Path, take: Callable[..., Hashable]
-) -> Hashable:
-    parts = (
-        (key, take(field.shape, value[key] if key in value else static_default(field), skip, (*path, key)))
-        for key, field in shape.type.by_wire.items()
-        if not (field.shape.marker(Computed) or skip(field, (*path, key)))
-    )
-    return frozenset(entry for entry in parts if entry[1] is not None) or None
+def _present(parts: Mapping[Any, Hashable]) -> Hashable:
+    return frozenset(entry for entry in parts.items() if entry[1] is not None)
 
 
 def _hashable(value: Any) -> Hashable:
@@ -347,58 +356,72 @@ def readable_twin(field: Field, state: Record) -> Field | None:
     return None if twin is None or never_read(field.shape) or twin.shape.marker(Unreadable) else twin
 
 
-def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None = None, path: Path = ()) -> Value:
-    """Works out the inputs that the state `value` implies. `inputs` and `state` are the two shapes.
+class Projection:
+    """Works out the inputs that a state implies."""
 
-    Some inputs cannot be read back from the state, such as a password with no state field. Their paths are added to
-    `unread`, with `*` for any index or map key.
-    """
-    unread = set() if unread is None else unread
-    if value is None:
+    def __init__(self, unread: set[Path] | None = None) -> None:
+        """Sets up the projection.
+
+        Some inputs cannot be read back from the state, such as a password with no state field. Their paths are added to
+        `unread`, with `*` for any index or map key.
+        """
+        self._unread = unread
+        self._known: dict[Hashable, tuple[Value, Value]] = {}
+
+    def of(self, inputs: Shape, state: Shape, value: Value, path: Path = ()) -> Value:
+        """The input that the state `value` implies. `inputs` and `state` are the two shapes."""
+        if (key := (inputs, state, id(value), self._unread is None or path)) not in self._known:
+            self._known[key] = value, self._made(inputs, narrow(state, value), value, path)
+        return self._known[key][1]
+
+    def _made(self, inputs: Shape, state: Shape, value: Value, path: Path) -> Value:
+        if value is None or type(value) is SecretValue:
+            return value and secret(self._made(inputs, state, value.value, path))
+        if isinstance(inputs, OneOf):
+            inputs = self._member_for(inputs, state, value)
+        if isinstance(inputs, Record) and isinstance(state, Record) and type(value) is dict:
+            return self._of_fields(inputs, state, value, path)
+        if isinstance(inputs, Array | Map) and is_container_for(inputs, value):
+            inner = (*path, WILDCARD)
+            parts = map_parts(inputs, value, lambda shape, item, step: self.of(shape, part(state, step), item, inner))
+            if all(child(parts, step) is not None or unwrap(item) is None for step, item in steps(value)):
+                return parts
+        elif fits(inputs, value):
+            return value
+        # The input and the state field have the same name but different types, so the input cannot be read back. For
+        # example, the input `owner` is a login, and the state's `owner` is an object.
+        if self._unread is not None:
+            self._unread.add(path)
         return None
-    if type(value) is SecretValue:
-        return secret(project(inputs, state, value.value, unread, path))
-    state = narrow(state, value)
-    if isinstance(inputs, OneOf):
-        inputs = _member_for(inputs, state, value)
-    if isinstance(inputs, Record) and isinstance(state, Record) and type(value) is dict:
-        return project_fields(inputs, state, value, unread, path)
-    if isinstance(inputs, Array | Map) and is_container_for(inputs, value):
-        inner = (*path, WILDCARD)
-        parts = map_parts(
-            inputs, value, lambda shape, item, step: project(shape, part(state, step), item, unread, inner)
-        )
-        if inner not in unread:
-            return parts
-    elif fits(inputs, value):
-        return value
-    # The input and the state field have the same name but different types, so the input cannot be read back. For
-    # example, the input `owner` is a login, and the state's `owner` is an object.
-    unread.add(path)
-    return None
+
+    def _of_fields(self, inputs: Record, state: Record, values: Properties, path: Path) -> Properties:
+        projected: Properties = {}
+        for key, field in inputs.type.settable.items():
+            if twin := readable_twin(field, state):
+                projected[key] = self.of(field.shape, twin.shape, values.get(twin.wire), (*path, key))
+            elif self._unread is not None:
+                self._unread.add((*path, key))
+        return {key: item for key, item in projected.items() if item is not None}
+
+    def _member_for(self, inputs: OneOf, state: Shape, value: Value) -> Shape:
+        """The member of a union of inputs that matches the state `value`.
+
+        Members are projected in full only if more than one could match.
+        """
+        members = list(inputs.members)
+        if isinstance(state, Record):
+            members = [m for m in members if isinstance(m, Record | Map | Anything) and tags_agree(m, value)]
+            members = [m for m in members if isinstance(m, Record) and m.type is state.type] or members
+        if len(members) == 1:
+            return members[0]
+        trial = self if self._unread is None else Projection()
+        tried = [(member, result) for member in members if (result := trial.of(member, state, value)) is not None]
+        return min(tried, key=lambda entry: not fits(*entry))[0] if tried else inputs
 
 
-def _member_for(inputs: OneOf, state: Shape, value: Value) -> Shape:
-    """The member of a union of inputs that matches the state `value`.
-
-    Members are projected in full only if more than one could match.
-    """
-    members = list(inputs.members)
-    if isinstance(state, Record):
-        members = [m for m in members if isinstance(m, Record | Map | Anything) and tags_agree(m, value)]
-        members = [m for m in members if isinstance(m, Record) and m.type is state.type] or members
-    if len(members) == 1:
-        return members[0]
-    tried = [(member, result) for member in members if (result := project(member, state, value)) is not None]
-    return min(tried, key=lambda entry: not fits(*entry))[0] if tried else inputs
+def project(inputs: Shape, state: Shape, value: Value, unread: set[Path] | None = None) -> Value:
+    return Projection(unread).of(inputs, state, value)
 
 
-def project_fields(inputs: Record, state: Record, values: Properties, unread: set[Path], path: Path = ()) -> Properties:
-    projected: Properties = {}
-    for key, field in inputs.type.settable.items():
-        twin = readable_twin(field, state)
-        if twin is None:
-            unread.add((*path, key))
-        elif (item := project(field.shape, twin.shape, values.get(twin.wire), unread, (*path, key))) is not None:
-            projected[key] = item
-    return projected
+def project_fields(inputs: Record, state: Record, values: Properties, unread: set[Path] | None = None) -> Properties:
+    return entries(project(inputs, state, values, unread))

@@ -17,11 +17,11 @@ from purvey._types.shapes import Record
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Value, frozen
 from purvey._values.paths import Path
-from purvey._values.walk import equal, has_unknown, leaves, unwrap
+from purvey._values.walk import elements, equal, has_unknown, leaves
 
 _KEEPING = frozenset({Unreadable, RecordOnly})
 
-_MASK = re.compile(r"\*{3}|•{3}|●{3}")
+_MASK = r"\*{3}|•{3}|●{3}"
 """How servers show that they hold a value which they will not tell, as in `********` or `sk-***9f`."""
 
 
@@ -66,7 +66,7 @@ class Reconciler:
     def _unreadable(self, place: Place) -> Value:
         new, stored, given = place.new, place.stored, place.given
         said = [leaf for leaf in leaves(new.value) if leaf not in (None, "")]
-        masked = bool(said) and all(type(leaf) is str and _MASK.search(leaf) for leaf in said)
+        masked = bool(said) and all(type(leaf) is str and re.search(_MASK, leaf) for leaf in said)
         if said and not masked and not (new.field and equal(new.value, static_default(new.field))):
             return place.rebuilt(self._unreadable) if isinstance(new.member, Record) else new.value
         if self.written and given.value is not None and fits(new.shape, given.value):
@@ -96,15 +96,16 @@ class Reconciler:
 def _steady(place: Place, value: Value) -> Value:
     """The stored form of `value`, if the two differ only in spelling or order. The preview showed that form."""
     new, stored, given = place.new, place.stored, place.given
-    if stored.value is None or not new.path or has_unknown(value):
+    if stored.value is None or not new.path:
         return value
-    # The input may have a `Compare` or a `Key` that the state's field lacks.
-    by_input = place.has_input and fits(given.shape, value) and fits(given.shape, stored.value)
-    if not new.shape.holds_records:
-        return stored.value if same(given.shape if by_input else new.shape, stored.value, value) else value
-    if given.shape.marker(Compare) and by_input and same(given.shape, stored.value, value):
-        return stored.value
-    if type(items := unwrap(value)) is list and not (is_ordered(new.member) and is_ordered(given.member)):
+    if given.shape.marker(Compare) or not new.shape.holds_records:
+        # The input may have a `Compare` or a `Key` that the state's field lacks.
+        by_input = place.has_input and fits(given.shape, value) and fits(given.shape, stored.value)
+        shape = given.shape if by_input else new.shape
+        if (by_input or not shape.holds_records) and not has_unknown(value) and same(shape, stored.value, value):
+            return stored.value
+    unordered = new.kind is list and not (is_ordered(new.member) and is_ordered(given.member))
+    if unordered and new.shape.holds_records and not has_unknown(items := elements(value)):
         before = [part.stored for part in place.parts() if part.new.present]
         if all(node.present for node in before):
             return new.rewrapped([items[n] for n in sorted(range(len(items)), key=lambda n: int(before[n].step))])

@@ -61,14 +61,14 @@ class Audit:
         yield from found
         if not found and whole.new.kind is list and is_ordered(whole.given.member):
             paired = [part for part in parts if part.new.present and part.given.present]
-            # A server that has kept the program's order so far, and has left the list as it was, did not sort it.
-            unmoved = same(whole.given.shape, whole.implied(whole.stored), whole.implied(whole.new))
             # After a failed attempt the stored state may have the added elements already, in the server's own order.
             known = [part for part in paired if part.old.present or self.was_read(whole.given.path)]
             in_order = _ascending([part.given for part in paired])
+            reordered = _ascending([part.old for part in known]) and not _ascending([part.given for part in known])
             if strict and not in_order:
                 yield Lapse(Cause.ENFORCED, whole)
-            elif unmoved and _ascending([part.old for part in known]) and not _ascending([p.given for p in known]):
+            # A server that has kept the program's order so far, and has left the list as it was, did not sort it.
+            elif reordered and same(whole.given.shape, whole.implied(whole.stored), whole.implied(whole.new)):
                 yield Lapse(Cause.IGNORED, whole)
             elif not in_order and _was_in_place(whole):
                 yield Lapse(Cause.DRIFTED, whole)

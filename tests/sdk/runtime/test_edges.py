@@ -13,7 +13,6 @@ from pydantic._internal._generate_schema import GenerateSchema
 
 from purvey import Archive, Asset, Model, Provider, ProviderError, Reference, Resource, Secret
 from purvey._server.status import Rejection
-from purvey._values import wire
 from tests.sdk.operations.helpers import serve
 from tests.support.plugin import UNKNOWN, Plugin, secret
 from tests.support.waiting import wait_until
@@ -63,7 +62,7 @@ def test_a_state_that_cannot_be_sent_leaves_the_resource_on_record(value, reason
 
 
 def test_a_failure_while_the_reply_is_built_leaves_the_resource_on_record(monkeypatch):
-    monkeypatch.setattr(wire, "MAX_MESSAGE_BYTES", 100)
+    monkeypatch.setattr("purvey._server.servicer.MAX_MESSAGE_BYTES", 100)
     stored, message = returning(lambda args: "x" * 100).fail_create({})
     assert stored["id"] == "id" and "larger than" in message
 

@@ -15,9 +15,6 @@ MODEL_INITIALISER: ContextVar[Callable[..., None] | None] = ContextVar("model_in
 DECLARER: ContextVar[Callable[..., Any] | None] = ContextVar("declarer", default=None)
 """The function that declares a child of the running component. It takes the same arguments as `declare`."""
 
-BEFORE_IMPORT: list[Callable[[], None]] = []
-"""What to call on a thread before that thread imports one of the author's modules."""
-
 
 def declare(cls: type, name: str, args: Any, opts: Any, inputs: dict[str, Any]) -> Any:
     """Does the work of `.new`, or raises ProviderError if no component is running."""

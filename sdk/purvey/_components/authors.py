@@ -124,7 +124,10 @@ class ComponentContext(LiveContext):
 
 
 async def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:
-    supplied = await session.clients.supply(needs, context)
+    get = functools.partial(session.operation.supply, needs, context, session.clients)
+    # An async client opens on this loop, so another thread has to wait for it.
+    waits = any(key in session.package.clients and session.package.clients[key].is_async for key in needs.values())
+    supplied = await asyncio.to_thread(get) if waits else get()
     config, settings = session.package.config, session.operation.instance.settings
     for name, key in needs.items():
         if config and key is config.cls:

@@ -41,46 +41,28 @@ _unwatched: dict[str, int] = {}
 
 
 def begin() -> None:
-    _bridge.BEFORE_IMPORT.append(watch)
+    sys.meta_path.insert(0, _Finder())
     if "pulumi" in sys.modules:
         names = list(sys.modules)
         # A module moves to the end of `sys.modules` when its import finishes, so these finished after `pulumi` did.
         running = {_module(frame): frame.f_lineno for frame in _frames() if frame.f_code.co_name == "<module>"}
         _unwatched.update(dict.fromkeys(names[names.index("pulumi") + 1 :], sys.maxsize) | running)
         watch()
-    else:
-        sys.meta_path.insert(0, _Finder())
 
 
 class _Finder:
-    """Starts the watch once `pulumi` has been imported."""
+    """Finds no module, but starts the watch on each thread that imports one.
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != "pulumi":
-            return None
-        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
-        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        if spec and spec.loader:
-            spec.loader = _Loader(spec.loader)
-        return spec
+    `pulumi` goes on importing after it has made its settings, so the watch starts before its own import is over.
+    """
 
-
-class _Loader:
-    def __init__(self, usual: Any) -> None:
-        self._usual = usual
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._usual, name)
-
-    def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self._usual
-        self._usual.exec_module(module)
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         watch()
 
 
 def watch() -> None:
     """Watches the reads of the current thread, unless a component or a program has given it real settings."""
-    # A release that lacks these names runs no component, and `assumptions.py` says so.
+    # `pulumi` may not be imported yet. A release that lacks these names runs no component.
     with suppress(AttributeError, KeyError):
         config = sys.modules["pulumi.runtime.config"].CONFIG
         if not config.get() and not _bridge.DECLARER.get():

@@ -24,18 +24,18 @@ import pulumi
 from purvey import _bridge
 from purvey._codec.dump import DumpError, dump
 from purvey._components import early, internals, monitor, nesting, patches, providers, sharing
-from purvey._components.clients import OwnClients
 from purvey._components.connection import Connection, Engine, Errands
 from purvey._components.internals import Deployment
 from purvey._components.monitor import Monitor
 from purvey._errors import ProviderError
+from purvey._runtime.clients import Clients
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY
 from purvey._values.model import Value, secret
 
 T = TypeVar("T")
 
-_CLEAN_UP_SECONDS = 1.0
+_CLEAN_UP_SECONDS, CLOSE_SECONDS = 1.0, 3.0
 
 
 class Work:
@@ -185,7 +185,6 @@ class Session:
         self.package = operation.instance.package
         self.preview = deployment.dryRun
         self.itself = providers.Itself(operation.instance)
-        self.clients = OwnClients(operation)
         self.owner: pulumi.Resource | None = None
         """The component that becomes the parent of each resource that names no parent."""
         self.knows_providers = True
@@ -199,6 +198,7 @@ class Session:
         self._context = contextvars.copy_context()
         self._loop = _new_loop()
         self.share = sharing.Share(self._loop, operation, deployment)
+        self.clients = Clients(self._loop)
         self.work = Work(self._loop, self.hide)
 
     def own(self, component: pulumi.Resource, urn: str, references: Mapping[str, str] | None) -> None:
@@ -270,7 +270,8 @@ class Session:
         async def close() -> None:
             await internals.stop_callbacks()
             await self.work.abandon()
-            await self.clients.close()
+            if self.clients.closers:
+                await asyncio.wait([asyncio.create_task(asyncio.to_thread(self.clients.close))], timeout=CLOSE_SECONDS)
             await self.work.cancel_the_rest()
 
         try:

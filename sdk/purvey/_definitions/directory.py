@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from purvey import _bridge
 from purvey._definitions.router import Inclusion, Placement, Registration, Router
 from purvey._definitions.supply import client_key
 from purvey._definitions.tokens import make_token, nearness
@@ -125,8 +124,6 @@ class Directory:
     def _import(self, waiting: _Waiting) -> Iterator[Registration]:
         attribute = waiting.name.partition(":")[2]
         self.modules |= {waiting.path.partition(".")[0]}
-        for prepare in _bridge.BEFORE_IMPORT:
-            prepare()
         try:
             router = getattr(importlib.import_module(waiting.path), attribute, None)
             reason = f"{waiting.path} has no purvey.Router named {attribute!r}; define one, or correct the name"

@@ -89,7 +89,7 @@ class Instance:
     def clients(self) -> Clients:
         with self._lock:
             if self._clients is None:
-                self._clients = Clients(self.package.clients, self.fakes)
+                self._clients = Clients()
                 self._closers.append(self._clients.close)
             return self._clients
 

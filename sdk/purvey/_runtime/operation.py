@@ -21,6 +21,7 @@ from purvey._api.context import RUNNING, Context
 from purvey._definitions.model import Needs
 from purvey._errors import NotFound, ProviderError, RetryLater, suggestion
 from purvey._runtime import tracing
+from purvey._runtime.clients import Clients
 from purvey._runtime.instance import Instance
 from purvey._runtime.secrets import Secrets
 from purvey._runtime.threads import LOOK_AGAIN_SECONDS, SIDE_WORK, run_shared
@@ -159,16 +160,24 @@ class Operation:
             futures.wait([outcome], LOOK_AGAIN_SECONDS)
         return outcome.result()
 
-    def supply(self, needs: Needs, context: Context | None = None) -> dict[str, Any]:
-        """The value for each name in `needs`: the `context`, a client or the provider's config."""
-        return {name: context if key is Context else self._supplied(key) for name, key in needs.items()}
+    def supply(self, needs: Needs, context: Context | None = None, own: Clients | None = None) -> dict[str, Any]:
+        """The value for each name in `needs`: the `context`, a client or the provider's config.
 
-    def _supplied(self, key: Any) -> Any:
+        A component has its `own` async clients, because they work only on the event loop that made them.
+        """
+        return {name: context if key is Context else self._supplied(key, own) for name, key in needs.items()}
+
+    def _supplied(self, key: Any, own: Clients | None) -> Any:
         instance = self.instance
-        if key not in instance.package.clients:
+        client = instance.package.clients.get(key)
+        if client is None:
             return instance.config()
+        if key in instance.fakes:
+            return instance.fakes[key]
+        own = own if client.is_async else None
+        supplied = self.supply(client.needs, own=own)
         try:
-            return self.retrying(lambda: instance.clients().get(key, self))
+            return self.retrying(lambda: (own or instance.clients()).get(client, supplied, self.wait))
         except NotFound as error:  # This says nothing about the resource, which a refresh would otherwise drop.
             raise ProviderError(str(error)) from None
 

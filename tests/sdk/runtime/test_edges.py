@@ -232,7 +232,7 @@ def test_a_client_that_fails_to_open_fails_all_who_wait_at_once_and_is_then_trie
     clients = plugin.servicer.instance.clients()
     with ThreadPoolExecutor(5) as pool:
         calls = [pool.submit(plugin.invoke, "ping") for _ in range(5)]
-        wait_until(lambda: attempts and clients._attempts[Api].waiting == 5)
+        wait_until(lambda: attempts and clients._attempts[connect].waiting == 5)
         release.set()
         assert [call.exception(60).message for call in calls] == ["no route"] * 5
     assert len(attempts) == 1

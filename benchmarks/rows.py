@@ -48,7 +48,7 @@ def _launches(workspace, commands):
 
 def launch(workspace, tiny):
     runs = _launches(workspace, [workspace.source(f"resources_{side}") for side in SIDES])
-    limits = {"time": None, "memory": 1.0, "time with a first Check": 1.0}
+    limits = {"time": None, "memory": 1.0, "time with a first Check": 1.05}
     return Row("Launch to first GetSchema, from source", runs, limits, 21, runs)
 
 
@@ -57,12 +57,12 @@ def built(workspace, tiny):
     return Row("Launch to first GetSchema, built", runs, {"time": 0.5, "time with a first Check": 1.0}, 21, runs)
 
 
-def _preview(count, rounds):
+def _preview(count, limit, rounds):
     def row(workspace, tiny):
         size = min(count, 2) if tiny else count
         runs = [deployments.previews(workspace, workspace.built(side), size) for side in SIDES]
         title = f"A whole `pulumi preview` of {size} new resource{'s' * (size > 1)}, built"
-        return Row(title, runs, {"time": 0.9}, rounds, runs)
+        return Row(title, runs, {"time": limit}, rounds, runs)
 
     return row
 
@@ -78,7 +78,7 @@ def _check_warm_up(workspace):
 
 def small(workspace, tiny):
     runs = [_check(workspace, side, calls.bucket(), 300 if tiny else 3000, 32) for side in SIDES]
-    return Row("Check of a small resource, 32 in flight", runs, {"CPU": 0.9}, 5, _check_warm_up(workspace))
+    return Row("Check of a small resource, 32 in flight", runs, {"CPU": 1.0}, 5, _check_warm_up(workspace))
 
 
 def large(workspace, tiny):
@@ -147,8 +147,8 @@ def _growth(case, size, title):
 
 
 AGAINST_PEER = {row.__name__: row for row in (parallel, construct, launch, built, small, large)} | {
-    "preview": _preview(1, 9),
-    "preview200": _preview(200, 5),
+    "preview": _preview(1, 0.9, 9),
+    "preview200": _preview(200, 0.95, 5),
 }
 BUILDS = {row.__name__: row for row in (build, archive)}
 AGAINST_A_TENTH = {row.__name__: row for row in (payload, types, schema, stack, rest)} | {

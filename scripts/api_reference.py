@@ -93,6 +93,9 @@ def _function(function: griffe.Function) -> str:
             written.append("*")
         if before and before.kind is parameter.kind is kinds.positional_only:
             written.pop()
+        if parameter.kind is kinds.var_keyword and str(parameter.annotation).startswith("Unpack["):
+            written += ["*", *_keywords(function.modules_collection[parameter.annotation.slice.canonical_path])]
+            continue
         stars = {kinds.var_positional: "*", kinds.var_keyword: "**"}.get(parameter.kind, "")
         annotation = f": {parameter.annotation}" if parameter.annotation else ""
         default = f" = {parameter.default}" if parameter.default is not None and not stars else ""
@@ -103,6 +106,12 @@ def _function(function: griffe.Function) -> str:
     returns = f" -> {function.returns}" if function.returns else ""
     keyword = "async def" if "async" in function.labels else "def"
     return f"{''.join(labels)}{keyword} {function.name}({', '.join(written)}){returns}: ..."
+
+
+def _keywords(options: griffe.Class) -> list[str]:
+    """The keys of a TypedDict of options, as keyword parameters."""
+    keys = (key for owner in reversed((options, *options.mro())) for key in owner.members.values())
+    return [f"{key.name}: {key.annotation} = ..." for key in keys]
 
 
 def _formatted(parts: Iterator[str]) -> str:

@@ -1,10 +1,6 @@
-"""Defines `Provider`, which holds a package's metadata and members and is the plugin's entry point.
-
-Converts a Python version to semver, which is the only form that the engine accepts.
-"""
+"""Defines `Provider`, which holds a package's metadata and members and is the plugin's entry point."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
@@ -15,14 +11,11 @@ from purvey import _shipped
 from purvey._api.bases import Migration, Parameterized
 from purvey._definitions.catalog import Catalog
 from purvey._definitions.model import Metadata
+from purvey._definitions.names import check_package_name, to_semver
 from purvey._definitions.router import Router
 from purvey._errors import DefinitionError
-from purvey._schema.package import write_schema
 
-P = TypeVar("P", bound=type[Parameterized[Any]])
-
-_NAME = re.compile(r"[a-zA-Z][-a-zA-Z0-9_]*")
-_NAMESPACE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
+P = TypeVar("P", bound="type[Parameterized[Any]]")
 
 INSPECTING = ContextVar("inspecting", default=False)
 """True while a `purvey` command imports a provider's file, which may call `main` with no `if __name__` guard."""
@@ -97,13 +90,7 @@ class Provider(Router):
         language: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         super().__init__()
-        if not _NAME.fullmatch(name) or name in ("pulumi", "input"):
-            raise DefinitionError(
-                f"{name!r} cannot name a package: start with a letter and use only letters, digits, '-' and '_', "
-                "as in 'my-cloud'. Pulumi reserves the names 'pulumi' and 'input'"
-            )
-        if namespace is not None and not _NAMESPACE.fullmatch(namespace):
-            raise DefinitionError(f"{namespace!r} cannot be a namespace: join lowercase words with '-', as in 'my-org'")
+        check_package_name(name, namespace)
         fields = {
             "namespace": namespace,
             "displayName": display_name,
@@ -153,7 +140,9 @@ class Provider(Router):
         that lists them all. A running plugin finds a mistake only when a request needs the faulty member, so call this
         method in a test.
         """
-        package = self._package()
+        from purvey._schema.package import write_schema
+
+        package = self._catalog()
         package.check_validators()
         return write_schema(package)
 
@@ -185,7 +174,7 @@ class Provider(Router):
     def _package(self) -> Catalog:
         """Returns the catalog with every member read, so that the author's tools report every mistake."""
         catalog = self._catalog()
-        catalog.read_all()
+        catalog.whole()
         return catalog
 
 
@@ -200,30 +189,3 @@ def _name_the_script() -> None:
     spec = script.__spec__ or PathFinder.find_spec(name)
     if spec and spec.origin and os.path.realpath(spec.origin) == os.path.realpath(file):
         sys.modules.setdefault(spec.name, script)
-
-
-_NUMBER = r"(?:0|[1-9][0-9]*)"
-_LABEL = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
-_SEMVER = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_LABEL}(?:\.{_LABEL})*)?(?:\+[0-9A-Za-z.-]+)?")
-_PHASES = {"a": "alpha", "b": "beta", "rc": "rc"}
-
-
-def to_semver(text: str) -> str:
-    """`1.2` gives `1.2.0`, and `1.0.0a1` gives `1.0.0-alpha.1`. Semver stays as it is."""
-    if _SEMVER.fullmatch(text.removeprefix("v")):
-        return text.removeprefix("v")
-    from packaging.version import InvalidVersion, Version
-
-    try:
-        version = Version(text)
-    except InvalidVersion:
-        raise DefinitionError(f"the version {text!r} is neither semver nor PEP 440; write it like '1.2.0'") from None
-    if version.epoch or any(version.release[3:]):
-        raise DefinitionError(
-            f"the version {text!r} has an epoch or a fourth number, which semver cannot hold; write it like '1.2.0'"
-        )
-    before = [f"{_PHASES[version.pre[0]]}.{version.pre[1]}"] if version.pre else []
-    before += [] if version.dev is None else [f"dev.{version.dev}"]
-    after = ([] if version.post is None else [f"post.{version.post}"]) + ([version.local] if version.local else [])
-    labels = (f"-{'.'.join(before)}" if before else "") + (f"+{'.'.join(after)}" if after else "")
-    return f"{version.major}.{version.minor}.{version.micro}{labels}"

@@ -14,9 +14,10 @@ from types import ModuleType
 from typing import Any
 
 from purvey._cli.errors import Refused
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
+from purvey._definitions.names import to_semver
 from purvey._errors import DefinitionError
-from purvey._provider import INSPECTING, MainCalled, Provider, to_semver
+from purvey._provider import INSPECTING, MainCalled, Provider
 from purvey._runtime.tracebacks import describe
 from purvey._schema.package import write_schema
 from purvey._shipped import GIVEN_VERSION
@@ -63,7 +64,7 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(real)
 
 
-def _parameterized(provider: Provider, parameters: Sequence[str]) -> Package:
+def _parameterized(provider: Provider, parameters: Sequence[str]) -> Catalog:
     from purvey._operations import parameterize
     from purvey._runtime.instance import Instance
     from purvey._runtime.operation import Operation

@@ -43,15 +43,14 @@ _REBUILT = (
 
 def call(operation: Operation, request: pb.CallRequest) -> Outcome:
     package, given = operation.instance.package, operation.decode(request.args)
-    method = package.methods.get(request.tok)
-    if method is None:
-        raise package.unknown("method", request.tok, package.methods)
+    method = package.method(request.tok)
     receiver = unwrap(given.get("__self__"))
     if receiver is UNKNOWN:
         return Outcome(dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
     if type(receiver) is not ResourceValue:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")
-    component, found = package.components.get(method.owner), parse_urn(receiver.urn).type
+    owner, found = package.find(method.owner), parse_urn(receiver.urn).type
+    component = owner if isinstance(owner, ComponentResource) else None
     if not (kind_of(component).may_have_type(found) if component else found == method.owner):
         raise BadRequest(f"{method.token} cannot be called on a {found}")
     operation.urn = receiver.urn
@@ -117,7 +116,7 @@ def call_plain(operation: Operation, method: Function, receiver: ResourceValue, 
     """Runs the method on plain values, like a function. If any value is unknown, the result is unknown too."""
     package, preview = operation.instance.package, request.dryRun
     values = arguments.prepared(operation, method.arguments, entries(lowered(operation.decode(request.args))))
-    resource = package.resources.get(method.owner)
+    resource = package.resource(method.owner) if package.find(method.owner) else None
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
         state = _state(operation, request.monitorEndpoint, receiver.urn)

@@ -52,7 +52,7 @@ def declare(
     callee = f"{cls.__name__}.new({name!r})"
     if opts and not isinstance(opts, pulumi.ResourceOptions):
         raise TypeError(f"{callee} got {type(opts).__name__} as opts; pass opts=pulumi.ResourceOptions(...)")
-    definition = current.package.by_class.get(cls)
+    definition = current.package.find(cls)
     if definition is None:
         raise TypeError(
             f"{cls.__name__} is not registered with the provider {current.package.metadata.name}; "

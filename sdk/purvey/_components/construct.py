@@ -24,9 +24,7 @@ from purvey_proto import provider_pb2 as pb
 def construct(operation: Operation, request: pb.ConstructRequest) -> Outcome:
     prepare()  # Reading the definition may load the modules of an SDK.
     package, inputs = operation.instance.package, operation.decode(request.inputs)
-    definition = package.components.get(request.type)
-    if definition is None:
-        raise package.unknown("component", request.type, package.components)
+    definition = package.component(request.type)
     body = functools.partial(_construct, definition, request, inputs)
     return serve(operation, request, definition.inputs, inputs, body)
 

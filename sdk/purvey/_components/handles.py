@@ -236,11 +236,7 @@ def resolver(session: Session) -> Callable[[ResourceShape, ResourceValue], Any]:
 
 def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> Any:
     package, parts = session.package, parse_urn(reference.urn)
-    own = (
-        package.by_class[shape.cls]
-        if shape.own
-        else package.resources.get(parts.type) or package.components.get(parts.type)
-    )
+    own = package.find(shape.cls if shape.own else parts.type)
     if own is None:
         if shape.dependency:
             return shape.cls(parts.name, opts=pulumi.ResourceOptions(urn=reference.urn))

@@ -24,7 +24,6 @@ from purvey._components.monitor import Send, intercept, intercepting
 from purvey._components.outgoing import native
 from purvey._components.providers import HOME, as_resources
 from purvey._components.session import Session
-from purvey._definitions.components import unpublished
 from purvey._definitions.model import ComponentResource, Needs
 from purvey._errors import ProviderError
 from purvey._types.shapes import Shape
@@ -105,7 +104,7 @@ class _Managed(Kind):
         return component, functools.partial(component.construct, *passed)
 
     def outputs(self, session: Session, component: Any) -> dict[str, Any]:
-        for name in unpublished(self.definition):
+        for name in self.definition.unpublished:
             session.operation.warn(
                 f"{self.definition.cls.__name__}.{name} is not an output, so callers and methods do not see it. "
                 f"Annotate it as Output[...] to publish it; otherwise call it _{name}, or make it a ClassVar"

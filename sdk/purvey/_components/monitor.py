@@ -86,14 +86,14 @@ class Monitor:
         Without the reference, the engine would look for a plugin that has the package's name.
         """
         metadata = instance.package.metadata
-        if made := metadata.parameterization:
+        if base := metadata.base:
             if not instance.package_ref:
                 request = resource_pb2.RegisterPackageRequest(
-                    name=made.base.name,
-                    version=made.base.version,
+                    name=base.name,
+                    version=base.version,
                     download_url=metadata.fields.get("pluginDownloadURL") or "",
                     parameterization=resource_pb2.Parameterization(
-                        name=metadata.name, version=metadata.version, value=made.value
+                        name=metadata.name, version=metadata.version, value=metadata.parameter
                     ),
                 )
                 instance.package_ref = self._ask("RegisterPackage", request, "cannot register the package: ").ref

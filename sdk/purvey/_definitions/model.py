@@ -1,28 +1,22 @@
-"""Defines the records that describe a provider's members once they have been read and checked.
-
-Lists where a package's types are used, and in which role.
-"""
+"""Defines the records that describe a provider's members once they have been read and checked."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias
 
 from purvey._api.bases import Migration
 from purvey._codec.dump import has_factory
 from purvey._codec.fitting import may_replace
 from purvey._definitions.templates import IdTemplate, Template
-from purvey._errors import BadRequest
 from purvey._types import sdks
 from purvey._types.markers import Private, RecordOnly, Role
 from purvey._types.shapes import Field, Record, Shape
 from purvey._values.model import Properties, frozen
 
-if TYPE_CHECKING:
-    from purvey._definitions.tokens import TypeTokens
+OUTPUT_ROLES = frozenset({Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT})
 
 Needs: TypeAlias = Mapping[str, Any]
 """The attributes or parameters that purvey supplies, with their annotations: the config class, a client or Context."""
@@ -33,18 +27,13 @@ class Metadata:
     name: str
     version: str
     """The version as semver."""
-    fields: Mapping[str, Any] = field(default_factory=dict)
+    fields: Mapping[str, Any]
     """The schema's other top-level fields, by the names that they have in the schema."""
-    language: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    parameterization: Parameterization | None = None
-
-
-@frozen()
-class Parameterization:
-    """Tells the engine how to get a parameterized package again: start the plugin `base`, and pass it `value`."""
-
-    base: Metadata
-    value: bytes
+    language: Mapping[str, Mapping[str, Any]]
+    base: Metadata | None = None
+    """For a parameterized package, the plugin that the engine starts to get it again."""
+    parameter: bytes = b""
+    """What the engine passes to `base` then."""
 
 
 class Returns(Enum):
@@ -65,21 +54,42 @@ class Function:
     token: str
     function: Any
     arguments: Record
+    role: Role
+    """The role of the arguments."""
     needs: Needs
-    returns: Returns
     result: Shape | None
     deprecated: str | None
+    receives: tuple[str, ...]
+    """Which of `id` and `state` a custom resource's method takes."""
     name: str = ""
     attribute: str = ""
     owner: str = ""
-    receives: tuple[str, ...] = ()
-    """Which of `id` and `state` a custom resource's method takes."""
     plain: bool = False
     """Whether generated SDKs return the result object itself, and not an Output of it."""
+
+    @cached_property
+    def returns(self) -> Returns:
+        """A single value is bare if every generated SDK can cope, and boxed otherwise."""
+        result = self.result
+        if result is None:
+            return Returns.NOTHING
+        if isinstance(result, Record):
+            return Returns.OBJECT
+        # Generated SDKs cannot return a bare value that is missing. Nor can their methods return a secret or unknown.
+        if result.nullable or self.role is Role.METHOD_ARGUMENT:
+            return Returns.BOXED
+        if not self.owner:
+            # The Go SDK does not compile for a function with a bare result and no arguments.
+            return Returns.BARE if self.arguments.type.fields else Returns.BOXED
+        # The Python SDK refers to the classes of objects inside a method's bare result, but does not define them.
+        boxed = any(shape.eventual or shape.secret or isinstance(shape, Record) for shape in result.descendants())
+        return Returns.BOXED if boxed else Returns.BARE
 
 
 @frozen()
 class Client:
+    key: Any
+    """The type by which other code asks for the client."""
     function: Any
     needs: Needs
     is_async: bool
@@ -93,15 +103,15 @@ class _ResourceDefinition:
     inputs: Record
     outputs: Record
     needs: Needs
+    handlers: Mapping[str, Needs]
+    """The handlers that the author wrote, by name, each with the parameters that purvey supplies to it."""
     methods: Sequence[Function]
-    aliases: Sequence[str] = ()
-    deprecated: str | None = None
+    aliases: Sequence[str]
+    deprecated: str | None
 
 
 @frozen(kw_only=True)
 class CustomResource(_ResourceDefinition):
-    handlers: Mapping[str, Needs]
-    """The handlers that the author wrote, by name, each with the parameters that purvey supplies to it."""
     delete_before_replace: bool
     migrations: Mapping[int, Migration]
     lookup: Record | None
@@ -154,8 +164,9 @@ class CustomResource(_ResourceDefinition):
 class ComponentResource(_ResourceDefinition):
     classic: bool
     """Whether the class is an ordinary `pulumi.ComponentResource`, which registers itself."""
-    handlers: Mapping[str, Needs]
     takes_args: bool
+    unpublished: Sequence[str]
+    """The public attributes that are not annotated as outputs, so that purvey can warn about them."""
 
 
 @frozen()
@@ -183,88 +194,14 @@ class Factory:
         return max(self.migrations, default=1)
 
 
-Definition: TypeAlias = CustomResource | ComponentResource | Function | Config
-
-
-class Package(ABC):
-    """The interface through which the other layers use a provider's catalog.
-
-    Looking up a key in one of the mappings reads that member, and iterating reads all members. Either can raise
-    DefinitionError.
-    """
-
-    metadata: Metadata
-    clients: Mapping[Any, Client]
-    """The clients by their type. It holds at least those that the members read so far need, and grows with them."""
-    resources: Mapping[str, CustomResource]
-    components: Mapping[str, ComponentResource]
-    functions: Mapping[str, Function]
-    methods: Mapping[str, Function]
-    by_class: Mapping[type, CustomResource | ComponentResource]
-
-    @property
-    @abstractmethod
-    def config(self) -> Config | None: ...
-
-    @property
-    @abstractmethod
-    def factory(self) -> Factory | None: ...
-
-    @property
-    @abstractmethod
-    def types(self) -> TypeTokens:
-        """The tokens of the object types and enums. Asking for them reads every member."""
-
-    @property
-    @abstractmethod
-    def modules(self) -> frozenset[str]:
-        """The top-level Python packages that the definitions come from."""
-
-    @abstractmethod
-    def resource(self, token: str) -> CustomResource:
-        """Finds a custom resource by its token or an alias. A stack holds the old token until the program has run."""
-
-    @abstractmethod
-    def unknown(self, kind: str, token: str, known: Mapping[str, object]) -> BadRequest:
-        """The error for a token that is not in `known`, which is one of this package's mappings."""
-
-
 @frozen()
 class Use:
     """One place where a member uses a shape, such as a resource's inputs or a function's result."""
 
     shape: Shape
     role: Role
-    inline: bool = True
-    """Whether the schema lists the shape's fields in the member itself, so that the shape needs no token."""
     classic: bool = False
     is_method: bool = False
-
-
-def uses_of(definition: CustomResource | ComponentResource | Config | Function) -> Iterator[Use]:
-    if isinstance(definition, Function):
-        yield from _function(definition, Role.ARGUMENT, Role.RESULT)
-        return
-    roles = Role.METHOD_ARGUMENT, Role.RESULT
-    classic = isinstance(definition, ComponentResource) and definition.classic
-    if isinstance(definition, Config):
-        yield Use(definition.shape, Role.CONFIG)
-    elif isinstance(definition, CustomResource):
-        yield Use(definition.inputs, Role.INPUT)
-        yield Use(definition.outputs, Role.OUTPUT)
-        yield from (Use(extra, Role.METHOD_ARGUMENT) for extra in (definition.lookup, definition.filters) if extra)
-    else:
-        roles = Role.COMPONENT_INPUT, Role.RESULT
-        yield Use(definition.inputs, Role.COMPONENT_INPUT, classic=classic)
-        yield Use(definition.outputs, Role.COMPONENT_OUTPUT, classic=classic)
-    for method in definition.methods:
-        yield from _function(method, *roles)
-
-
-def _function(function: Function, arguments: Role, result: Role) -> Iterator[Use]:
-    yield Use(function.arguments, arguments, is_method=bool(function.owner))
-    if function.result is not None:
-        yield Use(function.result, result, function.returns is Returns.OBJECT, is_method=True)
 
 
 def own_shapes(shape: Shape, *, public: bool = False) -> Iterator[Shape]:

@@ -1,31 +1,47 @@
-"""Defines `Router`, whose decorators record members without reading their annotations.
-
-Defines the `@method` decorator, which marks a method that programs can call.
-
-Reads the options of `@resource` and `@component` that a class gives as its own attributes.
-"""
-
-from __future__ import annotations
+"""Defines `Router` and `@method`, the decorators that record members without reading their annotations."""
 
 import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import field
-from typing import Any, Literal, NamedTuple, TypeVar, overload
+from typing import Any, TypedDict, TypeVar, Unpack, get_origin, overload
 
 from purvey._api.bases import Migration, Resource
 from purvey._errors import DefinitionError
 from purvey._types.annotations import bind_names
-from purvey._types.members import kind_of
 from purvey._values.model import frozen
 
-R = TypeVar("R", bound=type[Resource[Any, Any]])
+R = TypeVar("R", bound="type[Resource[Any, Any]]")
 C = TypeVar("C", bound=type)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-_BY_NAME = re.compile(r"\w+(\.\w+)*:\w+")
+class _Options(TypedDict, total=False):
+    name: str | None
+    module: str | None
+    description: str | None
+
+
+class TypeOptions(_Options, total=False):
+    member_names: Mapping[str, str]
+    config_token: str | None
+
+
+class FunctionOptions(_Options, total=False):
+    deprecated: str | None
+
+
+class ComponentOptions(FunctionOptions, total=False):
+    aliases: Sequence[str]
+
+
+class ResourceOptions(ComponentOptions, total=False):
+    delete_before_replace: bool
+    migrations: Sequence[Migration]
+    lookup: Any
+    id: str | None
+    lock: str | None
+    refresh_before_update: bool
 
 
 @frozen()
@@ -36,7 +52,7 @@ class Placement:
     """The schema module that the enclosing routers give to it."""
     holds_types: bool = False
     """Whether its nested types go into that module too. Otherwise they go into `index` unless their names clash."""
-    routers: tuple[Router, ...] = ()
+    routers: "tuple[Router, ...]" = ()
     deferred: tuple[str, ...] = ()
     """The names of the enclosing routers that are imported only at first use."""
     order: tuple[int, ...] = ()
@@ -44,39 +60,24 @@ class Placement:
 
 
 @frozen()
-class Inclusion:
-    router: Router | str
-    module: str | None
-    place: str
-
-
-@frozen()
 class Registration:
-    """One use of a decorator: the decorated class or function, and the decorator's options."""
+    """One use of a decorator or of `include`."""
 
-    kind: Literal["resource", "component", "function", "client", "config", "type", "parameterized"]
-    target: Any = None
-    name: str | None = None
-    module: str | None = None
-    aliases: Sequence[str] = ()
-    deprecated: str | None = None
-    delete_before_replace: bool = False
-    migrations: Sequence[Migration] = ()
-    lookup: Any = None
-    id: str | None = None
-    lock: str | None = None
-    refresh_before_update: bool = False
-    member_names: Mapping[str, str] = field(default_factory=dict)
-    config_token: str | None = None
-    local: Mapping[str, Any] = field(default_factory=dict)
+    kind: str
+    """The decorator's name, or `router` for an included router."""
+    target: Any
+    options: Mapping[str, Any]
+    local: Mapping[str, Any]
     """The local names of the function in which the target was defined. Postponed annotations may use them."""
     placement: Placement = Placement()
 
+    @property
+    def name(self) -> str | None:
+        return self.options.get("name")
 
-def given_description(target: Any) -> str | None:
-    """Returns the `description=` of this class's or function's own decorator. A subclass does not inherit it."""
-    text: str | None = vars(target).get("__purvey_description__")
-    return text
+    @property
+    def module(self) -> str | None:
+        return self.options.get("module") or self.placement.module
 
 
 class Router:
@@ -105,9 +106,9 @@ class Router:
 
     def __init__(self, *, module: str | None = None) -> None:
         self._module = module
-        self._entries: list[Registration | Inclusion] = []
+        self._entries: list[Registration] = []
 
-    def include(self, router: Router | str, *, module: str | None = None) -> None:
+    def include(self, router: "Router | str", *, module: str | None = None) -> None:
         """Adds all the members of another router, including those that are registered with it later.
 
         You can give the router by name, as in `provider.include("acme.storage:router", module="storage")`. A plugin
@@ -122,30 +123,16 @@ class Router:
             module: The module for the router's members that have none, and for the object types and enums that they
                 use.
         """
-        if not (isinstance(router, Router) or (isinstance(router, str) and _BY_NAME.fullmatch(router))):
+        if not (isinstance(router, Router) or (isinstance(router, str) and re.fullmatch(r"\w+(\.\w+)*:\w+", router))):
             raise DefinitionError(f"include takes a Router, or its name as in 'acme.storage:router', not {router!r}")
         caller = sys._getframe(1)
-        self._entries.append(Inclusion(router, module, f"{caller.f_code.co_filename}:{caller.f_lineno}"))
+        options = {"module": module, "place": f"{caller.f_code.co_filename}:{caller.f_lineno}"}
+        self._entries.append(Registration("router", router, options, {}))
 
     @overload
     def resource(self, cls: R, /) -> R: ...
     @overload
-    def resource(
-        self,
-        /,
-        *,
-        name: str | None = None,
-        module: str | None = None,
-        aliases: Sequence[str] = (),
-        description: str | None = None,
-        deprecated: str | None = None,
-        delete_before_replace: bool = False,
-        migrations: Sequence[Migration] = (),
-        lookup: Any = None,
-        id: str | None = None,
-        lock: str | None = None,
-        refresh_before_update: bool = False,
-    ) -> Callable[[R], R]: ...
+    def resource(self, /, **options: Unpack[ResourceOptions]) -> Callable[[R], R]: ...
     def resource(self, cls: Any = None, /, **options: Any) -> Any:
         """Registers a subclass of `Resource` as a custom resource, with the token `package:module:Name`.
 
@@ -196,24 +183,12 @@ class Router:
             lock: A template for the name of a lock, with the Python names of inputs in braces.
             refresh_before_update: Whether Pulumi reads the resource before every `pulumi up`.
         """
-        allowed = ("name", "module", "aliases", "deprecated", "delete_before_replace", "migrations", "lookup")
-        return self._decorator(
-            "resource", cls, options, (*allowed, "id", "lock", "refresh_before_update", "description")
-        )
+        return self._decorator("resource", cls, options, ResourceOptions.__annotations__)
 
     @overload
     def component(self, cls: C, /) -> C: ...
     @overload
-    def component(
-        self,
-        /,
-        *,
-        name: str | None = None,
-        module: str | None = None,
-        aliases: Sequence[str] = (),
-        description: str | None = None,
-        deprecated: str | None = None,
-    ) -> Callable[[C], C]: ...
+    def component(self, /, **options: Unpack[ComponentOptions]) -> Callable[[C], C]: ...
     def component(self, cls: Any = None, /, **options: Any) -> Any:
         """Registers a subclass of `Component`, with the token `package:module:Name`.
 
@@ -227,20 +202,12 @@ class Router:
             description: Text to publish exactly as it is, in place of the class's docstring.
             deprecated: A message that marks the component as deprecated in the schema.
         """
-        return self._decorator("component", cls, options, ("name", "module", "aliases", "deprecated", "description"))
+        return self._decorator("component", cls, options, ComponentOptions.__annotations__)
 
     @overload
     def function(self, function: F, /) -> F: ...
     @overload
-    def function(
-        self,
-        /,
-        *,
-        name: str | None = None,
-        module: str | None = None,
-        description: str | None = None,
-        deprecated: str | None = None,
-    ) -> Callable[[F], F]: ...
+    def function(self, /, **options: Unpack[FunctionOptions]) -> Callable[[F], F]: ...
     def function(self, function: Any = None, /, **options: Any) -> Any:
         """Registers a function that programs can call, with the token `package:module:name`.
 
@@ -271,7 +238,7 @@ class Router:
             description: Text to publish exactly as it is, in place of the function's docstring.
             deprecated: A message that marks the function as deprecated in the schema.
         """
-        return self._decorator("function", function, options, ("name", "module", "deprecated", "description"))
+        return self._decorator("function", function, options, FunctionOptions.__annotations__)
 
     @overload
     def config(self, cls: C, /) -> C: ...
@@ -339,16 +306,7 @@ class Router:
     @overload
     def type(self, cls: C, /) -> C: ...
     @overload
-    def type(
-        self,
-        /,
-        *,
-        name: str | None = None,
-        module: str | None = None,
-        description: str | None = None,
-        member_names: Mapping[str, str] = ...,
-        config_token: str | None = None,
-    ) -> Callable[[C], C]: ...
+    def type(self, /, **options: Unpack[TypeOptions]) -> Callable[[C], C]: ...
     def type(self, cls: Any = None, /, **options: Any) -> Any:
         """Sets the token of a model or an enum, and publishes the type even if no member uses it.
 
@@ -376,9 +334,9 @@ class Router:
             config_token: A second token, such as `acme:config:proxy`. The type is published again under that token, and
                 the schema's `config` section refers to it. Providers that are bridged from Terraform have such pairs.
         """
-        return self._decorator("type", cls, options, ("name", "module", "description", "member_names", "config_token"))
+        return self._decorator("type", cls, options, TypeOptions.__annotations__)
 
-    def _decorator(self, kind: Any, target: Any, options: dict[str, Any], allowed: tuple[str, ...]) -> Any:
+    def _decorator(self, kind: str, target: Any, options: dict[str, Any], allowed: Collection[str]) -> Any:
         for option in options.keys() - allowed:
             raise TypeError(f"@provider.{kind} has no option {option!r}; its options are {', '.join(allowed)}")
         caller = sys._getframe(2)
@@ -390,31 +348,22 @@ class Router:
                     f"@provider.{kind} got {target!r} in place of a class or function; "
                     "give each option by keyword, as in option=value"
                 )
-            chosen = dict(options)
-            if kind in ("resource", "component") and isinstance(target, type):
-                chosen |= class_options(target, allowed, options)
-            if (description := chosen.pop("description", None)) is not None:
-                target.__purvey_description__ = description
+            chosen = _class_options(target, options) | options if kind in ("resource", "component") else options
+            if chosen.get("description") is not None:
+                target.__purvey_description__ = chosen["description"]
             bind_names(target, sys._getframe(depth))
-            self._entries.append(Registration(kind, target, local=local, **chosen))
+            self._entries.append(Registration(kind, target, chosen, local))
             return target
 
         return register if target is None else register(target, depth=3)
 
-    def _size(self, within: tuple[Router, ...] = ()) -> int:
+    def _size(self, within: "tuple[Router, ...]" = ()) -> int:
         """Counts the entries here and in the routers that are included as objects.
 
         The provider builds its catalog again when this count has changed.
         """
-        included = (entry.router for entry in self._entries if isinstance(entry, Inclusion))
-        routers = (router for router in included if isinstance(router, Router) and router not in within)
+        routers = (it.target for it in self._entries if isinstance(it.target, Router) and it.target not in within)
         return len(self._entries) + sum(router._size((*within, self)) for router in routers)
-
-
-class MethodOptions(NamedTuple):
-    name: str | None
-    deprecated: str | None
-    plain: bool
 
 
 @overload
@@ -459,49 +408,38 @@ def method(
     def mark(function: Any) -> Any:
         if isinstance(function, str):
             raise TypeError(f"@method takes its options by keyword; write @method(name={function!r})")
-        function.__purvey_method__ = MethodOptions(name, deprecated, plain)
+        function.__purvey_method__ = {"name": name, "deprecated": deprecated, "plain": plain}
         return function
 
     return mark if function is None else mark(function)
 
 
-def method_options(attribute: object) -> MethodOptions | None:
-    options = getattr(getattr(attribute, "__func__", attribute), "__dict__", {}).get("__purvey_method__")
-    return options if isinstance(options, MethodOptions) else None
-
-
-def _is(*classes: type) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, classes)
-
-
 _SEVERAL = (list, tuple, set, frozenset, dict)
-_INHERITED: dict[str, Callable[[Any], object]] = {
-    "delete_before_replace": _is(int, str),
-    "refresh_before_update": _is(int, str),
-    "migrations": _is(Migration, *_SEVERAL),
-    "lookup": lambda value: kind_of(value) or isinstance(value, type),
-    "id": _is(str),
-    "lock": _is(str),
+_INHERITED: dict[str, Any] = {
+    "delete_before_replace": (int, str),
+    "refresh_before_update": (int, str),
+    "migrations": (Migration, *_SEVERAL),
+    "lookup": type,
+    "id": str,
+    "lock": str,
 }
-_OWN: dict[str, Callable[[Any], object]] = {
-    "aliases": _is(str, *_SEVERAL),
-    "deprecated": _is(str),
-    "description": _is(str),
-}
+_OWN: dict[str, Any] = {"aliases": (str, *_SEVERAL), "deprecated": str, "description": str}
 
 
-def class_options(cls: type, allowed: Collection[str], given: Collection[str]) -> dict[str, Any]:
-    """Returns the `allowed` options that `cls` sets as attributes, except those that the decorator was `given`.
+def _class_options(cls: Any, given: Collection[str]) -> dict[str, Any]:
+    """Returns the options that a resource or component sets as class attributes.
 
     An attribute counts if its value could be meant as the option, and is then checked as a keyword is. So a string for
     `aliases` is refused, and `lock = threading.Lock()` is left alone.
     """
+    own = getattr(cls, "__dict__", {})
     for option in ("name", "module"):
-        if option not in given and isinstance(vars(cls).get(option), str):
+        if option not in given and isinstance(own.get(option), str):
             # Warn, and do not use the attribute. The class may have it for another purpose, and its token must not
             # change because of that.
             message = f"{cls.__name__}.{option} does not choose its token; pass {option}= to the decorator"
             warnings.warn(message, stacklevel=4)
-    found = {option: value for option, valid in _INHERITED.items() if valid(value := getattr(cls, option, None))}
-    found |= {option: value for option, valid in _OWN.items() if valid(value := vars(cls).get(option))}
-    return {option: value for option, value in found.items() if option in allowed and option not in given}
+    found = {option: getattr(cls, option, None) for option in _INHERITED} | {option: own.get(option) for option in _OWN}
+    classes = _INHERITED | _OWN
+    # `Lookup[str]` is no class, but `get_origin` gives the one that it was made from.
+    return {option: value for option, value in found.items() if isinstance(get_origin(value) or value, classes[option])}

@@ -17,8 +17,8 @@ from purvey._codec.fitting import at, fits, map_parts, narrow, part
 from purvey._codec.load import MISSING, Problem, load
 from purvey._codec.matching import Node, key_of, key_values, readable_twin
 from purvey._codec.renames import has_renames, moved
-from purvey._definitions.field_rules import name_limit
 from purvey._definitions.model import CustomResource
+from purvey._definitions.rules import name_limit
 from purvey._errors import InputError, InvalidInputs, ProviderError
 from purvey._operations import arguments, ownership
 from purvey._operations.handlers import Handlers

@@ -15,7 +15,7 @@ from purvey._codec.fitting import fits, is_container_for, map_parts
 from purvey._codec.load import MISSING, Problem, Validator, alternatives
 from purvey._codec.renames import has_renames, moved
 from purvey._codec.secrecy import conceal, with_secret_leaves
-from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
+from purvey._definitions.names import ENGINE_CONFIG_KEYS
 from purvey._errors import MissingConfig
 from purvey._operations import arguments
 from purvey._runtime.instance import Settings

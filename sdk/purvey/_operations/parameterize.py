@@ -17,7 +17,7 @@ from purvey._codec.dump import Dumper, DumpError
 from purvey._codec.load import load
 from purvey._definitions.catalog import Catalog
 from purvey._definitions.directory import one_line
-from purvey._definitions.model import Factory, Metadata, Parameterization
+from purvey._definitions.model import Factory, Metadata
 from purvey._errors import BadRequest, ProviderError
 from purvey._operations.migrations import migrate
 from purvey._runtime.operation import Operation
@@ -58,7 +58,8 @@ def from_value(operation: Operation, value: bytes, name: str = "", version: str 
         name=name or own.name,
         version=version or own.version,
         fields={**own.fields, "pluginDownloadURL": address},
-        parameterization=Parameterization(base.metadata, value),
+        base=base.metadata,
+        parameter=value,
     )
     package = Catalog(metadata, built, base.modules)
     package.start()

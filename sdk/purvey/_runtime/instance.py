@@ -9,7 +9,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
 from purvey._errors import BadRequest
 from purvey._runtime.clients import Clients
 from purvey._runtime.secrets import Memory
@@ -50,7 +50,7 @@ class Settings:
 
 class Instance:
     def __init__(
-        self, package: Package, engine: Engine, fakes: Mapping[Any, Any] | None = None, home: Path | None = None
+        self, package: Catalog, engine: Engine, fakes: Mapping[Any, Any] | None = None, home: Path | None = None
     ) -> None:
         """`fakes` maps a client's type to an object to use in place of that client, for tests."""
         self.home = home

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from purvey._definitions.field_rules import name_limit
 from purvey._definitions.model import CustomResource
-from purvey._definitions.router import given_description
+from purvey._definitions.rules import name_limit
 from purvey._schema.rules import ELEMENT, KEY, LIMITS, id_form
 from purvey._types.markers import AutoName, Env
 from purvey._types.shapes import Field
@@ -20,8 +19,8 @@ _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):$|Parameters\n-{3}|:pa
 
 def of_class(cls: Any) -> str | None:
     cls = getattr(cls, "__pydantic_generic_metadata__", {}).get("origin") or cls
-    if (given := given_description(cls)) is not None:
-        return given.strip()
+    if (given := vars(cls).get("__purvey_description__")) is not None:
+        return str(given).strip()
     # `Model` itself can be a field's type, but its docstring is about purvey and not about the author's package.
     text = None if cls.__module__.startswith("purvey._api.") else vars(cls).get("__doc__")
     # A dataclass with no docstring gets its signature as its `__doc__`. From Python 3.15 it gets a lazy object instead.

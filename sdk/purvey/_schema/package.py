@@ -4,8 +4,8 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Package, Returns
-from purvey._definitions.router import given_description
+from purvey._definitions.catalog import Catalog
+from purvey._definitions.model import ComponentResource, Config, CustomResource, Function, Returns
 from purvey._schema import docstrings, rules
 from purvey._schema.types import RULES, Json, TypeWriter, compact, is_secret, required
 from purvey._types.markers import Role
@@ -22,14 +22,14 @@ _LANGUAGES: Mapping[str, Json] = {
 }
 
 
-def write_schema(package: Package) -> Json:
-    metadata, writer = package.metadata, TypeWriter(package.types)
-    resources = {token: _resource(resource, writer) for token, resource in package.resources.items()}
-    resources |= {token: _component(component, writer) for token, component in package.components.items()}
-    functions = {
-        token: _function(function, function.owner in package.components, writer)
-        for token, function in {**package.functions, **package.methods}.items()
+def write_schema(package: Catalog) -> Json:
+    metadata, whole = package.metadata, package.whole()
+    writer = TypeWriter(whole)
+    resources = {
+        token: _resource(found, writer) if isinstance(found, CustomResource) else _component(found, writer)
+        for token, found in whole.resources.items()
     }
+    functions = {token: _function(function, writer) for token, function in whole.functions.items()}
     sections = _config(package.config, writer) if package.config else {}
     sections |= {
         "types": _sorted(writer.named_types()),
@@ -43,9 +43,9 @@ def write_schema(package: Package) -> Json:
     }
     language["purvey"] = {"format": 1, **_take_rules(sections)}
     head = {"name": metadata.name, "version": metadata.version, **metadata.fields}
-    if made := metadata.parameterization:
-        base = {"name": made.base.name, "version": made.base.version}
-        head["parameterization"] = {"baseProvider": base, "parameter": base64.b64encode(made.value).decode()}
+    if metadata.base:
+        base = {"name": metadata.base.name, "version": metadata.base.version}
+        head["parameterization"] = {"baseProvider": base, "parameter": base64.b64encode(metadata.parameter).decode()}
     return compact(head | {"dependencies": writer.dependencies(), "language": language} | sections)
 
 
@@ -122,10 +122,9 @@ def _component(component: ComponentResource, writer: TypeWriter) -> Json:
     return _declared(component, inputs, writer.fields(component.outputs.type.fields, Role.COMPONENT_OUTPUT))
 
 
-def _function(function: Function, of_component: bool, writer: TypeWriter) -> Json:
-    role = Role.COMPONENT_INPUT if of_component else Role.METHOD_ARGUMENT if function.owner else Role.ARGUMENT
-    inputs = writer.fields(function.arguments.type.fields, role)
-    given = given_description(function.function)
+def _function(function: Function, writer: TypeWriter) -> Json:
+    inputs = writer.fields(function.arguments.type.fields, function.role)
+    given = vars(function.function).get("__purvey_description__")
     if function.owner:
         inputs["properties"] = {"__self__": writer.resource(function.owner), **inputs["properties"]}
         inputs["required"] = ["__self__", *inputs.get("required", ())]

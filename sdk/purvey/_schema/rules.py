@@ -19,7 +19,7 @@ from purvey._codec.dump import dump, has_factory, static_default
 from purvey._codec.fitting import map_parts, narrow
 from purvey._codec.renames import oldest, respelt
 from purvey._definitions.model import CustomResource
-from purvey._definitions.tokens import is_constant
+from purvey._definitions.whole import is_constant
 from purvey._types import adapters
 from purvey._types.annotations import constraints, is_union, split
 from purvey._types.markers import (

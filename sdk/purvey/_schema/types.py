@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from purvey._codec.dump import static_default
-from purvey._definitions.tokens import NamedType, TypeTokens, is_constant
+from purvey._definitions.model import OUTPUT_ROLES
+from purvey._definitions.whole import NamedType, Whole, is_constant
 from purvey._schema import docstrings, rules
 from purvey._types.markers import AutoName, Env, Private, Published, Replace, ReplaceOnChanges, Role
 from purvey._types.sdks import Dependency
@@ -35,7 +36,6 @@ from purvey_schema.refs import full_version
 Json: TypeAlias = dict[str, Any]
 
 _INT32 = range(-(2**31), 2**31)
-_OUTPUTS = (Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT)
 RULES = "__rules"
 """The key under which a member or a property holds its rules, until they move to `language.purvey`."""
 
@@ -46,8 +46,8 @@ def compact(entries: Json) -> Json:
 
 
 class TypeWriter:
-    def __init__(self, tokens: TypeTokens) -> None:
-        self._tokens = tokens
+    def __init__(self, whole: Whole) -> None:
+        self._whole = whole
         self._dependencies: set[Dependency] = set()
         self._in_config = False
 
@@ -76,13 +76,13 @@ class TypeWriter:
         return written
 
     def fields(self, fields: Iterable[Field], role: Role) -> Json:
-        fields = [f for f in fields if (role in _OUTPUTS or not f.member.derived) and not f.shape.marker(Private)]
+        fields = [f for f in fields if (role in OUTPUT_ROLES or not f.member.derived) and not f.shape.marker(Private)]
         return {"properties": self.properties(fields, role), **compact({"required": required(fields, role)})}
 
     def _property(self, field: Field, role: Role) -> Json:
         shape = field.shape
         written = self.reference(shape, role)
-        settable = role not in _OUTPUTS and not field.member.derived
+        settable = role not in OUTPUT_ROLES and not field.member.derived
         found = rules.of_field(field, settable=settable)
         if field.names[1:]:
             # Either name will do, so the schema requires neither. It has no default or constant either, since an SDK
@@ -90,7 +90,7 @@ class TypeWriter:
             found |= compact({"required": settable and _is_required(field, role)})
         elif is_constant(shape) and isinstance(shape, Choice) and len(shape.options) == 1 and not shape.nullable:
             written |= _fixed("const", next(iter(shape.options)), shape)
-        elif role not in _OUTPUTS and not shape.secret and not shape.marker(Env):
+        elif role not in OUTPUT_ROLES and not shape.secret and not shape.marker(Env):
             written |= _fixed("default", static_default(field), shape)
         replace = shape.marker(Replace) if role in (Role.INPUT, Role.CONFIG) else None
         published = [marker for marker in shape.markers if isinstance(marker, Published)]
@@ -120,7 +120,7 @@ class TypeWriter:
             case Choice() if is_constant(shape):
                 return {"type": shape.type}
             case Choice() | Record():
-                named = self._tokens.of(shape)
+                named = self._whole.named(shape)
                 token = (named.plain_token if role is Role.COMPONENT_INPUT else None) or named.token
                 token = (named.config_token if self._in_config else None) or token
                 return self._ref("types", token, named.dependency)
@@ -159,7 +159,7 @@ class TypeWriter:
 
     def named_types(self) -> Json:
         written = {}
-        for named in self._tokens:
+        for named in self._whole.types:
             if named.dependency:
                 continue
             written[named.token] = self._named_type(named, _main_role(named))
@@ -176,7 +176,7 @@ class TypeWriter:
             return _enum(shape, named.member_names)
         head = compact({"description": docstrings.of_class(shape.type.cls), "type": "object"})
         written = head | self.fields(shape.type.fields, role) | compact({RULES: rules.of_record(shape.type)})
-        if role not in _OUTPUTS and named.roles.intersection(_OUTPUTS):
+        if role not in OUTPUT_ROLES and named.roles.intersection(OUTPUT_ROLES):
             derived = (field for field in shape.type.fields if field.member.derived)
             written["properties"] |= self.properties(derived, Role.OUTPUT)
         return written
@@ -192,11 +192,11 @@ def _main_role(named: NamedType) -> Role:
     Inputs and config take priority, because outputs and functions work with the type as written for any role.
     """
     order = (Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT, Role.COMPONENT_INPUT, Role.ARGUMENT)
-    return Role.OUTPUT if named.output_only else next((role for role in order if role in named.roles), Role.ARGUMENT)
+    return next((role for role in order if role in named.roles), Role.OUTPUT if named.roles else Role.ARGUMENT)
 
 
 def required(fields: Iterable[Field], role: Role) -> list[str]:
-    if role in _OUTPUTS:
+    if role in OUTPUT_ROLES:
         return [name for f in fields if not (f.shape.nullable or f.member.omittable) for name in f.names]
     return [field.wire for field in fields if _is_required(field, role) and not field.names[1:]]
 

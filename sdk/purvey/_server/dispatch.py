@@ -13,7 +13,7 @@ import grpc
 from google.protobuf import message_factory
 from google.protobuf.message import DecodeError
 
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
 from purvey._runtime.instance import Instance
 from purvey._runtime.threads import WORKERS
 from purvey._runtime.tracing import Tracing
@@ -48,7 +48,7 @@ class Dispatcher:
     connection. `purvey dev` watches the calls by overriding `newest` and `handle`.
     """
 
-    def __init__(self, package: Package, engine_address: str | None, verbose: bool = False) -> None:
+    def __init__(self, package: Catalog, engine_address: str | None, verbose: bool = False) -> None:
         self._package = package
         self._verbose = verbose
         self._attached = engine_address is None
@@ -62,7 +62,7 @@ class Dispatcher:
             except Exception as error:  # OpenTelemetry refuses bad values of its many variables.
                 print(f"warning: the {package.metadata.name} provider is not traced: {error}", file=sys.stderr)
 
-    def _new_servicer(self, package: Package, engine_address: str | None) -> Servicer:
+    def _new_servicer(self, package: Catalog, engine_address: str | None) -> Servicer:
         home = Path(os.path.abspath(os.environ.get("PULUMI_HOME") or os.path.expanduser("~/.pulumi")), "purvey")
         return Servicer(Instance(package, EngineLog(engine_address, verbose=self._verbose), home=home))
 
@@ -71,7 +71,7 @@ class Dispatcher:
         """Takes no lock, since whatever is printed under the lock is masked with these instances' secrets."""
         return [servicer.instance for servicer in self.by_peer.copy().values()]
 
-    def newest(self) -> Package:
+    def newest(self) -> Catalog:
         """The package to serve to an engine that attaches now."""
         return self._package
 

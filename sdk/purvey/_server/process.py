@@ -22,7 +22,7 @@ from purvey._server import launch
 from purvey._server.service import Service
 
 if TYPE_CHECKING:
-    from purvey._definitions.model import Package
+    from purvey._definitions.catalog import Catalog
     from purvey._server.dispatch import Dispatcher
 
 _GRACE_SECONDS = 1.5
@@ -42,7 +42,7 @@ def parse_arguments(argv: Sequence[str]) -> tuple[str | None, bool]:
     return last, any(re.fullmatch(r"-v=[1-9]\d*", word) for word in words)
 
 
-def serve(package: Package, argv: Sequence[str]) -> NoReturn:
+def serve(package: Catalog, argv: Sequence[str]) -> NoReturn:
     """Serves `package` until the process is told to stop, and then exits. It returns only in a spawned worker."""
     if sys.modules.get("__mp_main__", sys.modules["__main__"]) is not sys.modules["__main__"]:
         # A worker of `multiprocessing` is importing a script that calls `main` with no guard.

@@ -9,7 +9,8 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
 from purvey import _bridge
-from purvey._definitions.model import CustomResource, Package
+from purvey._definitions.catalog import Catalog
+from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, InvalidInputs, ProviderError
 from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation, StillWaiting
@@ -42,7 +43,7 @@ class Servicer:
         self.handshake = pb.ProviderHandshakeRequest()
 
     @property
-    def _package(self) -> Package:
+    def _package(self) -> Catalog:
         return self.instance.package
 
     def handle(
@@ -233,9 +234,7 @@ class Servicer:
     def Invoke(self, operation: Operation, request: pb.InvokeRequest) -> pb.InvokeResponse:
         from purvey._operations import invoke
 
-        function = self._package.functions.get(request.tok)
-        if function is None:
-            raise self._package.unknown("function", request.tok, self._package.functions)
+        function = self._package.function(request.tok)
         response = pb.InvokeResponse()
         try:
             given = operation.decode(request.args)

@@ -383,7 +383,7 @@ class Harness:
     def _function(self, function: Callable[..., Any] | str, on: Step[Any] | None) -> Function:
         package, label = self._sandbox.package, getattr(function, "__qualname__", repr(function))
         token = self._sandbox.stubs.full(function) if isinstance(function, str) else None
-        known = (*package.functions.values(), *package.methods.values())
+        known = package.whole().functions.values()
         found = [f for f in known if f.function is function or f.token == token]
         if not found:
             raise ValueError(
@@ -391,7 +391,7 @@ class Harness:
                 "pass one that is decorated with @provider.function or @method, or its token"
             )
         for candidate in found:
-            of_resource = candidate.owner in package.resources or candidate.owner in package.components
+            of_resource = package.find(candidate.owner)
             if (candidate.owner == on.type) if on else not of_resource:
                 return candidate
         if on:

@@ -14,6 +14,7 @@ from pulumi.runtime.proto import provider_pb2, resource_pb2
 
 from purvey._components import sharing
 from purvey._components.handles import STUBBED
+from purvey._definitions.model import ComponentResource
 from purvey._values import wire
 from purvey._values.model import UNKNOWN_TEXT, Properties, ResourceValue
 from purvey._values.paths import parse_urn
@@ -151,7 +152,7 @@ class FakeMonitor:
             receiver = unwrap(arguments.get("__self__"))
             name = parse_urn(receiver.urn).name if type(receiver) is ResourceValue else None
             return self._run.stubs.answer(token, arguments, name), {}
-        if token.rpartition("/")[0] in self._package.components:
+        if isinstance(self._package.find(token.rpartition("/")[0]), ComponentResource):
             _gaps.watch()
         request = pb.CallRequest(tok=token, args=struct(arguments), monitorEndpoint=self.address, **self._about)
         _add_urns(needs, request.argDependencies)

@@ -28,10 +28,10 @@ def apply(plugin: Plugin, ledger: Ledger, parameters: Sequence[str] | None) -> N
         return
     plugin.parameterize(args={"args": checked(parameters)})
     metadata = plugin.package.metadata
-    made = metadata.parameterization
-    assert made is not None
-    internal: Properties = {"name": made.base.name, "version": made.base.version}
-    internal["parameterization"] = base64.b64encode(made.value).decode()
+    base = metadata.base
+    assert base is not None
+    internal: Properties = {"name": base.name, "version": base.version}
+    internal["parameterization"] = base64.b64encode(metadata.parameter).decode()
     kind, inputs = _PROVIDER + metadata.name, dict[str, Any](version=metadata.version, __internal=internal)
     for entry in [entry for entry in ledger.entries.values() if entry.type == kind]:
         ledger.entries[entry.urn] = replace(entry, inputs=entry.inputs | inputs)

@@ -12,7 +12,7 @@ from typing import Any
 
 from google.protobuf.struct_pb2 import Struct
 
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
 from purvey._runtime.instance import Instance
 from purvey._runtime.logs import forward_logging
 from purvey._server.servicer import Servicer
@@ -92,14 +92,14 @@ _forwarding = _Forwarding()
 
 
 class Plugin:
-    def __init__(self, package: Package, clients: Mapping[Any, Any]) -> None:
+    def __init__(self, package: Catalog, clients: Mapping[Any, Any]) -> None:
         self.journal = Journal()
         self.instance = Instance(package, self.journal, clients)
         self._servicer = Servicer(self.instance)
         self._servicer.handle("Handshake", pb.ProviderHandshakeRequest(accepts_byte_string=True))
 
     @property
-    def package(self) -> Package:
+    def package(self) -> Catalog:
         return self.instance.package
 
     def send(self, method: str, request: Any, what: str) -> Any:
@@ -221,7 +221,7 @@ def _blame(path: str, reason: str) -> str:
     return f"{path}: {reason}" if path else reason
 
 
-def _failure(what: str, rejection: Rejection, package: Package) -> OperationFailed:
+def _failure(what: str, rejection: Rejection, package: Catalog) -> OperationFailed:
     message, detail = f"{what} failed: {rejection.message}", rejection.detail
     if isinstance(detail, errors_pb2.ErrorResourceInitFailed):
         failure = LeftIncomplete(message)

@@ -208,7 +208,7 @@ class Replay(EngineRun):
         if not entry.external and (entry.custom or len(self.ledger.family(entry.urn)) == 1):
             created = (it.entry for it in self.events.values() if it.action == "create" and it.entry.type == entry.type)
             heir = next((f"If {new.name!r} takes its place, give that" for new in created), "If it has moved, give it")
-            parent = entry.parent and self.plugin.package.components.get(parse_urn(entry.parent).type)
+            parent = entry.parent and self.plugin.package.find(parse_urn(entry.parent).type)
             cure = f"{heir} an alias for {entry.name!r} in its options, or use state_migrations"
             cure += ". No method is called here, so this also goes for a method's child" * bool(
                 parent and parent.methods

@@ -36,7 +36,7 @@ class Sandbox:
         self.package = package = self.plugin.package
         name = package.metadata.name
         # Read every definition now, so that any definition error is raised and every client is known.
-        _ = package.types
+        package.whole()
         for key in clients.keys() - package.clients.keys():
             known = ", ".join(getattr(client, "__name__", str(client)) for client in package.clients) or "none"
             raise ValueError(
@@ -53,12 +53,12 @@ class Sandbox:
         self.plugin.configure(self.provider.urn, str(self.provider.id), self.config)
 
     def definition(self, cls: type | str) -> CustomResource | ComponentResource:
-        tokens = {found.token: found for found in self.package.by_class.values()}
-        found = tokens.get(self.stubs.full(cls)) if isinstance(cls, str) else self.package.by_class.get(cls)
+        tokens = {found.token: found for found in self.package.whole().resources.values()}
+        found = tokens.get(self.stubs.full(cls)) if isinstance(cls, str) else self.package.find(cls)
         if found is None:
             metadata = self.package.metadata
             hint = suggestion(cls, tokens) if isinstance(cls, str) else ""
-            if metadata.parameterization and tokens and not hint:
+            if metadata.base and tokens and not hint:
                 hint = f"; name what `build` makes by its token, such as {min(tokens)!r}"
             elif not (hint or isinstance(cls, str)):
                 hint = "; pass a class that is decorated with @provider.resource or @provider.component"
@@ -72,7 +72,7 @@ class Sandbox:
                 f"expected the class or token of a resource, but got an instance of {type(cls).__name__}; "
                 "pass the class first, and then its inputs"
             )
-        member = None if cls in self.package.by_class else _sdks.member_of(cls)
+        member = None if self.package.find(cls) else _sdks.member_of(cls)
         token = member.token if member else cls if isinstance(cls, str) else ""
         if _sdks.TOKEN.fullmatch(token) and not self.stubs.is_own(token):
             token = self.stubs.full(token)

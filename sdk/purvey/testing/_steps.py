@@ -89,7 +89,7 @@ def _step(run: EngineRun, urn: str, *, top: bool) -> Step:
 
 
 def _definition(run: EngineRun, entry: Entry) -> CustomResource | ComponentResource | None:
-    definitions = run.plugin.package.by_class.values()
+    definitions = run.plugin.package.whole().resources.values()
     return next((found for found in definitions if entry.type in (found.token, *found.aliases)), None)
 
 

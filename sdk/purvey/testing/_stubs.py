@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
 from purvey._errors import suggestion
 from purvey._types.shapes import ANY, Record, Shape
 from purvey._values.model import Properties
@@ -24,10 +24,10 @@ Stub: TypeAlias = Mapping[str, Any] | Callable[..., Mapping[str, Any]]
 class Stubs:
     """Answers for stubbed members. It has the same lifecycle methods as `Plugin`, so a run can use either."""
 
-    def __init__(self, package: Package, given: Mapping[Any, Stub]) -> None:
+    def __init__(self, package: Catalog, given: Mapping[Any, Stub]) -> None:
         self._package = package
-        self._shapes: dict[str, Shape] = {d.token: d.outputs for d in package.by_class.values()}
-        functions = [*package.functions.values(), *package.methods.values()]
+        self._shapes: dict[str, Shape] = {d.token: d.outputs for d in package.whole().resources.values()}
+        functions = package.whole().functions.values()
         self._shapes |= {f.token: f.result if isinstance(f.result, Record) else ANY for f in functions}
         self._stubs: dict[str, Stub] = {}
         """By the short form of each token."""
@@ -38,7 +38,7 @@ class Stubs:
         self._unstubbed: set[str] = set()
         for key, stub in given.items():
             tokens = [f.token for f in functions if f.function is key]
-            tokens += [package.by_class[key].token] if key in package.by_class else []
+            tokens += [it.token for it in package.whole().resources.values() if it.cls is key]
             for token in map(short, tokens or [self._token(key)]):
                 if token in self._stubs:
                     raise ValueError(f"{token} has two stubs, under different keys; leave one out")
@@ -73,7 +73,7 @@ class Stubs:
         return member.token if member else token if token.count(":") == 2 else short(token)
 
     def is_own(self, token: str) -> bool:
-        return token.partition(":")[0] == self._package.metadata.name or token in self._package.methods
+        return token.partition(":")[0] == self._package.metadata.name or token in self._package.whole().functions
 
     def covers(self, token: str) -> bool:
         return short(token) in self._stubs or not self.is_own(token)

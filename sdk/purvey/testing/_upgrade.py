@@ -10,7 +10,7 @@ from typing import Any
 from purvey._codec.fitting import map_parts
 from purvey._codec.renames import moved
 from purvey._definitions.model import ComponentResource, CustomResource
-from purvey._definitions.name_rules import ENGINE_CONFIG_KEYS
+from purvey._definitions.names import ENGINE_CONFIG_KEYS
 from purvey._errors import suggestion
 from purvey._provider import Provider
 from purvey._types.shapes import ANY, Record, Shape
@@ -168,7 +168,7 @@ class _Upgrade(Harness):
         return run
 
     def _definition(self, entry: Entry) -> CustomResource | ComponentResource | None:
-        known = self._sandbox.package.by_class.values()
+        known = self._sandbox.package.whole().resources.values()
         token = entry.declared_as or entry.type
         found = [it for it in known if it.token == token] or [it for it in known if token in it.aliases]
         if not found and not entry.custom:

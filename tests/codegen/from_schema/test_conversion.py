@@ -127,7 +127,7 @@ LOOK_UP = """
 import json, sys
 from big_provider.provider import provider
 catalog = provider._catalog()
-assert catalog.config and catalog.resource("big:s3/bucket7:Bucket7") and catalog.functions["big:ec2/getOne:getOne"]
+assert catalog.config and catalog.resource("big:s3/bucket7:Bucket7") and catalog.function("big:ec2/getOne:getOne")
 print(json.dumps(sorted(name for name in sys.modules if name.startswith("big_provider."))))
 """
 

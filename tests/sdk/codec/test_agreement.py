@@ -169,5 +169,5 @@ def test_schema_decoding_and_encoding_agree(drawn, data):
 
     response = plugin.call("Create", urn=plugin.urn, properties=sent)
     assert identical(
-        load(provider._package().resources[plugin.token].outputs, wire.decode(response.properties)), instance
+        load(provider._package().resource(plugin.token).outputs, wire.decode(response.properties)), instance
     )

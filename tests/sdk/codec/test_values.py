@@ -215,7 +215,7 @@ def test_stored_state_keeps_fields_apart_when_one_alias_is_anothers_name():
         id_: str = Field(alias="key")
         key: str = Field(alias="secretKey")
 
-    resource = provider_for(Args)[0]._package().resources["t:index:Thing"]
+    resource = provider_for(Args)[0]._package().resource("t:index:Thing")
     assert vars(load(resource.outputs, {"key": "K", "secretKey": "S"})) == {"id_": "K", "key": "S"}
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pytest
 
-from purvey import DefinitionError, Model, Provider, Router
+from purvey import DefinitionError, Model, Provider, ProviderError, Router
 from purvey._server.status import Rejection
 from purvey.testing import Harness
 from tests.sdk.cli.support import write
@@ -113,7 +113,9 @@ def test_a_token_or_class_of_another_package_imports_nothing(shop):
     provider = shop(disks=thing("Disk"), nets="import pulumi" + thing("Net", "other: pulumi.Resource | None = None"))
     Plugin(provider, "Net", module="nets").check({})
     catalog = provider._catalog()
-    assert catalog.resources.get("aws:disks:Disk") is catalog.components.get("t:nets:Net") is None
+    assert catalog.find("aws:disks:Disk") is None
+    with pytest.raises(ProviderError, match="has no component"):
+        catalog.component("t:nets:Net")
     assert imported() == ["nets"]
 
 
@@ -130,13 +132,13 @@ def test_a_class_is_found_even_if_the_router_that_gathers_it_is_not_imported(sho
     gathers = HEAD + "from shop.cloud import disks\nrouter.include(disks.router)"
     write(tmp_path / "shop/cloud", {"__init__.py": "", "disks.py": HEAD + thing("Disk"), "routes.py": gathers})
     provider.include("shop.cloud.routes:router", module="cloud")
-    assert provider._catalog().by_class[import_module("shop.cloud.disks").Disk].token == "t:cloud:Disk"
+    assert provider._catalog().find(import_module("shop.cloud.disks").Disk).token == "t:cloud:Disk"
     assert imported() == ["cloud", "cloud.disks", "cloud.routes"]
 
 
 def test_a_method_is_found_through_its_owner(shop):
     provider = shop(other=thing("Other"), disks=thing("Disk", body="@method\n    def free(self) -> int: return 7"))
-    assert provider._catalog().methods["t:disks:Disk/free"].owner == "t:disks:Disk"
+    assert provider._catalog().method("t:disks:Disk/free").owner == "t:disks:Disk"
     assert imported() == ["disks"]
 
 
@@ -299,7 +301,7 @@ def test_the_schema_does_not_depend_on_which_request_came_first(shop):
         provider.include("shop.a:router", module="m")
         provider.include("shop.b:router", module="m")
         if first == "Drive":
-            provider._catalog().by_class[sys.modules["shop.b"].Disk]
+            provider._catalog().find(sys.modules["shop.b"].Disk)
         schemas.append(provider.schema())
     assert schemas[0] == schemas[1]
     assert list(schemas[0]["types"]) == ["t:m:DiskMode", "t:m:DiskMode2"]

@@ -16,7 +16,7 @@ import grpc
 from purvey._cli.debugging.trace import Trace
 from purvey._cli.errors import Refused
 from purvey._cli.target import entry_file, load_provider
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
 from purvey._server.servicer import Servicer
 from purvey._types.source import forget_files
 
@@ -39,7 +39,7 @@ class Reloader(Trace):
         self.provider = load_provider(target)
         super().__init__(self.provider._package())
 
-    def newest(self) -> Package:
+    def newest(self) -> Catalog:
         with self._turn:
             return self.provider._package()
 

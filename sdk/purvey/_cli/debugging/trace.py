@@ -14,7 +14,8 @@ import grpc
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._codec.secrecy import conceal
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
+from purvey._definitions.model import ComponentResource
 from purvey._errors import BadRequest
 from purvey._runtime.instance import Instance
 from purvey._server.dispatch import Dispatcher
@@ -37,7 +38,7 @@ _UNMARKED = ("CheckConfig", "CheckConfig2", "DiffConfig", "Configure", "Invoke",
 
 
 class Trace(Dispatcher):
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: Catalog) -> None:
         super().__init__(package, None)
         self._showing = threading.Lock()
         self._count = itertools.count(1)
@@ -98,13 +99,14 @@ def _structs(message: Any) -> dict[str, Properties]:
         return {}
 
 
-def _declared(package: Package, method: str, request: Any) -> Record | None:
+def _declared(package: Catalog, method: str, request: Any) -> Record | None:
     """The declared shape of a call's values, which tells which of them are secret even when they arrive unmarked."""
     if method == "Construct":
-        components = package.components.values()
+        components = (it for it in package.whole().resources.values() if isinstance(it, ComponentResource))
         return next((found.inputs for found in components if request.type in (found.token, *found.aliases)), None)
     if method == "Call":
-        return package.methods[request.tok].arguments if request.tok in package.methods else None
+        called = package.whole().functions.get(request.tok)
+        return called.arguments if called else None
     try:
         return package.resource(parse_urn(getattr(request, "urn", "")).type).inputs
     except BadRequest:

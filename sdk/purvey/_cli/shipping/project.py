@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from purvey._cli.errors import Refused
 from purvey._cli.target import entry_file, load_provider
+from purvey._definitions.model import ComponentResource
 from purvey._provider import Provider
 
 
@@ -49,8 +50,9 @@ class Project:
 
     def may_deploy(self) -> bool:
         """Whether the provider declares resources. A parameterized provider may turn out to."""
-        package = self.provider._package()
-        return bool(package.components or package.methods or package.factory)
+        package = self.provider._package().whole()
+        components = any(isinstance(found, ComponentResource) for found in package.resources.values())
+        return components or any(function.owner for function in package.functions.values()) or bool(package.factory)
 
 
 def import_root(module: str, file: Path) -> Path:

@@ -11,7 +11,7 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from purvey._cli.errors import Refused
-from purvey._definitions.model import Package
+from purvey._definitions.catalog import Catalog
 from purvey._runtime.instance import Instance
 from purvey._server.engine import EngineLog
 from purvey._server.servicer import Servicer
@@ -22,7 +22,7 @@ from purvey_schema.findings import pointer
 _SECONDS = 120
 
 
-def record(package: Package, schema: str) -> dict[str, bytes]:
+def record(package: Catalog, schema: str) -> dict[str, bytes]:
     """Each reply as it goes over the wire, by the name of its call. The build writes them to files of those names."""
     servicer = Servicer(Instance(package, EngineLog(None)))
     replies = {

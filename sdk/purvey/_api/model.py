@@ -9,9 +9,8 @@ from pydantic_core import CoreSchema
 
 from purvey import _bridge
 from purvey._types import adapters
-from purvey._types.annotations import Unsupported, mentions, module_names, resolve
+from purvey._types.annotations import Unsupported, class_scope, inherited_names, mentions, module_names, resolve
 from purvey._types.markers import Eventual, Flag, Instead
-from purvey._types.members import class_scope, inherited_names
 from purvey._values.redaction import MASK
 
 
@@ -166,7 +165,7 @@ class Model(BaseModel):
                 return None
             if _types_namespace is None and _parent_namespace_depth > 0:
                 _types_namespace = sys._getframe(_parent_namespace_depth - 1).f_locals
-            with adapters.BUILDING:
+            with adapters.building():
                 return super().model_rebuild(
                     _types_namespace={**_borrowed_names(cls), **(_types_namespace or {})}, **options
                 )

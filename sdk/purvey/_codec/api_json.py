@@ -14,8 +14,8 @@ from purvey._errors import ProviderError
 from purvey._types import adapters, sdks
 from purvey._types.inference import Reader
 from purvey._types.markers import Computed, RecordOnly, Remote
+from purvey._types.members import Problems
 from purvey._types.shapes import ANY, Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
-from purvey._types.source import Problems
 from purvey._values.model import UNKNOWN, Archive, Asset, OutputValue, ResourceValue, SecretValue, Value
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, reveal

@@ -18,9 +18,8 @@ from purvey._definitions.names import make_token, nearness
 from purvey._definitions.router import Placement, Registration, Router
 from purvey._errors import DefinitionError
 from purvey._types import sdks
-from purvey._types.annotations import Unsupported, describe, evaluate
-from purvey._types.members import function_scope, own_annotations
-from purvey._types.source import place
+from purvey._types.annotations import Unsupported, describe, evaluate, function_scope, own_annotations
+from purvey._types.members import place
 from purvey._values.paths import wire_name
 
 _YIELDING = (abc.Iterator, abc.Iterable, abc.Generator, abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)

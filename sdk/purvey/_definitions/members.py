@@ -19,12 +19,23 @@ from purvey._definitions.model import Client, ComponentResource, Config, CustomR
 from purvey._definitions.router import Registration
 from purvey._definitions.templates import IdTemplate, Template
 from purvey._types import sdks
-from purvey._types.annotations import Scope, Unsupported, describe, evaluate, is_union, resolve, split, type_arguments
+from purvey._types.annotations import (
+    Scope,
+    Unsupported,
+    class_scope,
+    describe,
+    evaluate,
+    function_scope,
+    is_union,
+    own_annotations,
+    resolve,
+    split,
+    type_arguments,
+)
 from purvey._types.inference import Reader
 from purvey._types.markers import Eventual, Referable, Renamed, Role
-from purvey._types.members import Member, class_scope, function_scope, member, own_annotations, parameters
+from purvey._types.members import Member, Problems, member, parameters, place
 from purvey._types.shapes import Choice, Record, RecordType, Shape
-from purvey._types.source import Problems, place
 from purvey._values.paths import upper_first, wire_name
 
 _KINDS = ("client", "config", "resource", "component", "function", "type", "parameterized")

@@ -26,7 +26,7 @@ from purvey._types.markers import (
     Role,
     Unreadable,
 )
-from purvey._types.members import Kind
+from purvey._types.members import Kind, Problems
 from purvey._types.shapes import (
     Array,
     Content,
@@ -39,7 +39,6 @@ from purvey._types.shapes import (
     Scalar,
     Shape,
 )
-from purvey._types.source import Problems
 from purvey._values.paths import wire_name
 from purvey_schema.names import python_name
 

@@ -17,8 +17,8 @@ from purvey._definitions.router import Registration
 from purvey._types import sdks
 from purvey._types.annotations import Unsupported
 from purvey._types.markers import Role
+from purvey._types.members import place
 from purvey._types.shapes import Choice, OneOf, Record, Shape
-from purvey._types.source import place
 from purvey._values.paths import upper_first, wire_name
 
 _EVENTUAL_ROLES = frozenset({Role.INPUT, Role.CONFIG, Role.METHOD_ARGUMENT})

@@ -67,7 +67,7 @@ class Handlers:
             resource = self.resource
             # The state's model is built here, under the lock, so that many handlers do not build it at once.
             if resource.outputs.type.kind is Kind.MODEL and not resource.outputs.type.cls.__pydantic_complete__:
-                with adapters.BUILDING:
+                with adapters.building():
                     resource.outputs.type.cls.model_rebuild(_types_namespace=resource.outputs.local)
             instance = resource.cls.__new__(resource.cls)
             vars(instance).update(self.operation.supply(resource.needs, self.context), context=self.context)

@@ -22,9 +22,8 @@ from purvey._operations.stored import Inputs
 from purvey._runtime.operation import Operation
 from purvey._types import adapters
 from purvey._types.markers import Compare, DependsOn, Stable
-from purvey._types.members import Kind
+from purvey._types.members import Kind, place
 from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scalar, Shape
-from purvey._types.source import place
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path

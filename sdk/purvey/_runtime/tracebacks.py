@@ -53,9 +53,9 @@ def _attribute_advice(error: BaseException) -> str:
     """What to write instead, if `error` is for an attribute that the author expected purvey to provide."""
     if not isinstance(error, AttributeError) or hasattr(error, "__notes__"):  # A note has explained it already.
         return ""
+    from purvey._types.annotations import own_annotations
     from purvey._types.markers import Referable
-    from purvey._types.members import own_annotations
-    from purvey._types.source import place
+    from purvey._types.members import place
 
     if error.name == "apply" and isinstance(error.obj, str | int | float | list | dict):
         return (

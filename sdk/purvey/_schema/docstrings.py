@@ -11,8 +11,8 @@ from purvey._definitions.model import CustomResource
 from purvey._definitions.rules import name_limit
 from purvey._schema.rules import ELEMENT, KEY, LIMITS, id_form
 from purvey._types.markers import AutoName, Env
+from purvey._types.members import attribute_docstring
 from purvey._types.shapes import Field
-from purvey._types.source import attribute_docstring
 
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters):$|Parameters\n-{3}|:param )", re.MULTILINE)
 

@@ -13,7 +13,7 @@ import string
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any
 
 from purvey._codec.dump import dump, has_factory, static_default
 from purvey._codec.fitting import map_parts, narrow
@@ -21,7 +21,7 @@ from purvey._codec.renames import oldest, respelt
 from purvey._definitions.model import CustomResource
 from purvey._definitions.whole import is_constant
 from purvey._types import adapters
-from purvey._types.annotations import constraints, is_union, split
+from purvey._types.annotations import outer_metadata
 from purvey._types.markers import (
     AutoName,
     Compare,
@@ -162,21 +162,12 @@ def _limits(shape: Shape, field: Field) -> dict[str, Any]:
         found = {"min_length": config.get("str_min_length"), "max_length": config.get("str_max_length")}
     elif isinstance(shape, Array) and shape.fixed:
         found = {"length": len(shape.items)}
-    for item in () if type(shape.annotation) is type else _metadata(shape.annotation):
+    for item in () if type(shape.annotation) is type else outer_metadata(shape.annotation):
         for name in () if isinstance(item, Marker) else LIMITS:
             if (value := getattr(item, name, None)) is not None:
                 # Under a name of its own, a list's limit cannot hide that of a string in the same union.
                 found[name.replace("length", "items") if isinstance(shape, Array | Map) else name] = _limit(value)
     return {name: value for name, value in found.items() if value is not None}
-
-
-def _metadata(annotation: Any) -> Iterator[Any]:
-    """The metadata of an annotation, with that of `T` if it is `T | None`."""
-    bare, metadata = split(annotation)
-    present = [member for member in get_args(bare) if member is not type(None)] if is_union(bare) else []
-    if len(present) == 1:
-        yield from _metadata(present[0])
-    yield from constraints(metadata)
 
 
 def _limit(value: Any) -> Any:

@@ -1,7 +1,4 @@
-"""Builds pydantic validators, and rewrites the annotations that pydantic could not validate as they were written.
-
-Defines `BUILDING`, the lock that purvey holds while pydantic builds a validator.
-"""
+"""Builds and inspects pydantic's validators, and rewrites the annotations that pydantic cannot validate as written."""
 
 from __future__ import annotations
 
@@ -9,65 +6,46 @@ import dataclasses
 import inspect
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property
 from typing import Annotated, Any, NotRequired, cast, get_args, get_origin
 
 import pydantic
-import typing_extensions
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
+from typing_extensions import TypedDict
 
-from purvey._types.annotations import annotate, is_union, map_arguments, split
+from purvey._types.annotations import annotate, choices, is_union, map_arguments, parts, split
 from purvey._types.markers import Eventual
 from purvey._types.members import Kind, Member, kind_of, members
+from purvey._values.model import frozen
 
-_EXTRA_FRAMES = 20_000
+_FRAMES = 21_000
 """pydantic uses about forty stack frames for each model in a chain of models, so this leaves room for about 500."""
 
-
-class _Building:
-    """A lock that also raises the recursion limit while it is held. Building validators is not thread-safe."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._depth = 0
-        self._limit = 0
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-        self._depth += 1
-        if self._depth == 1:
-            self._limit = sys.getrecursionlimit()
-            sys.setrecursionlimit(self._limit + _EXTRA_FRAMES)
-
-    def __exit__(self, *error: object) -> None:
-        self._depth -= 1
-        try:
-            if self._depth == 0:
-                sys.setrecursionlimit(self._limit)
-        finally:
-            self._lock.release()
-
-
-BUILDING = _Building()
-
-
+_BUILDING = threading.RLock()
 _SETTLED: ContextVar[Mapping[int, Any] | None] = ContextVar("settled", default=None)
 
 _MIRRORED = (Kind.DICT, Kind.DATACLASS, Kind.SDK, Kind.BARE)
 _STRING_OPTIONS = ("strip_whitespace", "to_lower", "to_upper")
-_VALIDATORS = {
-    "before": pydantic.BeforeValidator,
-    "after": pydantic.AfterValidator,
-    "wrap": pydantic.WrapValidator,
-    "plain": pydantic.PlainValidator,
-}
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    """Holds a lock and raises the recursion limit. Building validators is not thread-safe, and it recurses deeply."""
+    with _BUILDING:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _FRAMES))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
 
 
 def adapter(annotation: Any, local: Mapping[str, Any], config: ConfigDict | None = None) -> TypeAdapter[Any]:
-    with BUILDING:
+    with building():
         usable = validatable(annotation, local)
         bare = split(usable)[0]
         if kind_of(bare) is Kind.MODEL:
@@ -97,10 +75,6 @@ def _unless_settled(value: Any, validate: Callable[[Any], Any]) -> Any:
     return value if id(value) in (_SETTLED.get() or ()) else validate(value)
 
 
-def _is_choice(annotation: Any) -> bool:
-    return is_union(annotation) and sum(member is not type(None) for member in get_args(annotation)) > 1
-
-
 def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
     """Rewrites a resolved annotation so that pydantic can validate it.
 
@@ -109,31 +83,30 @@ def validatable(annotation: Any, local: Mapping[str, Any]) -> Any:
     """
     bare, metadata = split(annotation)
     if kind_of(bare) in _MIRRORED:
-        bare = Annotated[Any, Mirror(bare, lambda: members(split(annotation)[0], local), local)]
+        usable: Any = Annotated[Any, Mirror(bare, local)]
     else:
-        bare = map_arguments(bare, lambda argument: validatable(argument, local))
-    if _is_choice(split(annotation)[0]):
-        bare = Annotated[bare, pydantic.WrapValidator(_unless_settled)]
+        usable = map_arguments(bare, lambda argument: validatable(argument, local))
+    if len(choices(bare)) > 1:
+        usable = Annotated[usable, pydantic.WrapValidator(_unless_settled)]
     # A constraint would crash on an Output, so `Eventual`, which lets an Output through, has to be outermost.
     outermost = [Eventual.INPUT] if may_be_output(annotation) else []
-    return annotate(bare, [item for item in metadata if not isinstance(item, Eventual)] + outermost)
+    return annotate(usable, [item for item in metadata if not isinstance(item, Eventual)] + outermost)
 
 
 def may_be_output(annotation: Any) -> bool:
     bare, metadata = split(annotation)
-    return any(isinstance(item, Eventual) for item in metadata) or (
-        is_union(bare) and any(map(may_be_output, get_args(bare)))
-    )
+    return any(isinstance(item, Eventual) for item in metadata) or any(map(may_be_output, choices(bare)))
 
 
 def needs_help(annotation: Any, *, unions: bool = True) -> bool:
     """Whether pydantic would misread a resolved annotation that has not been through `validatable`."""
-    bare = split(annotation)[0]
-    if may_be_output(annotation) or kind_of(bare) in _MIRRORED or (unions and _is_choice(bare)):
-        return True
-    return any(needs_help(argument, unions=unions) for argument in get_args(bare))
+    return any(
+        kind_of(bare) in _MIRRORED or (unions and choices(bare)[1:]) or any(isinstance(it, Eventual) for it in metadata)
+        for bare, metadata in parts(annotation)
+    )
 
 
+@frozen()
 class Mirror:
     """Validates a TypedDict, a dataclass or an SDK type through an equivalent TypedDict that purvey makes.
 
@@ -141,49 +114,50 @@ class Mirror:
     so that a recursive type does not recurse without end.
     """
 
-    def __init__(self, annotation: Any, list_members: Callable[[], Sequence[Member]], local: Mapping[str, Any]) -> None:
-        self._cls = get_origin(annotation) or annotation
-        self._as_dict = annotation is dict or kind_of(annotation) in (Kind.DICT, Kind.BARE)
-        self._list_members = list_members
-        self._local = local
+    annotation: Any
+    local: Mapping[str, Any]
+    loose: Sequence[Member] | None = None
+    """The members of a record that has no class of its own, such as the parameters of a function."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
-        return core_schema.no_info_plain_validator_function(self._validate)
+        return core_schema.no_info_plain_validator_function(lambda value: self._validator(value))
 
     def __deepcopy__(self, memo: object) -> Mirror:
         """pydantic copies some schemas deeply, and the variables of the author's function must not be copied."""
         return self
 
     @cached_property
-    def _members(self) -> list[Member]:
-        return [member for member in self._list_members() if not member.derived]
+    def _validator(self) -> Callable[[Any], Any]:
+        cls = get_origin(self.annotation) or self.annotation
+        as_dict = self.loose is not None or kind_of(cls) in (Kind.DICT, Kind.BARE)
+        keys, defaults = {}, {}
+        for member in members(self.annotation, self.local) if self.loose is None else self.loose:
+            if not member.derived:
+                usable = validatable(member.annotation, self.local)
+                if not member.info.is_required():
+                    defaults[member.name] = member.info
+                optional = member.omittable or member.name in defaults or _admits_none(member.annotation)
+                keys[member.name] = NotRequired[usable] if optional else usable
+        mirror = cast(Any, TypedDict)(cls.__name__, keys)
+        mirror.__pydantic_config__ = {**config_of(cls), "arbitrary_types_allowed": True, "extra": "forbid"}
+        with building():
+            built = TypeAdapter(mirror)
 
-    @cached_property
-    def _adapter(self) -> TypeAdapter[Any]:
-        keys = {}
-        for member in self._members:
-            usable = validatable(member.annotation, self._local)
-            optional = member.omittable or not member.info.is_required() or admits_none(member.annotation)
-            keys[member.name] = NotRequired[usable] if optional else usable
-        make: Any = typing_extensions.TypedDict
-        mirror = make(self._cls.__name__, keys)
-        mirror.__pydantic_config__ = {**config_of(self._cls), "arbitrary_types_allowed": True, "extra": "forbid"}
-        with BUILDING:
-            return TypeAdapter(mirror)
+        def validate(value: Any) -> Any:
+            if not as_dict and isinstance(value, cls):
+                return value
+            values = run(built, value)
+            for name, info in defaults.items():
+                if name not in values:
+                    values[name] = info.get_default(call_default_factory=True, validated_data=values)
+            return values if as_dict else cls(**values)
 
-    def _validate(self, value: Any) -> Any:
-        if not self._as_dict and isinstance(value, self._cls):
-            return value
-        values = run(self._adapter, value)
-        for member in self._members:
-            if member.name not in values and not member.info.is_required():
-                values[member.name] = member.info.get_default(call_default_factory=True, validated_data=values)
-        return values if self._as_dict else self._cls(**values)
+        return validate
 
 
-def admits_none(annotation: Any) -> bool:
+def _admits_none(annotation: Any) -> bool:
     bare = split(annotation)[0]
-    return bare is type(None) or (is_union(bare) and any(map(admits_none, get_args(bare))))
+    return bare is type(None) or (is_union(bare) and any(map(_admits_none, get_args(bare))))
 
 
 def field_validators(cls: Any, name: str) -> list[Any]:
@@ -196,7 +170,7 @@ def field_validators(cls: Any, name: str) -> list[Any]:
 def standalone(validators: Sequence[Any]) -> list[Any]:
     """Returns, as `Annotated` metadata, the validators that need no other field because they take no `info`."""
     return [
-        _VALIDATORS[validator.info.mode](validator.func)
+        getattr(pydantic, f"{validator.info.mode.title()}Validator")(validator.func)
         for validator in validators
         if len(inspect.signature(validator.func).parameters) <= (2 if validator.info.mode == "wrap" else 1)
     ]
@@ -213,8 +187,7 @@ def whole_validators(cls: Any) -> frozenset[Any]:
 
 
 def config_of(cls: Any) -> ConfigDict:
-    config: Any = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", None) or {}
-    return cast(ConfigDict, config)
+    return getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", None) or ConfigDict()
 
 
 def converts_strings(cls: Any) -> bool:

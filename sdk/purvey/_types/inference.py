@@ -1,7 +1,4 @@
-"""Reads resolved annotations into shapes.
-
-Applies the `ref=` and `member_names=` of a `Published` marker to a shape.
-"""
+"""Reads resolved annotations into shapes, and refuses the types that Pulumi cannot carry."""
 
 from __future__ import annotations
 
@@ -15,37 +12,17 @@ import re
 import uuid
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, get_args, get_origin
 
 import pydantic
 
-from purvey._types import adapters, sdks
+from purvey._types import adapters, sdks, shapes
 from purvey._types.annotations import Unsupported, annotate, describe, is_literal, is_union, split
 from purvey._types.markers import Eventual, Flag, Marker, Named, Published, Referable, Reference
-from purvey._types.members import Kind, Member, kind_of, members
-from purvey._types.sdks import Dependency, Foreign
-from purvey._types.shapes import (
-    ANY,
-    STRING,
-    Anything,
-    Array,
-    Choice,
-    Content,
-    Field,
-    JsonType,
-    Map,
-    OneOf,
-    Primitive,
-    Record,
-    RecordType,
-    ResourceShape,
-    Scalar,
-    Shape,
-    loose_record,
-)
-from purvey._types.source import Problems
-from purvey._values.model import Archive, Asset
+from purvey._types.members import Kind, Member, Problems, kind_of, members
+from purvey._types.shapes import JsonType, RecordType, Shape
+from purvey._values.model import Archive, Asset, frozen
 from purvey._values.paths import upper_first, wire_name
 
 _PRIMITIVES: dict[Any, JsonType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -77,32 +54,26 @@ class _NotCarried(Unsupported):
         )
 
 
+@frozen()
 class Reader:
-    """Reads the types of one member into shapes, and records every problem that it finds.
+    """Reads the types of one member into shapes, and records every problem that it finds."""
 
-    `token_of` returns the token of one of the provider's own resource classes. `records` caches the classes that have
-    been read, so that each is read once.
-    """
+    token_of: Callable[[Any], str | None]
+    """Returns the token of one of the provider's own resource classes."""
+    local: Mapping[str, Any]
+    problems: Problems
+    records: dict[Any, RecordType]
+    """The classes that have been read, so that each is read once."""
+    _unfilled: collections.deque[tuple[RecordType, Iterable[Member]]] = field(default_factory=collections.deque)
 
-    def __init__(
-        self,
-        token_of: Callable[[Any], str | None],
-        local: Mapping[str, Any],
-        problems: Problems,
-        records: dict[Any, RecordType],
-    ) -> None:
-        self.local = local
-        self.problems = problems
-        self._token_of = token_of
-        self._records = records
-        self._unfilled: collections.deque[tuple[RecordType, Iterable[Member]]] = collections.deque()
-
-    def loose(self, origin: Any, name: str, found: Iterable[Member]) -> Record:
-        """Returns a record whose fields are a function's parameters or a class's attributes."""
+    def loose(self, origin: Any, name: str, found: Iterable[Member]) -> shapes.Record:
+        """Returns a record whose fields are a function's parameters or a class's attributes. Its values are dicts."""
         record = RecordType(dict, Kind.DICT, name, origin)
+        found = list(found)
         self._unfilled.append((record, found))
         self._fill_all()
-        return loose_record(record, self.local)
+        mirror = adapters.Mirror(dict, self.local, found)
+        return shapes.Record(type=record, annotation=annotate(Any, [mirror]), local=self.local)
 
     def shape(self, annotation: Any, name: str = "") -> Shape:
         """Returns the shape of a resolved annotation. A Literal inside it gets `name` as its name in the schema."""
@@ -127,7 +98,7 @@ class Reader:
         shape = self._bare(bare, metadata, name)
         for item in metadata:
             if isinstance(item, Published):
-                shape = as_published(shape, item)
+                shape = _published(shape, item)
         return replace(
             shape,
             annotation=annotation,
@@ -144,7 +115,7 @@ class Reader:
         if any(isinstance(item, _ENCODINGS) for item in metadata):
             return self._scalar(bare, metadata)
         if bare is Any or bare is object:
-            return Anything(json=any(item is Flag.JSON for item in metadata))
+            return shapes.Anything(json=any(item is Flag.JSON for item in metadata))
         if is_union(bare):
             return self._union(arguments, name)
         if is_literal(bare):
@@ -154,73 +125,73 @@ class Reader:
         if not isinstance(origin, type) or origin is type(None):
             raise _NotCarried("None alone" if origin is type(None) else describe(bare))
         if origin in _PRIMITIVES:
-            return Primitive(type=_PRIMITIVES[origin])
+            return shapes.Primitive(type=_PRIMITIVES[origin])
         if origin in _ARRAYS:
             return self._array(_ARRAYS[origin], arguments, name)
         if origin in _MAPS:
-            if len(arguments) not in (0, 2):
-                raise Unsupported("a dict needs the types of its keys and of its values, as in dict[str, int]")
-            key, value = arguments or (str, Any)
-            return self._map(key, value, name)
+            return self._map(arguments or (str, Any), name)
         if issubclass(origin, enum.Enum):
             return _enum(origin)
         if issubclass(origin, pydantic.SecretStr | pydantic.SecretBytes | pydantic.Secret):
             return replace(self._shape(_boxed_type(bare), name), secret=True, box=origin)
         if origin in (Asset, Archive) or sdks.is_pulumi(origin, "Asset") or sdks.is_pulumi(origin, "Archive"):
             archive = origin is Archive or sdks.is_pulumi(origin, "Archive")
-            return Content(archive=archive, pulumi=origin not in (Asset, Archive))
+            return shapes.Content(archive=archive, pulumi=origin not in (Asset, Archive))
         if origin is Reference:
             target = arguments[0] if arguments and arguments[0] is not Any else None
             return replace(self._resource(target), by_reference=True)
         if issubclass(origin, Referable) or sdks.is_pulumi(origin, "Resource"):
             return self._resource(origin)
         if kind_of(bare) is not None:
-            return Record(type=self._record(bare))
+            return shapes.Record(type=self._record(bare))
         return self._scalar(bare, metadata)
 
     def _union(self, arguments: Sequence[Any], name: str) -> Shape:
         present = [argument for argument in arguments if split(argument)[0] is not type(None)]
         nullable = len(present) < len(arguments)
         literals = [argument for argument in present if is_literal(argument)]
-        shapes = [self._shape(argument, name) for argument in present if not is_literal(argument)]
+        found = [self._shape(argument, name) for argument in present if not is_literal(argument)]
         if literals:
-            shapes.insert(0, _literal([value for literal in literals for value in get_args(literal)], name))
-        nullable = nullable or any(shape.nullable for shape in shapes)
-        if len(shapes) == 1:
-            return replace(shapes[0], nullable=nullable)
-        eventual = any(shape.eventual for shape in shapes)
-        flat = [member for shape in shapes for member in _alternatives(shape)]
+            found.insert(0, _literal([value for literal in literals for value in get_args(literal)], name))
+        nullable = nullable or any(shape.nullable for shape in found)
+        if len(found) == 1:
+            return replace(found[0], nullable=nullable)
+        eventual = any(shape.eventual for shape in found)
+        flat = [member for shape in found for member in _alternatives(shape)]
         # A marker that applies to a whole field moves from the union's member up to the union.
-        markers = tuple(marker for shape in shapes for marker in shape.markers if marker.whole_field)
+        markers = tuple(marker for shape in found for marker in shape.markers if marker.whole_field)
         flat = [replace(member, markers=tuple(m for m in member.markers if not m.whole_field)) for member in flat]
         secret = any(member.secret for member in flat)
-        return OneOf(members=tuple(flat), nullable=nullable, eventual=eventual, secret=secret, markers=markers)
+        return shapes.OneOf(members=tuple(flat), nullable=nullable, eventual=eventual, secret=secret, markers=markers)
 
-    def _array(self, container: type, arguments: Sequence[Any], name: str) -> Array:
+    def _array(self, container: type, arguments: Sequence[Any], name: str) -> shapes.Array:
         fixed = container is tuple and bool(arguments) and arguments[-1] is not ...
-        items = tuple(self._shape(argument, name) for argument in (arguments if fixed else arguments[:1])) or (ANY,)
-        shape = Array(items=items, container=container, fixed=fixed)
-        if shape.unordered and not _hashable(items[0]):
+        items = tuple(self._shape(argument, name) for argument in (arguments if fixed else arguments[:1]))
+        shape = shapes.Array(items=items or (shapes.ANY,), container=container, fixed=fixed)
+        if shape.unordered and not _hashable(shape.items[0]):
             raise Unsupported(
                 f"a set needs hashable elements, and {describe(arguments[0])} is not hashable; use a list, "
                 "or if it is a class make it frozen, as in `class Rule(Model, frozen=True)`"
             )
         return shape
 
-    def _map(self, key: Any, value: Any, name: str) -> Map:
-        keys = STRING if key is Any else self._shape(key, f"{name}Key")
-        if not isinstance(keys, Primitive | Scalar | Choice) or keys.type not in ("string", "integer") or keys.secret:
+    def _map(self, arguments: Sequence[Any], name: str) -> shapes.Map:
+        if len(arguments) != 2:
+            raise Unsupported("a dict needs the types of its keys and of its values, as in dict[str, int]")
+        key, value = arguments
+        keys = shapes.STRING if key is Any else self._shape(key, f"{name}Key")
+        if getattr(keys, "type", None) not in ("string", "integer") or keys.secret:
             raise Unsupported(
                 f"Pulumi stores a dict's keys as unencrypted strings, so this {describe(key)} cannot be a key; "
                 "use str, int or an enum"
             )
-        return Map(key=keys, value=self._shape(value, name))
+        return shapes.Map(key=keys, value=self._shape(value, name))
 
-    def _resource(self, cls: Any) -> ResourceShape:
-        if own := self._token_of(cls):
-            return ResourceShape(cls=cls, token=own, own=True)
+    def _resource(self, cls: Any) -> shapes.ResourceShape:
+        if own := self.token_of(cls):
+            return shapes.ResourceShape(cls=cls, token=own, own=True)
         if cls is None or getattr(cls, "__module__", None) == "pulumi.resource":
-            return ResourceShape(cls=cls, token=None)
+            return shapes.ResourceShape(cls=cls, token=None)
         token = sdks.own_token(cls) if isinstance(cls, type) else None
         dependency = sdks.dependency(cls) if token else None
         if dependency is None:
@@ -228,9 +199,9 @@ class Reader:
                 f"{describe(cls)} is neither registered with this provider nor a resource of an installed Pulumi SDK; "
                 "decorate it with @provider.resource or @provider.component, or upgrade the SDK that it comes from"
             )
-        return ResourceShape(cls=cls, token=token, dependency=dependency)
+        return shapes.ResourceShape(cls=cls, token=token, dependency=dependency)
 
-    def _scalar(self, cls: Any, metadata: Sequence[Any]) -> Scalar:
+    def _scalar(self, cls: Any, metadata: Sequence[Any]) -> shapes.Scalar:
         # pydantic imports its serializer classes at first use. They are named here so that start-up does not load them.
         writers = (*_ENCODINGS, pydantic.PlainSerializer, pydantic.WrapSerializer)
         encoding: tuple[Any, ...] = tuple(item for item in metadata if isinstance(item, writers))
@@ -239,31 +210,30 @@ class Reader:
         if getattr(cls, "__module__", None) == "pydantic.types":
             cls = _CONSTRAINED.get(cls.__name__, cls)
         if cls in _TEXTS and not encoding:
-            return Scalar(type="string", cls=cls)
+            return shapes.Scalar(type="string", cls=cls)
         written: Any
         try:
-            with adapters.BUILDING:
-                written = pydantic.TypeAdapter(annotate(cls, encoding)).json_schema(mode="serialization").get("type")
+            written = adapters.adapter(annotate(cls, encoding), {}).json_schema(mode="serialization").get("type")
         except pydantic.PydanticUserError:
             written = None
         except ImportError as error:
             raise Unsupported(str(error)) from None
         if written not in _PRIMITIVES.values():
             raise _NotCarried(describe(cls))
-        return Scalar(type=written, cls=cls, encoding=encoding)
+        return shapes.Scalar(type=written, cls=cls, encoding=encoding)
 
     def _record(self, annotation: Any) -> RecordType:
-        if annotation not in self._records:
-            kind, name = kind_of(annotation), type_name(annotation)
+        if annotation not in self.records:
+            kind, name = kind_of(annotation), _type_name(annotation)
             assert kind is not None
             if len(name) > _MAX_RECORD_NAME:
                 raise Unsupported(
                     "this generic type nests itself without end; let it refer to itself with the same type arguments"
                 )
             found = members(annotation, self.local)
-            record = self._records[annotation] = RecordType(get_origin(annotation) or annotation, kind, name)
+            record = self.records[annotation] = RecordType(get_origin(annotation) or annotation, kind, name)
             self._unfilled.append((record, found))
-        return self._records[annotation]
+        return self.records[annotation]
 
     def _fill(self, record: RecordType, found: Iterable[Member]) -> None:
         fields = []
@@ -271,7 +241,7 @@ class Reader:
             try:
                 if member.problem:
                     raise Unsupported(member.problem)
-                owner = record.name if member.owner is record.origin else type_name(member.owner)
+                owner = record.name if member.owner is record.origin else _type_name(member.owner)
                 stem = re.sub(r"(?<=.)(Args|State|Inputs|Outputs)$", "", owner)
                 shape = self._shape(member.annotation, stem + upper_first(wire_name(member.name)))
             except Unsupported as error:
@@ -280,13 +250,12 @@ class Reader:
                     may_be_client = isinstance(error, _NotCarried) and inspect.isfunction(member.owner)
                     hint = ". If it is a client, register its function with @provider.client" if may_be_client else ""
                     self.problems.add(member.owner, member.name, f"{error}{hint}")
-                shape = ANY
-            if isinstance(shape, Scalar) and any(not isinstance(item, _ENCODINGS) for item in shape.encoding):
+                shape = shapes.ANY
+            if isinstance(shape, shapes.Scalar) and any(not isinstance(item, _ENCODINGS) for item in shape.encoding):
                 validators = adapters.standalone(adapters.field_validators(record.cls, member.name))
-                shape = replace(
-                    shape, encoding=(*shape.encoding, *(v for v in validators if isinstance(v, _readers())))
-                )
-            fields.append(Field(member.name, member.alias or wire_name(member.name), shape, member, record))
+                readers = (validator for validator in validators if isinstance(validator, _readers()))
+                shape = replace(shape, encoding=(*shape.encoding, *readers))
+            fields.append(shapes.Field(member.name, member.alias or wire_name(member.name), shape, member, record))
         record.fields = tuple(fields)
 
 
@@ -295,7 +264,7 @@ def _readers() -> tuple[type, ...]:
     return pydantic.BeforeValidator, pydantic.WrapValidator, pydantic.PlainValidator
 
 
-def type_name(annotation: Any) -> str:
+def _type_name(annotation: Any) -> str:
     """A class's name in the schema. A generic class adds those of its arguments: `Page[User]` gives `PageUser`."""
     annotation, metadata = split(annotation)
     generic = getattr(annotation, "__pydantic_generic_metadata__", None) or {}
@@ -304,12 +273,12 @@ def type_name(annotation: Any) -> str:
     own = "" if is_union(annotation) or is_literal(annotation) else getattr(origin, "__name__", str(origin))
     words: list[str] = [item.value for item in metadata if item is Flag.SECRET or isinstance(item, Eventual)]
     words += ["Optional"] if is_union(annotation) and type(None) in get_args(annotation) else []
-    words += [re.sub(r"\W", "", own, flags=re.ASCII), *map(type_name, arguments)]
+    words += [re.sub(r"\W", "", own, flags=re.ASCII), *map(_type_name, arguments)]
     return words[0] + "".join(map(upper_first, words[1:]))
 
 
 def _alternatives(shape: Shape) -> tuple[Shape, ...]:
-    if not isinstance(shape, OneOf):
+    if not isinstance(shape, shapes.OneOf):
         return (shape,)
     return tuple(
         replace(member, secret=member.secret or shape.secret, markers=member.markers + shape.markers)
@@ -317,17 +286,12 @@ def _alternatives(shape: Shape) -> tuple[Shape, ...]:
     )
 
 
-def _json_type(values: Iterable[Any]) -> JsonType | None:
-    found = {_PRIMITIVES.get(type(value)) for value in values}
-    return "number" if found == {"integer", "number"} else found.pop() if len(found) == 1 else None
-
-
-def _enum(cls: type[enum.Enum]) -> Choice:
-    options = {member.value: member for member in cls if isinstance(member.value, abc.Hashable)}
-    kind = _json_type(member.value for member in cls)
-    if kind is None or kind == "boolean" or issubclass(cls, enum.Flag):
+def _enum(cls: type[enum.Enum]) -> shapes.Choice:
+    kinds = {type(member.value) for member in cls}
+    if kinds not in ({str}, {int}, {float}, {int, float}) or issubclass(cls, enum.Flag):
         raise Unsupported(f"the values of {cls.__name__} must be all strings or all numbers, and it cannot be a Flag")
-    return Choice(type=kind, options=options, enum=cls, name=cls.__name__)
+    kind = _PRIMITIVES[float if float in kinds else kinds.pop()]
+    return shapes.Choice(type=kind, options={member.value: member for member in cls}, enum=cls, name=cls.__name__)
 
 
 def _literal(values: Sequence[Any], name: str) -> Shape:
@@ -340,12 +304,11 @@ def _literal(values: Sequence[Any], name: str) -> Shape:
             groups.setdefault(_PRIMITIVES[type(written)], {})[written] = value
     if not groups:
         raise _NotCarried("None alone")
-    nullable = any(value is None for value in values)
     choices = [
-        Choice(type=kind, options=options, name=name + (upper_first(kind) if len(groups) > 1 else ""))
+        shapes.Choice(type=kind, options=options, name=name + (upper_first(kind) if len(groups) > 1 else ""))
         for kind, options in groups.items()
     ]
-    return OneOf(members=tuple(choices), nullable=nullable) if choices[1:] else replace(choices[0], nullable=nullable)
+    return replace(shapes.OneOf(members=tuple(choices)) if choices[1:] else choices[0], nullable=None in values)
 
 
 def _boxed_type(annotation: Any) -> Any:
@@ -357,20 +320,20 @@ def _boxed_type(annotation: Any) -> Any:
 
 
 def _hashable(shape: Shape) -> bool:
-    if isinstance(shape, Record):
+    if isinstance(shape, shapes.Record):
         return shape.type.kind not in (Kind.DICT, Kind.BARE) and shape.type.cls.__hash__ is not None
-    if isinstance(shape, Array | OneOf):
-        immutable = isinstance(shape, OneOf) or shape.container in (tuple, frozenset)
+    if isinstance(shape, shapes.Array | shapes.OneOf):
+        immutable = isinstance(shape, shapes.OneOf) or shape.container in (tuple, frozenset)
         return immutable and all(map(_hashable, shape.children()))
-    return not isinstance(shape, Map)
+    return not isinstance(shape, shapes.Map)
 
 
-def as_published(shape: Shape, marker: Published) -> Shape:
+def _published(shape: Shape, marker: Published) -> Shape:
     if marker.ref is not None:
         shape = replace(shape, foreign=_foreign(shape, marker.ref))
     if not marker.member_names:
         return shape
-    if not isinstance(shape, Choice) or shape.enum:
+    if not isinstance(shape, shapes.Choice) or shape.enum:
         raise Unsupported(
             "Published(member_names=...) goes directly on a Literal whose values have one type; "
             "for an Enum, use @provider.type(member_names=...)"
@@ -384,7 +347,7 @@ def as_published(shape: Shape, marker: Published) -> Shape:
     return replace(shape, member_names=names)
 
 
-def _foreign(shape: Shape, text: str) -> Foreign:
+def _foreign(shape: Shape, text: str) -> tuple[str, str, sdks.Dependency]:
     from purvey_schema.refs import PROVIDERS, full_version, parse_ref
 
     try:
@@ -397,11 +360,11 @@ def _foreign(shape: Shape, text: str) -> Foreign:
             f"not {text!r}"
         )
     entry = json.dumps({"name": ref.package, "version": full_version(ref.version)})
-    dependency = Dependency(ref.package, ref.version, entry)
+    dependency = sdks.Dependency(ref.package, ref.version, entry)
     if ref.section == "types":
-        if not isinstance(shape, Anything):
+        if not isinstance(shape, shapes.Anything):
             raise Unsupported("a ref= to a type goes directly on Any, as in list[Annotated[Any, Published(ref=...)]]")
-        return Foreign("types", ref.token, dependency)
-    if not isinstance(shape, ResourceShape) or shape.token:
+        return "types", ref.token, dependency
+    if not isinstance(shape, shapes.ResourceShape) or shape.token:
         raise Unsupported("a ref= to a resource goes directly on Reference, or in a component on pulumi.Resource")
-    return Foreign("resources", ref.token or PROVIDERS + ref.package, dependency)
+    return "resources", ref.token or PROVIDERS + ref.package, dependency

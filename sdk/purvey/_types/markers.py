@@ -1,17 +1,12 @@
-"""Defines the markers that authors put in `Annotated[...]`, and the metadata that purvey adds to annotations.
-
-Defines `Reference`, which a custom resource or a function gets when its input is another resource.
-"""
+"""Defines what goes into annotations: the markers, `Secret`, `Input`, `Reference`, and purvey's own metadata."""
 
 from __future__ import annotations
 
 import inspect
 import json
-import string
 import sys
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NoReturn, TypeAlias
@@ -22,6 +17,7 @@ from typing_extensions import TypeVar
 
 from purvey._errors import BadRequest, ProviderError
 from purvey._values import paths
+from purvey._values.model import Comparable, frozen
 
 T = TypeVar("T")
 
@@ -189,7 +185,7 @@ class AutoName(Marker):
         self.charset = charset
         self.separator = separator if charset is None or set(separator) <= set(charset) else ""
         self.random_length = random_length
-        digits = [c for c in string.hexdigits[:16] if charset is None or c in charset]
+        digits = [c for c in "0123456789abcdef" if charset is None or c in charset]
         self._alphabet = digits if len(digits) == 16 else sorted({c for c in charset or "" if c.isalnum()})
 
 
@@ -478,30 +474,30 @@ class Flag(Enum):
     JSON = "Json"
 
 
-@dataclass(frozen=True)
-class Named:
+@frozen()
+class Named(Comparable):
     """Remembers the name of the `type` alias that an annotation came from."""
 
     name: str
 
 
-@dataclass(frozen=True)
-class Described:
+@frozen()
+class Described(Comparable):
     """Keeps the alias and texts of a `Field(...)` that is not outermost, as in `Annotated[str, Field(...)] | None`."""
 
-    alias: str | None
-    description: str | None
-    deprecation: str | None
+    alias: str | None = None
+    description: str | None = None
+    deprecation: str | None = None
 
 
+@frozen()
 class Instead:
     """Makes pydantic validate a field by a substitute annotation. The field keeps the one that the author wrote."""
 
-    def __init__(self, annotation: Any) -> None:
-        self._annotation = annotation
+    annotation: Any
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return handler.generate_schema(self._annotation)
+        return handler.generate_schema(self.annotation)
 
 
 def is_eventual(value: object) -> bool:

@@ -19,14 +19,6 @@ class Dependency(NamedTuple):
     """Its entry in a schema's `dependencies`, as JSON."""
 
 
-class Foreign(NamedTuple):
-    """A type or resource of a package whose SDK need not be installed."""
-
-    section: str
-    token: str
-    dependency: Dependency
-
-
 def is_pulumi(cls: Any, name: str) -> bool:
     """Whether `cls` is a subclass of `pulumi.<name>`."""
     base = getattr(sys.modules.get("pulumi"), name, None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import field
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -13,7 +13,7 @@ from purvey._types import adapters
 from purvey._types.annotations import annotate
 from purvey._types.markers import Marker, Private, Renamed
 from purvey._types.members import Kind, Member
-from purvey._types.sdks import Dependency, Foreign
+from purvey._types.sdks import Dependency
 from purvey._values.model import frozen
 from purvey._values.paths import wire_name
 
@@ -33,8 +33,8 @@ class Shape:
     box: Callable[[Any], Any] | None = None
     """The pydantic secret class, such as `SecretStr`, in which the author's code expects the value."""
     markers: tuple[Marker, ...] = ()
-    foreign: Foreign | None = None
-    """The other package's type or resource that the schema refers to in place of this shape."""
+    foreign: tuple[str, str, Dependency] | None = None
+    """The section, token and package of the type or resource that the schema refers to in place of this shape."""
 
     def marker(self, cls: type[M]) -> M | None:
         for marker in self.markers:
@@ -293,9 +293,3 @@ class RecordType:
         if found or not (self.renamed or other.names[1:]):
             return found
         return next((field for field in self.fields if {*field.names} & {*other.names}), None)
-
-
-def loose_record(type: RecordType, local: Mapping[str, Any]) -> Record:
-    """Returns the shape of fields that belong to no model, such as a function's parameters. Its values are dicts."""
-    mirror = adapters.Mirror(dict, lambda: [field.member for field in type.fields], local)
-    return Record(type=type, annotation=Annotated[Any, mirror], local=local)

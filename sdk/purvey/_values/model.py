@@ -9,8 +9,6 @@ from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar, dataclass_transform
 
-from pydantic_core import CoreSchema, core_schema
-
 from purvey._errors import ProviderError
 
 T = TypeVar("T")
@@ -40,7 +38,7 @@ def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
     return define
 
 
-class _Data:
+class Comparable:
     """Gives a dataclass the equality, hash and repr that `dataclass` would otherwise compile at every start."""
 
     def __eq__(self, other: object) -> bool:
@@ -110,7 +108,7 @@ else:
 
 
 @dataclass(eq=False, repr=False)
-class SecretValue(_Data):
+class SecretValue(Comparable):
     """A value that the engine encrypts in the stack and hides in its output."""
 
     value: Value
@@ -120,7 +118,7 @@ class SecretValue(_Data):
 
 
 @dataclass(eq=False, repr=False)
-class OutputValue(_Data):
+class OutputValue(Comparable):
     """A value that was an Output in the caller. `value` is a SecretValue if it was secret, and UNKNOWN if unknown."""
 
     value: Value
@@ -128,7 +126,7 @@ class OutputValue(_Data):
 
 
 @dataclass(eq=False, repr=False)
-class ResourceValue(_Data):
+class ResourceValue(Comparable):
     """A reference to a resource. A component has no ID."""
 
     urn: str
@@ -150,7 +148,7 @@ def secret(value: Value) -> Value:
 
 
 @dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
-class _Content(_Data):
+class _Content(Comparable):
     """The fields that `Asset` and `Archive` share."""
 
     path: str | None = None
@@ -165,8 +163,9 @@ class _Content(_Data):
             object.__setattr__(self, "uri", str(self.uri))
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
-        return core_schema.is_instance_schema(cls)
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        # An executable plugin imports this module to start listening, which it does before it loads pydantic.
+        return {"type": "is-instance", "cls": cls}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

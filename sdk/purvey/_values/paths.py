@@ -13,8 +13,7 @@ Path: TypeAlias = tuple[str | int, ...]
 
 WILDCARD = "*"
 
-_BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_STEP = re.compile(r'\.?\["(?P<quoted>(?:\\"|[^"])*+)"\]|\.?\[(?P<index>[0-9]{1,18}|\*)\]|(?:^|\.)(?P<bare>[^.\[]+)')
+_STEP = r'\.?\["(?P<quoted>(?:\\"|[^"])*+)"\]|\.?\[(?P<index>[0-9]{1,18}|\*)\]|(?:^|\.)(?P<bare>[^.\[]+)'
 
 
 class MapKey(str):
@@ -39,7 +38,7 @@ def render(path: Path) -> str:
     for step in writable(path):
         if isinstance(step, int):
             parts.append(f"[{step}]")
-        elif _BARE.fullmatch(step):
+        elif step.isascii() and step.isidentifier():
             parts.append(f".{step}" if parts else str(step))
         else:
             # The quote is the only escape. Backslashes and other characters stand for themselves.
@@ -51,7 +50,7 @@ def parse(text: str) -> Path:
     steps: list[str | int] = []
     position = 0
     while position < len(text):
-        found = _STEP.match(text, position)
+        found = re.compile(_STEP).match(text, position)
         if found is None:
             raise BadRequest(f"{text!r} is not a property path: it breaks off at character {position + 1}")
         if found["quoted"] is not None:

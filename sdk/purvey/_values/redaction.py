@@ -21,11 +21,11 @@ A secret that is shorter than this is masked only as a whole word. Otherwise par
 _FEW = 64
 """Up to this many entries, searching for each is quicker than using the index."""
 
-_RUN = re.compile("[A-Za-z0-9]+")
+_RUN = "[A-Za-z0-9]+"
 
 # pydantic's errors quote the invalid value, and may shorten it. A search for the whole secret would miss the shortened
 # form, so `mask` removes the quotation.
-_PYDANTIC_INPUT = re.compile(r"input_value=.*, input_type=")
+_PYDANTIC_INPUT = "input_value=.*, input_type="
 
 
 def texts(value: Value) -> Iterator[str]:
@@ -59,11 +59,8 @@ def _is_everyday(text: str) -> bool:
 
 def _pattern(text: str) -> str:
     """Where to mask such a word."""
-    word = (
-        "(?:"
-        + "|".join(map(re.escape, sorted(_spellings(text) | _spellings(text.strip()), key=len, reverse=True)))
-        + ")"
-    )
+    spellings = sorted(_spellings(text), key=len, reverse=True)
+    word = f"(?:{'|'.join(map(re.escape, spellings))})"
     alone = rf"(?<!\w)(?<!\w[.-]){word}(?![.-]?\w)"
     if len(text) >= (2 if type(text) is Part else _HEAD):
         return alone
@@ -103,7 +100,7 @@ class Redactor:
                 if len(text) < self._shortest or text in self._known:
                     continue
                 if _is_everyday(text):
-                    runs = _RUN.findall(text) if text.isascii() and text.isprintable() else []
+                    runs = re.findall(_RUN, text) if text.isascii() and text.isprintable() else []
                     group = self._everyday.setdefault(runs[0] if runs else "", {})
                     if type(text) is Part or text not in group:  # A value is masked in more places than a key.
                         group[text] = text
@@ -119,7 +116,7 @@ class Redactor:
     def words(self, text: str) -> list[tuple[int, int]]:
         """The places in `text` of the secrets that are masked only as words."""
         with self._lock:
-            runs = self._everyday.keys() & {"", *_RUN.findall(text)} if self._everyday else ()
+            runs = self._everyday.keys() & {"", *re.findall(_RUN, text)} if self._everyday else ()
             words = [word for run in runs for word in self._everyday[run].values()]
         return [found.span() for word in words for found in re.finditer(_pattern(word), text)]
 
@@ -146,12 +143,8 @@ class Redactor:
         return forms.intersection(text[start : start + length] for start in starts for length in self._lengths[head])
 
     def _index(self, text: str) -> None:
-        lines = (
-            [line for line in map(str.strip, text.splitlines()) if len(line) >= self._shortest_line]
-            if self._shortest_line
-            else []
-        )
-        for form in {*_spellings(text), *_spellings(text.strip()), *lines}:
+        lines = map(str.strip, text.splitlines()) if self._shortest_line else ()
+        for form in _spellings(text).union(line for line in lines if len(line) >= self._shortest_line):
             if len(form) >= self._shortest:
                 (self._short if len(form) < _HEAD else self._by_head.setdefault(form[:_HEAD], set())).add(form)
                 self._lengths.setdefault(form[:_HEAD], set()).add(len(form))
@@ -169,7 +162,7 @@ def mask(text: str, *redactors: Redactor) -> str:
         masked = plain if plain == word[0] else _masked(plain, redactors)
         return word[0] if masked == plain else masked
 
-    text = _PYDANTIC_INPUT.sub("input_type=", text)
+    text = re.sub(_PYDANTIC_INPUT, "input_type=", text)
     if not any(redactors):
         return text
     text = _masked(text, redactors)
@@ -200,8 +193,8 @@ def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _spellings(text: str) -> set[str]:
-    """The forms in which a string may appear in a message: as it is, escaped by `repr` or JSON, or in a decoded URL."""
-    return {
+    """The forms in which a string may appear in a message: stripped, escaped by `repr` or JSON, or in a decoded URL."""
+    forms = {
         text,
         repr(text)[1:-1],
         repr(text + '"')[1:-2],
@@ -211,3 +204,4 @@ def _spellings(text: str) -> set[str]:
         text.replace(" ", "+"),
         unquote(text),
     }
+    return forms if text == text.strip() else forms | _spellings(text.strip())

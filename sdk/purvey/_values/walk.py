@@ -128,15 +128,13 @@ def child(value: Value, step: str | int) -> Value:
     if value is None:
         return None
     inner = unwrap(value)
-    found: Value
-    if inner is UNKNOWN:
-        found = UNKNOWN
+    if type(inner) is dict:
+        found = inner.get(step) if isinstance(step, str) else None
     elif type(inner) is list:
         found = inner[step] if isinstance(step, int) and step < len(inner) else None
     else:
-        found = inner.get(step) if type(inner) is dict and isinstance(step, str) else None
-    hide = type(value) is SecretValue and found is not None and type(found) is not SecretValue
-    return SecretValue(found) if hide else found
+        found = UNKNOWN if inner is UNKNOWN else None
+    return secret(found) if type(value) is SecretValue else found
 
 
 def equal(a: Value, b: Value) -> bool:

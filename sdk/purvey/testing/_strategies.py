@@ -7,13 +7,13 @@ each of those values, whereas random text would find few of the same faults.
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from hypothesis import strategies as st
 
 from purvey._codec.load import Validator
 from purvey._errors import suggestion
-from purvey._types.annotations import is_union, split
+from purvey._types.annotations import outer_metadata
 from purvey._types.markers import AutoName, Key
 from purvey._types.shapes import (
     Anything,
@@ -222,11 +222,7 @@ def _numbers(limits: dict[str, Any], *, whole: bool) -> list[float]:
 
 
 def _limits(annotation: Any) -> Iterator[tuple[str, Any]]:
-    bare, metadata = split(annotation)
-    members = [member for member in get_args(bare) if member is not type(None)] if is_union(bare) else []
-    if len(members) == 1:
-        yield from _limits(members[0])
-    for item in metadata:
+    for item in outer_metadata(annotation):
         if not isinstance(item, AutoName):
             yield from ((name, limit) for name in _LIMITS if (limit := getattr(item, name, None)) is not None)
 

@@ -5,13 +5,14 @@ import json
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import Annotated, Any, Generic, Literal, Self, TypedDict, TypeVar
+from typing import Annotated, Any, Generic, Literal, NewType, Self, TypedDict, TypeVar
 from uuid import UUID
 
 import pulumi
 import pydantic
 import pytest
 from pydantic import AfterValidator, BeforeValidator, Field
+from typing_extensions import TypeAliasType
 
 from purvey import Asset, Input, Model, Provider, Resource, Secret
 from purvey._codec.load import load
@@ -189,6 +190,14 @@ def test_a_models_repr_and_errors_hide_secrets():
     with pytest.raises(pydantic.ValidationError) as caught:
         Login(password="hunter2")
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_models_repr_hides_a_secret_behind_a_new_type_or_a_generic_alias():
+    class Login(Model):
+        password: NewType("Password", Secret[str])
+        keys: TypeAliasType("Hidden", list[Secret[T]], type_params=(T,))[str]
+
+    assert repr(Login(password="hunter2", keys=["k"])) == "Login(password=[secret], keys=[secret])"
 
 
 @pytest.mark.parametrize("base", [Model, pydantic.BaseModel])

@@ -18,7 +18,7 @@ from purvey._cli.errors import Refused
 from purvey._cli.target import entry_file, load_provider
 from purvey._definitions.catalog import Catalog
 from purvey._server.servicer import Servicer
-from purvey._types.source import forget_files
+from purvey._types.members import forget_files
 
 
 class Reloader(Trace):

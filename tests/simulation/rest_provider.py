@@ -62,9 +62,10 @@ def settings_for(habits):
         "poll_timeout": 60,
     }
     for applies, more in (
-        (habits.named and habits.update == "put", {"update_fields": list(ThingArgs.model_fields)}),
+        (habits.named and habits.update in ("put", "resetting patch"), {"update_fields": list(ThingArgs.model_fields)}),
         (habits.key == "renamable name", {"renames": {"name": "name"}}),
         (habits.update == "merge", {"update_sends": "patch"}),
+        (habits.nulls and habits.read != "item", {"absent_if_empty": True}),
         (habits.envelope, {"envelope": "data"}),
         (habits.slow == "status", {"ready_when": {"status": ["ready"]}, "failed_when": {"status": ["failed"]}}),
         (habits.slow == "job", {"job_route": "GET /jobs/{job.id}", "job_result": "made"}),

@@ -20,13 +20,13 @@ READ_ONLY = ("id", "created_at", "status", "deleted", "token", "credentials")
 HABITS = {
     "key": ("number", "reused number", "name", "renamable name"),
     "read": ("item", "item", "link", "cursor", "page", "offset", "address"),
-    "update": ("put", "patch", "merge"),
+    "update": ("put", "patch", "merge", "resetting patch"),
     "secrets": ("hidden", "masked"),
     "create": ("object", "object", "bare", "location"),
     "slow": ("no", "no", "status", "location", "operation", "job"),
     "absence": ("404", "403", "null", "flag"),
     "throttle": ("no", "429", "403"),
-    **dict.fromkeys(("terse", "envelope", "stale", "etag", "strict", "shuffles"), (False, True)),
+    **dict.fromkeys(("terse", "envelope", "stale", "etag", "strict", "shuffles", "nulls"), (False, True)),
 }
 
 
@@ -37,7 +37,7 @@ class Habits:
     read: str = "item"
     """Whether there is a route for one object, or else how the list is split into pages."""
     update: str = "patch"
-    """A PUT resets all that it lacks. A PATCH replaces each top-level key, or else merges at every depth."""
+    """A PUT resets all that it lacks. A PATCH replaces each top-level key, merges at every depth, or acts as a PUT."""
     secrets: str = "hidden"
     create: str = "object"
     """What the reply to a create holds."""
@@ -55,6 +55,8 @@ class Habits:
     """A write with a read-only key is refused."""
     shuffles: bool = False
     """The users of an object come back in another order."""
+    nulls: bool = False
+    """A wrapped list that is empty is written as null."""
 
     @classmethod
     def draw(cls, random):
@@ -184,7 +186,7 @@ class Server:
 
         def change():
             self._lag(serial, thing)
-            new = {"put": body, "patch": thing | body, "merge": merged(thing, body)}[self.habits.update]
+            new = {"patch": thing | body, "merge": merged(thing, body)}.get(self.habits.update, body)
             kept = {key: thing[key] for key in READ_ONLY} | (
                 {"name": thing["name"]} if self.habits.key == "name" else {}
             )
@@ -278,6 +280,7 @@ class Server:
             link = f'</v1/things?offset={following}>; title="a, b"; rel="Next last"'
             return httpx.Response(200, json=items, headers={"Link": link} if following else {})
         more = {"cursor": following, "address": following and f"/v1/things?offset={following}"}.get(self.habits.read)
+        items = items or (None if self.habits.nulls else [])
         return httpx.Response(200, json=self._trimmed({"things": items, "next": more}))
 
     def _shown(self, thing, first=False):

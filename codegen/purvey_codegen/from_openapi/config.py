@@ -9,6 +9,13 @@ from purvey_codegen.from_schema.text import INDENT, docstring, string
 
 Lines = list[str]
 
+_HEADER = '''\
+class ProviderHeader(Model):
+    """A header that may hold a credential."""
+
+    name: str
+    value: Secret[str]'''
+
 _TRUST = """\
 def _trust(self) -> ssl.SSLContext | bool:
     if not (self.ca_file or self.client_cert_file):
@@ -75,7 +82,8 @@ def config_source(name: str, plan: Plan) -> tuple[list[Lines], list[Lines]]:
     )
     client = [
         "trust = self._trust()",
-        "http = httpx.Client(base_url=self.base_url, headers=self.headers, verify=trust, timeout=60)",
+        "headers = (self.plain_headers or {}) | {it.name: it.value for it in self.headers or ()}",
+        "http = httpx.Client(base_url=self.base_url, headers=headers, verify=trust, timeout=60)",
     ]
     if url.path:
         client += [
@@ -106,12 +114,13 @@ def config_source(name: str, plan: Plan) -> tuple[list[Lines], list[Lines]]:
     setting("ca_file", "The path of a PEM file with further certificate authorities to trust.", "str | None")
     setting("client_cert_file", "The path of a PEM file with a client certificate.", "str | None")
     setting("client_key_file", "The path of that certificate's key, if it has a file of its own.", "str | None")
-    setting("headers", "Headers to send with every request.", "dict[str, str] | None")
+    setting("headers", "Headers to send with every request. Their values are secret.", "list[ProviderHeader] | None")
+    # No ID may contain a secret, and an ID often contains the name of a tenant.
+    setting("plain_headers", "Further headers that anyone may see, such as a tenant's name.", "dict[str, str] | None")
 
     method = ["def client(self) -> httpx.Client:", *(INDENT + line for line in [*client, "return http"])]
     body = [*fields, "", *method, "", *_TRUST.splitlines()]
     config = ["@router.config", "class Config(Model):", *(line and INDENT + line for line in body)]
-    names = ["Env", "Model", "ProviderError", "Router", *(["Secret"] if any("Secret[" in it for it in fields) else [])]
     imports = [
         ["from __future__ import annotations"],
         [
@@ -122,8 +131,8 @@ def config_source(name: str, plan: Plan) -> tuple[list[Lines], list[Lines]]:
         [
             "import httpx",
             *(["import httpx_auth"] if plan.oauth else []),
-            *import_from("purvey", names),
+            *import_from("purvey", ["Env", "Model", "ProviderError", "Router", "Secret"]),
             "from pydantic import Field",
         ],
     ]
-    return imports, [config, *([_TOKENS.splitlines()] if plan.oauth else [])]
+    return imports, [_HEADER.splitlines(), config, *([_TOKENS.splitlines()] if plan.oauth else [])]

@@ -19,12 +19,12 @@ SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "boo
 _OWN = {"to_remote", "from_remote", "models", "httpx", "api", "opts"}
 TAKEN_FIELDS = frozenset(name for name in RESERVED | MODEL_ATTRIBUTES | _OWN if name[0].islower())
 TAKEN_BY_PULUMI = frozenset({"id", "urn", "get", "get_provider", "resource_name"})
-TAKEN_CLASSES = frozenset({"Config", "Provider", "Index", "None", "True", "False", "I", "O"})
+TAKEN_CLASSES = frozenset({"Config", "Provider", "ProviderHeader", "Index", "None", "True", "False", "I", "O"})
 _TAKEN_TYPES = TAKEN_CLASSES | GLOBALS | {"Remote", "Compare", "Key", "Unreadable", "ClassVar"}
 ROUTES = ("create", "read", "update", "delete", "collection")
 SETTINGS = frozenset(
     {"base_url", "api_key", "token", "username", "password", "client_id", "client_secret", "token_url", "scopes"}
-    | {"headers", "ca_file", "client_cert_file", "client_key_file", "client", "ssl"}
+    | {"headers", "plain_headers", "ca_file", "client_cert_file", "client_key_file", "client", "ssl"}
 )
 """The names that the provider's config uses for itself."""
 

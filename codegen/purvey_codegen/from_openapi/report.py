@@ -59,7 +59,9 @@ _RISKS: dict[str, Callable[[Resource], Iterable[str]]] = {
     "An update sends the whole object, and may reset what is neither in the program nor read back": _resettable,
     "No request can update these inputs, so a change is refused until the field has `replaces: true`": _fixed,
     "These inputs are not read back, so their drift is not seen": _unread,
-    "The API needs these headers, so give them in the config's `headers`": lambda it: it.needs_headers,
+    "The API needs these headers, so give them in the config's `headers` or `plainHeaders`": lambda it: (
+        it.needs_headers
+    ),
 }
 """What to check in a plan, the worst first."""
 

@@ -6,11 +6,23 @@ from purvey_codegen.from_openapi.document import Json
 from purvey_codegen.from_schema.names import snake
 
 _CREDENTIAL = re.compile(r"(secret|token|credential|password|passwd|passphrase)s?(hash|value|data|text)?\d*(_|$)")
+_WORDS = (
+    "(bind|root|user|admin|db)?(pass|pwd|pw)|pin|passcode|passkey|pats?|creds?|otp|totp|jwt|bearer|cookie|dsn|hmac",
+    "salt|pepper|mnemonic|(seed|recovery)_(phrase|words)|(mfa|2fa|wallet)_seed|security_answer|cvv|cvc|ssn|card_number",
+    "kubeconfig|key(tab|store|pair)|priv(ate)?_(pem|jwks?|cert|data|part|value)|pkcs|pfx|jks|service_account_json",
+    "(recovery|backup|access|activation|invite|invitation|security|unlock)_codes?|conn(ection)?_?(str|string|uri|url)s?",
+    "snmp_community|community_string|(webhook|sas|secret|(pre)?signed)_ur[il]",
+    "(database|db|amqp|broker|jdbc|mongo(db)?|mysql|postgres(ql)?|proxy|redis|smtp)_ur[il]",
+)
+"""What makes a name that of a secret, as whole words anywhere in it."""
+_LAST_WORDS = (
+    "(?<!is_)priv(ate)?|auth(orization)?(_header|_code)?|sas|sk",
+    "(^|custom_|extra_|http_|request_)headers|env(ironment)?_var(iable)?s",
+)
+"""The same, but only at the end of a name. `private` may be a key, and `private_ip` is none."""
 _OTHER = re.compile(
-    r"keys?(data|material|value)?\d*(_|$)|psk\d*(_|$)|(^|_)((bind|root|user|admin|db)?(pass|pwd|pw)|pin|passcode"
-    r"|creds|otp|totp|jwt|bearer|cookie|salt|dsn|kubeconfig|hmac|mnemonic|seed_phrase|priv(ate)?_pem|pkcs|pfx"
-    r"|snmp_community|auth(orization)?(_header|_code)?$|(recovery|backup)_codes?|conn(ection)?_?(str|string|uri|url)s?"
-    r"|(database|db|webhook|sas|secret|(pre)?signed)_ur[il])(_|$)"
+    r"(keys?(data|material|value)?|psk)\d*(_|$)"
+    f"|(^|_)(({'|'.join(_WORDS)})(_|$)|({'|'.join(_LAST_WORDS)})$)"
 )
 _PUBLIC = re.compile(r"(page|next|continuation|sync)_token$|pub(lic)?_?keys?(_|$)")
 _LABEL = re.compile(
@@ -22,7 +34,7 @@ _ADDRESS = re.compile(r"(^|_)(url|uri|endpoint)$")
 _CALLED_SECRET = re.compile(
     r"(?i)\b(secrets?|passwords?|passphrases?|credentials?|confidential|(?<!case.)sensitive(?!\s+to\b)"
     r"|pre-?shared|(private|api|access|signing|encryption|bearer|auth\w*|refresh|session) (key|token)s?"
-    r"|^(\w+ )?token|(shown|returned|displayed) (only )?once)\b"
+    r"|(?-i:PATs?)|^(\w+ )?token|(shown|returned|displayed) (only )?once)\b"
 )
 _IS_SECRET = re.compile(
     r"(?i)\b((is|are|as|keep \w+|kept) (an? )?(secret|confidential|sensitive(?!\s+to\b))|like a password"

@@ -147,18 +147,17 @@ class Reading:
         ):
             return outward(known) if known is not None or absent or (is_mask(found) and new.shape.nullable) else found
         if not absent:
+            # PHP and Lua cannot tell an empty map from an empty list.
+            if found in ([], {}) and isinstance(new.shape, Array | Map):
+                found = _zero(new.shape)
             if new.shape.holds_records and is_container_for(new.member, new.value):
                 self._mend(place, found)
             partial = not self._read and is_container_for(new.member, new.value)
             if self._garbled is None or partial or fits(new.shape, api_json._inward(new.shape, found, "wire")):
                 self.shown.add(name)
                 return found
-            replaces = known is None and may_replace(place.given.shape)
-            if not writing and place.readable and (name in (self._before or ()) or replaces):
-                raise ProviderError(
-                    f"the API's value for the input {name} is not of the declared type, so drift there cannot be seen. "
-                    "The provider has to declare the type that the API now gives"
-                )
+            if self._whole:
+                self._refuse_a_misfit(place, found, known, writing=writing)
             self._garbled.add(name)
             return outward(known) if known is not None or new.shape.nullable else found
         if not self._read:
@@ -175,6 +174,31 @@ class Reading:
             once = unshown and (needed or not place.has_input)
             return outward(known) if once or (known is not None and not known) else None
         return self._left_out(place, known, name)
+
+    def _refuse_a_misfit(self, place: Place, found: Any, known: Value, *, writing: bool) -> None:
+        """Raises unless a value of the wrong type can be passed over without hiding drift or an unapplied input."""
+        name, old = _name(place.new), place.old.value
+        # After an import, the program's value would seem to be a change from None, and so replace the object.
+        replaces = not writing and self._before is None and may_replace(place.given.shape)
+        if known is not None:
+            # If reads had the right type before, the API has changed, and the same words may mean something else.
+            harmless = name not in (self._before or ()) and (_json.contains(found, known) or _json.same(found, known))
+        elif not place.readable or place.given.shape.marker(Computed):
+            harmless = not (place.readable and replaces)
+        elif writing and old is not None:
+            harmless = not _json.contains(found, old)
+            self.shown.add(f"{name}={_json.mark(found)}")
+        else:
+            # The program leaves this input out. All that can be known is whether the value stays as it first was.
+            sign = f"{name}={_json.mark(found)}"
+            first = self._before is None or (writing and [*place.old.lineage()][-1].value is None)
+            self.shown.update([sign] if first else [])
+            harmless = writing or not found or (sign in self.shown and not replaces)
+        if not harmless:
+            raise ProviderError(
+                f"the API's {name} is not of the declared type, so its value cannot be known. The provider has to "
+                "declare the type that the API gives, or convert the value in a validator"
+            )
 
     def _left_out(self, place: Place, known: Value, name: str) -> Any:
         """The value of a field that cannot be None, and that a read lacks. Either it is empty, or it is never shown."""

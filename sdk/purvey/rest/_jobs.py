@@ -51,16 +51,16 @@ def has_key(job: httpx.Request, key: Any) -> bool:
 
 def wait(
     target: Target, job: httpx.Request, delay: float | None, note: Callable[[Reply, bool], None] | None = None
-) -> None:
-    """Waits until a job has finished, and raises if it fails. The first look comes after `delay`.
+) -> bool:
+    """Waits until a job has finished, and raises if it fails. Returns False if it vanished without saying which.
 
-    `note` gets each reply, and whether that reply is the object itself.
+    The first look comes after `delay`. `note` gets each reply, and whether that reply is the object itself.
     """
     rest, name = target.rest, f"the job {job.url.path}"
     places = [*rest.job_done_when, *rest.job_failed_when]
     signs = Signs(rest.envelope, rest.job_done_when, rest.job_failed_when, inputs=places)
 
-    def attempt() -> None:
+    def attempt() -> bool:
         nonlocal delay
         if delay:
             asked, delay = delay, None
@@ -69,7 +69,7 @@ def wait(
         reply = classify(signs, response, reading=False).about_an_object()
         # A finished job may vanish, or lead on to its result. Either way, a read of the object decides.
         if reply.kind == "absent":
-            return
+            return False
         # An address from a header may report progress by its status alone, and in the end show the object itself.
         running, tells = response.status_code == 202, shows(rest.job_done_when, reply.values)
         own_id = has_key(job, dig(reply.values, "id")) and (reply.kind != "pending" or _BUSY.search(reply.reason))
@@ -81,5 +81,6 @@ def wait(
             raise Failed(f"{name} has failed: {_http.explanation(response)}")
         if running or (reply.kind == "pending" and (tells or rest.job_route) and not is_object):
             raise RetryLater(f"waiting for {name}" + f": {reply.reason}" * tells, after=_http.pause(response))
+        return True
 
-    target.patiently(attempt)
+    return target.patiently(attempt)

@@ -81,6 +81,19 @@ def same(one: Any, other: Any) -> bool:
     return folded(one) == folded(other)
 
 
+def contains(data: Any, value: Any) -> bool:
+    """Whether `data` is `value` in another form, as `{"login": "ann"}` is "ann", and `[{"id": 1}]` is `[1]`."""
+    parts, wanted = ([*it.values()] if isinstance(it, dict) else it for it in (data, value))
+    if not isinstance(parts, list):
+        return alike(data, wanted[0] if isinstance(wanted, list) and len(wanted) == 1 else value)
+    if isinstance(value, bool) and any(it is (not value) for it in parts):
+        return False
+    as_many = isinstance(wanted, list) and len(parts) == len(wanted)
+    if as_many and all(any(contains(it, item) for it in parts) for item in wanted):
+        return True
+    return (isinstance(data, dict) or len(parts) == 1) and any(contains(it, value) for it in parts)
+
+
 def mark(value: Any) -> int:
     """A checksum by which to recognise a value later. It is too short to give a secret away."""
     return zlib.crc32(json.dumps(value, sort_keys=True).encode()) % 2**16

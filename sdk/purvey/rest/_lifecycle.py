@@ -11,7 +11,7 @@ import httpx
 from purvey._errors import ProviderError, suggestion
 from purvey._values.model import MAX_SAFE_INTEGER
 from purvey.rest import _bodies, _http, _jobs
-from purvey.rest._json import Json, dig, mark
+from purvey.rest._json import Json, dig
 from purvey.rest._replies import Reply
 from purvey.rest._writes import Writes
 
@@ -36,6 +36,8 @@ class Lifecycle(Writes):
             return self._update_after(self._present())
         if named and self.readable and self.look(self.ids).kind != "absent":
             raise ProviderError(f"{self.path()} exists already. To manage it, import it")
+        if rest.collection_route and not rest.read_route:
+            self.learn_emptiness(given)
         names = self.sent_by(rest.create_route, rest.create_fields)
         body = _bodies.body_of(self.layout, self.args, names) if names else None
         reply = self._post(rest.create_route, given, body, named=named)
@@ -56,10 +58,8 @@ class Lifecycle(Writes):
         slow = reply.response.status_code == 202 and not job
         found = self.settle(slow=slow) if self.readable else None
         self.state = self._finish(found)
-        if found and rest.update_route and self._sends(rest.update_sends) == "inputs":
-            self.memo["defaults"] = {
-                key: mark(it) for key, it in (found.values or {}).items() if key not in (body or ())
-            }
+        if found and rest.update_route and self._sends(rest.update_sends) != "everything":
+            self.note_defaults(found.values or {}, self.asked_keys(body or {}))
         if any(given.get(name) is not None for name in self.updatable - names - self.ids.keys()):
             self.checkpoint()
             return self._update_after(found)

@@ -14,12 +14,13 @@ import httpx
 from purvey._api.context import Context
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey.rest import _http
-from purvey.rest._json import dig
+from purvey.rest._json import dig, mark
 from purvey.rest._replies import is_error
 
 _ITEMS = ("items", "data", "results", "result", "value", "values")
 _NOT_ITEMS = ("errors", "messages", "warnings", "links", "_links")
 _ABOUT_THE_LIST = re.compile("(?i)total|count|next|prev|pag|cursor|limit|offset|more|link|meta|kind|etag|success|^ok$")
+_VERDICTS = ("code", "status", "errcode", "errno", "msg", "message")
 _NEXT_ADDRESSES = ("next", "nextLink", '["@odata.nextLink"]', "next_page", "links.next", "_links.next.href")
 _MORE = re.compile("(?i)^((x-)?next|has_?(more|next)|(is_?)?truncated|continu)")
 _TOTAL = re.compile("(?i)^(x-)?(total[-_]?(count|items|size|results|elements)?|count)$")
@@ -34,8 +35,11 @@ class Truncated(ProviderError):
 
 def pages(
     api: httpx.Client, request: httpx.Request, paging: str | None, fetch: Callable[[httpx.Request], httpx.Response]
-) -> Iterator[list[Any]]:
-    """Yields, for each page, those of its items that no earlier page had."""
+) -> Iterator[tuple[list[Any], int | None]]:
+    """Yields, for each page, those of its items that no earlier page had.
+
+    With them comes a checksum of the reply's form if the page has no list at all, and otherwise None.
+    """
     seen, known, linked = 0, set[str](), False
     parameter, _, source = (paging or "").rpartition("=")
     source, visited = source.strip("{}"), {request.url}
@@ -47,12 +51,13 @@ def pages(
                 raise
             if linked or source not in ("page", "count"):
                 raise Truncated(f"the list breaks off: {failure}") from None
-            yield []
+            yield [], None
             return
         reply = _http.content(response)
-        items = _items(reply, response)
+        listed = _items(reply, response)
+        items = listed or []
         fresh = [item for item in items if repr(item) not in known]
-        yield fresh
+        yield fresh, _form(reply) if listed is None else None
         seen += len(items)
         known.update(map(repr, fresh))
         link = _http.next_link(response) or (None if paging else _next_address(reply))
@@ -64,24 +69,28 @@ def pages(
             value = (fresh or (items and source == "page" and number == 2)) and (number if source == "page" else seen)
         else:
             value = dig(reply, source)
-        if not value:
-            if not (linked or paging) and _goes_on(reply, response, seen, number):
+        url = request.url
+        if value:
+            url = url.copy_set_param(parameter, value) if parameter and not linked else response.url.join(str(value))
+        if url in visited:
+            # With the wrong `paging`, the first page seems to be the last, or the server sends it again.
+            stuck = not paging or (items and (number == 1 or not fresh))
+            if stuck and not linked and _goes_on(reply, response, len(known) if paging else seen, number):
                 raise Truncated(
                     f"{_http.title(request)} has more pages, and the provider should set paging to get them"
                 )
-            return
-        url = (
-            request.url.copy_set_param(parameter, value) if parameter and not linked else response.url.join(str(value))
-        )
-        if url in visited:
             return
         visited.add(url)
         request = _http.follow_up(api, request, url)
 
 
-def _items(reply: Any, response: httpx.Response) -> list[Any]:
+def _items(reply: Any, response: httpx.Response) -> list[Any] | None:
+    """The items of a page, or None if it has no list at all.
+
+    Go writes an empty list as null, and JSON that is made from protobuf leaves it out. So may a server that is failing.
+    """
     if isinstance(reply, list) or reply is None:
-        return reply or []
+        return [] if response.status_code == 204 else reply
     if isinstance(reply, dict):
         parts = {key: it for key, it in reply.items() if key not in _NOT_ITEMS}
         lists = {key: it for key, it in parts.items() if isinstance(it, list)}
@@ -95,14 +104,20 @@ def _items(reply: Any, response: httpx.Response) -> list[Any]:
                 f"{_http.title(response.request)} answered with an error: {_http.explanation(response)}"
             )
         others = [it for key, it in parts.items() if not _ABOUT_THE_LIST.search(key)]
+        counts_none = any(_TOTAL.match(key) and it == 0 for key, it in _facts(reply))
         if not lists and len(others) == 1 and isinstance(others[0], dict):
             return _items(others[0], response)
-        # JSON that is made from protobuf leaves an empty list out, and Go writes it as null.
         if len(found) < 2 and (lists or not others or None in others):
-            return []
+            has_null = any(parts.get(key, ...) is None for key in _ITEMS)
+            return [] if usual or counts_none or (lists and not has_null) else None
     raise ProviderError(
         f"{_http.title(response.request)} answered with neither a list nor an object that holds one list"
     )
+
+
+def _form(reply: Any) -> int:
+    """A checksum of a reply's keys, and of what it says about its own success."""
+    return mark([reply and sorted(key for key, _ in _facts(reply)), *(dig(reply, [key]) for key in _VERDICTS)])
 
 
 def _next_address(reply: Any) -> str | None:
@@ -110,9 +125,14 @@ def _next_address(reply: Any) -> str | None:
     return next((it for it in found if isinstance(it, str) and re.match(r"https?://|/.*\?|\?", it)), None)
 
 
-def _goes_on(reply: Any, response: httpx.Response, seen: int, number: int) -> bool:
+def _facts(reply: Any) -> list[tuple[str, Any]]:
+    """The entries of a reply, and of the objects directly in it."""
     parts = [reply, *reply.values()] if isinstance(reply, dict) else []
-    facts = [*response.headers.items(), *(fact for part in parts if isinstance(part, dict) for fact in part.items())]
+    return [fact for part in parts if isinstance(part, dict) for fact in part.items()]
+
+
+def _goes_on(reply: Any, response: httpx.Response, seen: int, number: int) -> bool:
+    facts = [*response.headers.items(), *_facts(reply)]
     facts.append(("total", response.headers.get("Content-Range", "").rpartition("/")[2]))
     numbers = [(key, int(it)) for key, it in facts if str(it).isdecimal()]
     more = any((_TOTAL.match(key) and it > seen) or (_PAGES.match(key) and it > number) for key, it in numbers)
@@ -127,7 +147,8 @@ class Snapshot:
     items: dict[Hashable, list[Any]] = field(default_factory=dict)
     pages: int = 0
     truncated: Truncated | None = None
-    blank: bool = False
+    blank: int | None = None
+    """The form of the last page, if that had no list at all."""
 
 
 class Listing:

@@ -111,8 +111,8 @@ class RestResource(Resource[A, S]):
 
     The default is `"everything"` for a `PUT` or a route that also creates, and otherwise `"inputs"`.
 
-    - `"inputs"` sends the inputs that are set, and null for an input that was removed. If the server then empties an
-      input that was left out, or gives it its default, purvey writes the earlier values back.
+    - `"inputs"` sends the inputs that are set, and null for an input that was removed. If the server then empties a
+      value that was left out, or undoes somebody's change to it, purvey writes the earlier values back.
     - `"everything"` also sends back the rest of what the server has just shown, with the keys that no field declares.
       It leaves out masks such as `********`, and the keys that the server refuses as unknown or read-only.
     - `"patch"` sends `context.patch()` as a JSON merge patch.
@@ -178,7 +178,10 @@ class RestResource(Resource[A, S]):
     absent_statuses: ClassVar[Collection[int]] = ()
     """The statuses besides 404 and 410 with which a read says that the object is gone."""
     absent_if_empty: ClassVar[bool] = False
-    """Set it to `True` if a read says that the object is gone with an empty body, `null`, `{}` or `[]`."""
+    """Set it to `True` if a read says that the object is gone with an empty body, `null`, `{}` or `[]`.
+
+    For `collection_route`, it says that a reply with no list in it is an empty list.
+    """
     witnesses: ClassVar[Collection[str]] = ()
     """Routes that show whether the credentials still have access, such as the route of the collection.
 
@@ -281,7 +284,7 @@ class RestResource(Resource[A, S]):
         """
         request = self._build(route, values or {}, query, None, headers)
         found = _lists.pages(self.api, request, paging, partial(_http.checked, self.api))
-        return (item for items in found for item in items)
+        return (item for items, _ in found for item in items)
 
     def create(self, args: A) -> S:
         """Creates the object, waits until it is ready, and reads it back. It fails if the object existed already.

@@ -42,8 +42,9 @@ class Target:
 
     - `address`: a digest of the base URL at which the object was last seen.
     - `created`: its time of creation.
-    - `shown`: the fields that reads have shown.
-    - `defaults`: a checksum of each value that the server chose at the create.
+    - `shown`: the fields that reads have shown, and a checksum for each omitted input that has the wrong type.
+    - `defaults`: a checksum of each value that the server chose in one of the stack's writes.
+    - `empty`: the form of the collection's reply if it was empty before the create, or None if that was a real list.
     - `resets`: set once an update has reset what its body left out.
     - `unseen`: set from a create until a read finds the object.
     - `job`: the address of the job that makes it, while the ID is only a stand-in.
@@ -63,8 +64,8 @@ class Target:
         given = self.identity if rest.singleton else _http.names_in(getattr(rest, "create_route", None))
         self.guessed = [name for name in self.identity if name not in given]
         """The fields of the ID that `create_route` lacks."""
-        self._blank = False
-        """Whether the latest search of the collection got no list at all."""
+        self._snapshot = _lists.Snapshot(0)
+        """The latest search of the collection."""
         self.readable = bool(rest.read_route or rest.collection_route)
 
     @cached_property
@@ -169,7 +170,6 @@ class Target:
             response = _http.checked(self.rest.api, request)
             if response.status_code == 202:
                 raise RetryLater(f"{_http.title(request)} answered 202", _http.pause(response))
-            self._blank |= response.status_code != 204 and response.content.strip() in (b"", b"null")
             return response
 
         return self.patiently(attempt)
@@ -246,8 +246,8 @@ class Target:
         """The fields that tell the items of the collection apart."""
         return [name for name in self.identity if name not in _http.names_in(self.rest.collection_route)]
 
-    def _items(self, request: httpx.Request) -> Iterator[list[tuple[list[str], Json]]]:
-        """Yields each page of the collection, with the key and the JSON of each of its items."""
+    def _items(self, request: httpx.Request) -> Iterator[tuple[list[tuple[list[str], Json]], int | None]]:
+        """Yields each page of the collection, with the key and the JSON of each of its items, and its blank form."""
 
         def keyed(item: Any) -> tuple[list[str], Json]:
             if not isinstance(item, dict):
@@ -258,14 +258,14 @@ class Target:
                 item = inner
             return [self.field(item, name) for name in self._item_keys], item
 
-        for items in _lists.pages(self.rest.api, request, self.rest.paging, self.fetch):
+        for items, form in _lists.pages(self.rest.api, request, self.rest.paging, self.fetch):
             found = [([*map(str, key)], item) for key, item in map(keyed, items) if None not in key]
             if items and not found:
                 raise ProviderError(
                     f"the items of {_http.title(request)} have no {' and '.join(self._item_keys)}, so the object "
                     "cannot be told from the others; the provider should give the field's place with Remote"
                 )
-            yield found
+            yield found, form
 
     def _search(self, ids: Json, refreshing: bool) -> Reply:
         request = self.rest._build(self.rest.collection_route or "", ids)
@@ -276,9 +276,10 @@ class Target:
             return tuple(key if self.guessed else map(str.lower, key))
 
         def take() -> _lists.Snapshot:
-            snapshot, self._blank = _lists.Snapshot(time.monotonic()), False
+            snapshot = _lists.Snapshot(time.monotonic())
             try:
-                for items in self._items(request):
+                for items, form in self._items(request):
+                    snapshot.blank = form
                     snapshot.pages += 1
                     for key, item in items:
                         snapshot.items.setdefault(index(key), []).append((key, item))
@@ -286,13 +287,12 @@ class Target:
                 snapshot.truncated = failure
             except NotFound:
                 pass  # The collection has gone with its owner.
-            snapshot.blank = self._blank and not snapshot.items
             return snapshot
 
         kind: type = type(self.rest)
         listing = _lists.listing(self.rest.api, (kind, str(request.url), self.rest.paging, *self._item_keys))
         snapshot = listing.search(index(wanted), take, self.context, refreshing=refreshing)
-        self._blank = snapshot.blank
+        self._snapshot = snapshot
         # The list's own headers, such as its ETag, say nothing about the item.
         response = httpx.Response(200, request=request)
         matches = sorted(snapshot.items.get(index(wanted), []), key=lambda match: match[0] != wanted)
@@ -300,9 +300,28 @@ class Target:
         absent = replies[0] if replies else Reply("absent", response)
         return next((reply.about_an_object() for reply in replies if reply.kind != "absent"), absent)
 
+    def learn_emptiness(self, values: Json) -> None:
+        """Notes how the API writes an empty list, if the collection is empty before the create."""
+        with suppress(ProviderError):
+            items, form = next(self._items(self.rest._build(self.rest.collection_route or "", values)))
+            if not items:
+                self.memo["empty"] = form
+
+    @property
+    def listed_vaguely(self) -> bool:
+        """Whether the latest search of the collection ended with a reply that had no list in it."""
+        return self._snapshot.blank is not None and not self.rest.absent_if_empty
+
+    def _blank_means_empty(self) -> bool:
+        """Whether that reply is known to be how this API writes an empty list."""
+        # Numbered pages have to be asked for until one is empty, so every listing ends with such a reply.
+        if self._snapshot.items and re.search("{(page|count)}", self.rest.paging or ""):
+            return self.memo.get("empty", ...) is not None
+        return bool(self.memo.get("empty") == self._snapshot.blank)
+
     def listed(self, filters: Mapping[str, Any]) -> Iterator[tuple[Json, str]]:
         """Yields the parts of the ID and the name of each object in the collection."""
-        for items in self._items(self.rest._build(self.rest.collection_route or "", filters)):
+        for items, _ in self._items(self.rest._build(self.rest.collection_route or "", filters)):
             for key, item in items:
                 if not holds(self.rest.absent_when, item):
                     name = self.layout.state.type.by_name.get("name")
@@ -395,10 +414,11 @@ class Target:
     def confirm_absence(self) -> None:
         """Raises if a 404 may only mean that the address is wrong, or that the credentials lack a permission."""
         self.refuse_another_address()
-        if self._blank and not self.rest.absent_if_empty:
+        if self.listed_vaguely and not self._blank_means_empty():
             raise ProviderError(
                 f"{self.rest.collection_route} answered with no list, so {self.path()} may still exist. If that is how "
-                "the API shows an empty list, the provider should set absent_if_empty"
+                "the API shows an empty list, the provider should set absent_if_empty. If the object is really gone, "
+                "remove it with `pulumi state delete`"
             )
 
         def ask(route: str) -> ProviderError | None:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,13 +15,15 @@ from purvey._codec import api_json
 from purvey._codec.load import build_instance
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.shapes import Record
-from purvey.rest import _bodies, _http, _jobs
+from purvey.rest import _bodies, _http, _jobs, _resets
 from purvey.rest._json import Json, alike, dig, echo, has, is_mask, mark, put, remove, same, shows
 from purvey.rest._replies import Reply, classify, holds
 from purvey.rest._target import Target, log
 
 LOOKS = 8
 """How often to look again for the result of a write, if nothing says that the server is still at work."""
+_REFUSALS = (400, 409, 422)
+"""The statuses with which a server says that a request does not suit the object."""
 _GOING = dict.fromkeys(("status", "state", "status.phase"), ("deleting", "terminating", "destroying", "removing"))
 _NOT_TAKEN = re.compile(
     "(?i)unknown|unexpected|unrecogni[sz]ed|additional|extra|read.?only|immutable|not (allowed|permitted|writable)"
@@ -37,6 +40,8 @@ class Writes(Target):
     """The object's JSON in the reply to the last write."""
     acted = False
     """Whether the server has carried out a write, or may have."""
+    _status = 0
+    """The status of the reply to the last write."""
 
     def sent_by(self, route: str | None, fields: Collection[str] | None) -> set[str]:
         """The names of the fields in a route's body."""
@@ -127,14 +132,31 @@ class Writes(Target):
             put(body, self.rest.renames[name], _http.plain(key))
         return body
 
-    def write(self, before: Reply | None, sends: str | None, lost: Json | None = None) -> Any:
-        """Sends an update, and returns the state once a read shows it. `lost` has values to write back."""
+    def write(self, before: Reply | None, sends: str | None) -> Any:
+        """Sends an update, writes back what it has reset, and returns the state once a read shows the result."""
+        old, found, body = self._apply(before, lambda now, refused: self._body(now, sends, refused))
+        if not found or self._sends(sends) == "everything":
+            return self._finish(found)
+        asked, known = self.asked_keys(body), self.memo.get("defaults", {})
+        at_stake = any(known.get(key) not in (mark(old[key]), _resets.SERVERS_OWN) for key in old.keys() - asked)
+        # After a write of nothing but a password, a read that lags behind looks like one that does not.
+        if at_stake and not self.replied and same(found.values, old):
+            found = self.settle(slow=False, stale=lambda now: same(now.values, old))
+        # The reply is the better witness, since a read may lag behind or show somebody else's later change.
+        new = (found.values or {}) | self.replied
+        changed = _resets.lost(old, new, known, self._input_keys)
+        if lost := echo({key: it for key, it in changed.items() if key not in asked}):
+            found = self._restore(replace(found, values=new), lost, sends)
+        self.note_defaults({key: it for key, it in new.items() if it != old.get(key)}, asked)
+        return self._finish(found)
 
-        def body_for(now: Reply | None, refused: list[str]) -> Json:
-            return self._body(
-                replace(now, values=now.values | lost) if now and now.values and lost else now, sends, refused
-            )
+    def _apply(
+        self, before: Reply | None, body_for: Callable[[Any, list[str]], Json], also: Collection[str] = ()
+    ) -> tuple[Json, Reply | None, Json]:
+        """Sends an update, and waits until it shows in the inputs and at the keys `also`.
 
+        Returns the object's JSON before it, the read after it and the body.
+        """
         route, new_key = self.rest.update_route or "", self._new_key()
         if new_key and self.readable:
             taken = self.look(self.ids | new_key)
@@ -170,9 +192,11 @@ class Writes(Target):
         self.remember(shown, seen=False)
         if not self.readable:
             self.ids |= new_key
-            return self._finish(None)
-        old = before.values if before else None
+            return {}, None, body
+        old = before.values or {} if before else {}
         expected = self._expected(old, shown, body)
+        asked = {(key,): dig(shown, [key], body[key]) for key in also if key in body}
+        expected |= {place: it for place, it in asked.items() if not same(it, dig(old, place))}
 
         def stale(found: Reply) -> bool:
             return bool(self._new_key()) or any(same(dig(found.values, it), dig(old, it)) for it in expected)
@@ -183,59 +207,77 @@ class Writes(Target):
                 f"the update was accepted, but {self.path()} has not become {self.path(self.ids | new_key)}, so the "
                 f"change of {' and '.join(new_key)} stays in the next plan"
             )
-        partial = self._sends(sends) == "inputs" and not stale(found)
-        # The reply is the better witness, since somebody else may have changed a value before the read.
-        if partial and (reset := self._lost(old or {}, (found.values or {}) | (shown or {}), body)):
-            return self._restore(found, reset)
         if shown and stale(found):
             # The reads still lag behind, so the update's own reply counts.
             values = copy.deepcopy((found.values or {}) | shown)
             for place in (place for place, it in expected.items() if not (it or has(shown, place))):
                 remove(values, place)
-            return self._finish(found, values)
-        return self._finish(found)
+            found = replace(found, values=values)
+        return old, found, body
 
-    def _lost(self, old: Json, new: Json, body: Json) -> Json:
-        """The earlier values of what an update has reset, or nothing if it has reset no input.
+    @property
+    def _input_keys(self) -> set[str]:
+        """The keys of the object's JSON that show inputs which an update takes."""
+        return {api_json.place_of(it)[0] for field, it in self.layout.readable.items() if field.name in self.updatable}
 
-        A server may change a value for reasons of its own. A reset empties it, or gives it the server's default.
+    def asked_keys(self, body: Json) -> set[str]:
+        """The keys of the object's JSON that a write with this body may change without that being a reset."""
+        twins, fields = self.layout.twins, self.layout.state.type.fields
+        asked = [it for it in fields if it.name in self.identity or (it.shape.secret and it not in twins.values())]
+        for field, twin in twins.items():
+            given = getattr(self.args, field.name) is not None or has(body, api_json.place_of(field))
+            if given or field.name not in self.updatable:
+                asked.append(twin)
+        return {"id", *body, *(api_json.place_of(field)[0] for field in asked)}
+
+    def note_defaults(self, chosen: Json, asked: set[str]) -> None:
+        """Records the values that the server has chosen in a write, at the keys that were not `asked`."""
+        known = self.memo.setdefault("defaults", {})
+        secrets = {api_json.place_of(it)[0] for it in self.layout.state.type.fields if it.shape.holds_secrets}
+        for key in chosen.keys() - asked - secrets:
+            if known.get(key) != _resets.SERVERS_OWN:
+                known[key] = mark(chosen[key])
+
+    def _restore(self, found: Reply, lost: Json, sends: str | None) -> Reply:
+        """Repeats an update with the earlier values in `lost`. Returns the read after that.
+
+        This also shows whether they were reset. If the server ignores them or refuses them, or if they undo the update,
+        they only follow from the inputs.
         """
-        defaults = self.memo.get("defaults")
-        fallen = {
-            key for key in old if new.get(key) in (None, "", [], {}) or (defaults or {}).get(key) == mark(new[key])
-        }
-        changed = {key for key, it in old.items() if it is not None and not same(it, new.get(key))}
-        asked, left = set[str](), set[str]()
-        for field, twin in self.layout.readable.items():
-            place = api_json.place_of(twin)
-            if getattr(self.args, field.name) is not None or has(body, api_json.place_of(field)):
-                asked.add(place[0])
-            elif field.name in self.updatable and not same(dig(old, place), dig(new, place)):
-                left.add(place[0])
-        left &= changed - asked
-        # The default of an input that the create has set is unknown, so any new value may be that default.
-        fallen |= left - defaults.keys() if defaults is not None else set()
-        if left and not left & fallen and defaults is None:
-            log.warning(
-                "the update also changed %s, which the program does not set; if the API resets the fields that an "
-                "update leaves out, set update_sends to 'everything'",
-                ", ".join(sorted(left)),
-            )
-        return {key: old[key] for key in (changed & fallen) - asked} if left & fallen else {}
+        new, known, inputs = found.values or {}, self.memo.get("defaults", {}), self._input_keys
+        declared = {key: it for key, it in lost.items() if key in inputs}
+        certain = any(_resets.is_empty(new.get(key)) or known.get(key) == mark(new[key]) for key in declared)
+        taken = {api_json.place_of(it)[0] for it in self.layout.args.type.fields if it.name in self.updatable}
 
-    def _restore(self, found: Reply, lost: Json) -> Any:
-        """Repeats an update that has reset values, with those values in its body."""
-        names = ", ".join(sorted(lost))
-        try:
-            state = self.write(found, "everything", lost)
-        except ProviderError as failure:
-            raise ProviderError(
-                f"the update has reset {names}, which the program does not set, and writing the earlier values back "
-                f"failed: {failure}. Set them in the program. The provider should set update_sends to 'everything'"
-            ) from None
-        log.info("the update reset %s, so it was sent again with the earlier values", names)
-        self.memo["resets"] = True
-        return state
+        def body_with(values: Json, now: Reply, refused: list[str]) -> Json:
+            body = self._body(replace(now, values=(now.values or {}) | values), "everything", refused)
+            nulls = {key: None for key, it in values.items() if it is None and key not in refused}
+            return nulls | {key: it for key, it in body.items() if key in taken or key in values}
+
+        # A key that no client may set must not stand in the way of the inputs.
+        for values in [lost, declared] if declared and declared != lost else [lost]:
+            try:
+                found = self._apply(found, partial(body_with, values), values)[1] or found
+                break
+            except ProviderError as failure:
+                refusals = _REFUSALS if values == declared else (*_REFUSALS, 403)
+                if self._status not in refusals or (certain and values == declared):
+                    raise ProviderError(
+                        f"the update has reset {', '.join(sorted(values))}, which the program does not set, and "
+                        f"writing the earlier values back failed: {failure}. Set them in the program. The provider "
+                        "should set update_sends to 'everything'"
+                    ) from None
+        # An earlier value may be another spelling of an input, as megabytes are of a size, and so undo the update.
+        given = (field for field in self.layout.readable if getattr(self.args, field.name) is not None)
+        wanted = _bodies.json_of(self.layout.args, self.args)
+        shown = ((dig(wanted, api_json.place_of(it)), self.layout.readable[it].name) for it in given)
+        if any(same(it, self.field(new, name)) and not same(it, self.field(found.values, name)) for it, name in shown):
+            found = self._apply(found, lambda now, refused: self._body(now, sends, refused))[1] or found
+        if back := [key for key, it in lost.items() if same(it, dig(found.values, [key]))]:
+            log.info("the update reset %s, so it was sent again with the earlier values", ", ".join(sorted(back)))
+            self.memo["resets"] = True
+        self.memo["defaults"] = known | dict.fromkeys(lost.keys() - inputs - {*back}, _resets.SERVERS_OWN)
+        return found
 
     def _expected(self, old: Json | None, shown: Json | None, body: Json) -> dict[tuple[str, ...], Any]:
         """The new value at each place in the object's JSON that the update should have changed."""
@@ -253,10 +295,9 @@ class Writes(Target):
         if self.args is not None:
             self.context.checkpoint(build_instance(self.layout.state.type, known))
 
-    def _finish(self, found: Reply | None, values: Json | None = None) -> Any:
+    def _finish(self, found: Reply | None) -> Any:
         """The final state. If no request can read the object, it has what the replies showed, and else the inputs."""
-        if values is None:
-            values = found.values or {} if found else getattr(self, "replied", {})
+        values = found.values or {} if found else getattr(self, "replied", {})
         state = self.decode(values, read=bool(found), whole=True)
         self.memo.pop("sent", None)
         self.memo.pop("moving", None)
@@ -277,7 +318,9 @@ class Writes(Target):
             # Under a tight rate limit, a read before every attempt would use up each allowance.
             if now and (next(attempts) % 2 or status == 412):
                 now = self.own()
-            if now and now.kind == "absent" and "unseen" not in self.memo:
+            # A list that only seemed empty may have failed, and a delete of what is gone does no harm.
+            doubted = "unseen" in self.memo or (self.listed_vaguely and route != rest.update_route)
+            if now and now.kind == "absent" and not doubted:
                 return now, now, None
             tag = now.response.headers.get("ETag", "") if now and now.kind != "absent" else ""
             usable = tag and {"any": True, "strong": not tag.startswith("W/"), "never": False}[rest.if_match]
@@ -312,11 +355,13 @@ class Writes(Target):
         return sorted(key for key in named - inputs if f"{json.dumps(key)}: " in json.dumps(body))
 
     def send(self, request: httpx.Request, *, repeatable: bool) -> Reply:
+        self._status = 0
         try:
             response = _http.send(self.rest.api, request, repeatable=repeatable)
         except _http.Unsure:
             self.acted = True
             raise
+        self._status = response.status_code
         reply = classify(self.signs, response, reading=False, repeatable=repeatable)
         error = _http.refusal(response, repeatable=False)
         self.acted |= isinstance(error, _http.Unsure) or (not error and reply.values is not None)
@@ -377,13 +422,38 @@ class Writes(Target):
         before, reply, _ = self._change(rest.delete_route, before, lambda *_: None, True)
         missed = reply.kind == "absent" and not reply.response.is_success and reply is not before
         job = _jobs.find(self, reply.response) if reply is not before and not missed else None
-        if job:
-            _jobs.wait(self, job, _http.pause(reply.response))
+        finished = _jobs.wait(self, job, _http.pause(reply.response)) if job else not self._is_at_work(reply)
         if before and reply is not before and not rest.singleton:
             self._await_absence(before, reply, slow=reply.response.status_code == 202 and not job)
+        elif not (before or finished or rest.singleton):
+            self._delete_until_gone(_http.pause(reply.response))
         if missed:
             self.confirm_absence()
         return None
+
+    def _is_at_work(self, reply: Reply) -> bool:
+        """Whether the reply to a delete says that the server has only begun."""
+        begun = reply.response.status_code == 202 or holds(_GOING, reply.values)
+        return bool(begun) and reply.kind != "absent" and not holds(self.rest.deleted_when, reply.values)
+
+    def _delete_until_gone(self, delay: float | None) -> None:
+        """Waits for a delete that no read can confirm. A delete is safe to repeat, and so serves as the read."""
+        rest, looks = self.rest, count()
+        waiting = f"waiting for {self.path()} to go. No route reads it, so only a 404 to another delete can show that"
+
+        def attempt() -> None:
+            if not next(looks):
+                raise RetryLater(waiting, delay)
+            reply = self.send(rest._build(rest.delete_route, self.ids), repeatable=True)
+            status = reply.response.status_code
+            if reply.kind == "absent" or status in rest.absent_statuses:
+                return self.confirm_absence()
+            # Many servers refuse to delete what they are already deleting.
+            if status in (*_REFUSALS, 423) or self._is_at_work(reply.about_an_object()):
+                raise RetryLater(waiting, _http.pause(reply.response))
+            return None
+
+        self.patiently(attempt)
 
     def _await_absence(self, before: Reply, reply: Reply, *, slow: bool) -> None:
         looks = count()

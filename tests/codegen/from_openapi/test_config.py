@@ -14,7 +14,7 @@ import pytest
 
 from purvey.testing import Harness, OperationFailed
 from purvey_codegen.from_openapi.memory import import_package
-from tests.codegen.from_openapi.support import TEXT, guess, operation, thing
+from tests.codegen.from_openapi.support import NUMBER, TEXT, guess, operation, thing
 
 PATHS = {"/status": {"get": operation(None, thing(text=TEXT))}}
 STATUS = "acme:index:getStatus"
@@ -31,7 +31,7 @@ def serving(answer, tls=None):
             self.end_headers()
             self.wfile.write(data)
 
-        do_POST = do_GET
+        do_POST = do_PUT = do_DELETE = do_GET
 
         def log_message(self, *arguments):
             pass
@@ -56,10 +56,29 @@ def test_several_keys_and_fixed_headers(tmp_path, monkeypatch):
 
     keys = {"X-Api-Key": "header", "X-App-Key": "header", "token": "query", "team": "query", "session": "cookie"}
     schemes = {name: {"type": "apiKey", "in": place, "name": name} for name, place in keys.items()}
-    config = {"api_key": "a", "app_key": "b", "token_query": "c", "team": "d", "headers": {"X-Tenant": "f"}}
+    config = {"api_key": "a", "app_key": "b", "token_query": "c", "team": "d", "plain_headers": {"X-Tenant": "f"}}
     monkeypatch.setenv("ACME_SESSION", "e")
     with serving(answer) as url, Harness(provider(tmp_path, schemes), config=config | {"base_url": url}) as harness:
         assert harness.call(STATUS, {}).value.text == "/STATUS?TOKEN=C&TEAM=D A B SESSION=E F"
+
+
+def test_a_secret_header_is_in_no_message_and_a_plain_one_may_be_in_an_id(tmp_path):
+    def answer(request):
+        if request.path == "/boxes/other":
+            return 403, {"message": f"{request.headers['X-Pass']} may not"}
+        if request.command != "GET":
+            exists[request.path] = request.command == "PUT"
+        return 404 if request.command == "GET" and not exists.get(request.path) else 200, {"size": 1}
+
+    box, exists = thing(size=NUMBER), {}
+    item = {"put": operation(box), "get": operation(None, box), "delete": operation()}
+    package = import_package("acme", guess(tmp_path, {"/boxes/{name}": item})).provider
+    config = {"headers": [{"name": "X-Pass", "value": "open-sesame"}], "plain_headers": {"X-Tenant": "wonderland"}}
+    with serving(answer) as url, Harness(package, config=config | {"base_url": url}) as harness:
+        assert harness.up("acme:index:Box", {"name": "wonderland", "size": 1}).id == "wonderland"
+        with pytest.raises(OperationFailed, match="may not") as failure:
+            harness.up("acme:index:Box", {"name": "other"}, name="other")
+    assert "open-sesame" not in str(failure.value)
 
 
 CLIENT = {"client_id": "me", "client_secret": "hush hush"}

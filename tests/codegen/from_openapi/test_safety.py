@@ -114,8 +114,10 @@ def test_a_404_counts_only_if_something_shows_that_the_api_is_there(tmp_path, ro
 SECRET = [
     *("privatekey", "key", "auth_psk", "connection_string", "connectionString", "sshPrivateKeyPem", "apikey", "dsn"),
     *("clientSecret", "secret_value", "adminpassword", "tokens", "database_url", "wpa_psk", "kubeconfig", "pin"),
+    *("pat", "githubPAT", "private", "rsa_private", "priv", "keytab", "redis_url", "invite_code", "customHeaders"),
 ]
 PUBLIC = ["name", "token_type", "secret_id", "public_key", "next_page_token", "token_url", "keyboard", "author", "spin"]
+PUBLIC += ["path", "pattern", "compat", "pat_id", "private_ip", "is_private", "privilege", "task", "allowed_headers"]
 
 
 def test_secrecy_fails_closed(tmp_path):
@@ -142,6 +144,12 @@ def test_secrecy_fails_closed(tmp_path):
     plan = guess(tmp_path, paths, components={"schemas": schemas})
     for fields in (plan.resources["Disk"].fields, plan.types["DiskInnerSpec"], plan.types["DiskInnerInfo"]):
         assert {it.api or name for name, it in fields.items() if it.secret} == {*SECRET, *described}
+
+
+@pytest.mark.parametrize("schema", [FLAG, NUMBER, TEXT | {"enum": ["yes", "no"]}])
+def test_a_switch_named_private_is_not_secret(tmp_path, schema):
+    plan = guess(tmp_path, crud("/disks", "id", thing(id=SERVED, private=schema)))
+    assert not plan.resources["Disk"].fields["private"].secret
 
 
 def test_a_key_that_is_the_id_is_not_secret(tmp_path):

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, get_args, get_origin
+from typing import Any, get_origin
 
 import pydantic
 from pydantic_core import PydanticUndefined
@@ -22,14 +22,14 @@ from purvey._types import sdks
 from purvey._types.annotations import (
     Scope,
     Unsupported,
+    choices,
     class_scope,
     describe,
     evaluate,
     function_scope,
-    is_union,
+    mentions,
     own_annotations,
     resolve,
-    split,
     type_arguments,
 )
 from purvey._types.inference import Reader
@@ -280,8 +280,8 @@ class _MemberReader:
             )
         if args.problem:
             raise Unsupported(f"purvey reads the inputs from the type of `args` in its __init__, but {args.problem}")
-        present = [choice for choice in get_args(args.annotation) if choice is not type(None)]
-        return present[0] if is_union(args.annotation) and len(present) == 1 else args.annotation
+        present = choices(args.annotation)
+        return present[0] if len(present) == 1 else args.annotation
 
     def _component_args(self) -> Any:
         cls = self._entry.target
@@ -305,10 +305,9 @@ class _MemberReader:
             default = None if vars(owner).get(name, ...) is None else PydanticUndefined
             scope = class_scope(owner, local, arguments.get(owner))
             found = member(name, owner, own_annotations(owner)[name], default, scope)
-            marks = _marks(found.annotation)
-            if Eventual.OUTPUT in marks or found.problem or classic:
+            if mentions(found.annotation, Eventual.OUTPUT) or found.problem or classic:
                 yield found
-            elif marks:
+            elif mentions(found.annotation, Eventual.INPUT):
                 message = (
                     "a component's attributes are its outputs; declare this one as Output[...], not as Input[...], "
                     "or move it to the args class if it is an input"
@@ -322,7 +321,7 @@ class _MemberReader:
                 written = own_annotations(getter).get("return") if inspect.isfunction(getter) else None
                 described = pydantic.Field(description=inspect.getdoc(getter))
                 found = member(name, owner, written, described, function_scope(getter, local))
-                if Eventual.OUTPUT in _marks(found.annotation) or (found.problem and "Output" in str(written)):
+                if mentions(found.annotation, Eventual.OUTPUT) or (found.problem and "Output" in str(written)):
                     yield found
 
     # Functions and methods.
@@ -474,9 +473,3 @@ def _public_attributes(cls: type, needs: Needs) -> dict[str, type]:
         for name, written in own_annotations(base).items()
         if not name.startswith("_") and name not in needs and not re.search(r"\bClassVar\b", str(written))
     }
-
-
-def _marks(annotation: Any) -> set[Eventual]:
-    bare, metadata = split(annotation)
-    below = [mark for choice in get_args(bare) for mark in _marks(choice)]
-    return {item for item in metadata if isinstance(item, Eventual)}.union(below)

@@ -251,7 +251,7 @@ def _union(arguments: tuple[Any, ...], scope: Scope) -> Any:
         if metadata == (Eventual.OUTPUT,) and inner in members:
             members.remove(member)
             eventual = Eventual.INPUT
-    return annotate(union(members), [eventual] if eventual else [])
+    return annotate(functools.reduce(operator.or_, members), [eventual] if eventual else [])
 
 
 def constraints(metadata: Iterable[Any]) -> Iterator[Any]:
@@ -288,10 +288,6 @@ def is_literal(annotation: Any) -> bool:
     return get_origin(annotation) in _LITERALS
 
 
-def union(members: Iterable[Any]) -> Any:
-    return functools.reduce(operator.or_, members)
-
-
 def annotate(annotation: Any, metadata: Iterable[Any]) -> Any:
     items = tuple(metadata)
     return Annotated[(annotation, *items)] if items else annotation
@@ -310,7 +306,7 @@ def map_arguments(annotation: Any, change: Callable[[Any], Any]) -> Any:
     if not arguments or origin in _LITERALS or origin is abc.Callable:
         return annotation
     changed = [argument if argument is ... else change(argument) for argument in arguments]
-    return union(changed) if is_union(annotation) else origin[tuple(changed)]
+    return functools.reduce(operator.or_, changed) if is_union(annotation) else origin[tuple(changed)]
 
 
 def type_arguments(annotation: Any, local: Mapping[str, Any]) -> dict[type, dict[Any, Any]]:

@@ -28,9 +28,12 @@ def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
         factories = [(item.name, item.default_factory) for item in fields(cls) if item.default_factory is not MISSING]
 
         def initialise(self: object, /, *values: object, **named: object) -> None:
+            if values:
+                named.update(zip(cls.__match_args__, values, strict=False))
             for name, factory in factories:
-                setattr(self, name, factory())
-            vars(self).update(zip(cls.__match_args__, values, strict=False), **named)
+                if name not in named:
+                    named[name] = factory()
+            self.__dict__ = named
 
         cls.__init__ = initialise
         return cls

@@ -25,6 +25,8 @@ def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
     def define(cls: Any) -> Any:
         cls.__doc__ = cls.__doc__ or cls.__name__  # Without a docstring, `dataclass` spends time making one.
         dataclass(cls, init=False, eq=False, repr=False, kw_only=kw_only)
+        # An instance holds its own defaults, because a function that it found on the class would become a method.
+        defaults = {item.name: item.default for item in fields(cls) if item.default is not MISSING}
         factories = [(item.name, item.default_factory) for item in fields(cls) if item.default_factory is not MISSING]
 
         def initialise(self: object, /, *values: object, **named: object) -> None:
@@ -33,7 +35,7 @@ def frozen(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
             for name, factory in factories:
                 if name not in named:
                     named[name] = factory()
-            self.__dict__ = named
+            self.__dict__ = defaults | named
 
         cls.__init__ = initialise
         return cls

@@ -22,7 +22,7 @@ def test_no_guarantee_is_broken_and_most_commands_succeed(tmp_path, first):
 
 
 def test_the_oracle_notices_a_delete_of_a_live_object(tmp_path, monkeypatch):
-    monkeypatch.setattr("purvey._operations.ownership.is_held", lambda *arguments: False)
+    monkeypatch.setattr("purvey._operations.delete.is_held", lambda *arguments: False)
     with pytest.raises(Broken, match="Owned"):
         for seed in range(20):
             Simulation(seed, in_process(tmp_path / str(seed))).play()

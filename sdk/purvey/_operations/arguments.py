@@ -125,12 +125,6 @@ def validated(operation: Operation, shape: Record, values: Properties, olds: Pro
     return instance
 
 
-def if_complete(shape: Record, values: Properties, olds: Properties | None = None) -> Any:
-    """The instance, or None if any value is unknown or invalid."""
-    instance, problems = (None, []) if has_unknown(values) else checked(shape, values, olds)
-    return None if problems else instance
-
-
 def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:
     if problems:
         raise InvalidInputs(to_failures(problems, values, operation.secrets.mask))

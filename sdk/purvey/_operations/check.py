@@ -20,11 +20,12 @@ from purvey._codec.renames import has_renames, moved
 from purvey._definitions.model import CustomResource
 from purvey._definitions.rules import name_limit
 from purvey._errors import InputError, InvalidInputs, ProviderError
-from purvey._operations import arguments, ownership
+from purvey._operations import arguments
 from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
 from purvey._operations.reply import backstop
-from purvey._operations.stored import Inputs, is_outdated, lacks_names, mark_inputs, open_inputs
+from purvey._operations.run import Run
+from purvey._operations.stored import Inputs, lacks_names, mark_inputs, open_inputs, version_of
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName, Compare, Key
 from purvey._types.shapes import Field, Record, Shape
@@ -46,7 +47,7 @@ def check(operation: Operation, resource: CustomResource, request: pb.CheckReque
 
     A validator's result is never stored, because the stored value is validated again at every later step.
     """
-    ownership.declare(operation)
+    operation.instance.record(Run).declare(operation.urn)
     marked, given = operation.decode(request.olds), operation.decode(request.news, wire.MAX_INPUT_DEPTH)
     olds = open_inputs(resource, marked)
     shape, stored = resource.inputs, moved(resource.inputs, marked)
@@ -58,7 +59,7 @@ def check(operation: Operation, resource: CustomResource, request: pb.CheckReque
         twice = frozenset(map(paths.render, doubled))
         return mark_inputs(resource, Inputs(found.values, found.generated, marks, twice, old_names or bool(marks)))
 
-    if (partly := lacks_names(shape, marked)) or is_outdated(resource, marked):
+    if (partly := lacks_names(shape, marked)) or (marked and version_of(resource, marked) != resource.version):
         news = entries(_migrated_copies(shape, news, stored, olds.values, carried, partly))
     marks = frozenset(map(paths.render, carried))
     if carried:
@@ -187,8 +188,9 @@ def _adjusted(
             f"check returned an invalid {shape.type.name}: {error}{class_hint(shape, result)}"
         ) from None
     edits = {key: after.get(key) for key in shape.type.settable if not equal(before.get(key), after.get(key))}
-    known = secrecy.Recogniser(operation.secrets.known)
-    edits = backstop(operation, shape, secrecy.carry_fields(shape, edits, shape, values), known, warn=False)
+    edits = backstop(
+        operation, shape, secrecy.carry_fields(shape, edits, shape, values), operation.secrets.known, warn=False
+    )
     adjusted: Properties = {key: value for key, value in {**values, **edits}.items() if value is not None}
     arguments.validated(operation, shape, adjusted, olds)
     return adjusted

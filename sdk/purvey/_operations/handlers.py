@@ -1,11 +1,7 @@
-"""Calls a custom resource's handlers, and converts the state on the way in and out.
-
-Makes a resource's ID from its state, and recovers the state's fields from an ID.
-"""
+"""Calls a custom resource's handlers, and converts its state and its ID on the way in and out."""
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -39,28 +35,29 @@ class Handlers:
         operation: Operation,
         resource: CustomResource,
         stored: Stored | None = None,
-        changed: Collection[str] = (),
-        *,
-        id: str = "",
         inputs: Properties | None = None,
         args: Any = None,
         **known: Any,
     ) -> None:
-        """`inputs` are the new inputs, and `args` is their instance. `known` holds more arguments for the Context."""
+        """`inputs` are the new inputs, and `args` is their instance. `known` holds the arguments for the Context."""
         self.operation = operation
         self.resource = resource
         self.stored = stored
-        self.id = stored.id if stored else id
+        self.id = stored.id if stored else ""
         self.inputs = inputs or {}
         self.args = args
         self.memo = dict(stored.memo) if stored else {}
-        self.on_checkpoint: Callable[[str, Any], None] = lambda id, state: None
-        self._known = {"changed": changed, **known}
         self._instance: Any = None
+        old_args = stored and arguments.best_effort(resource.inputs, stored.inputs.values)
+        self.context = _Context(self, old_args=old_args, **known)
 
-    @cached_property
-    def context(self) -> "_Context":
-        return _Context(self, old_args=self._old_args(), **self._known)
+    @property
+    def recorded(self) -> Properties:
+        """The inputs that the stack has or, for a new resource, is going to have."""
+        return self.stored.inputs.values if self.stored else self.inputs
+
+    def checkpoint(self, id: str, state: Any) -> None:
+        self.id = id
 
     def instance(self) -> Any:
         if self._instance is None:
@@ -74,9 +71,6 @@ class Handlers:
             instance.__init__(**self.operation.supply(resource.handlers.get("__init__", {}), self.context))
             self._instance = instance
         return self._instance
-
-    def _old_args(self) -> Any:
-        return self.stored and arguments.best_effort(self.resource.inputs, self.stored.inputs.values)
 
     def call(self, name: str, *args: Any, kwargs: Mapping[str, Any] | None = None, retry: bool = True) -> Any:
         """Calls a handler. With `retry`, it calls the handler again for as long as it raises RetryLater."""
@@ -96,16 +90,18 @@ class Handlers:
         If the old and the new inputs give different lock names, both locks are held. An import has no inputs, so the
         template is filled in from the parts of the ID.
         """
-        lock, stored = self.resource.lock, self.stored
-        if lock is None:
+        if (lock := self.resource.lock) is None:
             return set()
 
         def name(value_of: Callable[[Field], Value]) -> str | None:
             return lock.fill({field.name: _canonical(field, value_of(field)) for field in lock.fields})
 
-        olds = stored.inputs.values if stored else {}
-        names = {name(lambda field: self.inputs.get(field.wire)), name(lambda field: olds.get(field.wire))} - {None}
-        return {found for found in names or {name(lambda field: self.id_parts().get(field.name))} if found is not None}
+        names = {name(lambda field: self.inputs.get(field.wire)), name(lambda field: self.recorded.get(field.wire))}
+        return {
+            found
+            for found in names - {None} or {name(lambda field: self.id_parts().get(field.name))}
+            if found is not None
+        }
 
     def id_parts(self) -> Properties:
         stored = self.stored
@@ -113,21 +109,18 @@ class Handlers:
 
     def reconciled(self, outputs: Properties, stored: Properties | None) -> Properties:
         """`outputs` from a read, with all that only the recorded inputs or the `stored` outputs hold."""
-        resource, inputs = self.resource, self.stored.inputs.values if self.stored else self.inputs
-        return entries(
-            Reconciler().state(Place.top(resource.outputs, outputs, stored, resource.inputs, inputs, inputs))
-        )
+        place = Place.top(self.resource.outputs, outputs, stored, self.resource.inputs, self.recorded, self.recorded)
+        return entries(Reconciler().state(place))
 
     def load_state(self, id: str, outputs: Properties) -> Any:
         return load(self.resource.outputs, with_id(self.resource, id, self.reconciled(outputs, outputs)))
 
     def assumed_outputs(self) -> Properties:
         """The part of the state that repeats the inputs, for an object that cannot be read."""
-        inputs = self.stored.inputs.values if self.stored else self.inputs
-        return project_fields(self.resource.outputs, self.resource.inputs, inputs, set())
+        return project_fields(self.resource.outputs, self.resource.inputs, self.recorded, set())
 
-    def dump_state(self, handler: str, state: Any) -> tuple[str, Properties]:
-        """Checks a state that `handler` returned. Returns the ID that the state holds, or "", and the outputs."""
+    def dump_state(self, handler: str, state: Any) -> Properties:
+        """Checks a state that `handler` returned, and gives its outputs."""
         try:
             dumped = as_properties(STATE.dump(self.resource.outputs, state))
         except DumpError as error:
@@ -137,55 +130,29 @@ class Handlers:
                 hint = ". A state holds plain values, so declare the field as T, not Output[T], and give it a plain T"
             raise ProviderError(f"{handler} returned an invalid {shape.type.name}: {error}{hint}") from None
         self.operation.secrets.admit(self.resource.outputs, dumped, returned=True)
-        if self.resource.state_has_id:
-            del dumped["id"]
-        return id_of(self.resource, state, self.stored.id if self.stored else ""), dumped
+        return {key: value for key, value in dumped.items() if key != "id"}
 
-    def salvage(self, state: Any) -> tuple[Properties, Incomplete]:
-        """Dumps the valid fields of `state`, which may be invalid or None.
-
-        Returns those outputs, and whether they are all, some or none of the state.
-        """
+    def salvage(self, state: Any) -> tuple[Properties, bool]:
+        """Dumps the valid fields of `state`, which may be invalid or None, and says whether those are all."""
         fields = [field for field in self.resource.outputs.type.fields if field.name != "id"]
         outputs = {}
         for field in fields if state is not None else ():
-            try:
+            with suppress(Exception):
                 outputs[field.wire] = STATE.field(field, state)
-            except Exception:
-                continue
         self.operation.secrets.admit(self.resource.outputs, outputs, returned=True)
-        if state is not None and len(outputs) == len(fields):
-            return outputs, Incomplete.WHOLE_STATE
-        some = any(value is not None for value in outputs.values())
-        return outputs, Incomplete.SOME_STATE if some else Incomplete.NO_STATE
+        return outputs, state is not None and len(outputs) == len(fields)
 
-    def read(self, stored: Stored, *, salvage: bool = False) -> tuple[str, Properties] | None:
-        """The ID and outputs that `read` finds for a stored resource, or None if it is gone."""
-        known = None if stored.incomplete is Incomplete.NO_STATE else self.load_state(stored.id, stored.outputs)
-        state = self.call("read", stored.id, known)
-        if state is None:
-            return None
-        id, outputs = ("", self.salvage(state)[0]) if salvage else self.dump_state("read", state)
-        return id or stored.id, self.reconciled(outputs, stored.outputs)
+    def read(self, outputs: Properties | None, *, retry: bool = True) -> Any:
+        """What `read` returns if it is given the state `outputs`, or no state."""
+        return self.call("read", self.id, None if outputs is None else self.load_state(self.id, outputs), retry=retry)
 
     def current_outputs(self, stored: Stored) -> Properties | None:
-        """The stored outputs or, if a failure left gaps in them, the outputs from `read`.
-
-        None if the object cannot be found.
-        """
-        if stored.incomplete not in (None, Incomplete.WHOLE_STATE) and "read" in self.resource.handlers:
-            # An invalid state may be why the resource is incomplete, and must not block its delete too.
-            found = self.read(stored, salvage=True)
-            return found and found[1]
-        return stored.outputs
-
-    def found_under(self, id: str, outputs: Properties) -> Any:
-        """The state that `read` finds under `id`, which may not be the resource's ID, or None."""
-        known, self.id = self.id, id
-        try:
-            return self.call("read", id, self.load_state(id, outputs))
-        finally:
-            self.id = known
+        """The stored outputs or, if a failure left gaps in them, those from `read`. None if it finds no object."""
+        if stored.incomplete in (None, Incomplete.WHOLE_STATE) or "read" not in self.resource.handlers:
+            return stored.outputs
+        state = self.read(stored.state)
+        # An invalid state may be why the resource is incomplete, and must not block its delete too.
+        return None if state is None else self.reconciled(self.salvage(state)[0], stored.outputs)
 
 
 def _canonical(field: Field, value: Value) -> Value:
@@ -204,17 +171,9 @@ class _Context(LiveContext):
         self._handlers = handlers
         self._memo = handlers.memo
 
-    def repeat(self, changed: Collection[str]) -> None:
-        """Sets the context up for a second update, from what the handlers now take to be stored."""
-        self.resuming, self._changed, self.old_args = False, changed, self._handlers._old_args()
-
-    def resume(self) -> None:
-        """Sets the context up for a resumed attempt.
-
-        Every input counts as changed, because purvey cannot know how far the last attempt got.
-        """
-        self.resuming, self._changed = True, self._handlers.resource.changeable
-        self.old_args = self._handlers.args if self.old_args is None else self.old_args
+    def again(self, changed: Collection[str], old_args: Any, *, resuming: bool = False) -> None:
+        """Sets the context up for another call of `update`."""
+        self._changed, self.old_args, self.resuming = changed, old_args, resuming
 
     def checkpoint(self, id: Any, state: Any = None) -> None:
         handlers = self._handlers
@@ -222,8 +181,7 @@ class _Context(LiveContext):
             id, state = id_of(handlers.resource, id, handlers.id), id if state is None else state
         if not as_id(id):
             raise ValueError("checkpoint() needs the resource's ID, as a string that is not empty")
-        handlers.id = as_id(id)
-        handlers.on_checkpoint(handlers.id, state)
+        handlers.checkpoint(as_id(id), state)
         self._operation.may_cancel = True
         self._operation.cancel_if_due()
 
@@ -238,7 +196,7 @@ class _Context(LiveContext):
         handlers = self._handlers
         if handlers.args is None:
             return {}
-        shape, olds = handlers.resource.inputs, handlers.stored.inputs.values if handlers.stored else handlers.inputs
+        shape, olds = handlers.resource.inputs, handlers.recorded
         # An API may refuse a patch that names a field which cannot change, even with its current value.
         fixed = {
             field.name

@@ -50,8 +50,7 @@ def run(
         outputs = secrecy.carry_fields(
             function.result, outputs, instance.package.config.shape, instance.settings.values
         )
-    known = secrecy.Recogniser(operation.secrets.known)
-    return with_old_names(function, backstop(operation, function.result, outputs, known))
+    return with_old_names(function, backstop(operation, function.result, outputs, operation.secrets.known, warn=True))
 
 
 def with_old_names(function: Function, outputs: Properties) -> Properties:

@@ -4,49 +4,25 @@ The engine learns an ID only from the reply to the create. A note is a small fil
 secret, and a home that cannot be written fails nothing.
 """
 
-import hashlib
 import json
 import logging
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
+from purvey._operations.handlers import Handlers
+from purvey._operations.run import Run, digest, open_private, plain_entries
 from purvey._operations.stored import Inputs, Stored
-from purvey._runtime.instance import Instance, Settings
+from purvey._runtime.instance import Instance
 from purvey._runtime.operation import Operation
 from purvey._values import paths
 from purvey._values.model import Properties, Value
-from purvey._values.walk import has_secret, reveal, specials
 
 Note = dict[str, Any]
-
-
-def digest(value: Value) -> str:
-    """A short hash of `value`. That of a secret is slow to compute, so that it does not help to guess the secret."""
-    text = json.dumps(reveal(value), sort_keys=True, default=lambda item: getattr(item, "hash", None) or repr(item))
-    if has_secret(value):
-        return hashlib.pbkdf2_hmac("sha256", text.encode(), b"purvey", 20_000).hex()[:16]
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
-@cache
-def config_digest(settings: Settings) -> str:
-    return digest(settings.values)
-
-
-def plain_entries(values: Properties) -> Properties:
-    """The entries of `values` that are plain JSON data, and so hold no secret."""
-    return {key: value for key, value in values.items() if next(specials(value), None) is None}
-
-
-def open_private(file: Path) -> TextIO:
-    """Opens a new file that only this user can read. Each line is written at once."""
-    file.parent.mkdir(0o700, parents=True, exist_ok=True)
-    return open(str(file), "w", buffering=1, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def _write(file: Path, note: Note) -> None:
@@ -77,8 +53,9 @@ class Journal:
     def _provider(self) -> str:
         return digest(self._instance.settings.id)
 
-    def write(self, operation: Operation, resource: CustomResource, id: str, news: Inputs, **more: Any) -> None:
-        """Notes that the create in progress has made the object `id`."""
+    def write(self, create: Handlers, news: Inputs, **more: Any) -> None:
+        """Notes that the create in progress has made its object."""
+        operation, resource, id, plain = create.operation, create.resource, create.id, plain_entries(news.values)
         if self._folder is None:
             return
         file = self._folder / f"{digest(operation.urn)}-{digest([resource.token, id])}-{self._provider}.json"
@@ -89,10 +66,11 @@ class Journal:
             "id": id,
             "urn": operation.urn,
             "backend": _backend(),
-            "config": config_digest(self._instance.settings),
+            "config": self._instance.record(Run).config,
             "inputs": _outline(resource, news.values),
-            "generated": sorted(text for text in news.generated if paths.parse(text)[0] in plain_entries(news.values)),
-            "values": {key: value for key, value in plain_entries(news.values).items() if key in tops},
+            "generated": sorted(text for text in news.generated if paths.parse(text)[0] in plain),
+            "values": {key: value for key, value in plain.items() if key in tops},
+            "memo": create.memo,
         }
         _write(file, note | more)
         self._own[operation.urn] = file
@@ -110,7 +88,7 @@ class Journal:
 
     def recorded(self, operation: Operation, resource: CustomResource, stored: Stored) -> None:
         """Drops the notes of an object that the engine has shown to be in this stack."""
-        for file, note in self._notes(object=digest([resource.token, stored.id]) if self._left else ""):
+        for file, note in self._notes([resource.token, stored.id]):
             ours = file.stem.endswith(self._provider) or (note["urn"] == operation.urn and not _is_foreign(note))
             # An old record can have the ID of its unfinished replacement, which is in another zone.
             outline = _outline(resource, stored.inputs.values)
@@ -120,22 +98,22 @@ class Journal:
 
     def looked_up(self, resource: CustomResource, id: str) -> None:
         """Marks the notes of an object that is being imported, or perhaps only looked up, by any stack."""
-        for file, note in self._notes(object=digest([resource.token, id]) if self._left else ""):
+        for file, note in self._notes([resource.token, id]):
             _write(file, note | {"contested": True})
 
     def generated(self, operation: Operation) -> Inputs | None:
         """The values that Check generated for an object that this resource has left unfinished."""
-        for file, note in self._notes(urn=digest(operation.urn) if self._left else ""):
+        for file, note in self._notes(operation.urn):
             if self._doubt(file, note) is None:
                 return Inputs(note["values"], frozenset(note["generated"]))
         return None
 
-    def unfinished(self, operation: Operation, resource: CustomResource, news: Inputs) -> Note | None:
+    def unfinished(self, create: Handlers) -> Note | None:
         """The note of an object that this create has to finish. Raises, once, if that object may be someone else's."""
-        for file, note in self._notes(urn=digest(operation.urn) if self._left else ""):
+        for file, note in self._notes(create.operation.urn):
             if _is_foreign(note) and not file.stem.endswith(self._provider):
                 continue
-            now = _outline(resource, news.values)
+            now = _outline(create.resource, create.inputs)
             changed = any(now.get(key) != found for key, found in note["inputs"].items())
             changed = changed or any(found for key, found in now.items() if key not in note["inputs"])
             if doubt := self._doubt(file, note) or (changed and "its inputs have changed since"):
@@ -146,7 +124,7 @@ class Journal:
                     "it. The next `pulumi up` creates a new object"
                 )
             self._left.discard(file)
-            self._own[operation.urn] = file
+            self._own[create.operation.urn] = file
             return note
         return None
 
@@ -156,17 +134,16 @@ class Journal:
     def _doubt(self, file: Path, note: Note) -> str | None:
         if not file.stem.endswith(self._provider):
             return "that was under another stack or another provider"
-        if note["config"] != config_digest(self._instance.settings):
+        if note["config"] != self._instance.record(Run).config:
             return "the provider's config has changed since"
         return "it may have been imported since" if note.get("contested") else None
 
-    def _notes(self, *, urn: str = "", object: str = "") -> list[tuple[Path, Note]]:
-        found = []
-        for file in sorted(self._left):
-            if file.stem.split("-")[0 if urn else 1] == (urn or object):
-                with suppress(OSError, ValueError):  # Another run may have finished with it.
-                    found.append((file, json.loads(file.read_text())))
-        return found
+    def _notes(self, subject: Value) -> Iterator[tuple[Path, Note]]:
+        """The notes that earlier runs left for a URN, or for a type and an ID."""
+        wanted = digest(subject) if self._left else ""
+        for file in sorted(file for file in list(self._left) if wanted in file.name):
+            with suppress(OSError, ValueError):  # Another run may have finished with it.
+                yield file, json.loads(file.read_text())
 
     def _remove(self, file: Path) -> None:
         self._left.discard(file)

@@ -5,21 +5,15 @@ An output is predicted as unknown whenever the real operation might give a diffe
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
-from purvey._codec.compare import Change, same
+from purvey._codec.compare import same
 from purvey._codec.dump import DumpError, dump
 from purvey._codec.fitting import at, map_parts, narrow, part
 from purvey._codec.load import field_value, load
-from purvey._codec.matching import Place, is_ordered
-from purvey._codec.reconcile import Reconciler
-from purvey._definitions.model import CustomResource
+from purvey._codec.matching import is_ordered
 from purvey._errors import ProviderError, suggestion
-from purvey._operations.arguments import if_complete
 from purvey._operations.diff import Plan
-from purvey._operations.handlers import STATE, Handlers
-from purvey._operations.stored import Inputs
-from purvey._runtime.operation import Operation
+from purvey._operations.handlers import STATE
 from purvey._types import adapters
 from purvey._types.markers import Compare, DependsOn, Stable
 from purvey._types.members import Kind, place
@@ -27,39 +21,27 @@ from purvey._types.shapes import ANY, Anything, Array, Field, Map, Record, Scala
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
-from purvey._values.walk import child, entries, has_unknown, reveal
+from purvey._values.walk import child, has_unknown, reveal
 
 
-def preview(operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None = None) -> Properties:
-    """The predicted outputs. `plan` is None for a create."""
-    args = if_complete(resource.inputs, news.values, plan.stored.inputs.values if plan else None)
+def preview(plan: Plan) -> Properties:
+    resource, inputs = plan.resource, plan.news.values
     # The stored outputs of an incomplete resource are of no use, because finishing it may change any of them.
-    stored = plan.stored.outputs if plan and not plan.stored.incomplete else None
-    changes = [*plan.changes, *plan.noted, *plan.waived] if plan else []
-    forecast = _Forecast(resource, news, plan.stored.inputs.values if plan else {}, args, changes)
-    outputs = forecast.record(resource.outputs, resource.inputs, reveal(news.values), reveal(stored), (), False)
-    if resource.state_has_id:
-        del outputs["id"]
-    if "preview" in resource.handlers and args is not None:
-        outputs = _adjusted(operation, resource, news, plan, args, outputs)
-    if plan:
-        return plan.recorded(resource, outputs)
-    place = Place.top(resource.outputs, outputs, None, resource.inputs, news.values, news.values)
-    return entries(Reconciler(written=True).state(place))
+    stored = None if plan.stored.incomplete else plan.stored.outputs
+    outputs = _Forecast(plan).record(resource.outputs, resource.inputs, reveal(inputs), reveal(stored), (), False)
+    outputs.pop("id", None)
+    return plan.recorded(
+        _adjusted(plan, outputs) if "preview" in resource.handlers and plan.args is not None else outputs
+    )
 
 
 class _Forecast:
     """Predicts each output from the new inputs, the stored state and the markers."""
 
-    def __init__(
-        self, resource: CustomResource, news: Inputs, olds: Properties, args: Any, changes: list[Change]
-    ) -> None:
-        self._olds = olds
-        self._resource = resource
-        self._news = news
-        self._args = args
-        self._changed = {change.path for change in changes}
-        self._changed_below = {change.path[:length] for change in changes for length in range(len(change.path))}
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._resource, self._news = plan, plan.resource, plan.news
+        self._changed = {change.path for change in (*plan.changes, *plan.noted, *plan.waived)}
+        self._changed_below = {path[:length] for path in self._changed for length in range(len(path))}
 
     def _touched(self, path: Path) -> bool:
         """Whether an input has changed at `path`, above it or below it."""
@@ -99,7 +81,7 @@ class _Forecast:
         state = narrow(state, new)
         if isinstance(state, Record) and isinstance(inputs, Record) and (echoed or type(stored) is dict):
             return self.record(state, inputs, new, stored, path, echoed)
-        old = at(self._olds, path)
+        old = at(self._plan.stored.inputs.values, path)
         # If the stored output differs from the old input, the server altered that input, and may alter the new one too.
         altered = (
             stored is not UNKNOWN and (old is not None or isinstance(inputs, Map)) and not same(inputs, old, stored)
@@ -148,12 +130,12 @@ class _Forecast:
         inputs, state = self._resource.inputs, self._resource.outputs
         if not adapters.whole_validators(state.type.cls) <= adapters.whole_validators(inputs.type.cls):
             return False
-        if self._args is None:
+        if self._plan.args is None:
             waiting = adapters.whole_validators(inputs.type.cls) or adapters.converts_strings(inputs.type.cls)
             return not (waiting or field.validators or field.shape.may_rewrite or "check" in self._resource.handlers)
         try:
             return same(
-                field.shape, self._news.values.get(field.wire), dump(field.shape, field_value(self._args, field))
+                field.shape, self._news.values.get(field.wire), dump(field.shape, field_value(self._plan.args, field))
             )
         except DumpError:
             return False
@@ -171,23 +153,12 @@ def _inherits(field: Field, twin: Field) -> bool:
     return mine is theirs or (field.record.kind is Kind.DICT and place(mine, field.name) == place(theirs, twin.name))
 
 
-def _adjusted(
-    operation: Operation, resource: CustomResource, news: Inputs, plan: Plan | None, args: Any, outputs: Properties
-) -> Properties:
+def _adjusted(plan: Plan, outputs: Properties) -> Properties:
     """Calls the `preview` handler, and returns `outputs` with the handler's edits."""
-    fields = {name: field for name, field in resource.outputs.type.by_name.items() if name != "id"}
+    fields = {name: field for name, field in plan.resource.outputs.type.by_name.items() if name != "id"}
     known = {name: load(f.shape, outputs[f.wire]) for name, f in fields.items() if not has_unknown(outputs[f.wire])}
-    handlers = Handlers(
-        operation,
-        resource,
-        plan.stored if plan else None,
-        plan.changed_fields(resource) if plan else resource.given(news.values),
-        inputs=news.values,
-        args=args,
-        preview=True,
-    )
     given = dict(known)
-    result = handlers.call("preview", args, given)
+    result = plan.handlers(preview=True).call("preview", plan.args, given)
     result = given if result is None else result
     if not isinstance(result, Mapping):
         raise ProviderError(

@@ -59,41 +59,40 @@ def _is_refresh(resource: CustomResource, inputs: Properties, outputs: Propertie
 def _refresh(operation: Operation, resource: CustomResource, request: pb.ReadRequest, stored: Stored) -> Report | None:
     recorded = stored.inputs.values
     if "read" not in resource.handlers:
-        return Report(replace(stored, dropped=()), stored, engine_id=request.id)
+        return Report(operation, resource, replace(stored, dropped=()), stored, {})
     lookup = {} if VERSION in request.properties else _lookup(resource, stored.outputs)
     handlers = Handlers(operation, resource, stored, lookup=lookup)
-    found = handlers.read(stored)
-    if found is None and not stored.unfinished:
+    state = handlers.read(stored.state)
+    if state is None and not stored.unfinished:
         return None
-    if found is None:
+    if state is None:
         # Some APIs show a new object only after a while, so the record stays until a delete has been sent.
-        outputs = handlers.assumed_outputs() | stored.outputs
-        return Report(replace(stored, outputs=outputs, incomplete=Incomplete.UNSEEN), stored, engine_id=request.id)
-    id, outputs = found
+        result = replace(stored, outputs=handlers.assumed_outputs() | stored.outputs, incomplete=Incomplete.UNSEEN)
+        return Report(operation, resource, result, stored, {})
+    id, outputs = _found(handlers, state)
     drift = Drift(resource.fixed, stored.unsettled(resource))
     drifted = drift.found(Place.top(resource.outputs, outputs, stored.outputs, resource.inputs, recorded, recorded))
     # A generated input that has drifted stops counting as generated, so that the next Check generates a new value.
     # Otherwise Check would copy the drifted value, and the drift would never be corrected.
     generated = still_generated(resource.inputs, recorded | drifted, recorded, stored.inputs.generated)
-    result = replace(
-        stored,
-        id=_confirmed(handlers, id, outputs),
-        inputs=Inputs(recorded, frozenset([*generated, *map(paths.render, drift.adopted)])),
-        outputs=outputs,
-        incomplete=stored.incomplete and Incomplete.WHOLE_STATE,
-        dropped=(),
-        memo=handlers.memo,
-    )
-    return Report(result, stored, drifted, engine_id=request.id)
+    marked = frozenset([*generated, *map(paths.render, drift.adopted)])
+    result = replace(stored, id=id, inputs=Inputs(recorded, marked, old_names=stored.inputs.old_names), outputs=outputs)
+    result = replace(result, incomplete=stored.incomplete and Incomplete.WHOLE_STATE, dropped=(), memo=handlers.memo)
+    return Report(operation, resource, result, stored, drifted)
 
 
-def _confirmed(handlers: Handlers, id: str, outputs: Properties) -> str:
-    """`id`, which a state from `read` holds, if the object can be read by it. It may be only the API's own number."""
-    if id and id != handlers.id:
-        with suppress(Exception):
-            if handlers.resource.id or id_of(handlers.resource, handlers.found_under(id, outputs)) == id:
-                return id
-    return handlers.id
+def _found(handlers: Handlers, state: object) -> tuple[str, Properties]:
+    """The ID and the outputs of a state from `read`.
+
+    An `id` field may hold only the API's own number, so another ID counts only if the object can be read by it.
+    """
+    resource, stored, known = handlers.resource, handlers.stored, handlers.id
+    outputs = handlers.reconciled(handlers.dump_state("read", state), stored.outputs if stored else None)
+    handlers.id = id = id_of(resource, state, stored.id if stored else "") or known
+    with suppress(Exception):
+        if id == known or resource.id or id_of(resource, handlers.read(outputs)) == id:
+            return id, outputs
+    return known, outputs
 
 
 def _owner(resource: CustomResource, key: str) -> Record | None:
@@ -120,18 +119,18 @@ def _adopt(operation: Operation, resource: CustomResource, asked: str, values: P
     for key, value in values.items():
         if owner := _owner(resource, key):
             given |= operation.secrets.admit(owner, {key: value})
-    handlers = Handlers(operation, resource, id=asked, lookup=_lookup(resource, given))
+    handlers = Handlers(operation, resource, lookup=_lookup(resource, given))
+    handlers.id = asked
     handlers.id_parts()  # Raises if the ID does not match the `id=` template.
     try:
-        state = handlers.call("read", asked, None)
+        state = handlers.read(None)
     except (AttributeError, TypeError) as error:
         if type(error) in (AttributeError, TypeError) and "'NoneType'" in str(error):
             error.add_note("In an import or a `.get`, read is given None as its state, and has only the ID to go by.")
         raise
     if state is None:
         return None
-    id, outputs = handlers.dump_state("read", state)
-    outputs = handlers.reconciled(outputs, None)
+    id, outputs = _found(handlers, state)
     unread: set[Path] = set()
     found = operation.secrets.admit(resource.inputs, project_fields(resource.inputs, resource.outputs, outputs, unread))
     # If the program omits an input with a default factory, Check has to keep the imported value and not make another.
@@ -140,8 +139,8 @@ def _adopt(operation: Operation, resource: CustomResource, asked: str, values: P
     # the report's stored resource, so the passed values are presented as one.
     state_given = {key: value for key, value in given.items() if key in resource.outputs.type.by_wire}
     passed = Stored(asked, Inputs(given), state_given) if given else None
-    result = Stored(_confirmed(handlers, id, outputs), inputs, outputs, unread=unread, memo=handlers.memo)
-    return Report(result, passed, found | _unset(resource, found, unread), engine_id=asked)
+    result = Stored(id, inputs, outputs, unread=unread, memo=handlers.memo, engine_id=asked)
+    return Report(operation, resource, result, passed, found | _unset(resource, found, unread))
 
 
 def _unset(resource: CustomResource, inputs: Properties, unread: set[Path]) -> Properties:

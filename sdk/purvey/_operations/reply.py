@@ -1,34 +1,19 @@
-"""Prepares a resource's values for the engine.
+"""Prepares a resource's values for the engine: marks their secrets, adds purvey's keys, and fits them into an error."""
 
-For every reply, this module marks the secrets, restores the contents of assets, and adds keys such as `__version`.
-
-Fits the state of a failed resource into the error that carries it. If the error is too large, the ID is lost too.
-"""
-
-from dataclasses import field, replace
+from dataclasses import replace
 
 from purvey._codec import secrecy
 from purvey._codec.fitting import map_parts, part
 from purvey._codec.matching import readable_twin
 from purvey._definitions.model import CustomResource
-from purvey._operations.stored import (
-    FORMAT,
-    INCOMPLETE,
-    PRIVATE,
-    RENAMED,
-    VERSION,
-    Incomplete,
-    Stored,
-    mark_inputs,
-    mark_outputs,
-    public_part,
-)
-from purvey._runtime.instance import Instance
+from purvey._operations import stored
+from purvey._operations.run import Run
+from purvey._operations.stored import INCOMPLETE, PRIVATE, RENAMED, Incomplete, Stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import DependsOn, Unreadable
 from purvey._types.shapes import Shape
 from purvey._values import wire
-from purvey._values.model import UNKNOWN, Archive, Asset, Properties, SecretValue, Value, frozen, has_content, secret
+from purvey._values.model import UNKNOWN, Archive, Asset, Properties, Value, frozen, has_content, secret
 from purvey._values.paths import MapKey
 from purvey._values.redaction import MASK, texts
 from purvey._values.walk import child, entries, equal, has_bytes, has_secret, map_values, specials
@@ -41,115 +26,93 @@ HIDDEN_ID = MASK
 class Report:
     """What a create, read or update found, before its secrets are marked."""
 
+    operation: Operation
+    resource: CustomResource
     result: Stored
-    stored: Stored | None = None
+    before: Stored | None = None
     """What the stack held before."""
-    implied: Properties = field(default_factory=dict)
-    """The inputs that a read worked out from the outputs. They take the place of the result's inputs."""
+    implied: Properties | None = None
+    """After a read, the inputs that it worked out from the outputs. They take the place of the result's inputs."""
     preview: bool = False
-    engine_id: str = ""
-    """The ID that the engine has, if it has one."""
-    keeps_id: bool = False
-    """Whether the engine cannot take another ID, as after an update."""
 
+    def outputs(self) -> tuple[str, Properties]:
+        """The ID and the outputs that the engine gets."""
+        result, shape, outputs = self.result, self.resource.outputs, self.result.outputs
+        if shape.may_hold_assets:
+            outputs = _with_contents(outputs, result.inputs.values, preview=self.preview)
+        outputs = self.sealed(outputs, warn=not self.preview)
+        if keys := self.operation.instance.record(Run).hidden.get(self.operation.urn):
+            outputs = {key: secret(value) if key in keys else value for key, value in outputs.items()}
+        if self.preview:
+            outputs = entries(stored.split(shape, outputs)[0])
+        hidden = result.id != result.engine_id and self.has_secret_id()
+        # Only a read can give the engine another ID. The outputs hold an ID that the engine cannot or must not have.
+        id = (result.engine_id or HIDDEN_ID) if hidden or (self.before and self.implied is None) else result.id
+        renamed = secret(result.id) if hidden else result.id if id != result.id or result.follows_state else None
+        return id, stored.mark_outputs(self.resource, replace(result, outputs=outputs), renamed)
 
-class HiddenOutputs(dict[str, set[str]]):
-    """By URN, the `Renamed` outputs that the stack holds as secrets, for a replacement to hide under all their names.
+    def inputs(self) -> Properties:
+        """The inputs that the engine gets after a read."""
+        shape, implied, before, inputs = self.resource.inputs, self.implied or {}, self.before, self.result.inputs
+        if before:
+            implied = secrecy.carry_fields(shape, implied, shape, before.inputs.values)
+            implied = secrecy.carry_fields(shape, implied, self.resource.outputs, before.outputs)
+        known = secrecy.Recogniser(self._known_texts())
+        implied = {k: secrecy.mark_quotations(secrecy.conceal(part(shape, k), v), known) for k, v in implied.items()}
+        return stored.mark_inputs(self.resource, replace(inputs, values=inputs.values | implied))
 
-    The engine hides only the name that `additionalSecretOutputs` lists, and tells Create nothing of the old resource.
-    """
+    def hold(self) -> None:
+        """Notes that the run keeps this resource, so that no other record's delete reaches its object."""
+        if "delete" in self.resource.handlers:
+            record = replace(self.result, outputs=self.sealed(self.result.outputs))
+            is_new = self.before is None or self.before.unread is not None
+            self.operation.instance.record(Run).hold(self.operation.urn, self.resource.token, record, is_new=is_new)
 
-    def __init__(self, instance: Instance) -> None:
-        super().__init__()
+    def has_secret_id(self) -> bool:
+        """Whether the ID contains a secret, unless its text is public anyway, as a password `postgres` may be."""
+        if not self.operation.secrets.met:
+            return False
+        shown: list[Value] = [self.operation.urn, self.result.inputs.values, self.operation.instance.settings.values]
+        public = "\n".join(texts([*secrecy.public_leaves(shown)])).lower()
+        hidden = {text.lower() for text in self._known_texts() if text.lower() not in public}
+        return secrecy.Recogniser(hidden).finds(self.result.id.lower())
 
-    def note(self, operation: Operation, resource: CustomResource, stored: Stored) -> None:
-        renamed = (found.wire for found in resource.outputs.type.renamed.values())
-        if keys := {key for key in renamed if type(stored.outputs.get(key)) is SecretValue}:
-            self[operation.urn] = keys
+    def sealed(self, outputs: Properties, *, warn: bool = False) -> Properties:
+        """`outputs` with all their secrets marked.
 
-    def tidy_up(self) -> None:
-        pass
-
-
-def outputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> tuple[str, Properties]:
-    """The ID and the outputs that the engine gets."""
-    result, outputs = report.result, report.result.outputs
-    if resource.outputs.may_hold_assets:
-        outputs = _with_contents(outputs, result.inputs.values, preview=report.preview)
-    outputs = sealed(operation, resource, report, outputs, warn=not report.preview)
-    if keys := operation.instance.record(HiddenOutputs).get(operation.urn):
-        outputs = {key: secret(value) if key in keys else value for key, value in outputs.items()}
-    if report.preview:
-        outputs = entries(public_part(resource.outputs, outputs))
-    hidden = result.id != report.engine_id and has_secret_id(operation, resource, report)
-    id = (report.engine_id or HIDDEN_ID) if hidden or report.keeps_id else result.id
-    # The outputs hold an ID that the engine cannot or must not have.
-    renamed = secret(result.id) if hidden else result.id if id != result.id or result.follows_state else None
-    return id, mark_outputs(resource, replace(result, outputs=outputs), renamed)
-
-
-def has_secret_id(operation: Operation, resource: CustomResource, report: Report) -> bool:
-    """Whether the ID contains a secret, other than one whose text is public anyway, as a password `postgres` may be."""
-    if not operation.secrets.met:
-        return False
-    result = report.result
-    shown: list[Value] = [operation.urn, result.inputs.values, operation.instance.settings.values]
-    public = "\n".join(texts([*secrecy.public_leaves(shown)])).lower()
-    hidden = {text for text in _known_texts(operation, resource, report) if text.lower() not in public}
-    return secrecy.Recogniser({text.lower() for text in hidden}).finds(result.id.lower())
-
-
-def inputs_to_send(operation: Operation, resource: CustomResource, report: Report) -> Properties:
-    shape, implied, stored = resource.inputs, report.implied, report.stored
-    if stored:
-        implied = secrecy.carry_fields(shape, implied, shape, stored.inputs.values)
-        implied = secrecy.carry_fields(shape, implied, resource.outputs, stored.outputs)
-    known = secrecy.Recogniser(_known_texts(operation, resource, report))
-    implied = {k: secrecy.mark_quotations(secrecy.conceal(part(shape, k), v), known) for k, v in implied.items()}
-    inputs, old_names = report.result.inputs, bool(stored and stored.inputs.old_names)
-    return mark_inputs(resource, replace(inputs, values=inputs.values | implied, old_names=old_names))
-
-
-def sealed(
-    operation: Operation, resource: CustomResource, report: Report, outputs: Properties, *, warn: bool
-) -> Properties:
-    """`outputs` with all their secrets marked.
-
-    An output is secret if it is declared secret, has the name of a secret input, depends on a secret input, was stored
-    as a secret, or contains the text of a secret.
-    """
-    shape, inputs = resource.outputs, report.result.inputs.values
-    if not (shape.holds_secrets or operation.secrets.met):
+        An output is secret if it is declared secret, has the name of a secret input, depends on a secret input, was
+        stored as a secret, or contains the text of a secret.
+        """
+        operation, shape, inputs = self.operation, self.resource.outputs, self.result.inputs.values
+        if not (shape.holds_secrets or operation.secrets.met):
+            return outputs
+        outputs = {key: secrecy.conceal(part(shape, key), value) for key, value in outputs.items()}
+        outputs = secrecy.carry_fields(shape, outputs, self.resource.inputs, inputs)
+        if self.before:
+            outputs = secrecy.carry_fields(shape, outputs, shape, self.before.outputs)
+        hidden = {field.name for field in self.resource.inputs.type.fields if has_secret(inputs.get(field.wire))}
+        outputs = entries(_derived(shape, outputs, hidden))
+        outputs = backstop(operation, shape, outputs, self._known_texts(), warn=warn)
+        # The server may return a secret in a different spelling. Learn that spelling too, so that messages mask it.
+        operation.secrets.learn(outputs)
         return outputs
-    outputs = {key: secrecy.conceal(part(shape, key), value) for key, value in outputs.items()}
-    outputs = secrecy.carry_fields(shape, outputs, resource.inputs, inputs)
-    if report.stored:
-        outputs = secrecy.carry_fields(shape, outputs, shape, report.stored.outputs)
-    if DependsOn in shape.markers_below:
-        hidden = {found.name for found in resource.inputs.type.fields if has_secret(inputs.get(found.wire))}
-        outputs = {key: _derived(part(shape, key), value, hidden) for key, value in outputs.items()}
-    known = secrecy.Recogniser(_known_texts(operation, resource, report))
-    outputs = backstop(operation, shape, outputs, known, warn=warn)
-    # The server may return a secret in a different spelling. Learn that spelling too, so that messages mask it.
-    operation.secrets.learn(outputs)
-    return outputs
 
+    def _known_texts(self) -> set[str]:
+        """The secrets to search outputs for: those in the inputs, in the config and in outputs declared secret.
 
-def _known_texts(operation: Operation, resource: CustomResource, report: Report) -> set[str]:
-    """The secrets to search outputs for: those in the inputs, in the config and in outputs that are declared secret.
+        Secrets in the stored inputs and outputs count too. An output that is marked secret but not declared so is left
+        out. For example, a URL is marked if it `DependsOn` a secret, but other outputs that contain the URL are not.
+        """
 
-    Secrets in the stored inputs and outputs count too. An output that is marked secret but not declared so is left out.
-    For example, a URL is marked if it `DependsOn` a secret, but other outputs that contain the URL are not.
-    """
+        def among(record: Stored) -> set[str]:
+            given = secrecy.secrets_in(self.resource.inputs, record.inputs.values)
+            declared = secrecy.secrets_in(self.resource.outputs, record.outputs, marked=False)
+            return {text for text in (*given, *declared) if type(text) is not MapKey}
 
-    def among(inputs: Properties, outputs: Properties) -> set[str]:
-        declared = secrecy.secrets_in(resource.outputs, outputs, marked=False)
-        return {text for text in (*secrecy.secrets_in(resource.inputs, inputs), *declared) if type(text) is not MapKey}
-
-    known = among(report.result.inputs.values, report.result.outputs) | operation.instance.settings.secrets
-    if report.stored and (past := among(report.stored.inputs.values, report.stored.outputs) - known):
-        known |= past.difference(texts([*secrecy.public_leaves(report.result.inputs.values)]))
-    return known
+        known = among(self.result) | self.operation.instance.settings.secrets
+        if self.before and (past := among(self.before) - known):
+            known |= past.difference(texts([*secrecy.public_leaves(self.result.inputs.values)]))
+        return known
 
 
 def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
@@ -162,11 +125,9 @@ def _derived(shape: Shape, value: Value, secret_inputs: set[str]) -> Value:
     return map_parts(shape, value, lambda inner, item, _: _derived(inner, item, secret_inputs))
 
 
-def backstop(
-    operation: Operation, shape: Shape, values: Properties, known: secrecy.Recogniser, *, warn: bool = True
-) -> Properties:
-    """Marks as secret each value that contains a `known` secret, and warns of it. Lists become secret as a whole."""
-    result = {}
+def backstop(operation: Operation, shape: Shape, values: Properties, secrets: set[str], *, warn: bool) -> Properties:
+    """Marks as secret each value that contains one of the `secrets`. Lists become secret as a whole."""
+    result, known = {}, secrecy.Recogniser(secrets)
     for key, value in values.items():
         result[key] = value = secrecy.whole_lists(part(shape, key), value)
         if known and (marked := secrecy.mark_quotations(value, known)) != value:
@@ -193,7 +154,7 @@ def _with_contents(outputs: Properties, inputs: Properties, *, preview: bool) ->
     return map_values(outputs, restore)
 
 
-_ESSENTIAL = (FORMAT, VERSION, INCOMPLETE, RENAMED)
+_ESSENTIAL = (stored.FORMAT, stored.VERSION, INCOMPLETE, RENAMED)
 
 
 def trimmed(

@@ -1,14 +1,6 @@
 """Reads and writes the marks, such as `__version`, that purvey keeps in a stack beside a resource's own values.
 
 `docs/reference/stored-format.md` describes them.
-
-Turns stored URNs and IDs into resource references.
-
-A stack holds the bare form if it was written by an engine, or for a provider, that had no resource references.
-
-Splits a state into its public fields and its `Private` fields, and joins them again.
-
-Both parts keep the nesting that they had in the state.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -55,6 +47,11 @@ class Incomplete(StrEnum):
     NO_STATE = "none"
     UNSEEN = "unseen"
     """The create never ended, and nothing shows that the object is there. It may only be slow to appear."""
+
+    @classmethod
+    def of(cls, outputs: Properties, *, whole: bool = False) -> "Incomplete":
+        some = any(value is not None for value in outputs.values())
+        return cls.WHOLE_STATE if whole else cls.SOME_STATE if some else cls.NO_STATE
 
 
 @frozen()
@@ -103,11 +100,18 @@ class Stored:
     memo: Mapping[str, Any] = field(default_factory=dict)
     outdated: bool = False
     """Whether the stored outputs have an old state version, lack a name, or have `Private` fields out of place."""
+    engine_id: str = ""
+    """The ID that the engine has, if it has one."""
 
     @property
     def unfinished(self) -> bool:
         """Whether the resource's create has never ended."""
         return self.incomplete is not None and self.attempted is None
+
+    @property
+    def state(self) -> Properties | None:
+        """The outputs, or None if a failure has left none."""
+        return None if self.incomplete is Incomplete.NO_STATE else self.outputs
 
     def unsettled(self, resource: CustomResource) -> Collection[str]:
         """The inputs that a failed operation was writing. Their stored state may be only a copy of them."""
@@ -116,27 +120,22 @@ class Stored:
 
 def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
     """Takes the marks off a resource's inputs, and brings the inputs to the current state version and names."""
-    shape, version = resource.inputs, _version(resource, marked)
+    shape, version = resource.inputs, version_of(resource, marked)
     values = moved(shape, given := _unmarked(marked))
     old_names = has_renames(shape) and values != given
     if version == resource.version or not marked:
         generated, carried, doubled = (frozenset(_paths(shape, marked.get(m))) for m in (GENERATED, CARRIED, DOUBLED))
-        return Inputs(with_references(shape, values), generated, carried, doubled, old_names)
+        return Inputs(entries(_with_references(shape, values)), generated, carried, doubled, old_names)
     known = {key: value for key, value in values.items() if not has_unknown(value)}
     if len(known) == len(values):
         # The migration may have moved the generated values. The wildcard keeps Check from generating them again.
-        values = with_references(shape, migrate(resource, "inputs", values, version))
+        values = entries(_with_references(shape, migrate(resource, "inputs", values, version)))
         return Inputs(values, frozenset({WILDCARD}), old_names=old_names)
     # Some stored inputs are unknown, because the engine is asking what would happen if they changed. A migration must
     # not be given unknowns, so it is skipped. Without it, no stored value can be trusted, so all become unknown. If an
     # unknown is under a key that no field has, the migration may rename it to any field, so every field is unknown.
     renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
-
-
-def is_outdated(resource: CustomResource, marked: Properties) -> bool:
-    """Whether stored inputs or outputs have an old state version."""
-    return bool(marked) and _version(resource, marked) != resource.version
 
 
 def lacks_names(shape: Record, marked: Properties) -> bool:
@@ -153,21 +152,21 @@ def open_stored(
     operation: Operation, resource: CustomResource, id: str, marked_inputs: Properties, marked: Properties
 ) -> Stored:
     """Reads the marks of a stored resource, migrates its state and inputs, and makes its secrets known."""
-    version, level = _version(resource, marked), reveal(marked.get(INCOMPLETE))
+    version, level = version_of(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
         raise ProviderError(
             f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know; upgrade the provider"
         )
     outputs = moved(resource.outputs, entries(joined(_unmarked(marked), marked.get(PRIVATE))))
     # The outputs also need rewriting if a field has gained or lost the `Private` marker since they were stored.
-    outdated = version != resource.version or not equal(private_part(resource.outputs, outputs), marked.get(PRIVATE))
+    outdated = version != resource.version or not equal(split(resource.outputs, outputs)[1], marked.get(PRIVATE))
     # Pulumi gives a program the stored outputs of a resource that does not change, so they need every name.
     outdated = outdated or lacks_names(resource.outputs, marked)
     if level != Incomplete.NO_STATE:
         before, outputs = outputs, migrate(resource, "state", outputs, version)
         if level is None and version != resource.version:
             refuse_losses(resource, before, outputs)
-    outputs = with_references(resource.outputs, outputs)
+    outputs = entries(_with_references(resource.outputs, outputs))
     outputs.pop("id", None)
     # A value that no field declares stays in the outputs. One that was private must not come into view there.
     for path in [path for path in undeclared(resource.outputs, outputs) if at(marked.get(PRIVATE), path) is not None]:
@@ -198,6 +197,7 @@ def open_stored(
         RENAMED in marked and "read" not in resource.handlers,
         entries(reveal(marked.get(MEMO))),
         outdated,
+        id,
     )
 
 
@@ -220,10 +220,10 @@ def mark_outputs(resource: CustomResource, stored: Stored, renamed: Value = None
     can still open every other resource.
     """
     values, inputs = stored.outputs, stored.inputs.values
-    newer = {PRIVATE: private_part(resource.outputs, values), RENAMED: renamed}
-    marks: Properties = {key: value for key, value in newer.items() if value is not None}
+    public, private = split(resource.outputs, values)
+    marks: Properties = {key: value for key, value in ((PRIVATE, private), (RENAMED, renamed)) if value is not None}
     if marks:
-        values, marks[FORMAT] = entries(public_part(resource.outputs, values)), 2
+        marks[FORMAT] = 2
     marks[VERSION] = resource.version
     if stored.incomplete:
         marks[INCOMPLETE] = stored.incomplete.value
@@ -235,7 +235,7 @@ def mark_outputs(resource: CustomResource, stored: Stored, renamed: Value = None
         marks[DROPPED] = _path_list(stored.dropped, inputs)
     if stored.memo:
         marks[MEMO] = {**stored.memo}
-    return {**mirrored(resource.outputs, values), **marks}
+    return {**mirrored(resource.outputs, entries(public)), **marks}
 
 
 def _path_list(texts: Collection[str], values: Properties) -> Value:
@@ -258,7 +258,7 @@ def _paths(shape: Record, mark: Value) -> list[str]:
     return [text if text == WILDCARD else paths.render(current_path(shape, paths.parse(text))) for text in texts]
 
 
-def _version(resource: CustomResource, marked: Properties) -> int:
+def version_of(resource: CustomResource, marked: Properties) -> int:
     if reveal(marked.get(FORMAT, 1)) not in (1, 2):
         raise ProviderError("this resource was stored by a newer purvey than this provider has; upgrade the provider")
     version = reveal(marked.get(VERSION, 0 if _DYNAMIC_PROVIDER in marked and 1 in resource.migrations else 1))
@@ -270,25 +270,20 @@ def _version(resource: CustomResource, marked: Properties) -> int:
     return version
 
 
-def with_references(shape: Record, values: Properties) -> Properties:
-    """`values` with each bare URN or ID converted to a reference, wherever `shape` declares a reference."""
-    return entries(_converted(shape, values)) if _holds_references(shape) else values
+def _with_references(shape: Shape, value: Value) -> Value:
+    """`value` with each bare URN or ID converted to a reference, wherever `shape` declares a reference.
 
-
-def _converted(shape: Shape, value: Value) -> Value:
+    A stack holds the bare form if it was written by an engine, or for a provider, that had no resource references.
+    """
     if not _holds_references(shape):
         return value
-    if type(value) is SecretValue:
-        return SecretValue(_converted(shape, value.value))
-    if type(value) is str and _wants_reference(shape, value):
-        return ResourceValue(value) if value.startswith("urn:pulumi:") else ResourceValue("", value)
-    return map_parts(shape, value, lambda inner, item, _: _converted(inner, item))
-
-
-def _wants_reference(shape: Shape, text: str) -> bool:
-    if isinstance(shape, OneOf):
-        return any(isinstance(member, ResourceShape) for member in shape.members) and not fits(shape, text)
-    return isinstance(shape, ResourceShape)
+    if type(text := unwrap(value)) is not str:
+        return map_parts(shape, value, lambda inner, item, _: _with_references(inner, item))
+    members = shape.members if isinstance(shape, OneOf) else (shape,)
+    if fits(shape, text) or not any(isinstance(member, ResourceShape) for member in members):
+        return value
+    reference = ResourceValue(text) if text.startswith("urn:pulumi:") else ResourceValue("", text)
+    return secret(reference) if has_secret(value) else reference
 
 
 @cache
@@ -296,34 +291,25 @@ def _holds_references(shape: Shape) -> bool:
     return any(isinstance(below, ResourceShape) for below in shape.descendants())
 
 
-def public_part(shape: Shape, value: Value) -> Value:
-    if Private not in shape.markers_below:
-        return value
-    if type(value) is SecretValue:
-        return secret(public_part(shape, value.value))
-    shape = narrow(shape, value)
-    if isinstance(shape, Record) and type(value) is dict:
-        value = {key: item for key, item in value.items() if not part(shape, key).marker(Private)}
-    return map_parts(shape, value, lambda inner, item, _: public_part(inner, item))
+def split(shape: Shape, value: Value) -> tuple[Value, Value]:
+    """The public fields of a state, and its `Private` fields or None. Both parts keep their nesting.
 
-
-def private_part(shape: Shape, value: Value) -> Value:
-    """The `Private` fields in `value`, or None if it has none. In a list, None stands for an element that has none."""
-    if Private not in shape.markers_below:
-        return None
+    In a list of private parts, None stands for an element that has none.
+    """
+    if Private not in shape.markers_below or type(unwrap(value)) not in (dict, list):
+        return value, None
     if type(value) is SecretValue:
-        return secret(private_part(shape, value.value))
+        shown, hidden = split(shape, value.value)
+        return secret(shown), secret(hidden)
     shape = narrow(shape, value)
     if type(value) is list:
-        items = [private_part(part(shape, index), item) for index, item in enumerate(value)]
-        return items if any(item is not None for item in items) else None
-    found = {}
-    for key, item in entries(value).items():
-        if part(shape, key).marker(Private):
-            found[key] = item
-        elif (inner := private_part(part(shape, key), item)) is not None:
-            found[key] = inner
-    return found or None
+        parts = [split(part(shape, index), item) for index, item in enumerate(value)]
+        privates = [hidden for _, hidden in parts]
+        return [shown for shown, _ in parts], privates if any(privates) else None
+    private = {key: item for key, item in entries(value).items() if part(shape, key).marker(Private)}
+    others = {key: split(part(shape, key), item) for key, item in entries(value).items() if key not in private}
+    private |= {key: hidden for key, (_, hidden) in others.items() if hidden is not None}
+    return {key: shown for key, (shown, _) in others.items()}, private or None
 
 
 def joined(public: Value, private: Value) -> Value:

@@ -11,7 +11,7 @@ from purvey_proto import provider_pb2 as pb
 
 if TYPE_CHECKING:
     from purvey._codec.compare import Change
-    from purvey._operations.diff import Plan
+    from purvey._operations.diff import UpdatePlan
 
 
 def add_failures(failures: Iterable[Failure], response: Any) -> None:
@@ -39,7 +39,7 @@ def diff_response(changes: Iterable[Change], *, some: bool = False) -> pb.DiffRe
     return response
 
 
-def plan_response(plan: Plan) -> pb.DiffResponse:
+def plan_response(plan: UpdatePlan) -> pb.DiffResponse:
     from purvey._operations.stored import INCOMPLETE
 
     response = diff_response([*plan.changes, *plan.noted], some=plan.any)

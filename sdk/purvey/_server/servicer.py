@@ -172,9 +172,9 @@ class Servicer:
         return messages.plan_response(diff.diff(operation, self._resource(operation), request))
 
     def Create(self, operation: Operation, request: pb.CreateRequest) -> pb.CreateResponse:
-        from purvey._operations import create
+        from purvey._operations import write
 
-        return self._reply(operation, create.create, request, pb.CreateResponse())
+        return self._reply(operation, write.create, request, pb.CreateResponse())
 
     def Read(self, operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
         from purvey._operations import read
@@ -182,9 +182,9 @@ class Servicer:
         return self._reply(operation, read.read, request, pb.ReadResponse())
 
     def Update(self, operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
-        from purvey._operations import update
+        from purvey._operations import write
 
-        return self._reply(operation, update.update, request, pb.UpdateResponse())
+        return self._reply(operation, write.update, request, pb.UpdateResponse())
 
     def _reply(
         self,
@@ -194,11 +194,9 @@ class Servicer:
         response: R,
     ) -> R:
         """Fills in `response` with what `run` reports. It stays empty for a resource that is gone."""
-        from purvey._operations import reply
-
         resource = self._resource(operation)
         if report := run(operation, resource, request):
-            id, outputs = reply.outputs_to_send(operation, resource, report)
+            id, outputs = report.outputs()
             # If the program takes no byte strings, every run after this refresh would fail.
             refreshed = isinstance(response, pb.ReadResponse) and request.properties
             if refreshed and has_bytes(outputs) and not has_bytes(wire.decode(request.properties)):
@@ -208,7 +206,7 @@ class Servicer:
             if not isinstance(response, pb.UpdateResponse):
                 response.id = id
             if isinstance(response, pb.ReadResponse):
-                self._encode(reply.inputs_to_send(operation, resource, report), response.inputs)
+                self._encode(report.inputs(), response.inputs)
         if response.ByteSize() > MAX_MESSAGE_BYTES:
             raise ProviderError("the resource's state is larger than the 400 MiB that the engine accepts")
         return response

@@ -6,6 +6,7 @@ The pages are committed, so that they can be read without building the site. `sc
 import subprocess
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 import griffe
@@ -26,7 +27,7 @@ def pages() -> dict[Path, str]:
 
 
 def _page(module: griffe.Module) -> Iterator[str]:
-    names = sorted(map(str, module.exports or ()), key=str.lower)
+    names = sorted(import_module(module.path).__all__, key=str.lower)
     yield from (f"# `{module.path}`", NOTICE, *_prose(module))
     rows = [f"| [`{name}`](#{name.lower()}) | {_summary(module[name])} |" for name in names]
     yield "\n".join(["| Name | Summary |", "|---|---|", *rows])

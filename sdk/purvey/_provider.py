@@ -1,20 +1,21 @@
-"""Defines `Provider`, which holds a package's metadata and members and is the plugin's entry point."""
+"""Defines `Provider`, which is a package and a plugin's entry point, and `Parameterized`, which makes providers."""
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from importlib.machinery import PathFinder
-from typing import Any, NoReturn, TypeVar, overload
+from typing import Any, Generic, NoReturn, TypeVar, overload
 
 from purvey import _shipped
-from purvey._api.bases import Migration, Parameterized
+from purvey._api.bases import Migration
 from purvey._definitions.catalog import Catalog
 from purvey._definitions.model import Metadata
 from purvey._definitions.names import check_package_name, to_semver
 from purvey._definitions.router import Router
 from purvey._errors import DefinitionError
 
+T = TypeVar("T")
 P = TypeVar("P", bound="type[Parameterized[Any]]")
 
 INSPECTING = ContextVar("inspecting", default=False)
@@ -131,7 +132,7 @@ class Provider(Router):
             migrations: The `Migration` objects that upgrade a source which an earlier release stored. A source has no
                 inputs, so purvey calls only the `state` function of each migration.
         """
-        return self._decorator("parameterized", cls, options, ("migrations",))
+        return self._decorator("parameterized", cls, options, ("migrations",), base=Parameterized)
 
     def schema(self) -> dict[str, Any]:
         """Returns the package's schema as JSON data.
@@ -176,6 +177,58 @@ class Provider(Router):
         catalog = self._catalog()
         catalog.whole()
         return catalog
+
+
+class Parameterized(Generic[T]):
+    """The base class for code that makes a package from the arguments of `pulumi package add`.
+
+    ```python
+    class Source(Model):
+        name: str
+        greeting: str
+
+
+    @provider.parameterized
+    class Greeters(Parameterized[Source]):
+        def load(self, args: list[str]) -> Source:
+            if len(args) != 2:
+                raise ProviderError("give the package's name and a greeting")
+            return Source(name=args[0], greeting=args[1])
+
+        def build(self, source: Source) -> Provider:
+            package = Provider(source.name, version="1.0.0")
+
+            @package.function
+            def greet(name: str) -> str:
+                return f"{source.greeting}, {name}"
+
+            return package
+    ```
+
+    `T` is the class of the source, which is a model, a dataclass or a `TypedDict`. Generated SDKs and stacks store the
+    source unencrypted. So a secret field in it is a definition error, and so is an asset, an archive or a resource.
+
+    Either method may be `def` or `async def`. Each call gets a fresh instance, so `build` knows only what the source
+    holds. No config or client exists yet when these methods run.
+    """
+
+    def load(self, args: list[str]) -> T | Awaitable[T]:
+        """Turns the command-line arguments into a source.
+
+        It runs in the CLI's folder, at `pulumi package add` and `pulumi package get-schema`. It may read files and use
+        the network. The user sees an error as one line: a `ProviderError` as its message, and any other exception with
+        its type and place.
+        """
+        raise NotImplementedError
+
+    def build(self, source: T) -> Provider | Awaitable[Provider]:
+        """Makes the `Provider` that purvey serves in place of the plugin's own.
+
+        It runs at every launch of the plugin, and always gets a source that has been stored and read back. It must not
+        read files or use the network, because `pulumi destroy` has to work after those files have gone. purvey does not
+        enforce this rule.
+        """
+        raise NotImplementedError
 
 
 def _name_the_script() -> None:

@@ -44,6 +44,12 @@ def test_the_public_names():
     assert {name for name in vars(purvey) if name[0].isalpha()} <= {*purvey.__all__, "testing", "rest"}
 
 
+def test_type_checkers_see_the_same_public_names():
+    seen = re.findall(r"^    from (\S+) import (\w+) as \2$", inspect.getsource(purvey), re.MULTILINE)
+    assert sorted(name for _, name in seen) == purvey.__all__
+    assert all(pkgutil.resolve_name(f"{home}:{name}") is getattr(purvey, name) for home, name in seen)
+
+
 @pytest.mark.parametrize("module", [purvey, purvey.rest, purvey.testing], ids=lambda module: module.__name__)
 def test_every_public_name_has_a_docstring_and_a_place_in_the_reference(module):
     page = api_reference.PAGES[module.__name__].read_text()

@@ -1,11 +1,8 @@
-"""Defines `Resource`, the base class of custom resources, together with `Diff` and `Migration`.
-
-Defines `Parameterized`, the base class for a plugin that makes packages from command-line arguments.
-"""
+"""Defines `Resource`, the base class of custom resources, and the types in the signatures of its handlers."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Generator, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, overload
@@ -15,23 +12,36 @@ from typing_extensions import TypeVar
 from purvey import _bridge
 from purvey._api.context import Context
 from purvey._types.markers import Referable
-
-if TYPE_CHECKING:
-    from pulumi import ResourceOptions
-
-    from purvey._components.handles import Handle, OpenHandle
-    from purvey._provider import Provider
+from purvey._values.model import Comparable
 
 A = TypeVar("A")
 S = TypeVar("S", default=A)
 T = TypeVar("T")
 
-_Listed: TypeAlias = str | T | Mapping[str, object] | tuple[str | T | Mapping[str, object], str]
-_Convert: TypeAlias = Callable[[dict[str, Any]], dict[str, Any] | None]
+if TYPE_CHECKING:
+    from pulumi import CustomResource, Output, ResourceOptions
+
+    _Listed: TypeAlias = str | T | Mapping[str, object] | tuple[str | T | Mapping[str, object], str]
+    _Convert: TypeAlias = Callable[[dict[str, Any]], dict[str, Any] | None]
+
+    class Handle(CustomResource, Generic[T, A]):
+        """What a type checker knows of the result of `.new`, for a resource with class `T` and state `A`."""
+
+        @property
+        def outputs(self) -> Output[A]:
+            """The resource's state. An `apply` that only reads fields is secret or unknown only if one of them is."""
+
+        def __await__(self) -> Generator[Any, None, T]:
+            """Lets a type checker accept a handle as an `Input[T]`, since it can be passed for a `T`."""
+
+    class OpenHandle(Handle[T, A]):
+        """A Handle that also has an attribute for each field of the state and for each method of the resource."""
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
-@dataclass
-class Diff:
+@dataclass(eq=False, repr=False)
+class Diff(Comparable):
     """The changes that purvey found between the recorded inputs and the new ones.
 
     The `Resource.diff` handler gets a `Diff`, edits it and returns it. Each change is a path of schema names, such as
@@ -47,8 +57,8 @@ class Diff:
     """Whether a replacement deletes the old object before it creates the new one."""
 
 
-@dataclass(frozen=True)
-class Migration:
+@dataclass(eq=False, repr=False)
+class Migration(Comparable):
     """A migration converts the state and the inputs that an earlier release of your provider stored.
 
     ```python
@@ -334,57 +344,5 @@ class Resource(Referable, Generic[A, S]):
         Return or yield the items in the same order every time. Any parameters that you add become filters that the user
         can set. purvey pauses a generator between pages, so a generator fetches only what the user asks for. Without
         this handler, the resource cannot be listed.
-        """
-        raise NotImplementedError
-
-
-class Parameterized(Generic[T]):
-    """The base class for code that makes a package from the arguments of `pulumi package add`.
-
-    ```python
-    class Source(Model):
-        name: str
-        greeting: str
-
-
-    @provider.parameterized
-    class Greeters(Parameterized[Source]):
-        def load(self, args: list[str]) -> Source:
-            if len(args) != 2:
-                raise ProviderError("give the package's name and a greeting")
-            return Source(name=args[0], greeting=args[1])
-
-        def build(self, source: Source) -> Provider:
-            package = Provider(source.name, version="1.0.0")
-
-            @package.function
-            def greet(name: str) -> str:
-                return f"{source.greeting}, {name}"
-
-            return package
-    ```
-
-    `T` is the class of the source, which is a model, a dataclass or a `TypedDict`. Generated SDKs and stacks store the
-    source unencrypted. So a secret field in it is a definition error, and so is an asset, an archive or a resource.
-
-    Either method may be `def` or `async def`. Each call gets a fresh instance, so `build` knows only what the source
-    holds. No config or client exists yet when these methods run.
-    """
-
-    def load(self, args: list[str]) -> T | Awaitable[T]:
-        """Turns the command-line arguments into a source.
-
-        It runs in the CLI's folder, at `pulumi package add` and `pulumi package get-schema`. It may read files and use
-        the network. The user sees an error as one line: a `ProviderError` as its message, and any other exception with
-        its type and place.
-        """
-        raise NotImplementedError
-
-    def build(self, source: T) -> Provider | Awaitable[Provider]:
-        """Makes the `Provider` that purvey serves in place of the plugin's own.
-
-        It runs at every launch of the plugin, and always gets a source that has been stored and read back. It must not
-        read files or use the network, because `pulumi destroy` has to work after those files have gone. purvey does not
-        enforce this rule.
         """
         raise NotImplementedError

@@ -55,34 +55,6 @@ class Context(Generic[A, S]):
         patch: The dict that `patch()` returns.
     """
 
-    name: str
-    """The resource's name in the program. It is empty in a function."""
-    urn: str
-    """The resource's URN. It is empty in a function."""
-    preview: bool
-    """Whether this run is a preview.
-
-    It can be true in the `preview` handler, in components, in methods and in functions. It is always false in `check`
-    and `diff`, because the engine does not say whether it sends those requests for a preview.
-    """
-    old_args: A | None
-    """The inputs that the stack has recorded, during an update, a delete or a refresh.
-
-    It is `None` while the resource is not in the stack yet, as in `create` or during an import.
-    """
-    lookup: Mapping[str, Any]
-    """The values that a program passed to `.get` beside the ID, by Python name.
-
-    You declare those values with the `lookup=` option of `Router.resource`, and use them in `read`.
-    """
-    deadline: float | None
-    """The `time.monotonic()` value at which the resource's custom timeout ends, or `None` if it has none."""
-    resuming: bool
-    """Whether this `update` finishes a resource whose last operation failed after a checkpoint.
-
-    purvey cannot know how far that operation got, so `changed` is true of every input in such an update.
-    """
-
     def __init__(
         self,
         *,
@@ -97,13 +69,33 @@ class Context(Generic[A, S]):
         id_parts: Mapping[str, Any] | None = None,
         patch: Mapping[str, Any] | None = None,
     ) -> None:
-        self.name = name
-        self.urn = urn
-        self.preview = preview
-        self.old_args = old_args
-        self.lookup = lookup or {}
-        self.deadline = deadline
-        self.resuming = resuming
+        self.name: str = name
+        """The resource's name in the program. It is empty in a function."""
+        self.urn: str = urn
+        """The resource's URN. It is empty in a function."""
+        self.preview: bool = preview
+        """Whether this run is a preview.
+
+        It can be true in the `preview` handler, in components, in methods and in functions. It is always false in
+        `check` and `diff`, because the engine does not say whether it sends those requests for a preview.
+        """
+        self.old_args: A | None = old_args
+        """The inputs that the stack has recorded, during an update, a delete or a refresh.
+
+        It is `None` while the resource is not in the stack yet, as in `create` or during an import.
+        """
+        self.lookup: Mapping[str, Any] = lookup or {}
+        """The values that a program passed to `.get` beside the ID, by Python name.
+
+        You declare those values with the `lookup=` option of `Router.resource`, and use them in `read`.
+        """
+        self.deadline: float | None = deadline
+        """The `time.monotonic()` value at which the resource's custom timeout ends, or `None` if it has none."""
+        self.resuming: bool = resuming
+        """Whether this `update` finishes a resource whose last operation failed after a checkpoint.
+
+        purvey cannot know how far that operation got, so `changed` is true of every input in such an update.
+        """
         self._changed = changed
         self._id_parts = id_parts or {}
         self._patch = patch or {}

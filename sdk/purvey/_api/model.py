@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
@@ -11,6 +11,7 @@ from purvey import _bridge
 from purvey._types import adapters
 from purvey._types.annotations import Unsupported, class_scope, inherited_names, mentions, module_names, resolve
 from purvey._types.markers import Eventual, Flag, Instead
+from purvey._values.model import frozen
 from purvey._values.redaction import MASK
 
 
@@ -171,7 +172,8 @@ class Model(BaseModel):
                 )
 
 
-class Origin(NamedTuple):
+@frozen()
+class Origin:
     """What a model was made from. A component sends that to a child, which runs the validators itself."""
 
     given: dict[str, Any]

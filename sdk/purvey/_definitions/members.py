@@ -11,7 +11,7 @@ from typing import Any, get_origin
 import pydantic
 from pydantic_core import PydanticUndefined
 
-from purvey._api.bases import A, FromDynamic, Migration, Parameterized, Resource, S, T
+from purvey._api.bases import A, FromDynamic, Migration, Resource, S
 from purvey._api.context import Context
 from purvey._definitions import rules
 from purvey._definitions.directory import Directory
@@ -192,14 +192,15 @@ class _MemberReader:
         self._reading.chosen[shape] = self._entry
 
     def read_parameterized(self) -> None:
-        cls = self._entry.target
-        subclass = isinstance(cls, type) and issubclass(cls, Parameterized)
-        annotation = type_arguments(cls, self._entry.local)[Parameterized].get(T, T) if subclass else T
-        if annotation is T:
+        cls, base = self._entry.target, self._entry.options["base"]
+        [unset] = base.__parameters__
+        subclass = isinstance(cls, type) and issubclass(cls, base)
+        annotation = type_arguments(cls, self._entry.local)[base].get(unset, unset) if subclass else unset
+        if annotation is unset:
             raise Unsupported("it must be a subclass of purvey.Parameterized[Source], where Source is a model")
         for name, passed in (("load", "args"), ("build", "source")):
             method = getattr(cls, name)
-            if method is getattr(Parameterized, name) or not _takes(method, _selves(cls, name) + 1):
+            if method is getattr(base, name) or not _takes(method, _selves(cls, name) + 1):
                 self._report(cls, name, f"it needs a method {name}(self, {passed})")
         if not _takes(cls, 0):
             message = "it can take no arguments, since no config or client exists yet; remove its parameters"

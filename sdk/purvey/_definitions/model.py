@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from purvey._api.bases import Migration
 from purvey._codec.dump import has_factory
@@ -16,6 +16,7 @@ from purvey._types.markers import Private, RecordOnly, Role
 from purvey._types.shapes import Field, Record, Shape
 from purvey._values.model import Properties, frozen
 
+T = TypeVar("T")
 OUTPUT_ROLES = frozenset({Role.OUTPUT, Role.COMPONENT_OUTPUT, Role.RESULT})
 
 Needs: TypeAlias = Mapping[str, Any]
@@ -209,14 +210,22 @@ def own_shapes(shape: Shape, *, public: bool = False) -> Iterator[Shape]:
 
     With `public`, it leaves out the Private fields.
     """
-    seen, pending = set(), [shape]
+
+    def parts(found: Shape) -> list[Shape]:
+        foreign = found is not shape and isinstance(found, Record) and sdks.object_token(found.type.cls)
+        return [] if foreign else [child for child in found.children() if not (public and child.marker(Private))]
+
+    return reachable(shape, parts)
+
+
+def reachable(start: T, after: Callable[[T], Sequence[T]]) -> Iterator[T]:
+    """Yields `start` and all that `after` leads to from there, depth first and once each, without recursion."""
+    seen, pending = set(), [start]
     while pending:
-        found = pending.pop()
-        if found not in seen:
+        if (found := pending.pop()) not in seen:
             seen.add(found)
             yield found
-            if found is shape or not (isinstance(found, Record) and sdks.object_token(found.type.cls)):
-                pending.extend(child for child in reversed(found.children()) if not (public and child.marker(Private)))
+            pending += reversed(after(found))
 
 
 def levels(shape: Shape) -> Iterator[Shape]:

@@ -336,7 +336,10 @@ class Router:
         """
         return self._decorator("type", cls, options, TypeOptions.__annotations__)
 
-    def _decorator(self, kind: str, target: Any, options: dict[str, Any], allowed: Collection[str]) -> Any:
+    def _decorator(
+        self, kind: str, target: Any, options: dict[str, Any], allowed: Collection[str], **fixed: Any
+    ) -> Any:
+        """`fixed` has the options that the decorator sets itself."""
         for option in options.keys() - allowed:
             raise TypeError(f"@provider.{kind} has no option {option!r}; its options are {', '.join(allowed)}")
         caller = sys._getframe(2)
@@ -352,7 +355,7 @@ class Router:
             if chosen.get("description") is not None:
                 target.__purvey_description__ = chosen["description"]
             bind_names(target, sys._getframe(depth))
-            self._entries.append(Registration(kind, target, chosen, local))
+            self._entries.append(Registration(kind, target, chosen | fixed, local))
             return target
 
         return register if target is None else register(target, depth=3)

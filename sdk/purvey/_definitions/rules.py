@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from purvey._codec.dump import DumpError, static_default
 from purvey._codec.matching import readable_twin
-from purvey._definitions.model import OUTPUT_ROLES, Function, Use, levels, own_shapes
+from purvey._definitions.model import OUTPUT_ROLES, Function, Use, levels, own_shapes, reachable
 from purvey._definitions.names import ENGINE_CONFIG_KEYS
 from purvey._errors import suggestion
 from purvey._types import adapters, sdks
@@ -67,7 +67,7 @@ def check_uses(uses: Collection[Use], problems: Problems) -> None:
             for field in use.shape.type.fields:
                 _report(field, _top_level_problems(field, use), problems)
             if use.role is Role.COMPONENT_INPUT and not use.classic:
-                _check_component_secrets(use.shape.type, problems)
+                _check_component_secrets(use.shape, problems)
     _check_chains(uses, problems)
     configs = {use.shape.type for use in uses if use.role is Role.CONFIG and isinstance(use.shape, Record)}
     for record, roles in _roles(uses).items():
@@ -171,7 +171,7 @@ def _field_problems(field: Field, roles: set[Role], is_config: bool) -> Iterator
             yield default._misplaced("a default")
         else:
             yield f"its default does not fit its type: {error}; change the default or the annotation"
-    if field.required and isinstance(shape, Record) and _requires(shape.type, field.record):
+    if field.required and isinstance(shape, Record) and field.record in reachable(shape.type, _required_records):
         yield "it requires a value of its own class, which would nest without end; declare it as `... | None`"
 
 
@@ -236,30 +236,22 @@ def name_limit(field: Field) -> int | None:
     return min(filter(None, limits), default=None)
 
 
-def _requires(start: RecordType, target: RecordType) -> bool:
-    """Whether a value of `start` must contain a `target`, through a chain of required fields."""
-    seen, pending = {start}, [start]
-    while pending and target not in seen:
-        needed = {f.shape.type for f in pending.pop().fields if f.required and isinstance(f.shape, Record)}
-        pending += needed - seen
-        seen |= needed
-    return target in seen
+def _required_records(record: RecordType) -> list[RecordType]:
+    return [field.shape.type for field in record.fields if field.required and isinstance(field.shape, Record)]
 
 
-def _check_component_secrets(record: RecordType, problems: Problems) -> None:
-    seen, pending = {record}, [(field, field.shape) for field in reversed(record.fields)]
-    while pending:
-        field, shape = pending.pop()
-        if shape.eventual:
-            continue
-        if shape.secret:
+def _check_component_secrets(inputs: Shape, problems: Problems) -> None:
+    """Reports each secret that is not inside an `Input`."""
+    plain = reachable(inputs, lambda shape: [part for part in shape.children() if not (part.eventual or part.secret)])
+    for field in (field for shape in plain if isinstance(shape, Record) for field in shape.type.fields):
+        if _has_plain_secret(field.shape):
             message = "a component gets a secret only as an Output; declare it as Secret[Input[...]]"
             problems.add(field.member.owner, field.name, message)
-        elif not isinstance(shape, Record):
-            pending += [(field, child) for child in shape.children()]
-        elif shape.type not in seen:
-            seen.add(shape.type)
-            pending += [(inner, inner.shape) for inner in reversed(shape.type.fields)]
+
+
+def _has_plain_secret(shape: Shape) -> bool:
+    parts = () if isinstance(shape, Record) else shape.children()
+    return not shape.eventual and (shape.secret or any(map(_has_plain_secret, parts)))
 
 
 def check_resource(inputs: Record, outputs: Record, problems: Problems) -> None:

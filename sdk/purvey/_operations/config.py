@@ -20,7 +20,6 @@ from purvey._errors import MissingConfig
 from purvey._operations import arguments
 from purvey._runtime.instance import Settings
 from purvey._runtime.operation import Operation
-from purvey._schema import docstrings
 from purvey._types.markers import Env
 from purvey._types.shapes import Anything, Choice, Field, OneOf, Primitive, Record, Scalar, Shape
 from purvey._values.model import MAX_DEPTH, SIGNATURE_KEY, UNKNOWN, UNKNOWN_TEXT, Properties, SecretValue, Value, secret
@@ -141,6 +140,8 @@ def _variable(field: Field) -> str | None:
 
 
 def _hint(field: Field) -> str:
+    from purvey._schema import docstrings
+
     description = " ".join((docstrings.of_field(field) or field.wire).split())
     return f"{description} (a secret: add --secret)" if field.shape.holds_secrets else description
 

@@ -24,18 +24,15 @@ _LANGUAGES: Mapping[str, Json] = {
 
 def write_schema(package: Catalog) -> Json:
     metadata, whole = package.metadata, package.whole()
-    writer = TypeWriter(whole)
+    writer = TypeWriter(whole, set())
     resources = {
         token: _resource(found, writer) if isinstance(found, CustomResource) else _component(found, writer)
         for token, found in whole.resources.items()
     }
     functions = {token: _function(function, writer) for token, function in whole.functions.items()}
     sections = _config(package.config, writer) if package.config else {}
-    sections |= {
-        "types": _sorted(writer.named_types()),
-        "resources": _sorted(resources),
-        "functions": _sorted(functions),
-    }
+    for name, members in ("types", writer.named_types()), ("resources", resources), ("functions", functions):
+        sections[name] = dict(sorted(members.items()))
     # Without `respectSchemaVersion`, a generated SDK lacks the package's version and asks for no plugin version.
     language = {
         name: {"respectSchemaVersion": True, **_LANGUAGES.get(name, {}), **metadata.language.get(name, {})}
@@ -55,10 +52,6 @@ def _take_rules(written: Json) -> Json:
     return {**written.pop(RULES, {}), **compact(found)}
 
 
-def _sorted(members: Json) -> Json:
-    return dict(sorted(members.items()))
-
-
 def _config(config: Config, writer: TypeWriter) -> Json:
     inputs = writer.fields(config.shape.type.fields, Role.CONFIG)
     # The engine reports a provider's inputs as its outputs, but Pulumi's schema loader drops every provider output that
@@ -74,8 +67,7 @@ def _config(config: Config, writer: TypeWriter) -> Json:
         "methods": {method.name: method.token for method in config.methods},
     }
     # `defaults` is the schema's word for the required variables.
-    with writer.config_section():
-        settings = writer.fields(config.shape.type.fields, Role.CONFIG)
+    settings = writer.for_config().fields(config.shape.type.fields, Role.CONFIG)
     variables = {"variables": settings["properties"], "defaults": settings.get("required")}
     return {"config": compact(variables), "provider": compact(provider)}
 
@@ -126,7 +118,7 @@ def _function(function: Function, writer: TypeWriter) -> Json:
     inputs = writer.fields(function.arguments.type.fields, function.role)
     given = vars(function.function).get("__purvey_description__")
     if function.owner:
-        inputs["properties"] = {"__self__": writer.resource(function.owner), **inputs["properties"]}
+        inputs["properties"] = {"__self__": writer.ref("resources", function.owner), **inputs["properties"]}
         inputs["required"] = ["__self__", *inputs.get("required", ())]
     return compact(
         {

@@ -105,8 +105,8 @@ def of_record(record: RecordType) -> dict[str, Any]:
 
 
 def id_form(resource: CustomResource) -> str | None:
-    """The `id=` template with schema names."""
-    if resource.id is None:
+    """The `id=` template with schema names. `{id}` alone says nothing about an ID's form, and counts as none."""
+    if resource.id is None or resource.id.text == "{id}":
         return None
     fields, pieces = resource.outputs.type.by_name, string.Formatter().parse(resource.id.text)
     return "".join(literal + (f"{{{fields[name].wire}}}" if name else "") for literal, name, _, _ in pieces)

@@ -3,14 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from purvey._codec.dump import static_default
-from purvey._definitions.model import OUTPUT_ROLES
+from purvey._definitions.model import OUTPUT_ROLES, levels
 from purvey._definitions.whole import NamedType, Whole, is_constant
 from purvey._schema import docstrings, rules
 from purvey._types.markers import AutoName, Env, Private, Published, Replace, ReplaceOnChanges, Role
@@ -46,23 +45,21 @@ def compact(entries: Json) -> Json:
 
 
 class TypeWriter:
-    def __init__(self, whole: Whole) -> None:
+    def __init__(self, whole: Whole, dependencies: set[Dependency], in_config: bool = False) -> None:
         self._whole = whole
-        self._dependencies: set[Dependency] = set()
-        self._in_config = False
+        self._dependencies = dependencies
+        self._in_config = in_config
 
-    @contextmanager
-    def config_section(self) -> Iterator[None]:
-        """Within this block, references to a type that has a `config_token` use that token."""
-        self._in_config = True
-        yield
-        self._in_config = False
+    def for_config(self) -> "TypeWriter":
+        """Returns a writer whose references use a type's `config_token`, if it has one."""
+        return TypeWriter(self._whole, self._dependencies, in_config=True)
 
     def dependencies(self) -> list[Json]:
         """Returns the schema's `dependencies`: the other packages that the references written so far point to."""
         # If a package is listed twice, keep the entry with more detail. An entry from an installed SDK may have the
         # download address, which one from a `ref=` lacks.
-        fullest = {(it.name, full_version(it.version)): it for it in sorted(self._dependencies, key=_detail)}
+        by_detail = sorted(self._dependencies, key=lambda it: (len(it.entry), it.entry))
+        fullest = {(it.name, full_version(it.version)): it for it in by_detail}
         return [json.loads(entry) for entry in sorted(dependency.entry for dependency in fullest.values())]
 
     def properties(self, fields: Iterable[Field], role: Role) -> Json:
@@ -109,11 +106,11 @@ class TypeWriter:
 
     def reference(self, shape: Shape, role: Role) -> Json:
         plain = role is Role.COMPONENT_INPUT and not shape.eventual
-        return self._reference(shape, role, plain) | ({"plain": True} if plain else {})
+        return self._reference(shape, role, plain) | compact({"plain": plain})
 
     def _reference(self, shape: Shape, role: Role, plain: bool) -> Json:
         if shape.foreign:
-            return self._ref(*shape.foreign)
+            return self.ref(*shape.foreign)
         match shape:
             case Primitive() | Scalar():
                 return {"type": shape.type}
@@ -123,7 +120,7 @@ class TypeWriter:
                 named = self._whole.named(shape)
                 token = (named.plain_token if role is Role.COMPONENT_INPUT else None) or named.token
                 token = (named.config_token if self._in_config else None) or token
-                return self._ref("types", token, named.dependency)
+                return self.ref("types", token, named.dependency)
             case Array():
                 items = [self.reference(item, role) for item in shape.items]
                 return {"type": "array", "items": _one_of(items, all("plain" in item for item in items))}
@@ -131,18 +128,15 @@ class TypeWriter:
                 return {"type": "object", "additionalProperties": self.reference(shape.value, role)}
             case OneOf():
                 # The members are `plain` only if the union is. If the union may be an Output, so may each member.
-                members = [self._reference(m, role, plain) | ({"plain": True} if plain else {}) for m in shape.members]
+                members = [self._reference(m, role, plain) | compact({"plain": plain}) for m in shape.members]
                 return _one_of(members, False) | self._discriminator(shape, role)
             case Content():
                 return {"$ref": f"pulumi.json#/{'Archive' if shape.archive else 'Asset'}"}
             case ResourceShape(token=str(token)):
-                return self._ref("resources", token, shape.dependency)
+                return self.ref("resources", token, shape.dependency)
         return {"$ref": f"pulumi.json#/{'Json' if isinstance(shape, Anything) and shape.json else 'Any'}"}
 
-    def resource(self, token: str) -> Json:
-        return self._ref("resources", token, None)
-
-    def _ref(self, section: str, token: str, dependency: Dependency | None) -> Json:
+    def ref(self, section: str, token: str, dependency: Dependency | None = None) -> Json:
         document = ""
         if dependency:
             self._dependencies.add(dependency)
@@ -166,8 +160,7 @@ class TypeWriter:
             if named.plain_token:
                 written[named.plain_token] = self._named_type(named, Role.COMPONENT_INPUT)
             if named.config_token:
-                with self.config_section():
-                    written[named.config_token] = self._named_type(named, _main_role(named))
+                written[named.config_token] = self.for_config()._named_type(named, _main_role(named))
         return written
 
     def _named_type(self, named: NamedType, role: Role) -> Json:
@@ -180,10 +173,6 @@ class TypeWriter:
             derived = (field for field in shape.type.fields if field.member.derived)
             written["properties"] |= self.properties(derived, Role.OUTPUT)
         return written
-
-
-def _detail(dependency: Dependency) -> tuple[int, str]:
-    return len(dependency.entry), dependency.entry
 
 
 def _main_role(named: NamedType) -> Role:
@@ -208,7 +197,7 @@ def _is_required(field: Field, role: Role) -> bool:
 
 def is_secret(shape: Shape) -> bool:
     """Whether to mark a property as secret. A schema cannot mark an element, so its whole list or map is marked."""
-    return shape.secret or (not isinstance(shape, Record) and any(map(is_secret, shape.children())))
+    return any(level.secret for level in levels(shape))
 
 
 def _fixed(key: str, value: Any, shape: Shape) -> Json:

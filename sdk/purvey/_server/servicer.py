@@ -14,7 +14,6 @@ from purvey._definitions.model import CustomResource
 from purvey._errors import BadRequest, InvalidInputs, ProviderError
 from purvey._runtime.instance import Instance, Settings
 from purvey._runtime.operation import Operation, StillWaiting
-from purvey._schema.package import write_schema
 from purvey._server import engine, messages, status
 from purvey._values import wire
 from purvey._values.model import MAX_MESSAGE_BYTES, OutputValue, Properties
@@ -121,6 +120,8 @@ class Servicer:
         return pb.ParameterizeResponse(name=package.metadata.name, version=package.metadata.version)
 
     def GetSchema(self, operation: Operation, request: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
+        from purvey._schema.package import write_schema
+
         if request.version != 0:
             raise BadRequest(f"schema format {request.version} is unknown; there is only format 0")
         if request.subpackage_name not in ("", self._package.metadata.name):

@@ -7,10 +7,9 @@ import argparse
 import json
 from typing import Any, NoReturn
 
-from purvey._api.bases import Parameterized
 from purvey._api.model import Model
 from purvey._errors import ProviderError
-from purvey._provider import Provider
+from purvey._provider import Parameterized, Provider
 
 
 class Source(Model):

@@ -68,3 +68,21 @@ def test_a_description_replaces_the_docstring_but_not_those_of_parameters_or_sub
     function = schema["functions"]["p:index:find"]
     assert function["description"] == "Published."
     assert function["inputs"]["properties"]["query"]["description"] == "What to look for."
+
+
+def test_an_id_template_that_is_only_the_id_adds_nothing_to_the_schema():
+    class Args(Model):
+        size: int
+
+    class State(Args):
+        id: str
+
+    class Disk(Resource[Args, State]):
+        def create(self, args): ...
+
+        def read(self, id, state): ...
+
+    with_template, without = Provider("p"), Provider("p")
+    with_template.resource(id="{id}")(Disk)
+    without.resource(Disk)
+    assert with_template.schema() == without.schema()

@@ -1,7 +1,4 @@
-"""Calls the author's code in a component, and turns its exceptions into errors that the engine can show.
-
-Supplies a component with its context, config and clients, without giving it secret config as a plain value.
-"""
+"""Holds the steps that Construct and Call share: supplying the author's code, running it, and reporting its errors."""
 
 import asyncio
 import functools
@@ -18,8 +15,7 @@ from purvey._codec.load import field_value, with_changes
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH
 from purvey._components import children, internals, lifting, monitor
 from purvey._components.incoming import copies
-from purvey._components.internals import Deployment
-from purvey._components.monitor import Outcome
+from purvey._components.monitor import Outcome, Request
 from purvey._components.session import Session
 from purvey._definitions.model import Needs
 from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError, suggestion
@@ -35,7 +31,7 @@ from purvey._values.walk import has_secret, specials
 
 def serve(
     operation: Operation,
-    deployment: Deployment,
+    request: Request,
     shape: Record,
     given: Properties,
     body: Callable[[Session], Coroutine[Any, Any, Outcome]],
@@ -43,7 +39,7 @@ def serve(
     """Runs a Construct or a Call. If the author's code refuses an input in `given`, this raises InvalidInputs."""
     summary = ""
     try:
-        return Session(operation, deployment).run(body, children.declare)
+        return Session(operation, request).run(body, children.declare)
     except InvalidInputs as error:
         raise _printable(error, given) from None
     except InputError as error:
@@ -92,14 +88,28 @@ def _printable(error: InvalidInputs, given: Properties) -> InvalidInputs:
 
 
 async def run_author(
-    session: Session, code: Callable[[], Any], publish: Callable[[Any], dict[str, Any]]
+    session: Session,
+    component: pulumi.Resource,
+    attributes: Needs,
+    code: Callable[..., Any],
+    parameters: Needs,
+    publish: Callable[[Any], dict[str, Any]],
 ) -> tuple[struct_pb2.Struct, dict[str, list[str]]]:
-    """Runs `code`, waits for all that it declares, and serializes what `publish` makes of its result."""
+    """Supplies `component` and `code` with what they ask for, runs `code`, and waits for all that it declares.
+
+    Returns what `publish` makes of the result, serialized, and the URNs that each value depends on.
+    """
+    context = _ComponentContext(session.operation, preview=session.preview)
+    context.name = getattr(session.request, "name", context.name)
+    for name, value in (await _supply(session, attributes, context)).items():
+        vars(component).setdefault(name, value)
+    supplied = await _supply(session, parameters, context)
     _bridge.MODEL_INITIALISER.set(children.initialise)
     with tracing.handler(code):
         try:
-            result = code()
+            result = code(**supplied)
             result = await result if inspect.iscoroutine(result) else result
+            await component.urn.future()  # A component that has no children is registered only now.
             # An `apply` may still assign an output, so the outputs are read only after all work has finished.
             await session.work.finished()
             serialized = await internals.serialize(publish(result))
@@ -111,7 +121,7 @@ async def run_author(
             raise
 
 
-class ComponentContext(LiveContext):
+class _ComponentContext(LiveContext):
     def secret(self, field: str) -> pulumi.Output[Any]:
         instance = self._operation.instance
         fields = instance.package.config.shape.type.by_name if instance.package.config else {}
@@ -123,7 +133,8 @@ class ComponentContext(LiveContext):
         return lifting.arrived(output, shape)
 
 
-async def supply(session: Session, needs: Needs, context: ComponentContext) -> dict[str, Any]:
+async def _supply(session: Session, needs: Needs, context: LiveContext) -> dict[str, Any]:
+    """The value for each name in `needs`. The config among them refuses to give a secret as a plain value."""
     get = functools.partial(session.operation.supply, needs, context, session.clients)
     # An async client opens on this loop, so another thread has to wait for it.
     waits = any(key in session.package.clients and session.package.clients[key].is_async for key in needs.values())

@@ -1,24 +1,20 @@
-"""Serves Call, which runs a method of a component, a custom resource or the provider.
-
-Calls a method of a custom resource or of the provider. Such a method does not need Pulumi's runtime.
-"""
+"""Serves Call, which runs a method of a component, a custom resource or the provider."""
 
 import asyncio
 import functools
+from contextlib import closing
 from typing import Any
 
 import pulumi
 
+from purvey._api.context import Context
 from purvey._codec.load import Validator
 from purvey._codec.renames import current_path, mirrored_keys
 from purvey._components import handles, internals
-from purvey._components.authors import ComponentContext, run_author, serve, supply
-from purvey._components.connection import Connection, without_thread
+from purvey._components.authors import run_author, serve
 from purvey._components.incoming import incoming
-from purvey._components.kinds import kind_of
-from purvey._components.monitor import Monitor, Outcome, sources
+from purvey._components.monitor import Monitor, Outcome, sources, without_thread
 from purvey._components.outgoing import outgoing
-from purvey._components.providers import HOME, as_resources
 from purvey._components.session import Session
 from purvey._definitions.model import ComponentResource, Function, Returns
 from purvey._errors import BadRequest
@@ -51,14 +47,15 @@ def call(operation: Operation, request: pb.CallRequest) -> Outcome:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")
     owner, found = package.find(method.owner), parse_urn(receiver.urn).type
     component = owner if isinstance(owner, ComponentResource) else None
-    if not (kind_of(component).may_have_type(found) if component else found == method.owner):
+    # A `pulumi.ComponentResource` registers itself under a token of its own choice.
+    if found != method.owner and not (component and component.classic):
         raise BadRequest(f"{method.token} cannot be called on a {found}")
     operation.urn = receiver.urn
     if component:
         body = functools.partial(_call, component, method, request)
         outcome = serve(operation, request, method.arguments, given, body)
     else:
-        outcome = call_plain(operation, method, receiver, request)
+        outcome = _call_plain(operation, method, receiver, request)
     # A plain argument has no Output to carry its dependencies, so every result depends on those of all arguments.
     shared = dependencies(given).union(*sources(request.argDependencies).values())
     return Outcome(outcome.values, {key: sorted({*own, *shared}) for key, own in outcome.dependencies.items()})
@@ -68,26 +65,24 @@ async def _call(definition: ComponentResource, method: Function, request: pb.Cal
     """Rebuilds the component from the outputs that the engine has for it, and runs the method on it."""
     urn, needs = session.operation.urn, sources(request.argDependencies)
     record = await handles.recorded(urn, definition)
-    providers, home = session.operation.instance.providers_of.get(urn), record.values.get(HOME)
-    if type(home) is str and providers is None and session.itself.reference not in (None, home):
+    providers, home = session.operation.instance.providers_of.get(urn), record.values.get(handles.HOME)
+    if type(home) is str and providers is None and session.provider not in (None, home):
         # A caller that does not know the component's provider reaches the default provider, which has the wrong
         # config. Forward the call to the provider that constructed the component.
         return await without_thread(session.monitor.call, request.tok, request.args, needs, home)
 
     parameters = incoming(session, method.arguments, session.operation.decode(request.args), needs)
-    component = session.live[urn] = internals.existing(handles.blank_handle(definition), urn, as_resources(providers))
+    component = session.live[urn] = internals.existing(handles.blank_handle(definition), urn, providers=providers)
     session.own(component, urn, providers)
     source = handles.Source(lambda: asyncio.sleep(0, record), internals.dependency(urn))
     for field in definition.outputs.type.fields:
         unset = record.settled and record.values.get(field.wire) is None and _may_be_none(field.shape.annotation)
         vars(component)[field.name] = None if unset else source.field(field)
 
-    context = ComponentContext(session.operation, preview=session.preview)
-    vars(component).update(await supply(session, definition.needs, context))
-    vars(component).setdefault("context", context)
-    code = functools.partial(method.function, component, **parameters, **await supply(session, method.needs, context))
+    attributes = {"context": Context, **definition.needs}
+    code, publish = functools.partial(method.function, component, **parameters), functools.partial(_result, method)
     try:
-        values, depends = await run_author(session, code, functools.partial(_result, method))
+        values, depends = await run_author(session, component, attributes, code, method.needs, publish)
     except AttributeError as error:
         if error.obj is component:
             error.add_note(_REBUILT)
@@ -112,14 +107,15 @@ def _result(method: Function, result: Any) -> dict[str, Any]:
     return dict(value or {})
 
 
-def call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: pb.CallRequest) -> Outcome:
-    """Runs the method on plain values, like a function. If any value is unknown, the result is unknown too."""
+def _call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: pb.CallRequest) -> Outcome:
+    """Runs a method of a custom resource or of the provider. An unknown value gives an unknown result."""
     package, preview = operation.instance.package, request.dryRun
     values = arguments.prepared(operation, method.arguments, entries(lowered(operation.decode(request.args))))
     resource = package.resource(method.owner) if package.find(method.owner) else None
     state: Properties = {}
     if resource and receiver.id is not UNKNOWN:
-        state = _state(operation, request.monitorEndpoint, receiver.urn)
+        with closing(Monitor(operation, request)) as monitor:
+            state = monitor.state_of(receiver.urn, byte_strings=True)
     tainted = has_secret(values) or ("state" in method.receives and has_secret(state))
 
     result: Properties
@@ -140,11 +136,3 @@ def call_plain(operation: Operation, method: Function, receiver: ResourceValue, 
         bound = functools.partial(method.function, operation.instance.config())
         result = invoke.run(operation, method, bound, values, supplied, tainted=tainted)
     return Outcome(result, {key: [receiver.urn] for key in result})
-
-
-def _state(operation: Operation, address: str, urn: str) -> Properties:
-    connection = Connection.acquire(address)
-    try:
-        return Monitor(connection, operation.secrets).state_of(urn, byte_strings=True)
-    finally:
-        connection.release()

@@ -1,9 +1,8 @@
 """Implements `.new`, which declares one of the provider's own resources or components without a generated SDK.
 
-Recovers the values that a model was made from, so that `.new` can send a child its inputs as they were written.
-
-The child validates its inputs and runs default factories itself. If it got what the validators have made, a validator
-that adds a prefix would add it twice, and a default factory would give a new value on every run.
+The child validates its inputs and runs default factories itself. So `.new` recovers the values that a model was made
+from, and sends those. Otherwise a validator that adds a prefix would add it twice, and a default factory would give a
+new value on every run.
 """
 
 import copy
@@ -35,21 +34,14 @@ from purvey._values import paths, wire
 from purvey._values.model import UNKNOWN
 
 
-def declare(
-    current: session.Session,
-    cls: type,
-    name: str,
-    args: Any,
-    opts: pulumi.ResourceOptions | None,
-    inputs: dict[str, Any],
-) -> Any:
+def declare(cls: type, name: str, args: Any, opts: pulumi.ResourceOptions | None, inputs: dict[str, Any]) -> Any:
     """Registers a child and returns its handle. Its inputs are the model `args`, or else the keywords in `inputs`."""
     if not isinstance(name, str):
         raise TypeError(
             f"{cls.__name__}.new takes the child's name first, as a str, but got {type(name).__name__}; "
             f'write {cls.__name__}.new("name", ...). A name cannot be an Output'
         )
-    callee = f"{cls.__name__}.new({name!r})"
+    current, callee = session.CURRENT.get(), f"{cls.__name__}.new({name!r})"
     if opts and not isinstance(opts, pulumi.ResourceOptions):
         raise TypeError(f"{callee} got {type(opts).__name__} as opts; pass opts=pulumi.ResourceOptions(...)")
     definition = current.package.find(cls)
@@ -79,17 +71,17 @@ def declare(
         # children, so keep that provider in `opts.providers`.
         opts.providers = providers
         # If this process does not know the component's providers, name none, and the engine picks the right one.
-        itself = current.itself
-        opts.provider = internals.provider(itself.reference) if itself.reference and current.knows_providers else None
-        opts.version = opts.version or (None if opts.provider else itself.version)
+        known = current.owner is None or current.share.providers is not None
+        opts.provider = internals.provider(current.provider) if current.provider and known else None
+        opts.version = opts.version or (None if opts.provider else current.version)
 
     handle, replies = handles.blank_handle(definition), []
 
-    def read_reply(request: Any, send: Send) -> Any:
+    def read_reply(send: Send, request: Any) -> Any:
         response = send(request)
         # A transformation may declare other resources, whose replies come through here too.
         if (request.type, request.name) == (definition.token, name):
-            replies.append(_registered(current, definition, response))
+            replies.append(_registered(definition, response))
             # Hide the outputs from Pulumi's runtime, which would fail on an empty asset and look up every reference.
             response.object.Clear()
         return response
@@ -114,10 +106,10 @@ def declare(
     return handle
 
 
-def _registered(current: session.Session, definition: CustomResource | ComponentResource, response: Any) -> Registered:
+def _registered(definition: CustomResource | ComponentResource, response: Any) -> Registered:
     values = moved(definition.outputs, wire.decode(response.object))
     made = response.result == resource_pb2.Result.SUCCESS and not response.unknown
-    settled = made and handles.is_settled(current, definition, values)
+    settled = made and handles.is_settled(definition, values)
     return Registered(values, sources(response.propertyDependencies), settled)
 
 

@@ -192,10 +192,12 @@ def _defines(module: ModuleType, name: str) -> bool:
     return (value if type(value) is type else type(value)).__module__ == module.__name__
 
 
-def with_placeholder(config: Mapping[str, str], project: str) -> dict[str, str]:
-    """The config, with the project's keys also under the name that a `Config()` made at import asks for."""
-    own = {key.partition(":")[2]: value for key, value in config.items() if key.startswith(f"{project}:")}
-    return {f"{_PROJECT}:{key}": value for key, value in own.items()} | dict(config)
+def configure(project: str, config: Mapping[str, str], secret_keys: Collection[str]) -> None:
+    """Gives the runtime the config, with the project's keys also under the name that an early `Config()` asks for."""
+    keys = {key.replace(project, _PROJECT, 1): key for key in config if key.startswith(f"{project}:")}
+    keys |= {key: key for key in config}
+    hidden = [name for name, key in keys.items() if key in secret_keys]
+    sys.modules["pulumi"].runtime.set_all_config({name: config[key] for name, key in keys.items()}, hidden)
 
 
 def verify(packages: Collection[str] | None) -> None:

@@ -15,12 +15,9 @@ from purvey._codec.fitting import as_reference
 from purvey._codec.load import load
 from purvey._codec.renames import moved
 from purvey._components import internals, sharing
-from purvey._components.connection import without_thread
-from purvey._components.internals import Resolved
-from purvey._components.kinds import blank, kind_of
+from purvey._components.monitor import without_thread
 from purvey._components.outgoing import passed, stand_in
-from purvey._components.providers import HOME
-from purvey._components.session import CURRENT, Session
+from purvey._components.session import CURRENT
 from purvey._definitions.model import ComponentResource, CustomResource, Function, Returns
 from purvey._errors import InvalidInputs, ProviderError, suggestion
 from purvey._types.shapes import ANY, Field, ResourceShape, Shape
@@ -31,16 +28,8 @@ from purvey._values.walk import has_secret, specials
 R = TypeVar("R")
 S = TypeVar("S")
 
-STUBBED = "__stubbed"
-"""The output with which the test harness marks a resource whose outputs come from a stub."""
-
-
-def unstubbed(resource: pulumi.Resource, output: str) -> ProviderError:
-    token, name = resource.pulumi_resource_type, resource.pulumi_resource_name
-    return ProviderError(
-        f"the output {output!r} of {token} {name!r} is used, but no stub gave it; "
-        f"pass stubs={{{token!r}: {{{output!r}: ...}}}} to the harness, with None if it has no value"
-    )
+HOME = "__constructedBy"
+"""The hidden output in which a component with methods records the explicit provider that constructed it."""
 
 
 class Registered(NamedTuple):
@@ -52,10 +41,10 @@ class Registered(NamedTuple):
     """False if the engine skipped or failed the resource. A missing output is then unknown instead of None."""
 
 
-def _resolved(shape: Shape, value: Value, resources: list[pulumi.Resource], sources: Iterable[str]) -> Resolved:
+def _resolved(shape: Shape, value: Value, resource: pulumi.Resource, sources: Iterable[str]) -> Any:
     known = not any(item is UNKNOWN for item in specials(value))
-    loaded = load(shape, value, resolver(CURRENT.get())) if known else None
-    return Resolved(loaded, known, has_secret(value), [*resources, *map(internals.dependency, sources)])
+    loaded = load(shape, value, resolve) if known else None
+    return internals.resolved(loaded, known, has_secret(value), [resource, *map(internals.dependency, sources)])
 
 
 class Source:
@@ -63,25 +52,21 @@ class Source:
 
     def __init__(self, fetch: Callable[[], Awaitable[Registered]], resource: pulumi.Resource) -> None:
         self._fetched = functools.cache(lambda: asyncio.ensure_future(fetch()))
-        self._resource = resource
+        self.resource = resource
 
     def fetch(self) -> Awaitable[Registered]:
         return sharing.local(self._fetched())
 
-    def output(self, shape: Shape, fields: Iterable[Field], pick: Callable[[dict[str, Value]], Value]) -> Any:
-        async def make() -> Resolved:
-            found = await self.fetch()
-            for field in fields if found.settled and STUBBED in found.values else ():
-                if field.required and field.wire not in found.values:
-                    internals.excuse(output)
-                    raise unstubbed(self._resource, field.name)
-            absent = None if found.settled else UNKNOWN
-            value = pick({field.wire: found.values.get(field.wire, absent) for field in fields})
-            sources = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
-            return _resolved(shape, value, [self._resource], sources)
+    async def resolved(self, shape: Shape, fields: Iterable[Field], pick: Callable[[Properties], Value]) -> Any:
+        found = await self.fetch()
+        absent = None if found.settled else UNKNOWN
+        value = pick({field.wire: found.values.get(field.wire, absent) for field in fields})
+        sources = {urn for field in fields for urn in found.dependencies.get(field.wire, ())}
+        return _resolved(shape, value, self.resource, sources)
 
-        output = internals.later(make())
-        return output
+    def output(self, shape: Shape, fields: Iterable[Field], pick: Callable[[Properties], Value]) -> Any:
+        """An Output of what `pick` makes of these fields."""
+        return internals.later(self.resolved(shape, fields, pick))
 
     def field(self, field: Field) -> Any:
         return self.output(field.shape, [field], lambda values: values[field.wire])
@@ -172,6 +157,18 @@ class OpenHandle(Handle[R, S]):
         return vars(self).setdefault(name, source.field(fields[name]))
 
 
+@functools.cache
+def _unannotated(cls: type, plain: tuple[str, ...]) -> type:
+    """A subclass without annotations. The runtime evaluates those of a resource's own class, which can fail."""
+    names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+    return type(cls.__name__, (cls,), dict.fromkeys(plain) | names)
+
+
+def blank(cls: type, plain: tuple[str, ...] = ()) -> Any:
+    """An instance of a resource's class whose `__init__` has not run. The properties in `plain` become attributes."""
+    return object.__new__(_unannotated(cls, plain))
+
+
 def blank_handle(definition: CustomResource | ComponentResource) -> Any:
     if isinstance(definition, CustomResource):
         return blank(OpenHandle)
@@ -191,7 +188,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
     """A method that goes through the engine, and gives its result as an Output."""
     names = [field.name for field in method.arguments.type.fields]
 
-    async def send(arguments: dict[str, Any]) -> Resolved:
+    async def send(arguments: dict[str, Any]) -> Any:
         session = CURRENT.get()
         provider, version = await internals.route(handle)
         struct, needs = await internals.serialize({"__self__": handle, **arguments}, keep_outputs=True)
@@ -209,7 +206,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
         value = values if method.returns is Returns.OBJECT else values.get(method.returns.value)
         # In a preview, the engine answers with no values if the method's provider is not configured yet.
         pending = session.preview and not values and method.result is not None and not method.result.nullable
-        return _resolved(method.result or ANY, UNKNOWN if pending else value, [handle], sources)
+        return _resolved(method.result or ANY, UNKNOWN if pending else value, handle, sources)
 
     def call(*positional: Any, **named: Any) -> Any:
         if len(positional) > len(names) or named.keys() & set(names[: len(positional)]):
@@ -221,27 +218,24 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
     return call
 
 
-def resolver(session: Session) -> Callable[[ResourceShape, ResourceValue], Any]:
-    """Returns a function that turns a resource reference into a `pulumi.Resource`, once for each URN."""
-
-    def resolve(shape: ResourceShape, reference: ResourceValue) -> Any:
-        if shape.by_reference or not reference.urn:
-            return as_reference(shape, reference)
-        if reference.urn not in session.live:
-            session.live[reference.urn] = _live(session, shape, reference)
-        return session.live[reference.urn]
-
-    return resolve
+def resolve(shape: ResourceShape, reference: ResourceValue) -> Any:
+    """Turns a resource reference into a `pulumi.Resource`, once for each URN."""
+    if shape.by_reference or not reference.urn:
+        return as_reference(shape, reference)
+    live = CURRENT.get().live
+    if reference.urn not in live:
+        live[reference.urn] = _live(shape, reference)
+    return live[reference.urn]
 
 
-def _live(session: Session, shape: ResourceShape, reference: ResourceValue) -> Any:
-    package, parts = session.package, parse_urn(reference.urn)
+def _live(shape: ResourceShape, reference: ResourceValue) -> Any:
+    package, parts = CURRENT.get().package, parse_urn(reference.urn)
     own = package.find(shape.cls if shape.own else parts.type)
     if own is None:
         if shape.dependency:
             return shape.cls(parts.name, opts=pulumi.ResourceOptions(urn=reference.urn))
         return internals.from_installed_sdk(reference.urn, reference.package_version) or stand_in(reference)
-    handle = internals.existing(blank_handle(own), reference.urn, version=session.itself.version)
+    handle = internals.existing(blank_handle(own), reference.urn, CURRENT.get().version)
     if isinstance(own, CustomResource):
         vars(handle)["id"] = internals.output(reference.id, known=reference.id is not UNKNOWN, resources=[handle])
     attach(handle, own, Source(lambda: recorded(reference.urn, own), handle))
@@ -252,14 +246,17 @@ async def recorded(urn: str, definition: CustomResource | ComponentResource) -> 
     """The outputs that the engine has for a resource."""
     session = CURRENT.get()
     state = await without_thread(session.monitor.state_of, urn)
-    if isinstance(definition, ComponentResource):
-        state = kind_of(definition).recorded(state)
+    if isinstance(definition, ComponentResource) and definition.classic:
+        # A `pulumi.ComponentResource` often registers its outputs by Python name.
+        state = {
+            field.wire: state[field.name] for field in definition.outputs.type.fields if field.name in state
+        } | state
     state = moved(definition.outputs, state)
     constructed = urn in session.operation.instance.providers_of
-    return Registered(state, {}, constructed or is_settled(session, definition, state))
+    return Registered(state, {}, constructed or is_settled(definition, state))
 
 
-def is_settled(session: Session, definition: CustomResource | ComponentResource, outputs: Properties) -> bool:
+def is_settled(definition: CustomResource | ComponentResource, outputs: Properties) -> bool:
     """Whether a missing output means None, and not unknown.
 
     In a preview, a provider that is not configured yet gives no outputs at all.
@@ -267,4 +264,4 @@ def is_settled(session: Session, definition: CustomResource | ComponentResource,
     required = {field.wire for field in definition.outputs.type.public if field.required}
     if isinstance(definition, CustomResource):
         required.discard("id")
-    return not session.preview or (bool(outputs) and required <= outputs.keys())
+    return not CURRENT.get().preview or (bool(outputs) and required <= outputs.keys())

@@ -16,7 +16,7 @@ from purvey._codec.fitting import narrow, part
 from purvey._codec.load import Problem, Validator, field_value, load, with_changes
 from purvey._codec.renames import current_path
 from purvey._components import children, internals, lifting
-from purvey._components.handles import resolver
+from purvey._components.handles import resolve
 from purvey._components.session import Session
 from purvey._operations import arguments
 from purvey._types import adapters
@@ -44,13 +44,13 @@ def incoming(
         # dependency, but some SDKs do not send them.
         if urns and key in values and not any(type(item) is OutputValue for item in specials(values[key])):
             values[key] = OutputValue(values[key], tuple(urns))
-    validator = Validator(resolver(session), omit_absent=loose)
+    validator = Validator(resolve, omit_absent=loose)
     instance = validator.validate(shape, values)
     wrapper = _Wrapper(session, loose, shape.may_rewrite)
     wrapped = wrapper.fields(shape, values, instance, (), False)
     arguments.refuse(session.operation, validator.problems + wrapper.problems, values)
     if shape.may_rewrite and wrapped is not UNKNOWN:
-        unvalidated = load(shape, values, resolver(session))
+        unvalidated = load(shape, values, resolve)
         children.remember(wrapped, _Wrapper(session, loose, False).fields(shape, values, unvalidated, (), False))
     return wrapped
 

@@ -2,55 +2,45 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+import pkgutil
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
 
-from purvey._components import assumptions, early
-from purvey._components.assumptions import private
 from purvey._values.model import UNKNOWN_TEXT
 from purvey._values.paths import parse_urn
-from purvey_proto import provider_pb2 as pb
-
-Deployment: TypeAlias = pb.ConstructRequest | pb.CallRequest
-"""Both requests describe the run that they belong to, in fields of the same names."""
 
 R = TypeVar("R", bound=pulumi.Resource)
 T = TypeVar("T", bound=pulumi.Output[Any])
 
+MONITOR_CALLS = "pulumi.runtime._context"
+"""The module of each function that the runtime gives to an executor in order to call the monitor."""
 
-async def start(deployment: Deployment, monitor: Any, engine: Any) -> None:
-    """Gives the current context a runtime of its own."""
-    settings = pulumi.runtime.Settings(
-        project=deployment.project,
-        stack=deployment.stack,
-        monitor=monitor,
-        engine=engine,
-        parallel=deployment.parallel or None,
-        dry_run=deployment.dryRun,
-        organization=deployment.organization or "organization",
-    )
-    pulumi.runtime.configure(settings)
-    config = early.with_placeholder(deployment.config, deployment.project)
-    secret_keys = early.with_placeholder(dict.fromkeys(deployment.configSecretKeys, ""), deployment.project)
-    pulumi.runtime.set_all_config(config, list(secret_keys))
-    # Until this has run, the runtime writes secrets in clear.
-    await private("runtime.settings._load_monitor_feature_support")()
+NO_TEXT = "<an Output, which has no text>"
+"""The `repr` of an input that arrived as an Output. It shows in the text of a list or dict that holds the input."""
+
+_TEXTS = NO_TEXT, "Calling __str__ on an Output[T] is not supported", "<pulumi.output.Output object at "
+
+
+@functools.cache
+def private(name: str) -> Any:
+    """Looks up a name in the `pulumi` package. Raises AttributeError or ImportError if this release lacks it."""
+    return pkgutil.resolve_name(f"pulumi.{name}")
+
+
+def has_output_text(data: bytes) -> bool:
+    """Whether `data` holds the `str` or the `repr` of an Output."""
+    return any(text.encode() in data for text in _TEXTS)
 
 
 def is_runtime_work(coroutine: Any) -> bool:
     """Whether a coroutine is a registration, an Output or another part of the runtime, and not the author's own."""
     frame = getattr(coroutine, "cr_frame", None)
-    return frame is not None and frame.f_globals.get("__name__", "").startswith((assumptions.RUNTIME, __name__))
-
-
-def is_monitor_call(function: Any) -> bool:
-    """Whether `function` is one that Pulumi's runtime gives to a thread only to call the monitor."""
-    return getattr(function, "__module__", None) == assumptions.MONITOR_CALLS
+    return frame is not None and frame.f_globals.get("__name__", "").startswith(("pulumi.", __name__))
 
 
 def failure() -> BaseException | None:
@@ -61,13 +51,13 @@ def failure() -> BaseException | None:
     return next((error for error in errors if not is_reported(error)), None)
 
 
-def is_reported(error: BaseException) -> bool:
+def is_reported(error: object) -> bool:
     """Whether `error` only repeats the failure of a child, which the engine has reported already.
 
     Under --continue-on-error, older releases of `pulumi` fail the Outputs of a failed child. Newer releases make them
     unknown.
     """
-    return type(error).__name__ == assumptions.REPORTED
+    return type(error).__name__ == "ResourceRegistrationFailed"
 
 
 def secret_in(coroutine: Any, result: Any) -> Any:
@@ -77,38 +67,33 @@ def secret_in(coroutine: Any, result: Any) -> Any:
     """
     if type(result) not in (private("output._OutputData"), private("runtime.invoke.InvokeResult")):
         return None
-    return result.value if result.is_secret and not coroutine.__qualname__.startswith(assumptions.GATHERING) else None
+    return result.value if result.is_secret and not coroutine.__qualname__.startswith("Output.all.") else None
 
 
-def refused_value(error: BaseException) -> str | None:
+def refused_value(error: object) -> str | None:
     """The runtime's message, if `error` says that it cannot serialize a value's class, and otherwise None."""
-    while error.__cause__ is not None:
-        error = error.__cause__
-    return str(error) if assumptions.is_refused_value(error) else None
+    while cause := getattr(error, "__cause__", None):
+        error = cause
+    return str(error) if type(error) is ValueError and str(error).startswith("unexpected input of type") else None
 
 
-class Resolved(NamedTuple):
-    value: Any
-    known: bool = True
-    secret: bool = False
-    resources: Iterable[pulumi.Resource] = ()
-
-
-def _data(value: Any, known: bool, secret: bool, resources: Iterable[pulumi.Resource]) -> Any:
-    return private("output._OutputData")(set(resources), value if known else None, known, secret)
+def resolved(value: Any, known: bool = True, secret: bool = False, resources: Iterable[pulumi.Resource] = ()) -> Any:
+    """What an Output holds once it has resolved."""
+    data = private("output._OutputData")
+    return data(value=value if known else None, is_known=known, is_secret=secret, resources=set(resources))
 
 
 def output(value: Any, *, known: bool = True, secret: bool = False, resources: Iterable[pulumi.Resource] = ()) -> Any:
     data: asyncio.Future[Any] = asyncio.Future()
-    data.set_result(_data(value, known, secret, resources))
+    data.set_result(resolved(value, known, secret, resources))
     return private("Output._from_data")(data)
 
 
-def later(make: Awaitable[Resolved]) -> Any:
-    """An Output that resolves to the result of `make`."""
+def later(make: Awaitable[Any]) -> Any:
+    """An Output that the request waits for. `make` returns the result of `resolved`."""
 
     async def data() -> Any:
-        return _data(*await make)
+        return await make
 
     return private("Output._from_data")(data())
 
@@ -136,11 +121,6 @@ def recast(source: pulumi.Output[Any], cls: type[T], **attributes: Any) -> T:
     return twin
 
 
-def excuse(source: pulumi.Output[Any]) -> None:
-    """Lets an Output fail without failing the request, unless something uses its value."""
-    private("runtime.settings.SETTINGS").outputs.discard(source._data)
-
-
 def _describe(resource: R, urn: str) -> R:
     """Sets the private attributes that Pulumi's runtime reads from a resource's parent.
 
@@ -165,9 +145,7 @@ def provider(reference: str) -> pulumi.ProviderResource:
     return _describe(resource, urn)
 
 
-def existing(
-    resource: R, urn: str, providers: Mapping[str, pulumi.ProviderResource] | None = None, version: str | None = None
-) -> R:
+def existing(resource: R, urn: str, version: str | None = None, providers: Mapping[str, str] | None = None) -> R:
     """Makes a bare instance stand for a resource that is registered already.
 
     `version` is the provider version that method calls on the resource will name.
@@ -176,8 +154,8 @@ def existing(
     _describe(resource, urn)
     # `_remote` makes a dependency on a component use the component's own URN. Otherwise the runtime would use the URNs
     # of whichever children this process happens to know.
-    known = {"urn": output(urn, resources=[resource]), "_providers": providers or {}, "_version": version}
-    vars(resource).update(known, _remote=True)
+    inherited = {package: provider(reference) for package, reference in (providers or {}).items()}
+    vars(resource).update(urn=output(urn, resources=[resource]), _providers=inherited, _version=version, _remote=True)
     return resource
 
 
@@ -188,13 +166,9 @@ async def route(resource: pulumi.Resource) -> tuple[str, str]:
     return reference, resource._version or ""
 
 
-def hooks(names: Mapping[str, Sequence[str]]) -> pulumi.ResourceHookBinding:
-    """Binds the caller's hooks. The caller has registered them already, and this process knows only their names."""
-    error, usual = private("runtime.resource_hooks.StubErrorHook"), private("runtime.resource_hooks.StubResourceHook")
-    stubs: dict[str, Any] = {
-        kind: list(map(error if kind == "on_error" else usual, bound)) for kind, bound in names.items()
-    }
-    return pulumi.ResourceHookBinding(**stubs)
+def stub_hook(moment: str, name: str) -> Any:
+    """Stands for one of the caller's hooks. The caller has registered it, and this process knows only its name."""
+    return private("runtime.resource_hooks." + ("StubErrorHook" if moment == "on_error" else "StubResourceHook"))(name)
 
 
 def forbid(fail: Callable[[Any], None]) -> None:
@@ -257,7 +231,3 @@ def serves_callbacks() -> bool:
     """Whether the author's code has registered a transform or hook, which the engine will call later."""
     servicers = list(private("runtime._callbacks._CallbackServicer._servicers"))
     return any(servicer._loop is asyncio.get_running_loop() for servicer in servicers)
-
-
-async def stop_callbacks() -> None:
-    await private("runtime.settings._shutdown_callbacks")()

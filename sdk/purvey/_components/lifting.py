@@ -8,7 +8,6 @@ import pulumi
 
 from purvey._codec.fitting import part
 from purvey._components import internals, nesting
-from purvey._components.monitor import NO_TEXT
 from purvey._types.markers import is_eventual
 from purvey._types.shapes import Choice, OneOf, Primitive, Record, Shape
 
@@ -28,7 +27,7 @@ class _Guarded(pulumi.Output[Any]):
         self.__str__()
 
     def __repr__(self) -> str:
-        return NO_TEXT
+        return internals.NO_TEXT
 
     __hash__ = pulumi.Output.__hash__
 

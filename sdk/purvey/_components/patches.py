@@ -1,11 +1,4 @@
-"""Makes all of purvey's changes to the `pulumi` package, before the first component runs.
-
-Makes the lazily loaded modules of generated SDKs, such as `pulumi_aws.s3`, safe to reach from many threads.
-
-Pulumi marks such a module as loaded before it runs the module's code, so a second component would find it empty. Here
-the code runs under the lock that an ordinary import of the module would take. No other lock will do, because Python
-detects deadlocks only among its import locks.
-"""
+"""Makes all of purvey's changes to the `pulumi` package, before the first component runs."""
 
 import functools
 import inspect
@@ -22,65 +15,45 @@ from google.protobuf.message import DecodeError
 from pulumi.runtime.proto import resource_pb2
 
 from purvey._components import assumptions, nesting, sharing
-from purvey._components.assumptions import private
+from purvey._components.internals import private
 from purvey._errors import BadRequest
 from purvey._runtime import operation, tracebacks
 from purvey._runtime.secrets import Secrets
 from purvey._values import wire
 
-_lock = threading.Lock()
+_IMPORTS = import_module("importlib._bootstrap")
+_lock, _claiming = threading.Lock(), threading.Lock()
+_from_input = pulumi.Output.from_input
 
 
 def apply() -> None:
     """Raises ProviderError, and changes nothing, if this release of `pulumi` is not as purvey assumes."""
     with _lock:
-        assumptions.check()
         _apply_once()
 
 
 @functools.cache
 def _apply_once() -> None:
-    _lock_lazy_modules()
-    _open_models()
-    _share_futures()
+    assumptions.check()
+    private("_utils._LazyModule").__getattribute__ = _get_lazily
+    private("Output").from_input = staticmethod(_from_input_or_model)
+    for cls, name in (("Output", "_data"), ("ResourceHook", "_registered"), ("ErrorHook", "_registered")):
+        setattr(private(cls), name, _shared_future(name))
     _mask_callbacks()
 
 
-def _lock_lazy_modules() -> None:
-    """Lets two threads use the lazily loaded modules of an SDK."""
-    lazy, harmless = private("_utils._LazyModule"), private("_utils._INTROSPECTION_ATTRS")
-
-    def get(module: ModuleType, name: str) -> Any:
-        if name in harmless:
-            return ModuleType.__getattribute__(module, name)
-        load(module, lazy)
-        return getattr(module, name)
-
-    lazy.__getattribute__ = get
+@functools.wraps(_from_input)
+def _from_input_or_model(val: Any) -> Any:
+    return nesting.gathered(val) or _from_input(val)
 
 
-def _open_models() -> None:
-    """Makes `Output.from_input` look inside models and dataclasses."""
-    usual = pulumi.Output.from_input
-
-    @functools.wraps(usual)
-    def from_input(val: Any) -> Any:
-        return nesting.gathered(val) or usual(val)
-
-    pulumi.Output.from_input = staticmethod(from_input)  # type: ignore[method-assign]
-
-
-def _share_futures() -> None:
+def _shared_future(name: str) -> property:
     """Lets a component await an Output or a hook that was made on the event loop of another component."""
 
-    def shared(name: str) -> property:
-        def store(self: Any, future: Any) -> None:
-            self.__dict__[name] = future
+    def store(self: Any, future: Any) -> None:
+        self.__dict__[name] = future
 
-        return property(lambda self: sharing.local(self.__dict__[name]), store)
-
-    for cls, name in (("Output", "_data"), ("ResourceHook", "_registered"), ("ErrorHook", "_registered")):
-        setattr(private(cls), name, shared(name))
+    return property(lambda self: sharing.local(self.__dict__[name]), store)
 
 
 class _MaskedCallbacks(dict[str, Any]):
@@ -116,8 +89,17 @@ def _mask_callbacks() -> None:
     servicer.__init__ = start
 
 
-_IMPORTS = import_module("importlib._bootstrap")
-_claiming = threading.Lock()
+def _get_lazily(module: ModuleType, name: str) -> Any:
+    """Makes the lazily loaded modules of generated SDKs, such as `pulumi_aws.s3`, safe to reach from many threads.
+
+    Pulumi marks such a module as loaded before it runs the module's code, so a second component would find it empty.
+    Here the code runs under the lock that an ordinary import of the module would take. No other lock will do, because
+    Python detects deadlocks only among its import locks.
+    """
+    if name in private("_utils._INTROSPECTION_ATTRS"):
+        return ModuleType.__getattribute__(module, name)
+    _load(module)
+    return getattr(module, name)
 
 
 class _Loading(ModuleType):
@@ -140,10 +122,10 @@ def _importing_part_of(package: str) -> bool:
     )
 
 
-def load(module: ModuleType, lazy: type[ModuleType]) -> None:
-    """Runs a lazy module's code, unless another thread has begun to. `lazy` is the class of a module not yet loaded."""
+def _load(module: ModuleType) -> None:
+    """Runs a lazy module's code, unless another thread has begun to."""
     with _claiming:
-        if type(module) is not lazy:
+        if type(module) is not private("_utils._LazyModule"):
             return
         lock = _IMPORTS._get_module_lock(module.__name__)
         lock.acquire()

@@ -1,17 +1,10 @@
-"""Runs one Construct or Call, with its own event loop, context variables and client of the monitor.
-
-Tracks a request's tasks, to tell when its work is done and when it has failed.
-
-Each registration and each Output is a task of Pulumi's runtime, and is counted at the moment that it is made. Only a
-task can make another task, so no more work can come once the count is zero.
-"""
-
-from __future__ import annotations
+"""Runs one Construct or Call, with its own event loop, context variables and state of Pulumi's runtime."""
 
 import asyncio
 import contextvars
 import functools
 import json
+import re
 import sys
 import threading
 from collections.abc import Callable, Coroutine, Mapping
@@ -23,131 +16,23 @@ import pulumi
 
 from purvey import _bridge
 from purvey._codec.dump import DumpError, dump
-from purvey._components import early, internals, monitor, nesting, patches, providers, sharing
-from purvey._components.connection import Connection, Engine, Errands
-from purvey._components.internals import Deployment
-from purvey._components.monitor import Monitor
+from purvey._components import early, internals, nesting, patches, sharing
+from purvey._components.monitor import Engine, Errands, Monitor, Request
 from purvey._errors import ProviderError
 from purvey._runtime.clients import Clients
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import ANY
-from purvey._values.model import Value, secret
+from purvey._values.model import UNKNOWN_TEXT, Value, secret
+from purvey._values.paths import parse_urn
 
 T = TypeVar("T")
 
-_CLEAN_UP_SECONDS, CLOSE_SECONDS = 1.0, 3.0
-
-
-class Work:
-    def __init__(self, loop: asyncio.AbstractEventLoop, hide: Callable[[Any], None]) -> None:
-        """`hide` is called with the value of each secret Output, before the author's code sees that value."""
-        self._hide = hide
-        self._tasks: set[asyncio.Task[Any]] = set()
-        """All tasks of this loop. `asyncio.all_tasks` would search the tasks of every loop in the process."""
-        self._awaited: set[asyncio.Task[Any]] = set()
-        """The runtime's tasks, which `finished` waits for. The author's own tasks are cancelled at the end."""
-        self._body: asyncio.Task[Any] | None = None
-        self.failure: BaseException | None = None
-        self._idle, self._news = asyncio.Event(), asyncio.Event()
-        self._origins: dict[int, tuple[BaseException, TracebackType | None]] = {}
-        factory: Any = self._start
-        loop.set_task_factory(factory)
-
-    def _start(self, loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, Any], **options: Any) -> Any:
-        options["context"] = options.get("context") or sharing.context_for_task()
-        task = asyncio.Task(self._watch(coroutine), loop=loop, **options)
-        self._tasks.add(task)
-        if internals.is_runtime_work(coroutine):
-            self._awaited.add(task)
-
-        def done(_: object) -> None:
-            # A task that is cancelled before it starts would leave a warning that it was never awaited.
-            coroutine.close()
-            self._tasks.discard(task)
-            self._awaited.discard(task)
-            if not self._awaited:
-                self._idle.set()
-            # Wake `supervise`. Once any task has raised, each task that ends may have passed that exception on to an
-            # Output that nothing recovers from, which fails the request.
-            if self._origins or task is self._body:
-                self._news.set()
-
-        task.add_done_callback(done)
-        return task
-
-    async def _watch(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
-        try:
-            result = await coroutine
-        except Exception as error:
-            self._origins.setdefault(id(error), (error, error.__traceback__))
-            raise
-        except asyncio.CancelledError:
-            # If something that this task awaited was cancelled, whatever needs its Output would wait for ever.
-            task = asyncio.current_task()
-            if task in self._awaited and not task.cancelling():
-                self._fail(
-                    "an Output that a resource needs was cancelled, as by a timeout while awaiting it; "
-                    "wrap what you await in asyncio.shield(...), so that the timeout does not cancel the Output"
-                )
-            raise
-        if (value := internals.secret_in(coroutine, result)) is not None:
-            self._hide(value)
-        return result
-
-    async def finished(self) -> None:
-        """Waits for every registration and Output so far, and for all that they lead to."""
-        while self._awaited:
-            self._idle.clear()
-            await self._idle.wait()
-        self._raise_failure()
-
-    async def supervise(self, body: Coroutine[Any, Any, T]) -> T:
-        """Returns the result of `body`. A failed registration or Output is raised at once, even if work is pending."""
-        task = asyncio.create_task(body)
-        self._body = task
-        while not task.done():
-            self._raise_failure()
-            self._news.clear()
-            await self._news.wait()
-        return task.result()
-
-    def interrupt(self) -> None:
-        self._fail("interrupted")
-
-    def _fail(self, reason: str) -> None:
-        if self.failure is None:
-            self.failure = ProviderError(reason)
-        self._news.set()
-
-    def _raise_failure(self) -> None:
-        if self._origins and self.failure is None:
-            self.failure = internals.failure()
-        if self.failure is not None:
-            raise self.failure
-
-    async def abandon(self) -> None:
-        """Cancels the body and the runtime's tasks, if a failure has left any."""
-        await _cancel(self._tasks & {self._body, *self._awaited})
-
-    async def cancel_the_rest(self) -> None:
-        await _cancel(self._tasks - {asyncio.current_task()})
-
-    def restore_tracebacks(self) -> None:
-        """Restores the original tracebacks. Awaiting a failed Output rewrites one, and loses the author's line."""
-        for error, traceback in self._origins.values():
-            error.__traceback__ = traceback
-
-
-async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
-    for task in tasks:
-        task.cancel()
-    if tasks:
-        await asyncio.wait(tasks, timeout=_CLEAN_UP_SECONDS)
-
-
-CURRENT: contextvars.ContextVar[Session] = contextvars.ContextVar("session")
+CURRENT: contextvars.ContextVar["Session"] = contextvars.ContextVar("session")
 """The session that is running. An object that components share must use it, and not the session that made it."""
 
+_CANCEL_SECONDS, _CLOSE_SECONDS = 1.0, 3.0
+_TURNS = 4
+"""More turns of the loop than lie between the end of a task and the end of a task that has only waited for it."""
 _DESCRIPTORS = 10_240
 """The most open files that every release of macOS lets a process ask for."""
 
@@ -173,39 +58,42 @@ def _new_loop() -> asyncio.AbstractEventLoop:
         advice = "lower --parallel, or raise the limit on open files"
         raise ProviderError(f"the provider cannot start another component ({error.strerror}); {advice}") from None
     loop.set_default_executor(Errands())
-    # Every failure that matters is reported once, by `Work`. asyncio's own report would quote values.
+    # Every failure that matters is reported once, by `_Work`. asyncio's own report would quote values.
     loop.set_exception_handler(lambda loop, details: None)
     return loop
 
 
 class Session:
-    def __init__(self, operation: Operation, deployment: Deployment) -> None:
+    def __init__(self, operation: Operation, request: Request) -> None:
         prepare()
-        self.operation = operation
-        self.package = operation.instance.package
-        self.preview = deployment.dryRun
-        self.itself = providers.Itself(operation.instance)
+        self.operation, self.request = operation, request
+        self.package, self.preview = operation.instance.package, request.dryRun
+        settings = operation.instance.settings
+        name = parse_urn(settings.urn).name if settings.urn else ""
+        self.provider = f"{settings.urn}::{settings.id or UNKNOWN_TEXT}" if settings.urn else None
+        """The reference to the provider instance that this process serves, if the engine has said which it is."""
+        self.explicit = None if re.fullmatch(r"default(_\d.*)?", name) else self.provider
+        """The same reference for an explicit provider, and None for a default provider."""
+        self.version = None if name == "default" else self.package.metadata.version
+        """For a default provider, the `version` option that makes the engine pick this same instance for a child."""
         self.owner: pulumi.Resource | None = None
         """The component that becomes the parent of each resource that names no parent."""
-        self.knows_providers = True
-        """False for a method of a component that another process constructed."""
         self.live: dict[str, Any] = {}
         """The resources that references have been turned into, by URN."""
-        self.monitor = Monitor(
-            Connection.acquire(deployment.monitorEndpoint), operation.secrets, deployment.stack_trace_handle
-        )
-        self._deployment = deployment
+        self.monitor = Monitor(operation, request)
         self._context = contextvars.copy_context()
         self._loop = _new_loop()
-        self.share = sharing.Share(self._loop, operation, deployment)
+        self.share = sharing.Share(self._loop, operation, sharing.Run.of(request.monitorEndpoint, self.preview))
         self.clients = Clients(self._loop)
-        self.work = Work(self._loop, self.hide)
+        self.work = _Work(self._loop, self.hide)
 
-    def own(self, component: pulumi.Resource, urn: str, references: Mapping[str, str] | None) -> None:
-        """Makes `component` the default parent, and its providers the default providers, for this request."""
-        self.owner, self.knows_providers, self.operation.urn = component, references is not None, urn
-        self.share.own(component, urn, references)
-        providers.inherit(self.share, self.monitor.connection.info)
+    def own(self, component: pulumi.Resource, urn: str, providers: Mapping[str, str] | None) -> None:
+        """Makes `component` the default parent, and its providers the default providers, for this request.
+
+        `providers` is None for a method of a component that another process constructed.
+        """
+        self.owner, self.operation.urn = component, urn
+        self.share.own(component, urn, providers)
 
     def hide(self, value: Any) -> None:
         """Masks every part of a Python value in this request's errors and logs."""
@@ -219,26 +107,18 @@ class Session:
                     parts.append(dump(ANY, leaf))
         self.operation.secrets.learn(secret(parts[0] if parts and not nesting.is_container(value) else parts))
 
-    def run(self, body: Callable[[Session], Coroutine[Any, Any, T]], declare: Callable[..., Any]) -> T:
-        """Runs `body` on the calling thread, and cancels whatever it leaves unfinished.
-
-        While it runs, `.new` calls `declare`, with this session as the first argument.
-        """
+    def run(self, body: Callable[["Session"], Coroutine[Any, Any, T]], declare: Callable[..., Any]) -> T:
+        """Runs `body` on the calling thread, and cancels whatever it leaves unfinished. `.new` calls `declare`."""
 
         async def main() -> tuple[T, bool]:
             CURRENT.set(self)
             sharing.CURRENT.set(self.share)
-            _bridge.DECLARER.set(functools.partial(declare, self))
-            self.operation.on_interrupt = functools.partial(self._from_any_thread, self.work.interrupt)
+            _bridge.DECLARER.set(declare)
+            self.operation.on_interrupt = lambda: self._from_any_thread(self.work.fail, "interrupted")
             if self.operation.interrupted.is_set():
-                self.work.interrupt()
-            self.monitor.route_to(self.operation.instance)
-            await internals.start(self._whole_deployment(), self.monitor, Engine(self.operation))
-            instance = self.operation.instance
-            early.verify(None if instance.engine.address else instance.package.modules)
-            monitor.begin(self.operation)
-            result = await self.work.supervise(body(self))
-            return result, internals.serves_callbacks()
+                self.work.fail("interrupted")
+            await self._start_runtime()
+            return await self.work.supervise(body(self)), internals.serves_callbacks()
 
         try:
             result, lingers = self._loop.run_until_complete(self._loop.create_task(main(), context=self._context))
@@ -251,28 +131,41 @@ class Session:
             self._close()
         return result
 
-    def _from_any_thread(self, action: Callable[[], None]) -> None:
-        with suppress(RuntimeError):  # The loop is closed, and there is nothing left to do.
-            self._loop.call_soon_threadsafe(action)
-
-    def _whole_deployment(self) -> Deployment:
-        whole, info = self._deployment, self.monitor.connection.info
-        if info:  # A Call request lacks the organization and the secret config keys.
-            whole.organization, whole.configSecretKeys[:] = info.organization, info.configSecretKeys
-        for text in (whole.config[key] for key in whole.configSecretKeys if key in whole.config):
+    async def _start_runtime(self) -> None:
+        request, instance = self.request, self.operation.instance
+        self.monitor.register_package()
+        about = self.monitor.connection.info or request  # A Call lacks the organization and the secret config keys.
+        for text in (request.config[key] for key in about.configSecretKeys if key in request.config):
             self.hide(text)
             # A structured setting arrives as JSON text. Mask its parts too, since code prints those.
             with suppress(ValueError, RecursionError):
                 self.hide(json.loads(text))
-        return whole
+        settings = pulumi.runtime.Settings(
+            project=request.project,
+            stack=request.stack,
+            monitor=self.monitor,
+            engine=Engine(self.operation),
+            parallel=request.parallel or None,
+            dry_run=self.preview,
+            organization=about.organization or "organization",
+        )
+        pulumi.runtime.configure(settings)
+        early.configure(request.project, request.config, about.configSecretKeys)
+        early.verify(None if instance.engine.address else instance.package.modules)
+        # Until this has run, the runtime writes secrets in clear.
+        await internals.private("runtime.settings._load_monitor_feature_support")()
+
+    def _from_any_thread(self, action: Callable[..., None], *args: Any) -> None:
+        with suppress(RuntimeError):  # The loop is closed, and there is nothing left to do.
+            self._loop.call_soon_threadsafe(action, *args)
 
     def _close(self, error: BaseException | None = None) -> None:
         async def close() -> None:
-            await internals.stop_callbacks()
-            await self.work.abandon()
+            await internals.private("runtime.settings._shutdown_callbacks")()
+            await self.work.cancel(authors_too=False)
             if self.clients.closers:
-                await asyncio.wait([asyncio.create_task(asyncio.to_thread(self.clients.close))], timeout=CLOSE_SECONDS)
-            await self.work.cancel_the_rest()
+                await asyncio.wait([asyncio.create_task(asyncio.to_thread(self.clients.close))], timeout=_CLOSE_SECONDS)
+            await self.work.cancel(authors_too=True)
 
         try:
             with suppress(SystemExit):
@@ -281,7 +174,7 @@ class Session:
             # Drop the operation's reference to this session, because the operation may live longer.
             self.operation.on_interrupt = lambda: None
             self._loop.close()
-            self.monitor.connection.release()
+            self.monitor.close()
             self.work.restore_tracebacks()
             self.share.end(error)
 
@@ -301,3 +194,116 @@ class Session:
         thread = threading.Thread(target=serve, name="purvey-callbacks", daemon=True)
         thread.start()
         self.operation.instance.close_later(stop)
+
+
+class _Work:
+    """Tracks a request's tasks, to tell when its work is done and when it has failed.
+
+    Each registration and each Output is a task of Pulumi's runtime, and is counted at the moment that it is made. Only
+    a task can make another task, so no more work can come once the count is zero.
+    """
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, hide: Callable[[Any], None]) -> None:
+        """`hide` is called with the value of each secret Output, before the author's code sees that value."""
+        self._hide = hide
+        self._tasks: set[asyncio.Task[Any]] = set()
+        """All tasks of this loop. `asyncio.all_tasks` would search the tasks of every loop in the process."""
+        self._awaited: set[asyncio.Task[Any]] = set()
+        """The runtime's tasks, which `finished` waits for. The author's own tasks are cancelled at the end."""
+        self._body: asyncio.Task[Any] | None = None
+        self.failure: BaseException | None = None
+        self._news = asyncio.Event()
+        self._quiet_turns = 0
+        """The turns of the loop that `stalled` has counted since one of the runtime's tasks last ended."""
+        self._origins: dict[int, tuple[BaseException, TracebackType | None]] = {}
+        factory: Any = self._start
+        loop.set_task_factory(factory)
+
+    def _start(self, loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, Any], **options: Any) -> Any:
+        options["context"] = options.get("context") or sharing.context_for_task()
+        task = asyncio.Task(self._watch(coroutine), loop=loop, **options)
+        self._tasks.add(task)
+        if internals.is_runtime_work(coroutine):
+            self._awaited.add(task)
+
+        def done(_: object) -> None:
+            # A task that is cancelled before it starts would leave a warning that it was never awaited.
+            coroutine.close()
+            self._tasks.discard(task)
+            if task in self._awaited:
+                self._awaited.remove(task)
+                self._quiet_turns = 0
+            # Once any task has raised, each task that ends may have passed that exception on to an Output that nothing
+            # recovers from, which fails the request.
+            if not self._awaited or self._origins or task is self._body:
+                self._news.set()
+
+        task.add_done_callback(done)
+        return task
+
+    async def _watch(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            result = await coroutine
+        except Exception as error:
+            self._origins.setdefault(id(error), (error, error.__traceback__))
+            raise
+        except asyncio.CancelledError:
+            # If something that this task awaited was cancelled, whatever needs its Output would wait for ever.
+            task = asyncio.current_task()
+            if task in self._awaited and not task.cancelling():
+                self.fail(
+                    "an Output that a resource needs was cancelled, as by a timeout while awaiting it; "
+                    "wrap what you await in asyncio.shield(...), so that the timeout does not cancel the Output"
+                )
+            raise
+        if (value := internals.secret_in(coroutine, result)) is not None:
+            self._hide(value)
+        return result
+
+    async def finished(self) -> None:
+        """Waits for every registration and Output so far, and for all that they lead to."""
+        while self._awaited:
+            self._news.clear()
+            await self._news.wait()
+        self._raise_failure()
+
+    async def stalled(self) -> None:
+        """Waits until the registrations and Outputs so far have got as far as they can without the engine."""
+        self._quiet_turns = 0
+        while self._quiet_turns < _TURNS:
+            self._quiet_turns += 1
+            await asyncio.sleep(0)
+
+    async def supervise(self, body: Coroutine[Any, Any, T]) -> T:
+        """Returns the result of `body`. A failed registration or Output is raised at once, even if work is pending."""
+        task = asyncio.create_task(body)
+        self._body = task
+        while not task.done():
+            self._raise_failure()
+            self._news.clear()
+            await self._news.wait()
+        return task.result()
+
+    def fail(self, reason: str) -> None:
+        if self.failure is None:
+            self.failure = ProviderError(reason)
+        self._news.set()
+
+    def _raise_failure(self) -> None:
+        if self._origins and self.failure is None:
+            self.failure = internals.failure()
+        if self.failure is not None:
+            raise self.failure
+
+    async def cancel(self, *, authors_too: bool) -> None:
+        """Cancels the body and the runtime's tasks, if a failure has left any, and perhaps all other tasks."""
+        tasks = self._tasks - {asyncio.current_task()} if authors_too else self._tasks & {self._body, *self._awaited}
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks, timeout=_CANCEL_SECONDS)
+
+    def restore_tracebacks(self) -> None:
+        """Restores the original tracebacks. Awaiting a failed Output rewrites one, and loses the author's line."""
+        for error, traceback in self._origins.values():
+            error.__traceback__ = traceback

@@ -3,10 +3,8 @@
 What a function declares while it fills a cache is "shared". It belongs to no component, so it must not depend on which
 component called the function first.
 
-Tells whether a running function is filling a cache, so that what it declares can be shared between components.
-
-It knows a module's top level, `functools.cache` and `lru_cache`, a `cached_property` of an object that a module or
-class holds, and a variable of a module or class that is set only when it is empty.
+purvey counts these as caches: a module's top level, `functools.cache` and `lru_cache`, a `cached_property` of an object
+that a module or class holds, and a variable of a module or class that is set only when it is empty.
 """
 
 from __future__ import annotations
@@ -24,21 +22,22 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import pulumi
 
 from purvey._components import internals
-from purvey._components.connection import Connection, reply_to
-from purvey._components.internals import Deployment
 from purvey._errors import ProviderError
 from purvey._runtime import tracebacks
 from purvey._runtime.operation import Operation
 from purvey._values.paths import parse_urn
 
+_Clear: TypeAlias = Callable[[], object]
+"""The function that empties a cache, which also stands for the cache."""
+
 CURRENT: contextvars.ContextVar[Share | None] = contextvars.ContextVar("share", default=None)
 
-_FILLING: contextvars.ContextVar[tuple[Cache, ...]] = contextvars.ContextVar("filling", default=())
+_FILLING: contextvars.ContextVar[tuple[_Clear, ...]] = contextvars.ContextVar("filling", default=())
 """The caches that were being filled when this task started."""
 
 _DECLARATIONS = {
@@ -61,8 +60,8 @@ class Run:
 
     def __init__(self, monitor: str, preview: bool) -> None:
         self.monitor, self.preview = monitor, preview
-        self.caches: set[Callable[[], object]] = set()
-        """The functions that empty the caches whose filling has used Pulumi's runtime."""
+        self.caches: set[_Clear] = set()
+        """The caches whose filling has used Pulumi's runtime."""
         self.calls: dict[tuple[str, ...], tuple[Any, Any]] = {}
         """The request and the gRPC call of each shared declaration."""
         self.repeated: set[tuple[str, ...]] = set()
@@ -85,49 +84,42 @@ class Run:
             while self.caches:
                 self.caches.pop()()
             self.calls.clear()
-            self.repeated.clear()
             if Run.latest is self:
                 Run.latest = None
 
-    def shares(self, method: str, request: Any) -> bool:
-        with _lock:
-            return _key(method, request) in self.repeated
 
-
-def _key(method: str, request: Any) -> tuple[str, ...]:
+def key_of(method: str, request: Any) -> tuple[str, ...]:
     return method, *(getattr(request, field, "") for field in ("type", "name", "parent", "urn"))
 
 
-def send(connection: Connection, method: str, request: Any) -> Any:
-    """Calls the monitor. A shared declaration is sent once, since two threads can be in a cached function at once."""
+def start_once(method: str, request: Any, start: Callable[[], Any]) -> Any:
+    """The gRPC call of a shared declaration, or None for any other request.
+
+    Two threads can be in a cached function at once, and only the first one starts the call.
+    """
     share = CURRENT.get()
     if not (share and method in _DECLARATIONS and _FILLING.get()):
-        return reply_to(connection.start(method, request))
+        return None
     with _lock:
-        first, call = share.run.calls.get(key := _key(method, request), (None, None))
+        first, call = share.run.calls.get(key := key_of(method, request), (None, None))
         if first is None or any(getattr(first, name) != getattr(request, name) for name in _DECLARATIONS[method]):
-            share.run.calls[key] = request, (call := connection.start(method, request))
-        if all(cache.clear for cache in _FILLING.get()):
+            share.run.calls[key] = request, (call := start())
+        if _left_alone not in _FILLING.get():
             share.run.repeated.add(key)
-    reply = reply_to(call)
-    return reply.FromString(reply.SerializeToString())  # Each caller may change its reply.
+    return call
 
 
-def is_shared() -> bool:
-    """Whether the running code fills a cache or is a module's top level, or was started by such code."""
-    return bool(_being_filled())
-
-
-def _being_filled() -> tuple[Cache, ...]:
+def _being_filled() -> tuple[_Clear, ...]:
+    """The caches that the running code fills, or that were being filled by the code that started it."""
     share, found = CURRENT.get(), _FILLING.get()
     if share is None:
         return ()
     frame, loop = inspect.currentframe(), vars(asyncio.events)
     # Frames beyond the event loop belong to other tasks, because a blocking invoke runs the loop again.
     while (frame := frame and frame.f_back) and frame.f_globals is not loop:
-        if cache := being_filled(frame):
-            found += (cache,)
-    share.run.caches.update(cache.clear for cache in found if cache.clear)
+        if clear := _filled_by(frame):
+            found += (clear,)
+    share.run.caches.update(found)
     return found
 
 
@@ -149,15 +141,15 @@ def local(future: asyncio.Future[Any]) -> asyncio.Future[Any]:
 class Share:
     """One request's part in sharing. It outlives the request for as long as one of the request's Outputs does."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, operation: Operation, deployment: Deployment) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, operation: Operation, run: Run) -> None:
         self.loop: asyncio.AbstractEventLoop | None = loop
         """None once the request has ended."""
-        self.run = Run.of(deployment.monitorEndpoint, deployment.dryRun)
+        self.run = run
         self.urn = ""
         """The component that resources with no parent belong to, if there is one."""
         self.providers: Mapping[str, str] | None = None
         """That component's providers, if this process knows them."""
-        self.lent: dict[str, str] = {}
+        self._lent: dict[str, str] = {}
         """By package, the provider that a cached function has taken from the component."""
         self._engine, self._mask = operation.instance.engine, operation.secrets.mask
         self._adopted: weakref.WeakSet[pulumi.Resource] = weakref.WeakSet()
@@ -180,7 +172,7 @@ class Share:
         def place(args: pulumi.ResourceTransformationArgs, nobody: pulumi.Resource) -> None:
             opts = args.opts
             orphan = opts.parent is None and opts.urn is None
-            if orphan and is_shared():
+            if orphan and _being_filled():
                 # The alias keeps a resource that a stack has as the component's child.
                 opts.parent, opts.aliases = nobody, [*(opts.aliases or ()), pulumi.Alias(parent=component)]
                 return
@@ -190,6 +182,11 @@ class Share:
                 opts.parent = component
 
         internals.give_parents(component, place)
+
+    def note_provider(self, package: str, reference: str) -> None:
+        """Notes the provider that a call names, if a cached function has taken it from the component."""
+        if self.providers is not None and reference == self.providers.get(package, "") and _being_filled():
+            self._lent[package] = reference
 
     def borrow(self, future: asyncio.Future[Any]) -> asyncio.Future[Any]:
         if future not in self._borrowed:
@@ -239,7 +236,7 @@ class Share:
                 f"it shares {resource.pulumi_resource_name!r} with the component {other}, which became its parent only "
                 "by running first; declare a shared resource in a function under functools.cache, or give it a parent"
             )
-        for package, reference in list(lender.lent.items()):
+        for package, reference in list(lender._lent.items()):
             if self.providers is not None and self.providers.get(package, "") != reference:
                 raise ProviderError(
                     f"it shares the result of a cached function with the component {other}, which has another "
@@ -254,41 +251,33 @@ _parsing = threading.Lock()
 """In some releases of Python 3.11, `ast.parse` fails if two threads are in it at once."""
 
 
-class _Filling(NamedTuple):
-    """Lines that run only while a variable is empty. The variable is `holder`, or an attribute or item of it."""
-
-    holder: str
-    lines: range
+_studied: dict[int, tuple[CodeType, list[tuple[str, range]]]] = {}
+"""By `id`, the code of each function that has no `functools.cache`, with its `_fillings`."""
 
 
-class Cache(NamedTuple):
-    clear: Callable[[], object] | None
-    """Empties the cache. purvey leaves the author's own variables alone."""
+def _left_alone() -> None:
+    """Stands for a module or for one of the author's own variables, which purvey does not empty."""
 
 
-_studied: dict[int, tuple[CodeType, list[_Filling]]] = {}
-"""By `id`, the code of each function that has no `functools.cache`, with the lines in which it fills a variable."""
-
-
-def being_filled(frame: FrameType) -> Cache | None:
+def _filled_by(frame: FrameType) -> _Clear | None:
     """The cache that will keep what the function in `frame` is making, if there is one."""
     code, caller = frame.f_code, frame.f_back
     if caller is None:
         return None
     if code.co_name == "<module>":
-        return Cache(None)
+        return _left_alone
     if id(code) not in _studied:
         if str(frame.f_globals.get("__name__")).startswith(("purvey.", "pulumi.", "asyncio.")):
             _studied[id(code)] = code, []
         elif cache := _cache_of(frame, caller):
-            return None if _has_own_result(frame, caller) else Cache(cache.cache_clear)
+            return None if _has_own_result(frame, caller) else cache.cache_clear
         else:
             _studied[id(code)] = code, list(_fillings(code))
     if caller.f_code is _PROPERTY and _is_global(owner := caller.f_locals["instance"], frame):
-        return Cache(functools.partial(vars(owner).pop, caller.f_locals["self"].attrname, None))
+        return functools.partial(vars(owner).pop, caller.f_locals["self"].attrname, None)
     for holder, lines in _studied[id(code)][1]:
         if frame.f_lineno in lines and (holder not in frame.f_locals or _is_global(frame.f_locals[holder], frame)):
-            return Cache(None)
+            return _left_alone
     return None
 
 
@@ -329,8 +318,11 @@ def _is_global(owner: Any, frame: FrameType | None) -> bool:
     return not isinstance(owner, pulumi.Resource) and (isinstance(owner, type) or any(item is owner for item in held))
 
 
-def _fillings(code: CodeType) -> Iterator[_Filling]:
-    """Finds `if key is None: key = ...` and `if name in keys: return ...`, followed by `keys[name] = ...`."""
+def _fillings(code: CodeType) -> Iterator[tuple[str, range]]:
+    """Finds `if key is None: key = ...` and `if name in keys: return ...`, followed by `keys[name] = ...`.
+
+    Yields the name that holds the variable, and the lines that run only while the variable is empty.
+    """
     # Only a function that branches and stores is worth parsing, and none of a generated SDK, which has `__self__`.
     opcodes = set(code.co_code[::2])
     if "__self__" in code.co_varnames or opcodes.isdisjoint(_STORES) or opcodes.isdisjoint(dis.hasjrel):
@@ -357,7 +349,7 @@ def _fillings(code: CodeType) -> Iterator[_Filling]:
             variable = ast.unparse(target.value if isinstance(target, ast.Subscript) else target)
             # A local variable is not among the frame's own until it has a value.
             if variable in tested and variable not in (*code.co_varnames, *code.co_cellvars):
-                yield _Filling(variable.partition(".")[0], lines)
+                yield variable.partition(".")[0], lines
 
 
 def _mentioned(node: ast.AST) -> set[str]:

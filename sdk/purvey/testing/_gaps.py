@@ -9,12 +9,15 @@ from typing import Any
 import pulumi
 
 from purvey._components import handles, internals, patches, sharing
-from purvey._components.assumptions import private
+from purvey._components.internals import private
 from purvey._errors import ProviderError
 from purvey._values.model import Properties
 from purvey._values.walk import leaves
 from purvey.testing import _sdks
 from purvey.testing._results import OperationFailed
+
+STUBBED = "__stubbed"
+"""The output that marks a resource whose outputs come from a stub."""
 
 READ: dict[str, set[str]] = {}
 """By the address of a harness's monitor, the optional fields that a component has read and no stub gave."""
@@ -36,7 +39,39 @@ def watch() -> None:
     with suppress(ProviderError):  # The component will report that this release of `pulumi` is unsuitable.
         patches.apply()
         _watch_resources()
+        _watch_handles()
         _watch_objects()
+
+
+def _unstubbed(resource: pulumi.Resource, output: str) -> ProviderError:
+    token, name = resource.pulumi_resource_type, resource.pulumi_resource_name
+    return ProviderError(
+        f"the output {output!r} of {token} {name!r} is used, but no stub gave it; "
+        f"pass stubs={{{token!r}: {{{output!r}: ...}}}} to the harness, with None if it has no value"
+    )
+
+
+def _excuse(output: pulumi.Output[Any]) -> None:
+    """Lets an Output fail without failing the request, unless something uses its value."""
+    private("runtime.settings.SETTINGS").outputs.discard(output._data)
+
+
+def _watch_handles() -> None:
+    """Makes each missing output of a stub of the provider's own resources fail when it is used."""
+
+    def output(source: handles.Source, shape: Any, fields: Any, pick: Any) -> Any:
+        async def resolved() -> Any:
+            found = await source.fetch()
+            for field in fields if found.settled and STUBBED in found.values else ():
+                if field.required and field.wire not in found.values:
+                    _excuse(made)
+                    raise _unstubbed(source.resource, field.name)
+            return await source.resolved(shape, fields, pick)
+
+        made = internals.later(resolved())
+        return made
+
+    handles.Source.output = output  # type: ignore[method-assign, assignment]
 
 
 def _watch_resources() -> None:
@@ -51,13 +86,13 @@ def _watch_resources() -> None:
     ) -> None:
         def resolve(name: str, value: Any, known: bool, secret: bool, needs: Any, error: Exception | None) -> None:
             if value is None and known and error is None and folded(name) not in nulls:
-                error = handles.unstubbed(res, name)
+                error = _unstubbed(res, name)
                 if isinstance(output := vars(res).get(name), pulumi.Output):
-                    internals.excuse(output)
+                    _excuse(output)
             resolvers[name](value, known, secret, needs, error)
 
         strict = resolvers
-        if handles.STUBBED in outputs:
+        if STUBBED in outputs:
             keys = {folded(key): key for key in outputs}
             nulls = {name for name, key in keys.items() if outputs[key] is None}
             if isinstance(res, pulumi.StackReference):

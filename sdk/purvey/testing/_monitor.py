@@ -13,7 +13,6 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2, resource_pb2
 
 from purvey._components import sharing
-from purvey._components.handles import STUBBED
 from purvey._definitions.model import ComponentResource
 from purvey._values import wire
 from purvey._values.model import UNKNOWN_TEXT, Properties, ResourceValue
@@ -161,7 +160,7 @@ class FakeMonitor:
         return result, _urns(reply.returnDependencies)
 
     def _shares(self, method: str, request: Any) -> bool:
-        return sharing.Run.of(self.address, self._run.preview).shares(method, request)
+        return sharing.key_of(method, request) in sharing.Run.of(self.address, self._run.preview).repeated
 
     def set_shared_apart(self) -> None:
         """Takes the shared resources out of the component that happened to declare them."""
@@ -173,7 +172,7 @@ class FakeMonitor:
 
     def _outputs(self, entry: Entry, stubbed: bool) -> Properties:
         stubbed = stubbed and not (self._run.has_real_outputs and entry.id and not entry.temporary)
-        return entry.outputs | ({STUBBED: True} if stubbed and self._run.stubs.covers(entry.type) else {})
+        return entry.outputs | ({_gaps.STUBBED: True} if stubbed and self._run.stubs.covers(entry.type) else {})
 
     def _called(self, request: Any) -> Properties:
         arguments = wire.decode(request.args)

@@ -12,6 +12,7 @@ import pytest
 from pulumi import Output
 
 from purvey import Component, Provider, method
+from purvey.testing import OperationFailed
 from tests.support.stack import is_secret
 
 RECORDED = """
@@ -134,6 +135,30 @@ def test_a_property_that_returns_an_output_is_an_output(purvey_harness):
     assert net.outputs == classic.outputs == {"vpcId": "vpc-1", "zones": ["a"]}
     assert any("gateway is left out" in line.message for line in classic.logs)
     assert [harness.call(Named.describe, on=step).value for step in (net, classic)] == ["vpc vpc-1"] * 2
+
+
+def test_a_property_that_misspells_an_attribute_is_not_taken_for_an_unset_output(purvey_harness):
+    provider = Provider("lib", version="1.0.0")
+
+    class Misspelling:
+        @property
+        def gateway(self) -> Output[str] | None:
+            return self._gatewya
+
+    @provider.component
+    class Net(Misspelling, Component):
+        def construct(self, args):
+            self._gateway = Output.from_input("nat-1")
+
+    @provider.component
+    class Classic(Misspelling, pulumi.ComponentResource):
+        def __init__(self, name: str, args: NoArgs, opts=None):
+            super().__init__("lib:index:Classic", name, {}, opts)
+
+    harness = purvey_harness(provider)
+    with pytest.raises(OperationFailed, match="no attribute '_gatewya'"):
+        harness.up(Net)
+    assert any("gateway is left out" in line.message for line in harness.up(Classic).logs)
 
 
 class Echo(pulumi.dynamic.ResourceProvider):

@@ -8,7 +8,7 @@ import grpc
 import pytest
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 
-from purvey._components.connection import Engine
+from purvey._components.monitor import Engine
 
 
 class StandIn(engine_pb2_grpc.EngineServicer):

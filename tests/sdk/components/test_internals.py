@@ -77,8 +77,9 @@ USERS = [*FOLDER.glob("*.py"), *(FOLDER.parent / "testing" / name for name in ("
 def test_the_names_that_are_checked_are_those_that_are_used():
     text = "".join(file.read_text() for file in USERS if file.name != "assumptions.py")
     used = set(re.findall(r'private\("([^"]+)"\)', text))
-    assert all(any(name.startswith(found) for name in assumptions.NAMES) for found in used)
-    unused = [name for name in assumptions.NAMES if name.rpartition(".")[2] not in text]
+    checked = [f"{owner}.{name}" for owner, names in assumptions.NAMES.items() for name in names.split()]
+    assert all(any(name.startswith(found) for name in checked) for found in used)
+    unused = [name for name in checked if name.rpartition(".")[2] not in text]
     assert unused == ["output._OutputToStringError"]  # The check itself uses it.
 
 
@@ -88,7 +89,7 @@ def test_no_module_uses_a_private_attribute_that_is_not_checked(file):
     attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
     own = {node.attr for node in attributes if ast.unparse(node.value) in ("self", "cls", "sys", "_IMPORTS")}
     own |= {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
-    own |= {"_purvey", *" ".join(assumptions.ATTRIBUTES.values()).split()}
+    own |= {"_purvey", *" ".join(assumptions.NAMES.values()).split()}
     assert {node.attr for node in attributes if re.fullmatch("_[^_].*", node.attr)} <= own
 
 

@@ -2,9 +2,11 @@
 
 import json
 
+import pulumi
+import pytest
 from pulumi import Output
 
-from purvey import Component, Input, Model, Provider, Secret
+from purvey import Component, Input, Model, Provider, Resource, Secret, lift
 
 
 class Login(Model):
@@ -44,3 +46,67 @@ def test_a_plain_input_that_is_a_secret_elsewhere_is_recorded_as_one(purvey_harn
     saved = json.loads((tmp_path / "stack.json").read_text())["deployment"]["resources"][0]["inputs"]
     assert saved["team"] == "core"
     assert all("plaintext" in value for value in (saved["url"], saved["login"], saved["admins"][0]["rootPassword"]))
+
+
+class SafeArgs(Model):
+    combination: Secret[str]
+
+
+class Safe(Resource[SafeArgs]):
+    def create(self, args):
+        return "safe", args
+
+
+class OfficeArgs(Model):
+    team: str
+    digits: str
+
+
+def hidden_by_an_sdk(digits):
+    data = Output.secret({"nested": [{"digits": digits}]})
+    pulumi.CustomResource("kubernetes:core/v1:Secret", "safe", {"data": data})
+
+
+@pytest.mark.parametrize(
+    "declare",
+    [
+        lambda digits: Safe.new("safe", combination=digits),
+        lambda digits: Safe.new("safe", SafeArgs(combination=lift(Output.from_input(digits)))),
+        hidden_by_an_sdk,
+    ],
+    ids=["keyword", "lifted", "another package"],
+)
+def test_a_plain_input_that_only_a_child_marks_secret_is_recorded_as_one(purvey_harness, tmp_path, declare):
+    provider = Provider("lib", version="1.0.0")
+    provider.resource(Safe)
+
+    @provider.component
+    class Office(Component[OfficeArgs]):
+        def construct(self, args):
+            pulumi.runtime.invoke("other:index:where", {})
+            pulumi.CustomResource("other:index:Thing", "first", {})
+            declare(args.digits)
+
+    harness = purvey_harness(provider, stubs={"other:index:where": {}})
+    harness.up(Office, {"team": "core", "digits": "hush-digits"})
+    harness.save(tmp_path / "stack.json")
+    saved = json.loads((tmp_path / "stack.json").read_text())["deployment"]["resources"][0]["inputs"]
+    assert saved["team"] == "core" and "plaintext" in saved["digits"]
+
+
+def test_the_context_has_the_urn_before_the_component_is_registered(purvey_harness):
+    provider, seen = Provider("lib", version="1.0.0"), []
+
+    @provider.component
+    class Inner(Component):
+        def construct(self, args):
+            seen.append(self.context.urn)
+
+    @provider.component
+    class Outer(Component):
+        def construct(self, args):
+            seen.append(self.context.urn)
+            Inner.new("inner")
+
+    step = purvey_harness(provider).up(Outer)
+    assert seen == [step.urn, step.child("inner").urn]

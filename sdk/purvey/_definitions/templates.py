@@ -26,7 +26,8 @@ class Template:
             raise Unsupported(
                 f"{option}={text!r} is not text with fields in braces: {error}; write it like '{{org}}/{{name}}'"
             ) from None
-        self._pieces = [(literal, name) for literal, name, _, _ in pieces]
+        self.pieces = [(literal, name) for literal, name, _, _ in pieces]
+        """Each stretch of literal text, with the name of the field that follows it, if one does."""
         known = record.type.by_name
         for _, name, style, conversion in pieces:
             if name is not None and name not in known:
@@ -34,7 +35,7 @@ class Template:
                 raise Unsupported(f"{option}= can only name a field of {record.type.name}, not {name!r}{advice}")
             if style or conversion:
                 raise Unsupported(f"{option}= can only name a field of {record.type.name}; write {{{name}}} alone")
-        self.fields = [known[name] for _, name in self._pieces if name]
+        self.fields = [known[name] for _, name in self.pieces if name]
         for field in self.fields:
             shape = field.shape
             if not isinstance(shape, Primitive | Scalar | Choice) or shape.type not in ("string", "integer"):
@@ -47,7 +48,7 @@ class Template:
         parts = {field.name: reveal(values.get(field.name)) for field in self.fields}
         if not all(type(found) in (str, int) for found in parts.values()):
             return None
-        return "".join(literal + (self._written(str(parts[name])) if name else "") for literal, name in self._pieces)
+        return "".join(literal + (self._written(str(parts[name])) if name else "") for literal, name in self.pieces)
 
     def _written(self, part: str) -> str:
         return part
@@ -58,7 +59,7 @@ class IdTemplate(Template):
 
     def __init__(self, text: str, state: Record) -> None:
         super().__init__("id", text, state)
-        following = [after for (_, name), (after, _) in zip(self._pieces, self._pieces[1:], strict=False) if name]
+        following = [after for (_, name), (after, _) in zip(self.pieces, self.pieces[1:], strict=False) if name]
         self._separators = {literal[:1] for literal in following}
         if not text or any(not mark or mark.isalnum() or mark == "%" for mark in self._separators):
             raise Unsupported(
@@ -74,7 +75,7 @@ class IdTemplate(Template):
                 "as in `number: Annotated[int, Remote('id')]`"
             )
         part = f"([^{re.escape(''.join(self._separators))}]+)" if self._separators else "(.+)"
-        pattern = "".join(re.escape(literal) + (part if name else "") for literal, name in self._pieces)
+        pattern = "".join(re.escape(literal) + (part if name else "") for literal, name in self.pieces)
         self._pattern = re.compile(pattern, re.DOTALL)
 
     def _written(self, part: str) -> str:

@@ -9,7 +9,6 @@ import enum
 import hashlib
 import inspect
 import json
-import string
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -108,8 +107,8 @@ def id_form(resource: CustomResource) -> str | None:
     """The `id=` template with schema names. `{id}` alone says nothing about an ID's form, and counts as none."""
     if resource.id is None or resource.id.text == "{id}":
         return None
-    fields, pieces = resource.outputs.type.by_name, string.Formatter().parse(resource.id.text)
-    return "".join(literal + (f"{{{fields[name].wire}}}" if name else "") for literal, name, _, _ in pieces)
+    fields = resource.outputs.type.by_name
+    return "".join(literal + (f"{{{fields[name].wire}}}" if name else "") for literal, name in resource.id.pieces)
 
 
 def _levels(shape: Shape, where: str = "") -> Iterator[tuple[str, Shape]]:

@@ -1,5 +1,6 @@
 """A plugin reads a member, and imports a router that was included by name, when a request first needs it."""
 
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from purvey import DefinitionError, Model, Provider, ProviderError, Router
 from purvey._server.status import Rejection
 from purvey.testing import Harness
 from tests.sdk.cli.support import write
+from tests.support.engine_tools import ROOT
 from tests.support.plugin import Plugin
 
 HEAD = """
@@ -332,3 +334,13 @@ def test_a_ring_of_a_hundred_classes(shop, header):
     assert [path for path, _ in plugin.failures({"first": {"name": "a", "next": {"name": 1}}})] == ["first.next.name"]
     assert len(provider.schema()["types"]) == 100
     assert sys.getrecursionlimit() == limit
+
+
+def test_a_check_does_not_import_what_only_the_schema_needs():
+    script = (
+        f"import sys\nfrom tests.support.plugin import Plugin\n{HEAD}{thing('Disk')}\n"
+        "provider = Provider('t')\nprovider.include(router)\nPlugin(provider, 'Disk').check({})\nprint(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
+    assert "purvey._operations.check" in loaded
+    assert not {"purvey._schema", "purvey._definitions.whole"}.intersection(loaded)

@@ -37,12 +37,12 @@ _REBUILT = (
 )
 
 
-def call(operation: Operation, request: pb.CallRequest) -> Outcome:
+def call(operation: Operation, request: pb.CallRequest) -> pb.CallResponse:
     package, given = operation.instance.package, operation.decode(request.args)
     method = package.method(request.tok)
     receiver = unwrap(given.get("__self__"))
     if receiver is UNKNOWN:
-        return Outcome(dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
+        return invoke.answer(operation, pb.CallResponse(), dict.fromkeys(invoke.result_keys(method), UNKNOWN), {})
     if type(receiver) is not ResourceValue:
         raise BadRequest(f"the call of {method.token} has no __self__ that refers to a resource")
     owner, found = package.find(method.owner), parse_urn(receiver.urn).type
@@ -58,7 +58,10 @@ def call(operation: Operation, request: pb.CallRequest) -> Outcome:
         outcome = _call_plain(operation, method, receiver, request)
     # A plain argument has no Output to carry its dependencies, so every result depends on those of all arguments.
     shared = dependencies(given).union(*sources(request.argDependencies).values())
-    return Outcome(outcome.values, {key: sorted({*own, *shared}) for key, own in outcome.dependencies.items()})
+    needs = {key: sorted({*own, *shared}) for key, own in outcome.dependencies.items()}
+    listed = {key: pb.CallResponse.ReturnDependencies(urns=urns) for key, urns in needs.items()}
+    response = pb.CallResponse(returnDependencies=listed)
+    return invoke.answer(operation, response, outcome.values, needs if request.accepts_output_values else {})
 
 
 async def _call(definition: ComponentResource, method: Function, request: pb.CallRequest, session: Session) -> Outcome:

@@ -40,14 +40,18 @@ from purvey_proto import provider_pb2 as pb
 _CREDENTIAL = re.compile(r"(password|passphrase|secret|token|(private|api|secret|access)_?key)$", re.IGNORECASE)
 
 
-def construct(operation: Operation, request: pb.ConstructRequest) -> Outcome:
+def construct(operation: Operation, request: pb.ConstructRequest) -> pb.ConstructResponse:
     prepare()  # Reading the definition may load the modules of an SDK.
     package, inputs = operation.instance.package, operation.decode(request.inputs)
     definition = package.component(request.type)
     if not request.name:
         raise BadRequest("the request gives the component no name")
     body = functools.partial(_construct, definition, request, inputs)
-    return serve(operation, request, definition.inputs, inputs, body)
+    outcome = serve(operation, request, definition.inputs, inputs, body)
+    needs = {key: pb.ConstructResponse.PropertyDependencies(urns=urns) for key, urns in outcome.dependencies.items()}
+    response = pb.ConstructResponse(urn=outcome.urn, stateDependencies=needs)
+    operation.encode(outcome.values, response.state)
+    return response
 
 
 async def _construct(

@@ -1,18 +1,15 @@
-"""Turns the values in a request into the instance that an author's code takes.
+"""Turns a request's values into the instance that an author's code takes, or into failures that show no secret."""
 
-Turns validation problems into failures for the user, so that neither purvey nor the engine prints a secret.
-"""
-
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from purvey._codec.defaults import Filler
+from purvey._codec.dump import DumpError, class_hint, dump
 from purvey._codec.fitting import at, fits, part
 from purvey._codec.load import MISSING, Problem, Validator, blamed_path, build_instance, load, load_fields
 from purvey._codec.matching import Node
 from purvey._codec.renames import fields_along, has_renames, moved, stored_copy
-from purvey._errors import BadRequest, Failure, InputError, InvalidInputs
+from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError
 from purvey._runtime.operation import Operation
 from purvey._types.shapes import Record, Shape
 from purvey._values import paths
@@ -125,24 +122,26 @@ def validated(operation: Operation, shape: Record, values: Properties, olds: Pro
     return instance
 
 
+def returned(handler: str, shape: Shape, value: Any, name: str) -> Value:
+    """The wire value of what an author's `handler` returned. `name` says what it should be."""
+    try:
+        return dump(shape, value)
+    except DumpError as error:
+        raise ProviderError(f"{handler} returned an invalid {name}: {error}{class_hint(shape, value)}") from None
+
+
 def refuse(operation: Operation, problems: list[Problem], values: Properties) -> None:
     if problems:
-        raise InvalidInputs(to_failures(problems, values, operation.secrets.mask))
+        raise InvalidInputs(list(dict.fromkeys(_failure(operation, problem, values) for problem in problems)))
 
 
 def blame(operation: Operation, shape: Record, error: InputError, values: Properties) -> InvalidInputs:
     """Converts an InputError from the author's code to the failure that the engine shows against that input."""
-    return InvalidInputs(
-        to_failures([Problem(blamed_path(shape, error), error.reason)], values, operation.secrets.mask)
-    )
+    return InvalidInputs([_failure(operation, Problem(blamed_path(shape, error), error.reason), values)])
 
 
-def to_failures(problems: Iterable[Problem], inputs: Properties, mask: Callable[[str], str]) -> list[Failure]:
-    """One failure for each distinct problem. The declared secrets in `inputs` must be marked already."""
-    return list(dict.fromkeys(_failure(problem, inputs, mask) for problem in problems))
-
-
-def _failure(problem: Problem, inputs: Properties, mask: Callable[[str], str]) -> Failure:
+def _failure(operation: Operation, problem: Problem, inputs: Properties) -> Failure:
+    """The declared secrets in `inputs` must be marked already."""
     value: Value = inputs
     shown: list[str | int] = []
     hidden = False
@@ -150,7 +149,7 @@ def _failure(problem: Problem, inputs: Properties, mask: Callable[[str], str]) -
         shown.append("*" if hidden and type(step) is MapKey else step)
         value = child(value, step)
         hidden = hidden or type(getattr(value, "value", None)) is SecretValue or type(value) is SecretValue
-    reason = mask(problem.reason + ("" if hidden else problem.detail))
+    reason = operation.secrets.mask(problem.reason + ("" if hidden else problem.detail))
     path = paths.render(tuple(shown))
     # The engine prints the value of the property that a failure names, and does not know which fields are declared
     # secret. So a failure about a secret names no property, and has the path in its text.

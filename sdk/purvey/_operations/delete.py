@@ -8,6 +8,8 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
+from google.protobuf.empty_pb2 import Empty
+
 from purvey._codec.compare import Comparer, same
 from purvey._codec.matching import never_read
 from purvey._definitions.model import CustomResource
@@ -24,17 +26,18 @@ from purvey._values.walk import entries, equal, map_leaves
 from purvey_proto import provider_pb2 as pb
 
 
-def delete(operation: Operation, resource: CustomResource, request: pb.DeleteRequest) -> None:
-    inputs, outputs = operation.decode(request.old_inputs), operation.decode(request.properties)
-    stored = open_stored(operation, resource, request.id, inputs, outputs)
+def delete(operation: Operation, request: pb.DeleteRequest) -> Empty:
+    resource, inputs = operation.resource, operation.decode(request.old_inputs)
+    stored = open_stored(operation, resource, request.id, inputs, operation.decode(request.properties))
     operation.instance.record(Journal).recorded(operation, resource, stored)
     if "delete" not in resource.handlers or is_held(operation, resource, stored):
-        return
+        return Empty()
     handlers = Handlers(operation, resource, stored)
     # An incomplete object that `read` cannot find may only be slow to appear, so it is deleted all the same.
     outputs = handlers.current_outputs(stored) or handlers.assumed_outputs() | stored.outputs
     stateless = stored.state is None and "read" not in resource.handlers
     handlers.call("delete", stored.id, None if stateless else handlers.load_state(stored.id, outputs))
+    return Empty()
 
 
 def is_held(operation: Operation, resource: CustomResource, old: Stored) -> bool:

@@ -23,7 +23,7 @@ from purvey._operations.handlers import Handlers
 from purvey._operations.journal import Journal
 from purvey._operations.reply import HIDDEN_ID, Report
 from purvey._operations.run import Run
-from purvey._operations.stored import Incomplete, Inputs, Stored, open_inputs, open_stored
+from purvey._operations.stored import INCOMPLETE, Incomplete, Inputs, Stored, open_inputs, open_stored
 from purvey._runtime.operation import Operation
 from purvey._types.markers import AutoName
 from purvey._types.shapes import Field, OneOf, Primitive, Record, Shape
@@ -32,8 +32,6 @@ from purvey._values.model import Properties, SecretValue, Value, secret
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, has_secret, has_unknown, unwrap
 from purvey_proto import provider_pb2 as pb
-
-_Request = pb.DiffRequest | pb.UpdateRequest
 
 _OUT_OF_REACH = (
     "ignoreChanges lists {listed}, but Pulumi cannot apply that while the program or the stack has this input under "
@@ -47,18 +45,43 @@ _TAKING_SETS = (
 )
 
 
-def diff(operation: Operation, resource: CustomResource, request: pb.DiffRequest) -> "UpdatePlan":
-    plan, run = UpdatePlan(operation, resource, request, operation.decode(request.olds)), operation.instance.record(Run)
-    stored = plan.stored
+def diff(operation: Operation, request: pb.DiffRequest) -> pb.DiffResponse:
+    plan, run = UpdatePlan(operation, request, operation.decode(request.olds)), operation.instance.record(Run)
+    resource, stored = plan.resource, plan.stored
     operation.instance.record(Journal).recorded(operation, resource, stored)
     renamed = (field.wire for field in resource.outputs.type.renamed.values())
     if hidden := {key for key in renamed if type(stored.outputs.get(key)) is SecretValue}:
         run.hidden[operation.urn] = hidden
     if operation.urn in run.declared and not (plan.restart or any(change.replaces for change in plan.changes)):
         Report(operation, resource, replace(stored, inputs=plan.news), stored).hold()
+    changes = plan.changes
     if plan.news.old_names:  # The engine may look for a change in `replaceOnChanges` under an old name.
-        plan.changes = [replace(c, path=path) for c in plan.changes for path in _spellings(resource.inputs, c.path)]
-    return plan
+        changes = [replace(it, path=path) for it in changes for path in _spellings(resource.inputs, it.path)]
+    response = diff_response([*changes, *plan.noted], some=plan.rewrite or stored.incomplete is not None)
+    if plan.restart and not response.replaces:
+        response.replaces.append(INCOMPLETE)
+    response.deleteBeforeReplace = plan.delete_first
+    return response
+
+
+def diff_response(changes: Iterable[Change], *, some: bool = False) -> pb.DiffResponse:
+    response = pb.DiffResponse(hasDetailedDiff=True)
+    top: dict[str, bool] = {}
+    for change in changes:
+        path = paths.writable(change.path)
+        text, key = paths.render(path), str(change.path[0])
+        top[key] = top.get(key, False) or change.replaces
+        if text:
+            # Changes under keys that a property path cannot express are merged into one change of their parent.
+            kind = change.kind if path == change.path else "update"
+            before = text in response.detailedDiff and pb.PropertyDiff.Kind.Name(response.detailedDiff[text].kind)
+            replaces = change.replaces or (before and before.endswith("_REPLACE"))
+            entry = pb.PropertyDiff(kind=kind.upper() + ("_REPLACE" if replaces else ""), inputDiff=True)
+            response.detailedDiff[text].CopyFrom(entry)
+    response.changes = pb.DiffResponse.DIFF_SOME if top or some else pb.DiffResponse.DIFF_NONE
+    response.diffs.extend(top)
+    response.replaces.extend(key for key, replaces in top.items() if replaces)
+    return response
 
 
 def _spellings(shape: Shape, path: Path) -> Iterable[Path]:
@@ -68,8 +91,8 @@ def _spellings(shape: Shape, path: Path) -> Iterable[Path]:
 class Plan:
     """What a write is to do. A create is planned as the finishing of a resource of which nothing exists yet."""
 
-    def __init__(self, operation: Operation, resource: CustomResource, news: Inputs, before: Stored | None = None):
-        self.operation, self.resource, self.news, self.before = operation, resource, news, before
+    def __init__(self, operation: Operation, news: Inputs, before: Stored | None = None) -> None:
+        self.operation, self.resource, self.news, self.before = operation, operation.resource, news, before
         self.stored = before or Stored("", Inputs({}), {}, Incomplete.NO_STATE)
         self.changes: list[Change] = []
         """The changes that need an update or a replacement of the real object."""
@@ -138,11 +161,12 @@ class Plan:
 class UpdatePlan(Plan):
     """The plan for a resource that is in the stack. `outputs` are its stored outputs, with their marks."""
 
-    def __init__(self, operation: Operation, resource: CustomResource, request: _Request, outputs: Properties) -> None:
+    def __init__(self, operation: Operation, request: pb.DiffRequest | pb.UpdateRequest, outputs: Properties) -> None:
+        resource = operation.resource
         shape, declared = resource.inputs, operation.urn in operation.instance.record(Run).declared
         marked, given = operation.decode(request.old_inputs), operation.decode(request.news)
         stored = open_stored(operation, resource, request.id, marked, outputs)
-        super().__init__(operation, resource, news := open_inputs(resource, given), stored)
+        super().__init__(operation, news := open_inputs(resource, given), stored)
         self.ignored = [current_path(shape, paths.parse(text)) for text in request.ignoreChanges]
         self.dropped = [text for text in news.carried if not paths.any_covers(self.ignored, paths.parse(text))]
         values = (
@@ -166,10 +190,6 @@ class UpdatePlan(Plan):
         newly_dropped = declared and not {*self.dropped} <= {*stored.dropped}
         self.rewrite = stored.outdated or newly_dropped or (not self.changes and self._exposes_secret())
         """Whether the stored outputs must be rewritten even with no change, for a migration or a new secret."""
-
-    @property
-    def any(self) -> bool:
-        return bool(self.changes or self.noted or self.rewrite or self.stored.incomplete)
 
     def _compare(self) -> list[Change]:
         """Finds the `changes` and the `noted` changes. Returns those that `ignoreChanges` covers."""

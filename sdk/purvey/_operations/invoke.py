@@ -1,24 +1,35 @@
 """Serves Invoke. The methods of custom resources and of providers run through the same code."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from purvey._codec import secrecy
-from purvey._codec.dump import DumpError, class_hint, dump
 from purvey._codec.renames import mirrored, respelt
 from purvey._definitions.model import Function, Returns
-from purvey._errors import InputError, ProviderError
+from purvey._errors import InputError
 from purvey._operations import arguments
 from purvey._operations.reply import backstop
 from purvey._runtime.operation import LiveContext, Operation
 from purvey._types.shapes import ANY, Record
-from purvey._values.model import Properties, secret
-from purvey._values.walk import as_properties, has_secret
+from purvey._values.model import OutputValue, Properties, secret
+from purvey._values.walk import as_properties, dependencies, entries, has_secret, lowered
+from purvey_proto import provider_pb2 as pb
+
+R = TypeVar("R", pb.InvokeResponse, pb.CallResponse)
 
 
-def invoke(operation: Operation, function: Function, given: Properties, preview: bool) -> Properties:
-    values = arguments.prepared(operation, function.arguments, given)
-    LiveContext(operation, preview=preview)
-    return run(operation, function, function.function, values, {}, tainted=has_secret(values))
+def invoke(operation: Operation, request: pb.InvokeRequest) -> pb.InvokeResponse:
+    function, given = operation.instance.package.function(request.tok), operation.decode(request.args)
+    values = arguments.prepared(operation, function.arguments, entries(lowered(given)))
+    LiveContext(operation, preview=request.preview)
+    result = run(operation, function, function.function, values, {}, tainted=has_secret(values))
+    return answer(operation, pb.InvokeResponse(), result, dict.fromkeys(result, sorted(dependencies(given))))
+
+
+def answer(operation: Operation, response: R, result: Properties, sources: dict[str, list[str]]) -> R:
+    """Puts `result` in the response. Each of its entries that has `sources` becomes an output value."""
+    outputs = {key: OutputValue(value, tuple(sources[key])) for key, value in result.items() if sources.get(key)}
+    operation.encode(result | outputs, getattr(response, "return"))
+    return response
 
 
 def run(
@@ -36,11 +47,7 @@ def run(
         raise arguments.blame(operation, function.arguments, error, values) from None
     if function.result is None:
         return {}
-    try:
-        dumped = dump(function.result, result)
-    except DumpError as error:
-        hint = class_hint(function.result, result)
-        raise ProviderError(f"{function.token} returned an invalid result: {error}{hint}") from None
+    dumped = arguments.returned(function.token, function.result, result, "result")
     if function.returns is not Returns.OBJECT:
         dumped = {function.returns.value: dumped}
     outputs = as_properties(secret(dumped) if tainted else dumped)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from purvey._codec.dump import sort_key
 from purvey._definitions.model import CustomResource
@@ -12,22 +12,16 @@ from purvey._operations import arguments
 from purvey._operations.handlers import Handlers, as_id, id_of
 from purvey._runtime.operation import Operation
 from purvey._runtime.threads import run_shared
-from purvey._values.model import Properties
+from purvey_proto import provider_pb2 as pb
 
 _MAX_PAUSED = 16
-
-
-class Page(NamedTuple):
-    results: list[tuple[str, str]]
-    """Each ID, with its name if it has one."""
-    continuation: str
 
 
 class _Listing:
     """One call of the author's `list_ids`, which is paused between pages."""
 
     def __init__(self, handlers: Handlers, filters: dict[str, Any]) -> None:
-        self.handlers = handlers
+        self.context = handlers.context
         source = handlers.call("list_ids", kwargs=filters, retry=False)
         if not (isinstance(source, Iterable | AsyncIterable) or hasattr(source, "__getitem__")):
             raise ProviderError(f"list_ids must yield the IDs or return a list of them, not {type(source).__name__}")
@@ -35,11 +29,11 @@ class _Listing:
         self.ahead: list[Any] = []
         """The results that have been taken from `list_ids` but not sent yet."""
 
-    def take(self, count: int | None) -> list[Any]:
+    def take(self, operation: Operation, count: int | None) -> list[Any]:
         ahead, self.ahead = self.ahead, []
         more = None if count is None else count - len(ahead)
         taking = _take_async if isinstance(self._items, AsyncIterator) else _take
-        return ahead + list(self.handlers.operation.call(taking, (self._items, more), retry=False))
+        return ahead + list(operation.call(taking, (self._items, more), retry=False))
 
     def close(self) -> None:
         if inspect.isasyncgen(self._items):
@@ -48,13 +42,13 @@ class _Listing:
             self._items.close()
 
 
-def list_ids(
-    operation: Operation, resource: CustomResource, query: Properties, limit: int, page_size: int, continuation: str
-) -> Page:
+def list_ids(operation: Operation, request: pb.ListRequest) -> list[pb.ListResponse]:
     """Returns one page of results. The continuation token is the number of IDs that have been sent already.
 
     The process that sent those IDs continues its paused listing. Any other process starts again and skips that many.
     """
+    resource, query = operation.instance.package.resource(request.token), operation.decode(request.query)
+    limit, page_size, continuation = request.limit, request.page_size, request.continuation_token
     if resource.filters is None:
         raise ProviderError(f"{resource.token} cannot be listed, because it has no `list_ids` handler")
     if continuation and not (continuation.isascii() and continuation.isdecimal() and len(continuation) < 18):
@@ -67,12 +61,11 @@ def list_ids(
 
     def fetch() -> tuple[_Listing, list[Any]]:
         if listing := paused.pop((subject, start), None):
-            listing.handlers.operation = operation
-            listing.handlers.context.belong_to(operation)
+            listing.context.belong_to(operation)
         else:
             listing = _Listing(Handlers(operation, resource), filters)
-            listing.take(start)
-        return listing, listing.take(count)
+            listing.take(operation, start)
+        return listing, listing.take(operation, count)
 
     listing, found = operation.retrying(fetch)
     if paged and len(found) > page_size:
@@ -84,16 +77,17 @@ def list_ids(
             paused.pop(stale, None)
     else:
         listing.close()
-    return Page([_result(resource, item) for item in found], str(start + page_size) if listing.ahead else "")
+    more = [pb.ListResponse(continuation={"continuation_token": str(start + page_size)})] if listing.ahead else []
+    return [_result(resource, item) for item in found] + more
 
 
-def _result(resource: CustomResource, item: Any) -> tuple[str, str]:
+def _result(resource: CustomResource, item: Any) -> pb.ListResponse:
     id, name = item if isinstance(item, tuple) and len(item) == 2 else (item, "")
     if resource.id and not as_id(id):
         id = id_of(resource, id)
     if not as_id(id):
         raise ProviderError("list_ids gave an ID that is empty or not a string; yield each ID, or an (id, name) pair")
-    return as_id(id), as_id(name)
+    return pb.ListResponse(result={"id": as_id(id), "name": as_id(name)})
 
 
 def _take(source: Any, count: int | None) -> list[Any]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
 
 from purvey._codec.dump import DumpError, dump
 from purvey._codec.fitting import at, narrow, part
@@ -20,18 +19,23 @@ from purvey._values.paths import Path
 from purvey._values.redaction import secret_texts, texts
 from purvey._values.walk import child, entries, equal, has_secret, map_values, steps, unwrap
 
+_Owner = CustomResource | Factory
+
 _HEAD = 3
 """How many leading characters `_Texts` indexes."""
 
 
-def migrate(
-    resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, version: int
-) -> Properties:
-    """Brings `values`, which were stored with state version `version`, up to the resource's current version."""
+def migrate(resource: _Owner, part: str, values: Properties, version: int, *, whole: bool = False) -> Properties:
+    """Brings `values`, which were stored with state version `version`, up to the current version.
+
+    `part` is "state" or "inputs". A `whole` state must not lose a required output, or get it under a name that no
+    field has. One that the old version did not have may be missing, because the next read or update supplies it.
+    """
     if isinstance(resource, Factory):
         shape, values = resource.source, moved(resource.source, values)
     else:
         shape = resource.outputs if part == "state" else resource.inputs
+    stored = values
     for target in range(version + 1, resource.version + 1):
         if target not in resource.migrations:
             subject = "package's source" if isinstance(resource, Factory) else "resource"
@@ -42,6 +46,12 @@ def migrate(
         # A migration may be older or newer than a `Renamed` marker, so it gets both names, and the one it edits counts.
         before = mirrored(shape, values)
         values = moved(shape, _with_secrets(before, _run(resource, part, before, target)), partial(_edited, values))
+    if whole and (lost := [*map(paths.render, _losses(shape, stored, values, ()))]):
+        raise ProviderError(
+            f"the migration of {resource.token}'s state to version {resource.version} leaves out the required "
+            f"{', '.join(lost)}; the provider's migration has to keep each required output, under its schema name. "
+            "The stack is unchanged"
+        )
     return values
 
 
@@ -50,9 +60,7 @@ def _edited(before: Properties, path: Path, given: Properties) -> Value:
     return next((value for value in values if not equal(value, at(before, path))), values[0])
 
 
-def _run(
-    resource: CustomResource | Factory, part: Literal["state", "inputs"], values: Properties, target: int
-) -> Properties:
+def _run(resource: _Owner, part: str, values: Properties, target: int) -> Properties:
     """Calls the author's function of one migration, and names that function in any error."""
     subject, plain = f"the migration of {resource.token}'s {part} to version {target}", load(ANY, values)
     try:
@@ -74,19 +82,6 @@ def _run(
             "place and return None"
         )
     return migrated
-
-
-def refuse_losses(resource: CustomResource, before: Properties, after: Properties) -> None:
-    """Fails if a migration has removed a required output, or has written it under a name that no field has.
-
-    A required output that the old version did not have may be missing, because the next read or update supplies it.
-    """
-    if lost := [paths.render(path) for path in _losses(resource.outputs, before, after, ())]:
-        raise ProviderError(
-            f"the migration of {resource.token}'s state to version {resource.version} leaves out the required "
-            f"{', '.join(lost)}; the provider's migration has to keep each required output, under its schema name. "
-            "The stack is unchanged"
-        )
 
 
 def _losses(shape: Shape, before: Value, after: Value, path: Path) -> Iterator[Path]:

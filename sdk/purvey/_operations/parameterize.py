@@ -1,8 +1,6 @@
 """Serves Parameterize, which builds the package that a plugin then serves in place of its own.
 
-Converts a parameterized plugin's source to and from the bytes that SDKs and stacks carry.
-
-`docs/reference/parameterized.md` describes the format.
+`docs/reference/parameterized.md` describes the bytes in which SDKs and stacks carry the package's source.
 """
 
 import dataclasses
@@ -22,6 +20,19 @@ from purvey._errors import BadRequest, ProviderError
 from purvey._operations.migrations import migrate
 from purvey._runtime.operation import Operation
 from purvey._values.model import SecretValue
+from purvey_proto import provider_pb2 as pb
+
+_MAX_BYTES = 8 * 2**20
+_TOO_LARGE = f"the package's source is over the limit of {_MAX_BYTES >> 20} MiB, since every SDK and stack carries it"
+
+
+def parameterize(operation: Operation, request: pb.ParameterizeRequest) -> pb.ParameterizeResponse:
+    if request.HasField("value"):
+        package = _from_value(operation, request.value.value, request.value.name, request.value.version)
+    else:
+        package = from_arguments(operation, list(request.args.args))
+    operation.instance.package = package
+    return pb.ParameterizeResponse(name=package.metadata.name, version=package.metadata.version)
 
 
 def from_arguments(operation: Operation, args: list[str]) -> Catalog:
@@ -36,18 +47,18 @@ def from_arguments(operation: Operation, args: list[str]) -> Catalog:
         raise ProviderError(" ".join(str(error).split()) or type(error).__name__) from None
     except (Exception, SystemExit) as error:
         raise ProviderError(f"{factory.cls.__name__}.load failed with {one_line(error)}") from None
-    package = from_value(operation, write(factory, source))
+    package = _from_value(operation, _written(factory, source))
     package.check_validators()
     return package
 
 
-def from_value(operation: Operation, value: bytes, name: str = "", version: str = "") -> Catalog:
+def _from_value(operation: Operation, value: bytes, name: str = "", version: str = "") -> Catalog:
     """Builds a package from a stored source.
 
     A stack knows the package by `name` and `version`, so those override the name and version that `build` gives it.
     """
     factory, base = _factory(operation), operation.instance.base
-    built: Any = operation.call(factory.cls().build, [read(factory, value)])
+    built: Any = operation.call(factory.cls().build, [_read(factory, value)])
     own = getattr(built, "_metadata", None)
     if not isinstance(own, Metadata):
         raise ProviderError(f"{factory.cls.__name__}.build must return a purvey.Provider, not {type(built).__name__}")
@@ -73,28 +84,22 @@ def _factory(operation: Operation) -> Factory:
     return base.factory
 
 
-MAX_BYTES = 8 * 2**20
-_FORMAT = 1
-_TOO_LARGE = f"the package's source is over the limit of {MAX_BYTES >> 20} MiB, since every SDK and stack carries it"
-
-
-def write(factory: Factory, source: object) -> bytes:
-    if _surely_too_large(source):
-        raise ProviderError(_TOO_LARGE)
+def _written(factory: Factory, source: object) -> bytes:
+    _refuse_huge(source)
     try:
         data = Dumper(keep_nulls=True, private=True).dump(factory.source, source)
-        stored = {"format": _FORMAT, "version": factory.version, "source": data}
+        stored = {"format": 1, "version": factory.version, "source": data}
         value = json.dumps(stored, separators=(",", ":"), ensure_ascii=False, default=_not_data).encode()
     except DumpError as error:
         raise ProviderError(f"{factory.cls.__name__}.load returned no valid {factory.token}: {error}") from None
-    if len(value) > MAX_BYTES:
+    if len(value) > _MAX_BYTES:
         raise ProviderError(_TOO_LARGE)
     return value
 
 
-def read(factory: Factory, value: bytes) -> Any:
+def _read(factory: Factory, value: bytes) -> Any:
     """Loads a source by type alone, since a rule that was tightened after it was stored must not block a destroy."""
-    if len(value) > MAX_BYTES:
+    if len(value) > _MAX_BYTES:
         raise BadRequest(_TOO_LARGE)
     try:
         stored = json.loads(value)
@@ -108,7 +113,7 @@ def read(factory: Factory, value: bytes) -> Any:
                 f"this package's source was stored with version {version}, and this plugin has migrations only up to "
                 f"version {factory.version}; upgrade the plugin"
             )
-        case {"format": int(format)} if format > _FORMAT:
+        case {"format": int(format)} if format > 1:
             raise ProviderError("this package was added with a newer purvey than this plugin has; upgrade the plugin")
     raise BadRequest("the package's parameter is damaged, or is another plugin's; run `pulumi package add` again")
 
@@ -119,11 +124,8 @@ def _not_data(value: object) -> NoReturn:
     raise DumpError((), f"it holds {kind}")
 
 
-def _surely_too_large(source: object) -> bool:
-    """Whether the source is certain to exceed MAX_BYTES. This avoids encoding a huge source, which would be slow.
-
-    It adds up a lower bound on the size of each part, so False does not mean that the source fits.
-    """
+def _refuse_huge(source: object) -> None:
+    """Refuses a source by a lower bound on its size, since encoding a huge one would be slow."""
     size, parts = 0, [source]
     for part in parts:
         if isinstance(part, BaseModel) or dataclasses.is_dataclass(part):
@@ -131,7 +133,6 @@ def _surely_too_large(source: object) -> bool:
         if isinstance(part, Collection):
             text = isinstance(part, str | bytes)
             size += len(part) * (1 if text else 2)
-            if size > MAX_BYTES:
-                return True
+            if size > _MAX_BYTES:
+                raise ProviderError(_TOO_LARGE)
             parts += () if text else [*part, *part.values()] if isinstance(part, Mapping) else part
-    return False

@@ -16,28 +16,36 @@ from purvey._operations.handlers import Handlers, id_of
 from purvey._operations.journal import Journal
 from purvey._operations.reply import Report
 from purvey._operations.stored import VERSION, Incomplete, Inputs, Stored, open_stored
-from purvey._runtime.operation import Operation
+from purvey._runtime.operation import Operation, refuse_bytes
 from purvey._types.shapes import ANY, Record
 from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import WILDCARD, Path, parse_urn
-from purvey._values.walk import equal
+from purvey._values.walk import equal, has_bytes
 from purvey_proto import provider_pb2 as pb
 
 EXISTS = "__exists__"
 """How the name starts that the engine makes up when a program asks whether an object exists."""
 
 
-def read(operation: Operation, resource: CustomResource, request: pb.ReadRequest) -> Report | None:
-    inputs, outputs = operation.decode(request.inputs), operation.decode(request.properties)
+def read(operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
+    """The response is empty if there is no such object."""
+    resource, inputs, outputs = (
+        operation.resource,
+        operation.decode(request.inputs),
+        operation.decode(request.properties),
+    )
     if parse_urn(operation.urn).name.startswith(EXISTS):
-        return _adopt(operation, resource, request.id, inputs or outputs)
-    if _is_refresh(resource, inputs, outputs):
-        return _refresh(operation, resource, request, open_stored(operation, resource, request.id, inputs, outputs))
-    report = _adopt(operation, resource, request.id, outputs)
-    if report and not outputs:
+        report = _adopt(operation, resource, request.id, inputs or outputs)
+    elif _is_refresh(resource, inputs, outputs):
+        stored = open_stored(operation, resource, request.id, inputs, outputs)
+        report = _refresh(operation, resource, stored, {} if VERSION in outputs else stored.outputs)
+    elif (report := _adopt(operation, resource, request.id, outputs)) and not outputs:
         operation.instance.record(Journal).looked_up(resource, report.result.id)
-    return report
+    # If the program takes no byte strings, every run after this refresh would fail.
+    if report and outputs and not has_bytes(outputs):
+        refuse_bytes(report.result.outputs, "a refresh does not add to a stack, since not every language can read them")
+    return report.reply(pb.ReadResponse()) if report else pb.ReadResponse()
 
 
 def _is_refresh(resource: CustomResource, inputs: Properties, outputs: Properties) -> bool:
@@ -56,12 +64,12 @@ def _is_refresh(resource: CustomResource, inputs: Properties, outputs: Propertie
     return all(field.wire in given for field in fields if field.required and field.name != "id")
 
 
-def _refresh(operation: Operation, resource: CustomResource, request: pb.ReadRequest, stored: Stored) -> Report | None:
+def _refresh(operation: Operation, resource: CustomResource, stored: Stored, lookup: Properties) -> Report | None:
+    """`lookup` is for a state that purvey did not store, which may be what a program passed to `.get`."""
     recorded = stored.inputs.values
     if "read" not in resource.handlers:
         return Report(operation, resource, replace(stored, dropped=()), stored, {})
-    lookup = {} if VERSION in request.properties else _lookup(resource, stored.outputs)
-    handlers = Handlers(operation, resource, stored, lookup=lookup)
+    handlers = Handlers(operation, resource, stored, lookup=_lookup(resource, lookup))
     state = handlers.read(stored.state)
     if state is None and not stored.unfinished:
         return None

@@ -1,6 +1,7 @@
 """Prepares a resource's values for the engine: marks their secrets, adds purvey's keys, and fits them into an error."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from purvey._codec import secrecy
 from purvey._codec.fitting import map_parts, part
@@ -17,6 +18,9 @@ from purvey._values.model import UNKNOWN, Archive, Asset, Properties, Value, fro
 from purvey._values.paths import MapKey
 from purvey._values.redaction import MASK, texts
 from purvey._values.walk import child, entries, equal, has_bytes, has_secret, map_values, specials
+from purvey_proto import provider_pb2 as pb
+
+R = TypeVar("R", pb.CreateResponse, pb.ReadResponse, pb.UpdateResponse)
 
 HIDDEN_ID = MASK
 """The ID that the engine gets for a new object whose real ID contains a secret."""
@@ -35,6 +39,16 @@ class Report:
     """After a read, the inputs that it worked out from the outputs. They take the place of the result's inputs."""
     preview: bool = False
 
+    def reply(self, response: R) -> R:
+        id, outputs = self.outputs()
+        self.operation.encode(outputs, response.properties)
+        response.refresh_before_update = self.resource.refresh_before_update
+        if not isinstance(response, pb.UpdateResponse):
+            response.id = id
+        if isinstance(response, pb.ReadResponse):
+            self.operation.encode(self._inputs(), response.inputs)
+        return response
+
     def outputs(self) -> tuple[str, Properties]:
         """The ID and the outputs that the engine gets."""
         result, shape, outputs = self.result, self.resource.outputs, self.result.outputs
@@ -51,7 +65,7 @@ class Report:
         renamed = secret(result.id) if hidden else result.id if id != result.id or result.follows_state else None
         return id, stored.mark_outputs(self.resource, replace(result, outputs=outputs), renamed)
 
-    def inputs(self) -> Properties:
+    def _inputs(self) -> Properties:
         """The inputs that the engine gets after a read."""
         shape, implied, before, inputs = self.resource.inputs, self.implied or {}, self.before, self.result.inputs
         if before:
@@ -157,19 +171,12 @@ def _with_contents(outputs: Properties, inputs: Properties, *, preview: bool) ->
 _ESSENTIAL = (stored.FORMAT, stored.VERSION, INCOMPLETE, RENAMED)
 
 
-def trimmed(
-    operation: Operation,
-    resource: CustomResource,
-    outputs: Properties,
-    held: Properties,
-    room: int,
-    *,
-    takes_bytes: bool,
-) -> Properties | None:
+def trimmed(operation: Operation, outputs: Properties, held: Properties, room: int) -> Properties | None:
     """As much of the marked `outputs` as fits in `room` bytes, beginning with what cannot be found again.
 
     None means that the stack had better keep the outputs that it `held` before an update.
     """
+    resource, takes_bytes = operation.resource, operation.instance.handshake.accepts_byte_string
     if wire.size(outputs) <= room and (takes_bytes or not has_bytes(outputs)):
         return outputs
     parts, recoverable = _parts(resource, outputs), _recoverable(resource)
@@ -179,10 +186,8 @@ def trimmed(
     for key in sorted(parts, key=lambda key: (key in recoverable, sizes[key])):
         if sizes[key] > left or (has_bytes(parts[key]) and not takes_bytes):
             dropped.append(key)
-            continue
-        left -= sizes[key]
-        private = entries(kept.get(PRIVATE)) | entries(parts[key].get(PRIVATE))
-        kept |= parts[key] | ({PRIVATE: private} if private else {})
+        else:
+            kept, left = entries(stored.joined(kept, parts[key])), left - sizes[key]
 
     before, valued = _parts(resource, held), {key for key, part in parts.items() if not equal(part, {})}
     lost = [key for key in dropped if key in valued - recoverable and equal(parts[key], before.get(key))]

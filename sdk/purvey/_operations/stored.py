@@ -15,14 +15,13 @@ from purvey._codec.renames import current_path, has_renames, mirrored, moved
 from purvey._codec.secrecy import public_leaves
 from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError
-from purvey._operations.migrations import migrate, refuse_losses
 from purvey._runtime.operation import Operation
 from purvey._types.markers import Private
 from purvey._types.shapes import OneOf, Record, ResourceShape, Shape
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, SecretValue, Value, frozen, secret
 from purvey._values.paths import WILDCARD, Path
-from purvey._values.walk import child, entries, equal, has_secret, has_unknown, reveal, steps, unwrap
+from purvey._values.walk import child, elements, entries, equal, has_secret, has_unknown, reveal, steps, unwrap
 
 FORMAT = "__format"
 VERSION = "__version"
@@ -124,17 +123,18 @@ def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
     values = moved(shape, given := _unmarked(marked))
     old_names = has_renames(shape) and values != given
     if version == resource.version or not marked:
-        generated, carried, doubled = (frozenset(_paths(shape, marked.get(m))) for m in (GENERATED, CARRIED, DOUBLED))
+        generated, carried, doubled = (_paths(shape, marked.get(mark)) for mark in (GENERATED, CARRIED, DOUBLED))
         return Inputs(entries(_with_references(shape, values)), generated, carried, doubled, old_names)
-    known = {key: value for key, value in values.items() if not has_unknown(value)}
-    if len(known) == len(values):
+    if not has_unknown(values):
+        from purvey._operations.migrations import migrate
+
         # The migration may have moved the generated values. The wildcard keeps Check from generating them again.
         values = entries(_with_references(shape, migrate(resource, "inputs", values, version)))
         return Inputs(values, frozenset({WILDCARD}), old_names=old_names)
     # Some stored inputs are unknown, because the engine is asking what would happen if they changed. A migration must
     # not be given unknowns, so it is skipped. Without it, no stored value can be trusted, so all become unknown. If an
     # unknown is under a key that no field has, the migration may rename it to any field, so every field is unknown.
-    renamed = any(key not in resource.inputs.type.by_wire for key in values.keys() - known.keys())
+    renamed = any(has_unknown(values[key]) for key in values.keys() - shape.type.by_wire.keys())
     return Inputs({key: UNKNOWN for key in resource.inputs.type.settable if renamed or key in values})
 
 
@@ -152,7 +152,7 @@ def open_stored(
     operation: Operation, resource: CustomResource, id: str, marked_inputs: Properties, marked: Properties
 ) -> Stored:
     """Reads the marks of a stored resource, migrates its state and inputs, and makes its secrets known."""
-    version, level = version_of(resource, marked), reveal(marked.get(INCOMPLETE))
+    shape, version, level = resource.inputs, version_of(resource, marked), reveal(marked.get(INCOMPLETE))
     if level is not None and level not in list(Incomplete):
         raise ProviderError(
             f"the stored state has an {INCOMPLETE} mark that this version of purvey does not know; upgrade the provider"
@@ -162,42 +162,40 @@ def open_stored(
     outdated = version != resource.version or not equal(split(resource.outputs, outputs)[1], marked.get(PRIVATE))
     # Pulumi gives a program the stored outputs of a resource that does not change, so they need every name.
     outdated = outdated or lacks_names(resource.outputs, marked)
-    if level != Incomplete.NO_STATE:
-        before, outputs = outputs, migrate(resource, "state", outputs, version)
-        if level is None and version != resource.version:
-            refuse_losses(resource, before, outputs)
+    if version != resource.version and level != Incomplete.NO_STATE:
+        from purvey._operations.migrations import migrate
+
+        outputs = migrate(resource, "state", outputs, version, whole=level is None)
     outputs = entries(_with_references(resource.outputs, outputs))
     outputs.pop("id", None)
     # A value that no field declares stays in the outputs. One that was private must not come into view there.
     for path in [path for path in undeclared(resource.outputs, outputs) if at(marked.get(PRIVATE), path) is not None]:
         outputs = entries(edited(outputs, path, secret(at(outputs, path))))
-    unread = {paths.parse(text) for text in _paths(resource.inputs, marked[UNREAD])} if UNREAD in marked else None
-    if unread and version != resource.version:
-        project_fields(resource.inputs, resource.outputs, outputs, unread := set())
     inputs = open_inputs(resource, marked_inputs)
-    inputs = inputs.without(dropped := inputs.carried.intersection(_paths(resource.inputs, marked.get(DROPPED))))
-    inputs = replace(inputs, values=operation.secrets.admit(resource.inputs, inputs.values), carried=frozenset())
+    dropped = inputs.carried & _paths(shape, marked.get(DROPPED))
+    inputs = replace(inputs, values=operation.secrets.admit(shape, inputs.without(dropped).values), carried=frozenset())
     # Learn the values of fields that were declared secret after they were stored, so that messages mask them. `admit`
     # returns a marked copy. That copy is not used, because Diff has to see that the stack holds the values in clear.
     operation.secrets.admit(resource.outputs, outputs)
-    attempted = {
-        str(current_path(resource.inputs, (key,))[0]): _paths(resource.inputs, texts)
-        for key, texts in entries(marked.get(ATTEMPTED)).items()
-    }
-    if ATTEMPTED in marked and version != resource.version:
-        attempted = {key: [] for key in resource.inputs.type.by_wire}  # A migration may have renamed those inputs.
+    unread = {*map(paths.parse, _paths(shape, marked.get(UNREAD)))}
+    written = entries(marked.get(ATTEMPTED)).items()
+    attempted = {str(current_path(shape, (key,))[0]): _paths(shape, texts) for key, texts in written}
+    if version != resource.version:  # A migration may have renamed the inputs that those two list.
+        attempted = dict.fromkeys(shape.type.by_wire, frozenset())
+        if unread:
+            project_fields(shape, resource.outputs, outputs, unread := set())
     return Stored(
         str(reveal(marked.get(RENAMED)) or id),
         inputs,
         outputs,
-        Incomplete(str(level)) if level else None,
-        unread,
-        attempted if ATTEMPTED in marked else None,
-        dropped,
-        RENAMED in marked and "read" not in resource.handlers,
-        entries(reveal(marked.get(MEMO))),
-        outdated,
-        id,
+        incomplete=Incomplete(str(level)) if level else None,
+        unread=unread if UNREAD in marked else None,
+        attempted=attempted if ATTEMPTED in marked else None,
+        dropped=dropped,
+        follows_state=RENAMED in marked and "read" not in resource.handlers,
+        memo=entries(reveal(marked.get(MEMO))),
+        outdated=outdated,
+        engine_id=id,
     )
 
 
@@ -249,13 +247,12 @@ def _unmarked(marked: Properties) -> Properties:
     return {key: value for key, value in marked.items() if not key.startswith("__")}
 
 
-def _paths(shape: Record, mark: Value) -> list[str]:
+def _paths(shape: Record, mark: Value) -> frozenset[str]:
     """The paths in a mark, with the current names."""
-    mark = reveal(mark)
-    texts = [text for text in mark if type(text) is str] if type(mark) is list else []
-    if not has_renames(shape):
-        return texts
-    return [text if text == WILDCARD else paths.render(current_path(shape, paths.parse(text))) for text in texts]
+    if mark is None:
+        return frozenset()
+    texts = (text for text in elements(reveal(mark)) if type(text) is str)
+    return frozenset(it if it == WILDCARD else paths.render(current_path(shape, paths.parse(it))) for it in texts)
 
 
 def version_of(resource: CustomResource, marked: Properties) -> int:

@@ -17,7 +17,6 @@ from purvey._codec.dump import Dumper
 from purvey._codec.matching import Place
 from purvey._codec.reconcile import Reconciler
 from purvey._codec.unapplied import Audit, Cause, Lapse, shows
-from purvey._definitions.model import CustomResource
 from purvey._errors import ProviderError, RetryLater
 from purvey._operations import arguments
 from purvey._operations.diff import Plan, UpdatePlan
@@ -37,13 +36,15 @@ from purvey._values.walk import entries, equal, has_secret, reveal, unwrap
 from purvey_proto import provider_pb2 as pb
 
 
-def create(operation: Operation, resource: CustomResource, request: pb.CreateRequest) -> Report:
+def create(operation: Operation, request: pb.CreateRequest) -> pb.CreateResponse:
+    resource = operation.resource
     news = open_inputs(resource, operation.decode(request.properties))
-    plan = Plan(operation, resource, replace(news, values=arguments.prepared(operation, resource.inputs, news.values)))
-    return plan.report("", preview(plan), preview=True) if request.preview else _Create(plan).run()
+    plan = Plan(operation, replace(news, values=arguments.prepared(operation, resource.inputs, news.values)))
+    report = plan.report("", preview(plan), preview=True) if request.preview else _Create(plan).run()
+    return report.reply(pb.CreateResponse())
 
 
-def update(operation: Operation, resource: CustomResource, request: pb.UpdateRequest) -> Report:
+def update(operation: Operation, request: pb.UpdateRequest) -> pb.UpdateResponse:
     # When an error hook retries, the engine forgets what the attempt before has left. It sends a failed update's first
     # outputs again, and it records nothing of a failed create if the retry ends in a plain error.
     failures, sent = operation.instance.record(Run).failures, operation.decode(request.olds)
@@ -52,21 +53,24 @@ def update(operation: Operation, resource: CustomResource, request: pb.UpdateReq
     if INCOMPLETE in olds and not request.preview:
         operation.left_behind = lambda: (request.id, olds)
     try:
-        plan = UpdatePlan(operation, resource, request, olds)
-        stored, updates = plan.stored, "update" in resource.handlers
-        # Skip the handler if the only work is to change what the stack records. If the plan is entirely empty, the
-        # engine has a reason of its own for the update, so the handler does run.
-        if (plan.noted or plan.rewrite or not updates) and not (plan.changes or stored.incomplete):
-            return plan.report(stored.id, plan.recorded(stored.outputs), preview=request.preview)
-        if request.preview:
-            return plan.report(stored.id, preview(plan), preview=True)
-        if plan.restart or not updates:
-            raise ProviderError(f"{resource.token} cannot be updated in place; replace it with `pulumi up --replace`")
-        return _Update(plan).run()
+        return _updated(UpdatePlan(operation, request, olds), request.preview).reply(pb.UpdateResponse())
     except BaseException:
         if left := operation.left_behind():
             failures[operation.urn], operation.left_behind = (sent, left[1]), lambda: left
         raise
+
+
+def _updated(plan: UpdatePlan, is_preview: bool) -> Report:
+    stored, updates = plan.stored, "update" in plan.resource.handlers
+    # Skip the handler if the only work is to change what the stack records. If the plan is entirely empty, the engine
+    # has a reason of its own for the update, so the handler does run.
+    if (plan.noted or plan.rewrite or not updates) and not (plan.changes or stored.incomplete):
+        return plan.report(stored.id, plan.recorded(stored.outputs), preview=is_preview)
+    if is_preview:
+        return plan.report(stored.id, preview(plan), preview=True)
+    if plan.restart or not updates:
+        raise ProviderError(f"{plan.resource.token} cannot be updated in place; replace it with `pulumi up --replace`")
+    return _Update(plan).run()
 
 
 class _Write(Handlers):

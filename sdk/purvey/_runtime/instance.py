@@ -15,6 +15,7 @@ from purvey._runtime.clients import Clients
 from purvey._runtime.secrets import Memory
 from purvey._runtime.threads import WORKERS, Locks
 from purvey._values.model import Properties, frozen
+from purvey_proto import provider_pb2 as pb
 
 _CLOSE_SECONDS = 3.0
 """How long to wait for clients to close. The engine gives Cancel five seconds in all."""
@@ -62,6 +63,7 @@ class Instance:
         self.package_ref = ""
         """What the engine calls a parameterized package, once a component has registered it."""
         self.engine = engine
+        self.handshake = pb.ProviderHandshakeRequest()
         self.settings = Settings()
         self.memory = Memory()
         self.locks = Locks()

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from google.protobuf.struct_pb2 import Struct
 
 from purvey._api.context import RUNNING, Context
-from purvey._definitions.model import Needs
+from purvey._definitions.model import CustomResource, Needs
 from purvey._errors import NotFound, ProviderError, RetryLater, suggestion
 from purvey._runtime import tracing
 from purvey._runtime.clients import Clients
@@ -28,6 +28,7 @@ from purvey._runtime.threads import LOOK_AGAIN_SECONDS, SIDE_WORK, run_shared
 from purvey._values import wire
 from purvey._values.model import MAX_DEPTH, Properties
 from purvey._values.paths import parse_urn
+from purvey._values.walk import has_bytes
 
 T = TypeVar("T")
 
@@ -49,6 +50,11 @@ class StillWaiting(ProviderError):
 def recent() -> list[Operation]:
     """The operations running anywhere in this process or, if there are none, the last one."""
     return list(_running) or list(_last)
+
+
+def refuse_bytes(values: Properties, which: str) -> None:
+    if keys := ", ".join(key for key, value in values.items() if has_bytes(value)):
+        raise ProviderError(f"{keys}: holds bytes that are not UTF-8 text, which {which}; use pydantic.Base64Bytes")
 
 
 class Operation:
@@ -93,9 +99,19 @@ class Operation:
     def _context(self) -> Context:
         return self.context or LiveContext(self)
 
+    @property
+    def resource(self) -> CustomResource:
+        """The definition of the custom resource that the request is about."""
+        return self.instance.package.resource(parse_urn(self.urn).type)
+
     def decode(self, struct: Struct, limit: int = MAX_DEPTH) -> Properties:
         """Decodes values of the request. Their secrets are masked from here on."""
         return wire.decode(struct, self.secrets.learn, limit)
+
+    def encode(self, values: Properties, into: Struct) -> None:
+        if not self.instance.handshake.accepts_byte_string:
+            refuse_bytes(values, "this Pulumi CLI cannot carry")
+        wire.encode(values, into)
 
     def log(self, level: int, message: str, *, ephemeral: bool = False) -> None:
         self.instance.engine.log(level, self.secrets.mask(message), self.urn, ephemeral=ephemeral)

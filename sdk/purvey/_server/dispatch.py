@@ -98,7 +98,7 @@ class Dispatcher:
 
     def handle(self, servicer: Servicer, method: str, request: Any, context: grpc.ServicerContext) -> Any:
         # The refusal waits for the config, since the oldest CLIs make no Handshake and a recording may answer one.
-        if "Config" in method and not servicer.handshake.invoke_with_preview:
+        if "Config" in method and not servicer.instance.handshake.invoke_with_preview:
             name = self._package.metadata.name
             message = f"the {name} provider needs Pulumi CLI {OLDEST_CLI} or later; upgrade the CLI"
             raise Rejection(grpc.StatusCode.FAILED_PRECONDITION, message)

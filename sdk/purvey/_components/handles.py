@@ -1,13 +1,11 @@
 """Builds handles, the objects that stand for the resources which a component declares or receives as inputs."""
 
-from __future__ import annotations
-
 import asyncio
 import dis
 import functools
-from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pulumi
 
@@ -24,9 +22,6 @@ from purvey._types.shapes import ANY, Field, ResourceShape, Shape
 from purvey._values.model import UNKNOWN, Properties, ResourceValue, Value
 from purvey._values.paths import parse_urn
 from purvey._values.walk import has_secret, specials
-
-R = TypeVar("R")
-S = TypeVar("S")
 
 HOME = "__constructedBy"
 """The hidden output in which a component with methods records the explicit provider that constructed it."""
@@ -72,35 +67,41 @@ class Source:
         return self.output(field.shape, [field], lambda values: values[field.wire])
 
 
-class Handle(pulumi.CustomResource, Generic[R, S]):
-    """The statically typed handle of one of the provider's custom resources, with class `R` and state `S`."""
+class Handle(pulumi.CustomResource):
+    """One of the provider's custom resources, with an attribute for each field of its state and for each method."""
 
     _purvey: tuple[CustomResource, Source]
 
-    if TYPE_CHECKING:
-
-        def __await__(self) -> Generator[Any, None, R]:
-            """Lets a type checker accept a handle as an `Input[R]`, since it can be passed for an `R`."""
-
     @property
-    def outputs(self) -> pulumi.Output[S]:
+    def outputs(self) -> pulumi.Output[Any]:
         """The resource's state. An `apply` that only reads fields is secret or unknown only if one of them is."""
         return _State(self)
 
-    def _state(self, names: set[str] | None) -> pulumi.Output[S]:
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "_purvey" not in vars(self):
+            raise AttributeError(name)
+        resource, source = self._purvey
+        fields = {field.name: field for field in resource.outputs.type.public}
+        for method in resource.methods:
+            if method.attribute == name:
+                return _remote(self, method, source)
+        if name not in fields:
+            raise AttributeError(f"{resource.cls.__name__} has no output {name!r}{suggestion(name, fields)}")
+        return vars(self).setdefault(name, source.field(fields[name]))
+
+    def _state(self, names: set[str] | None) -> Any:
         """An Output of the state that has only the fields with these names, or all of them."""
         resource, source = self._purvey
         fields = [f for f in resource.outputs.type.public if f.name != "id" and (names is None or f.name in names)]
         if not resource.state_has_id or "id" not in (names or {"id"}):
-            whole: pulumi.Output[S] = source.output(resource.outputs, fields, dict)
-            return whole
+            return source.output(resource.outputs, fields, dict)
         return self.id.apply(lambda id: source.output(resource.outputs, fields, lambda values: {**values, "id": id}))
 
 
 class _State(internals.OnDemand):
     """A resource's whole state. Code that reads only some fields gets a state that has no others."""
 
-    def __init__(self, handle: Handle[Any, Any]) -> None:
+    def __init__(self, handle: Handle) -> None:
         super().__init__(lambda: handle._state(None))
         self._handle = handle
 
@@ -141,22 +142,6 @@ def _attributes_read(function: Any) -> set[str]:
     return read
 
 
-class OpenHandle(Handle[R, S]):
-    """A Handle that also has an attribute for each field of the state and for each method of the resource."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or "_purvey" not in vars(self):
-            raise AttributeError(name)
-        resource, source = self._purvey
-        fields = {field.name: field for field in resource.outputs.type.public}
-        for method in resource.methods:
-            if method.attribute == name:
-                return _remote(self, method, source)
-        if name not in fields:
-            raise AttributeError(f"{resource.cls.__name__} has no output {name!r}{suggestion(name, fields)}")
-        return vars(self).setdefault(name, source.field(fields[name]))
-
-
 @functools.cache
 def _unannotated(cls: type, plain: tuple[str, ...]) -> type:
     """A subclass without annotations. The runtime evaluates those of a resource's own class, which can fail."""
@@ -171,7 +156,7 @@ def blank(cls: type, plain: tuple[str, ...] = ()) -> Any:
 
 def blank_handle(definition: CustomResource | ComponentResource) -> Any:
     if isinstance(definition, CustomResource):
-        return blank(OpenHandle)
+        return blank(Handle)
     return blank(definition.cls, tuple(definition.outputs.type.by_name))
 
 

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import inspect
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 import pulumi
 from google.protobuf import struct_pb2
@@ -15,7 +15,7 @@ from purvey._codec.load import field_value, with_changes
 from purvey._codec.secrecy import MIN_RECOGNISED_LENGTH
 from purvey._components import children, internals, lifting, monitor
 from purvey._components.incoming import copies
-from purvey._components.monitor import Outcome, Request
+from purvey._components.monitor import Request
 from purvey._components.session import Session
 from purvey._definitions.model import Needs
 from purvey._errors import BadRequest, Failure, InputError, InvalidInputs, ProviderError, suggestion
@@ -28,14 +28,16 @@ from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, ResourceValue
 from purvey._values.walk import has_secret, specials
 
+T = TypeVar("T")
+
 
 def serve(
     operation: Operation,
     request: Request,
     shape: Record,
     given: Properties,
-    body: Callable[[Session], Coroutine[Any, Any, Outcome]],
-) -> Outcome:
+    body: Callable[[Session], Coroutine[Any, Any, T]],
+) -> T:
     """Runs a Construct or a Call. If the author's code refuses an input in `given`, this raises InvalidInputs."""
     summary = ""
     try:

@@ -13,7 +13,7 @@ from purvey._codec.renames import current_path, mirrored_keys
 from purvey._components import handles, internals
 from purvey._components.authors import run_author, serve
 from purvey._components.incoming import incoming
-from purvey._components.monitor import Monitor, Outcome, sources, without_thread
+from purvey._components.monitor import Monitor, Result, sources, without_thread
 from purvey._components.outgoing import outgoing
 from purvey._components.session import Session
 from purvey._definitions.model import ComponentResource, Function, Returns
@@ -53,18 +53,19 @@ def call(operation: Operation, request: pb.CallRequest) -> pb.CallResponse:
     operation.urn = receiver.urn
     if component:
         body = functools.partial(_call, component, method, request)
-        outcome = serve(operation, request, method.arguments, given, body)
+        values, depends = serve(operation, request, method.arguments, given, body)
     else:
-        outcome = _call_plain(operation, method, receiver, request)
+        values = _call_plain(operation, method, receiver, request)
+        depends = {key: [receiver.urn] for key in values}
     # A plain argument has no Output to carry its dependencies, so every result depends on those of all arguments.
     shared = dependencies(given).union(*sources(request.argDependencies).values())
-    needs = {key: sorted({*own, *shared}) for key, own in outcome.dependencies.items()}
+    needs = {key: sorted({*own, *shared}) for key, own in depends.items()}
     listed = {key: pb.CallResponse.ReturnDependencies(urns=urns) for key, urns in needs.items()}
     response = pb.CallResponse(returnDependencies=listed)
-    return invoke.answer(operation, response, outcome.values, needs if request.accepts_output_values else {})
+    return invoke.answer(operation, response, values, needs if request.accepts_output_values else {})
 
 
-async def _call(definition: ComponentResource, method: Function, request: pb.CallRequest, session: Session) -> Outcome:
+async def _call(definition: ComponentResource, method: Function, request: pb.CallRequest, session: Session) -> Result:
     """Rebuilds the component from the outputs that the engine has for it, and runs the method on it."""
     urn, needs = session.operation.urn, sources(request.argDependencies)
     record = await handles.recorded(urn, definition)
@@ -90,7 +91,7 @@ async def _call(definition: ComponentResource, method: Function, request: pb.Cal
         if error.obj is component:
             error.add_note(_REBUILT)
         raise
-    return Outcome(invoke.with_old_names(method, wire.decode(values)), mirrored_keys(method.result or ANY, depends))
+    return invoke.with_old_names(method, wire.decode(values)), mirrored_keys(method.result or ANY, depends)
 
 
 def _may_be_none(annotation: Any) -> bool:
@@ -110,7 +111,7 @@ def _result(method: Function, result: Any) -> dict[str, Any]:
     return dict(value or {})
 
 
-def _call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: pb.CallRequest) -> Outcome:
+def _call_plain(operation: Operation, method: Function, receiver: ResourceValue, request: pb.CallRequest) -> Properties:
     """Runs a method of a custom resource or of the provider. An unknown value gives an unknown result."""
     package, preview = operation.instance.package, request.dryRun
     values = arguments.prepared(operation, method.arguments, entries(lowered(operation.decode(request.args))))
@@ -121,21 +122,18 @@ def _call_plain(operation: Operation, method: Function, receiver: ResourceValue,
             state = monitor.state_of(receiver.urn, byte_strings=True)
     tainted = has_secret(values) or ("state" in method.receives and has_secret(state))
 
-    result: Properties
     if has_unknown(values) or has_unknown(state) or (resource and receiver.id is UNKNOWN):
         validator = Validator()
         validator.validate(method.arguments, values)
         arguments.refuse(operation, validator.problems, values)
-        result = dict.fromkeys(invoke.result_keys(method), secret(UNKNOWN) if tainted else UNKNOWN)
-    elif resource:
+        return dict.fromkeys(invoke.result_keys(method), secret(UNKNOWN) if tainted else UNKNOWN)
+    if resource:
         stored = open_stored(operation, resource, str(receiver.id), {}, state)
         handlers = Handlers(operation, resource, preview=preview)
         bound = getattr(handlers.instance(), method.attribute)
         own = {"id": stored.id, "state": handlers.load_state(stored.id, stored.outputs)}
         supplied = operation.supply(method.needs, handlers.context) | {name: own[name] for name in method.receives}
-        result = invoke.run(operation, method, bound, values, supplied, tainted=tainted)
-    else:
-        supplied = operation.supply(method.needs, LiveContext(operation, preview=preview))
-        bound = functools.partial(method.function, operation.instance.config())
-        result = invoke.run(operation, method, bound, values, supplied, tainted=tainted)
-    return Outcome(result, {key: [receiver.urn] for key in result})
+        return invoke.run(operation, method, bound, values, supplied, tainted=tainted)
+    supplied = operation.supply(method.needs, LiveContext(operation, preview=preview))
+    bound = functools.partial(method.function, operation.instance.config())
+    return invoke.run(operation, method, bound, values, supplied, tainted=tainted)

@@ -23,7 +23,7 @@ from purvey._codec.secrecy import Recogniser, mark_quotations
 from purvey._components import handles, internals
 from purvey._components.authors import run_author, serve
 from purvey._components.incoming import incoming
-from purvey._components.monitor import Outcome, Send, intercepting, sources, without_thread
+from purvey._components.monitor import Send, intercepting, sources, without_thread
 from purvey._components.outgoing import native, outgoing
 from purvey._components.session import Session, prepare
 from purvey._definitions.model import ComponentResource
@@ -42,21 +42,16 @@ _CREDENTIAL = re.compile(r"(password|passphrase|secret|token|(private|api|secret
 
 def construct(operation: Operation, request: pb.ConstructRequest) -> pb.ConstructResponse:
     prepare()  # Reading the definition may load the modules of an SDK.
-    package, inputs = operation.instance.package, operation.decode(request.inputs)
-    definition = package.component(request.type)
-    if not request.name:
-        raise BadRequest("the request gives the component no name")
+    definition, inputs = operation.instance.package.component(request.type), operation.decode(request.inputs)
     body = functools.partial(_construct, definition, request, inputs)
-    outcome = serve(operation, request, definition.inputs, inputs, body)
-    needs = {key: pb.ConstructResponse.PropertyDependencies(urns=urns) for key, urns in outcome.dependencies.items()}
-    response = pb.ConstructResponse(urn=outcome.urn, stateDependencies=needs)
-    operation.encode(outcome.values, response.state)
-    return response
+    return serve(operation, request, definition.inputs, inputs, body)
 
 
 async def _construct(
     definition: ComponentResource, request: pb.ConstructRequest, inputs: Properties, session: Session
-) -> Outcome:
+) -> pb.ConstructResponse:
+    if not request.name:
+        raise BadRequest("the request gives the component no name")
     shape, ordinary = definition.outputs, definition.classic
     args = incoming(session, definition.inputs, inputs, sources(request.inputDependencies), loose=ordinary)
     # If this process is an explicit provider, the children need it, and the caller's providers may not list it.
@@ -101,7 +96,11 @@ async def _construct(
         to_register.setdefault(urn, Struct()).MergeFrom(state)
     for owner, outputs in to_register.items():
         await without_thread(session.monitor.register_outputs, owner, outputs)
-    return Outcome(values, mirrored_keys(shape, dependencies), urn)
+    response = pb.ConstructResponse(urn=urn)
+    session.operation.encode(values, response.state)
+    for key, urns in mirrored_keys(shape, dependencies).items():
+        response.stateDependencies[key].urns.extend(urns)
+    return response
 
 
 def _register(

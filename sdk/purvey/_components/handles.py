@@ -181,9 +181,7 @@ def _remote(handle: pulumi.Resource, method: Function, source: Source) -> Callab
             # The engine would start the default provider, which may be disabled or lack its config.
             provider = str((await source.fetch()).values.get(HOME, ""))
         try:
-            values, depends, _ = await without_thread(
-                session.monitor.call, method.token, struct, needs, provider, version
-            )
+            values, depends = await without_thread(session.monitor.call, method.token, struct, needs, provider, version)
         except InvalidInputs as error:
             # Change the error's class, or the engine would blame the inputs of the request that is being served.
             raise ProviderError(f"{method.token}: {error}") from None

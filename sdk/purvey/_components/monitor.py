@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import greenlet
 import grpc
@@ -31,6 +31,8 @@ T = TypeVar("T")
 
 Request: TypeAlias = pb.ConstructRequest | pb.CallRequest
 """Both describe the run that they belong to, in fields of the same names."""
+Result: TypeAlias = tuple[Properties, Mapping[str, Sequence[str]]]
+"""A method's result, with the URNs that each of its properties depends on."""
 Send: TypeAlias = Callable[[Any], Any]
 
 _INTERCEPTOR: ContextVar[tuple[str, Callable[[Send, Any], Any]] | None] = ContextVar("interceptor", default=None)
@@ -42,14 +44,6 @@ _VALUES = {"RegisterResource": "object", "ReadResource": "properties", "Invoke":
 """The field of each reply that may hold secrets."""
 _SECRET = wire.SECRET_SIGNATURE.encode(), b"secret"
 """The bytes that show a secret in a serialized Struct: a secret's signature, or an output value's `secret` key."""
-
-
-class Outcome(NamedTuple):
-    """A component's outputs or a method's result, with the URNs that each property depends on."""
-
-    values: Properties
-    dependencies: Mapping[str, Sequence[str]]
-    urn: str = ""
 
 
 def sources(dependencies: Any) -> dict[str, list[str]]:
@@ -189,7 +183,7 @@ class Monitor:
         state = wire.decode(getattr(response, "return")).get("state")
         return state if type(state) is dict else {}
 
-    def call(self, token: str, arguments: Struct, depends: Any, provider: str, version: str = "") -> Outcome:
+    def call(self, token: str, arguments: Struct, depends: Any, provider: str, version: str = "") -> Result:
         """Calls a method. Raises InvalidInputs if it refuses its arguments."""
         request = resource_pb2.ResourceCallRequest(tok=token, args=arguments, provider=provider, version=version)
         for key, urns in depends.items():
@@ -197,7 +191,7 @@ class Monitor:
         response = self._ask("Call", request, "")
         if response.failures:
             raise InvalidInputs([Failure(failure.property, failure.reason) for failure in response.failures])
-        return Outcome(wire.decode(getattr(response, "return")), sources(response.returnDependencies))
+        return wire.decode(getattr(response, "return")), sources(response.returnDependencies)
 
     def register_outputs(self, urn: str, outputs: Struct) -> None:
         request = resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=outputs)

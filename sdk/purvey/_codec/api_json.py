@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.fitting import fits, narrow, part
+from purvey._codec.fitting import fits, narrow, part, tags_agree
 from purvey._codec.load import build_instance, load_fields
 from purvey._errors import ProviderError
 from purvey._types import adapters, sdks
 from purvey._types.inference import Reader
 from purvey._types.markers import Computed, RecordOnly, Remote
 from purvey._types.members import Problems
-from purvey._types.shapes import ANY, Array, Choice, Field, Map, OneOf, Primitive, Record, Shape
+from purvey._types.shapes import ANY, Array, Field, Map, OneOf, Primitive, Record, Shape
 from purvey._values.model import UNKNOWN, Archive, Asset, OutputValue, ResourceValue, SecretValue, Value
 from purvey._values.paths import Path
 from purvey._values.walk import child, entries, equal, reveal
@@ -162,7 +162,8 @@ def _inward(shape: Shape, data: Any, naming: str) -> Any:
     `naming` is "name" to key the result by Python names, or "wire" to key it by schema names.
     """
     if isinstance(shape, OneOf) and isinstance(data, Mapping | list):
-        members = [member for member in shape.members if _could_be(member, data)]
+        kinds = Array if isinstance(data, list) else Map | Record
+        members = [m for m in shape.members if isinstance(m, kinds) and tags_agree(m, data, _found)]
         if len(members) > 1:
             tried = [(member, _inward(member, data, "wire")) for member in members]
             members = [max(tried, key=lambda entry: (fits(*entry), len(entry[1])))[0]]
@@ -182,11 +183,3 @@ def _inward(shape: Shape, data: Any, naming: str) -> Any:
         return [_inward(shape.item(index), item, naming) for index, item in enumerate(data)]
     # APIs often give a number where the model declares a string, above all for IDs.
     return str(data) if type(data) is int and isinstance(shape, Primitive) and shape.type == "string" else data
-
-
-def _could_be(member: Shape, data: Any) -> bool:
-    if not isinstance(member, Record):
-        return isinstance(member, Array if isinstance(data, list) else Map)
-    tags = ((field.shape, _found(data, field)) for field in member.type.fields)
-    agree = all(tag in inner.options for inner, tag in tags if isinstance(inner, Choice) and type(tag) is str)
-    return isinstance(data, Mapping) and agree

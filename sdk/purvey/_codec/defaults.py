@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Set
 from functools import cache, cached_property
 
 from purvey._codec.dump import dump, has_factory, is_generated, static_default
-from purvey._codec.fitting import map_parts, narrow
+from purvey._codec.fitting import map_parts, narrow, rewrap
 from purvey._codec.load import Validator
 from purvey._codec.matching import Matcher, Node, Place
 from purvey._types.markers import AutoName
-from purvey._types.shapes import Array, Field, OneOf, Record, Shape
+from purvey._types.shapes import Field, Record, Shape
 from purvey._values import paths
-from purvey._values.model import UNKNOWN, OutputValue, Properties, SecretValue, Value
+from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
-from purvey._values.walk import elements, equal, has_unknown
+from purvey._values.walk import elements, equal, has_unknown, unwrap
 
 
 @cache
@@ -53,37 +53,22 @@ class Filler:
     def fill(self, shape: Shape, value: Value, old: Node | None = None, path: Path = ()) -> Value:
         if type(shape) is Record and type(value) is dict:
             return self.fill_record(shape, value, old, path)
-        if not shape.holds_records:
-            return value
-        if type(value) is SecretValue:
-            return SecretValue(self.fill(shape, value.value, old, path))
-        if type(value) is OutputValue:
-            return OutputValue(self.fill(shape, value.value, old, path), value.dependencies)
-        if type(shape) is Array and type(value) is list:
-            return self._fill_array(shape, value, old, path)
-        if type(shape) is OneOf:
-            return self.fill(narrow(shape, value), value, old, path)
-        return self._fill_parts(shape, value, old, path)
+        return self._fill_parts(narrow(shape, value), value, old, path) if shape.holds_records else value
 
-    # These two are methods of their own because a closure inside `fill` would slow down every call of `fill`.
-    def _fill_array(self, shape: Array, value: list[Value], old: Node | None, path: Path) -> Value:
-        places = self._matcher.pair(shape, value, elements(old.value), by_index=True) if old else {}
-        return [
-            self.fill(shape.item(i), item, old and old.element(places.get(i), shape), (*path, i))
-            for i, item in enumerate(value)
-        ]
-
+    # This is a method of its own because a closure inside `fill` would slow down every call of `fill`.
     def _fill_parts(self, shape: Shape, value: Value, old: Node | None, path: Path) -> Value:
-        return map_parts(
-            shape,
-            value,
-            lambda part, item, key: self.fill(part, item, old and old.entry(str(key), shape), (*path, key)),
-        )
+        if type(shape) is Record and type(fields := unwrap(value)) is dict:
+            return rewrap(value, self.fill_record(shape, fields, old, path))
+        pairs = self._matcher.pair(shape, elements(value), elements(old.value), by_index=True) if old else {}
+
+        def visit(inner: Shape, item: Value, step: str | int) -> Value:
+            before = old and (old.entry(step, shape) if isinstance(step, str) else old.element(pairs.get(step), shape))
+            return self.fill(inner, item, before, (*path, step))
+
+        return map_parts(shape, value, visit)
 
     def fill_record(self, shape: Record, value: Properties, old: Node | None = None, path: Path = ()) -> Properties:
-        filled: Properties = (
-            {k: v for k, v in value.items() if v is not None} if None in value.values() else value.copy()
-        )
+        filled: Properties = {k: v for k, v in value.items() if v is not None} if None in value.values() else {**value}
         for key, field in _fillable(shape):
             item, before = filled.get(key), old and old.entry(key, shape)
             if item is None:
@@ -106,42 +91,44 @@ class Filler:
         return not field.shape.marker(AutoName) and paths.render(old.path) in self._generated_before
 
     def _default(self, field: Field, old: Node | None, path: Path) -> Value:
-        info, before = field.member.info, old.detached() if old else None
+        before = old.detached() if old else None
         if self._name and field.shape.marker(AutoName):
             made = self._name(field, path) if before is None else before
         elif old and old.present and self._was_made(field, old):
             made = before
         elif not has_factory(field):
             return static_default(field)
-        elif info.default_factory_takes_validated_data:
+        elif _is_follower(field):
             return None  # This default is made from other fields, so pydantic computes it each time.
         elif before is not None and paths.WILDCARD in self._generated_before:
             made = before
         else:
-            made = dump(field.shape, info.get_default(call_default_factory=True), path)
+            made = dump(field.shape, field.member.info.get_default(call_default_factory=True), path)
         self.generated.append(path)
         return made
 
 
 @cache
-def _fields_below(shape: Shape) -> list[Field]:
-    return [field for below in shape.descendants() if isinstance(below, Record) for field in below.type.fields]
+def _any_field(shape: Shape, test: Callable[[Field], bool]) -> bool:
+    return any(test(field) for below in shape.descendants() if isinstance(below, Record) for field in below.type.fields)
 
 
-@cache
 def generates(shape: Shape) -> bool:
     """Whether purvey generates the value of any field in `shape`."""
-    return any(map(is_generated, _fields_below(shape)))
+    return _any_field(shape, is_generated)
 
 
 def has_factories(shape: Shape) -> bool:
-    return any(map(has_factory, _fields_below(shape)))
+    return _any_field(shape, has_factory)
 
 
-@cache
 def has_followers(shape: Shape) -> bool:
-    """Whether any default in `shape` follows other fields, as `default_factory=lambda data: ...` does."""
-    return any(field.member.info.default_factory_takes_validated_data for field in _fields_below(shape))
+    return _any_field(shape, _is_follower)
+
+
+def _is_follower(field: Field) -> bool:
+    """Whether the field's default follows other fields, as `default_factory=lambda data: ...` does."""
+    return bool(field.member.info.default_factory_takes_validated_data)
 
 
 def with_followers(shape: Shape, value: Value) -> Value:
@@ -154,7 +141,7 @@ def with_followers(shape: Shape, value: Value) -> Value:
         return value
     data: dict[str, object] = {}
     for key, field in shape.type.settable.items():
-        if key not in value and field.member.info.default_factory_takes_validated_data:
+        if key not in value and _is_follower(field):
             value[key] = _follower(field, data, has_unknown(value))
         if not has_unknown(item := value.get(key, static_default(field))):
             data[field.name] = None if item is None else Validator().validate(field.shape, item, (), field.adapter)

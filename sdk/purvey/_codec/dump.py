@@ -8,22 +8,15 @@ import enum
 import json
 from collections import abc, deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 import pydantic
 import pydantic_core
 
-from purvey._codec.fitting import (
-    Mismatch,
-    holds_raw_bytes,
-    mismatch,
-    read_choice,
-    read_primitive,
-    read_resource,
-    safe_integer,
-    tags_agree,
-)
+from purvey._codec import fitting
+from purvey._codec.fitting import Mismatch, tags_agree
 from purvey._codec.load import field_value
 from purvey._errors import ProviderError, suggestion
 from purvey._types import sdks
@@ -105,7 +98,7 @@ class Dumper:
     def _dump(self, shape: Shape, value: Any, path: Path) -> Value:
         match shape:
             case Primitive():
-                return _text(read_primitive(shape, _plain(value)))
+                return _text(fitting.read_primitive(shape, _plain(value)))
             case Record() if isinstance(value, Mapping) or kind_of(type(value)):
                 return self._record(shape, value, path)
             case Array() if isinstance(value, _COLLECTIONS) and (not shape.fixed or len(value) == len(shape.items)):
@@ -117,9 +110,9 @@ class Dumper:
                 return {self._key(shape.key, k, path): self.dump(shape.value, v, inner) for k, v in value.items()}
             case Choice():
                 chosen: Value = _plain(value)
-                read_choice(shape, chosen)
+                fitting.read_leaf(shape, chosen)
                 return chosen
-            case Scalar() if self._is_byte_string(value) and holds_raw_bytes(shape):
+            case Scalar() if self._is_byte_string(value) and fitting.holds_raw_bytes(shape):
                 return bytes(value)
             case Scalar():
                 return _scalar(shape, value)
@@ -128,10 +121,10 @@ class Dumper:
             case Content() if isinstance(content := _content(value), Archive if shape.archive else Asset):
                 return content
             case ResourceShape() if isinstance(value, Reference):
-                return read_resource(shape, _reference(value))
+                return fitting.of_declared_type(shape, _reference(value))
             case Anything():
-                return self._anything(value, path)
-        raise mismatch(shape, value)
+                return self._anything(_plain(value), path)
+        raise fitting.mismatch(shape, value)
 
     def _is_byte_string(self, value: Any) -> bool:
         """Whether `value` is bytes that are not text. A component cannot send those through Pulumi's runtime."""
@@ -144,10 +137,8 @@ class Dumper:
         for key in value if isinstance(value, Mapping) and not sdks.is_sdk_object(type(value)) else ():
             if key not in known:
                 raise Mismatch(f"{shape.type.name} has no field {key!r}{suggestion(str(key), known)}")
-        dumped = {
-            field.wire: self.field(field, value, path)
-            for field in (shape.type.fields if self.private else shape.type.public)
-        }
+        fields = shape.type.fields if self.private else shape.type.public
+        dumped = {field.wire: self.field(field, value, path) for field in fields}
         return dumped if self.keep_nulls else {key: item for key, item in dumped.items() if item is not None}
 
     def field(self, field: Field, instance: Any, path: Path = ()) -> Value:
@@ -178,29 +169,20 @@ class Dumper:
         # Scalar members are tried last, so that in `date | str` a string stays a str even if it reads as a date. A
         # record member is tried only for a mapping, never for an instance of some other class.
         for member in dict.fromkeys([*own, *sorted(shape.members, key=lambda member: isinstance(member, Scalar))]):
-            if (
-                tags_agree(member, value, by_name=True)
-                if isinstance(value, Mapping)
-                else not isinstance(member, Record)
-            ):
-                try:
+            if tags_agree(member, value, field_value) and (isinstance(value, Mapping) or type(member) is not Record):
+                with suppress(DumpError):
                     return strict.dump(member, value, path)
-                except DumpError:
-                    continue
-        raise mismatch(shape, value)
+        raise fitting.mismatch(shape, value)
 
     def _anything(self, value: Any, path: Path) -> Value:
-        value = _plain(value)
         if type(value) is str or type(value) is float or type(value) is bool:
             return _text(value)
         if self._is_byte_string(value):
             return bytes(value)
         if type(value) is int:
-            return safe_integer(value)
-        if isinstance(value, Mapping):
-            return self._dump(_ANY_MAP, value, path)
-        if isinstance(value, _COLLECTIONS):
-            return self._dump(_ANY_LIST, value, path)
+            return fitting.safe_integer(value)
+        if isinstance(value, (Mapping, *_COLLECTIONS)):
+            return self._dump(_ANY_MAP if isinstance(value, Mapping) else _ANY_LIST, value, path)
         if isinstance(value, Reference):
             return _reference(value)
         if content := _content(value):
@@ -312,7 +294,7 @@ def _scalar(shape: Scalar, value: Any) -> Value:
         if isinstance(value, bytes):
             raise Mismatch("bytes travel as UTF-8 text here, which these are not; use pydantic.Base64Bytes") from None
         raise Mismatch(f"a {type(value).__name__} is not a valid {getattr(shape.cls, '__name__', 'value')}") from None
-    return _text(read_primitive(shape, written))
+    return _text(fitting.read_primitive(shape, written))
 
 
 def _texts(owner: str, **parts: Any) -> dict[str, Any]:

@@ -2,19 +2,20 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 from purvey._types import sdks
-from purvey._types.markers import AutoName, Private, Referable, Replace, ReplaceOnChanges, reference_class
+from purvey._types.markers import AutoName, Private, Referable, Replace, ReplaceOnChanges
 from purvey._types.shapes import (
     ANY,
     Anything,
     Array,
     Choice,
     Content,
+    Field,
     Map,
     OneOf,
     Primitive,
@@ -29,19 +30,14 @@ from purvey._values.model import (
     Archive,
     Asset,
     OutputValue,
+    Properties,
     ResourceValue,
     SecretValue,
     Value,
 )
 from purvey._values.paths import MapKey, Path, parse_urn
-from purvey._values.walk import child, elements, entries, steps, unwrap
+from purvey._values.walk import child, entries, steps, unwrap
 
-Resolver: TypeAlias = Callable[[ResourceShape, ResourceValue], Any]
-"""A function that makes the object which an author's code gets for a resource reference."""
-
-ANY_RESOURCE = ResourceShape(cls=None, token=None)
-
-_NUMBER = re.compile(r"[-+]?[0-9.]+")
 _JSON_WORDS = {"string": "a string", "integer": "an integer", "number": "a number", "boolean": "a boolean"}
 _VALUE_WORDS: dict[type, str] = {
     str: "a string",
@@ -89,20 +85,13 @@ def mismatch(shape: Shape, value: Any) -> Mismatch:
 def read_primitive(shape: Primitive | Scalar | Choice, value: Value) -> str | bytes | float | bool:
     """`value` as exactly the shape's JSON type. Nothing converts, except between kinds of number."""
     wanted = shape.type
-    if type(value) is str:
-        if wanted == "string":
-            return value
-    elif type(value) is bool:
-        if wanted == "boolean":
-            return value
-    elif type(value) is int or type(value) is float:
-        if wanted == "number":
-            return float(value)
-        if wanted == "integer":
-            if type(value) is float and not value.is_integer():
-                raise Mismatch("expected an integer, got a number with a fraction")
-            return safe_integer(int(value))
-    elif type(value) is bytes and holds_raw_bytes(shape):
+    if (type(value) is str and wanted == "string") or (type(value) is bool and wanted == "boolean"):
+        return value
+    if (type(value) is int or type(value) is float) and wanted in ("number", "integer"):
+        if wanted == "integer" and type(value) is float and not value.is_integer():
+            raise Mismatch("expected an integer, got a number with a fraction")
+        return float(value) if wanted == "number" else safe_integer(int(value))
+    if type(value) is bytes and holds_raw_bytes(shape):
         return value
     raise mismatch(shape, value)
 
@@ -117,29 +106,35 @@ def safe_integer(value: int) -> int:
     return value
 
 
-def read_choice(shape: Choice, value: Value) -> Any:
-    key = read_primitive(shape, value)
-    if key not in shape.options:
-        raise Mismatch(f"expected {expected(shape)}")
-    return shape.options[key]
-
-
 def read_text(shape: Scalar, value: Value) -> Any:
-    """The JSON value of a scalar.
-
-    A number is refused as a date, because pydantic would read "3" as a moment in 1970.
-    """
-    if shape.cls in (datetime, date) and not shape.encoding and type(value) is str and _NUMBER.fullmatch(value):
+    """The JSON value of a scalar. A number is refused as a date, because pydantic would read "3" as a day in 1970."""
+    is_date = shape.cls in (datetime, date) and not shape.encoding
+    if is_date and type(value) is str and re.fullmatch(r"[-+]?[0-9.]+", value):
         raise Mismatch("expected a date in ISO 8601 form, got a number as text")
     return read_primitive(shape, value)
 
 
-def read_scalar(shape: Scalar, value: Value) -> Any:
-    text = read_text(shape, value)
-    try:
-        return shape.codec.validate_python(text)
-    except Exception:  # The codec may include an author's validator, which can raise anything.
-        raise Mismatch(f"not a valid {getattr(shape.cls, '__name__', 'value')}") from None
+def read_leaf(shape: Shape, value: Value) -> Any:
+    """The Python value of a wire value that has no parts, by type alone. A reference to a resource stays as it is."""
+    if type(shape) is Primitive:
+        return read_primitive(shape, value)
+    if type(shape) is Choice:
+        if (key := read_primitive(shape, value)) not in shape.options:
+            raise Mismatch(f"expected {expected(shape)}")
+        return shape.options[key]
+    if type(shape) is Scalar:
+        text = read_text(shape, value)
+        try:
+            return shape.codec.validate_python(text)
+        except Exception:  # The codec may include an author's validator, which can raise anything.
+            raise Mismatch(f"not a valid {getattr(shape.cls, '__name__', 'value')}") from None
+    # In a schema, and so in generated SDKs, `Asset` admits an archive too. purvey is stricter, so that an author's code
+    # gets only the class that it declared.
+    if type(shape) is Content and type(value) is (Archive if shape.archive else Asset):
+        return to_pulumi_content(value) if shape.pulumi else value
+    if type(shape) is ResourceShape and type(value) is ResourceValue:
+        return of_declared_type(shape, value)
+    raise mismatch(shape, value)
 
 
 def read_key(shape: Shape, key: str) -> Value:
@@ -150,14 +145,6 @@ def read_key(shape: Shape, key: str) -> Value:
         return int(key)
     except ValueError:
         raise Mismatch("expected keys that are integers") from None
-
-
-def read_content(shape: Content, value: Value) -> Any:
-    # In a schema, and so in generated SDKs, `Asset` admits an archive too. purvey is stricter, so that an author's code
-    # gets only the class that it declared.
-    if type(value) is not (Archive if shape.archive else Asset):
-        raise mismatch(shape, value)
-    return to_pulumi_content(value) if shape.pulumi else value
 
 
 def to_pulumi_content(item: Asset | Archive) -> Any:
@@ -178,9 +165,7 @@ def to_pulumi_content(item: Asset | Archive) -> Any:
     return item
 
 
-def read_resource(shape: ResourceShape, value: Value) -> ResourceValue:
-    if type(value) is not ResourceValue:
-        raise mismatch(shape, value)
+def of_declared_type(shape: ResourceShape, value: ResourceValue) -> ResourceValue:
     # A stack may hold an ID alone, which tells nothing of the type.
     if shape.token and value.urn:
         found = parse_urn(value.urn).type
@@ -191,95 +176,65 @@ def read_resource(shape: ResourceShape, value: Value) -> ResourceValue:
     return value
 
 
-def as_reference(shape: ResourceShape, value: ResourceValue) -> Any:
-    cls = reference_class(None if shape.by_reference else shape.cls)
-    return cls(value.urn, None if value.id is UNKNOWN else value.id)
-
-
 def fits(shape: Shape, value: Value) -> bool:
     """Whether `value` has the type that `shape` describes.
 
     Constraints are not checked, and an unknown fits anything.
     """
     value = unwrap(value)
-    if value is None or value is UNKNOWN:
-        return value is UNKNOWN or shape.nullable or type(shape) is type(ANY)
+    if value is UNKNOWN or type(shape) is Anything or (value is None and shape.nullable):
+        return True
+    if type(shape) is OneOf:
+        return value is not None and any(fits(member, value) for member in _plausible(shape, value))
+    if type(shape) is Record and type(value) is dict:
+        return _has_keys(shape, value) and all(fits(part(shape, k), v) for k, v in value.items() if v is not None)
     try:
-        match shape:
-            case Primitive():
-                read_primitive(shape, value)
-            case Scalar():
-                read_scalar(shape, value)
-            case Choice():
-                read_choice(shape, value)
-            case Content():
-                read_content(shape, value)
-            case ResourceShape():
-                read_resource(shape, value)
-            case OneOf():
-                return any(fits(member, value) for member in _by_tag(shape, value) or _plausible(shape, value))
-            case Array() | Map() | Record():
-                return _fits_container(shape, value)
+        if type(shape) is Map and type(value) is dict:
+            return all(fits(shape.key, read_key(shape.key, k)) and fits(shape.value, v) for k, v in value.items())
+        if is_container_for(shape, value):
+            return all(fits(part(shape, index), item) for index, item in steps(value))
+        read_leaf(shape, value)
     except Mismatch:
         return False
     return True
 
 
-def _fits_container(shape: Array | Map | Record, value: Value) -> bool:
-    if not is_container_for(shape, value):
-        return False
-    if isinstance(shape, Array):
-        return all(fits(shape.item(index), item) for index, item in enumerate(elements(value)))
-    given = entries(value).items()
-    if isinstance(shape, Map):
-        return all(fits(shape.key, read_key(shape.key, k)) and fits(shape.value, v) for k, v in given)
-    fields = shape.type.by_wire
-    return _has_keys(shape, value) and all(fits(fields[k].shape, v) for k, v in given if v is not None)
-
-
-def _has_keys(shape: Record, value: Value) -> bool:
-    fields = shape.type.by_wire
-    given = {key for key, item in entries(value).items() if item is not None}
-    needed = {key for key, field in fields.items() if field.required and not _may_be_missing(field.shape)}
-    return needed <= given <= fields.keys()
-
-
-def _may_be_missing(shape: Shape) -> bool:
-    return bool(shape.markers and (shape.marker(AutoName) or shape.marker(Private)))
-
-
-def tags_agree(member: Shape, value: Any, *, by_name: bool = False) -> bool:
-    """Whether the mapping `value` could be the union member `member`, judged only by its Literal and enum fields.
-
-    For example, `{"kind": "dog"}` cannot be a record with `kind: Literal["cat"]`. A field that is missing or is not
-    text rules nothing out.
-    """
-    if not (isinstance(member, Record) and isinstance(value, Mapping)):
-        return True
-    tags = ((f.shape, unwrap(value.get(f.name if by_name else f.wire))) for f in member.type.fields)
-    return all(tag in shape.options for shape, tag in tags if isinstance(shape, Choice) and type(tag) is str)
-
-
-def _plausible(shape: OneOf, value: Value) -> Sequence[Shape]:
-    """The members that `value` could be, judged by its top level alone, because a deep check at every level is slow."""
-    if type(value) is not dict and type(value) is not list:
-        return shape.members
-    found = [m for m in shape.members if is_container_for(m, value) or isinstance(m, Anything)]
-    return [m for m in found if not isinstance(m, Record) or (_has_keys(m, value) and tags_agree(m, value))]
+def _has_keys(shape: Record, value: Properties) -> bool:
+    """Whether `value` has only keys that the record declares, and all that it needs."""
+    fields, given = shape.type.by_wire, {key for key, item in value.items() if item is not None}
+    lacking = (field.shape for key, field in fields.items() if field.required and key not in given)
+    return given <= fields.keys() and all(inner.marker(AutoName) or inner.marker(Private) for inner in lacking)
 
 
 def is_container_for(shape: Shape, value: Value) -> bool:
-    if isinstance(shape, Array):
+    if type(shape) is Array:
         return type(value) is list and (not shape.fixed or len(value) == len(shape.items))
-    return type(value) is dict and isinstance(shape, Map | Record)
+    return type(value) is dict and type(shape) in (Map, Record)
 
 
-def _by_tag(shape: OneOf, value: Value) -> list[Shape]:
-    if shape.discriminator is None or type(value) is not dict:
-        return []
-    name, members = shape.discriminator
-    tag = unwrap(value.get(name))
-    return [members[tag]] if type(tag) is str and tag in members else []
+def tags_agree(member: Shape, value: Any, find: Callable[[Any, Field], Any] | None = None) -> bool:
+    """Whether the mapping `value` could be the union member `member`, judged only by its Literal and enum fields.
+
+    For example, `{"kind": "dog"}` cannot be a record with `kind: Literal["cat"]`. A field that is missing or is not
+    text rules nothing out. `find` gives a field's value, if the mapping's keys are not schema names.
+    """
+    for field in member.type.fields if type(member) is Record and isinstance(value, Mapping) else ():
+        if type(field.shape) is Choice:
+            tag = unwrap(find(value, field) if find else value.get(field.wire))
+            if type(tag) is str and tag not in field.shape.options:
+                return False
+    return True
+
+
+def _plausible(shape: OneOf, value: Value) -> list[Shape]:
+    """The members that `value` could be, judged by its top level alone, because a deep check at every level is slow."""
+    if type(value) is not dict and type(value) is not list:
+        return list(shape.members)
+    name, by_tag = shape.discriminator or ("", {})
+    if type(tag := unwrap(entries(value).get(name))) is str and tag in by_tag:
+        return [by_tag[tag]]
+    found = (member for member in shape.members if type(member) is Anything or is_container_for(member, value))
+    return [m for m in found if type(m) is not Record or (tags_agree(m, value) and _has_keys(m, entries(value)))]
 
 
 def candidates(shape: OneOf, value: Value) -> list[Shape]:
@@ -288,14 +243,14 @@ def candidates(shape: OneOf, value: Value) -> list[Shape]:
     If no member fits an object or list, the result is the member that the value was most likely meant for.
     """
     value = unwrap(value)
-    plausible = _by_tag(shape, value) or _plausible(shape, value)
+    plausible = _plausible(shape, value)
     if len(plausible) == 1 and type(value) in (dict, list):
-        return list(plausible)
+        return plausible
     found = [member for member in plausible if fits(member, value)]
     scalars = [member for member in found if isinstance(member, Scalar) and type(value) is str]
     if len(scalars) > 1:
         # "2024-01-31" is valid both as a date and as a datetime. Prefer a member that writes the same text back.
-        exact = [m for m in scalars if m.codec.dump_python(read_scalar(m, value), mode="json") == value]
+        exact = [m for m in scalars if m.codec.dump_python(read_leaf(m, value), mode="json") == value]
         found = [member for member in found if member in exact or member not in scalars] if exact else found
     if found:
         return sorted(found, key=_precedence)
@@ -319,41 +274,40 @@ def narrow(shape: Shape, value: Value) -> Shape:
 
     Any other shape is returned as is.
     """
-    if not isinstance(shape, OneOf):
+    if type(shape) is not OneOf:
         return shape
-    known = unwrap(value) is not None and unwrap(value) is not UNKNOWN
-    return next(iter(candidates(shape, value) if known else ()), ANY)
+    found = () if unwrap(value) in (None, UNKNOWN) else candidates(shape, value)
+    return found[0] if found else ANY
 
 
 def part(shape: Shape, step: str | int) -> Shape:
     """The shape of one entry or element of `shape`, which must not be a union."""
-    if isinstance(shape, Record):
-        field = shape.type.by_wire.get(step) if isinstance(step, str) else None
-        return field.shape if field else ANY
-    if isinstance(shape, Array):
-        return shape.item(step) if isinstance(step, int) else ANY
-    return shape.value if isinstance(shape, Map) else ANY
+    if type(shape) is Record and isinstance(step, str) and step in shape.type.by_wire:
+        return shape.type.by_wire[step].shape
+    if type(shape) is Array and isinstance(step, int):
+        return shape.item(step)
+    return shape.value if type(shape) is Map else ANY
 
 
 def may_replace(shape: Shape) -> bool:
     return not shape.markers_below.isdisjoint({Replace, ReplaceOnChanges})
 
 
-def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | int], Value]) -> Value:
-    """A copy of `value` with `change(shape, part, step)` in place of each entry or element.
+def rewrap(wrapped: Value, value: Value) -> Value:
+    """`value` inside the secret and output wrappers that `wrapped` has at its top."""
+    if type(wrapped) is OutputValue:
+        return OutputValue(rewrap(wrapped.value, value), wrapped.dependencies)
+    return SecretValue(rewrap(wrapped.value, value)) if type(wrapped) is SecretValue else value
 
-    Secret and output wrappers around `value` are kept.
-    """
-    if type(value) is SecretValue:
-        return SecretValue(map_parts(shape, value.value, change))
-    if type(value) is OutputValue:
-        return OutputValue(map_parts(shape, value.value, change), value.dependencies)
-    shape = narrow(shape, value)
-    if type(value) is list:
-        return [change(part(shape, index), item, index) for index, item in enumerate(value)]
-    if type(value) is dict:
-        step = str if isinstance(shape, Record) else MapKey
-        return {key: change(part(shape, key), item, step(key)) for key, item in value.items()}
+
+def map_parts(shape: Shape, value: Value, change: Callable[[Shape, Value, str | int], Value]) -> Value:
+    """A copy of `value`, in the same wrappers, with `change(shape, part, step)` in place of each entry or element."""
+    shape, inner = narrow(shape, value), unwrap(value)
+    if type(inner) is list:
+        return rewrap(value, [change(part(shape, index), item, index) for index, item in enumerate(inner)])
+    if type(inner) is dict:
+        step = str if type(shape) is Record else MapKey
+        return rewrap(value, {key: change(part(shape, key), item, step(key)) for key, item in inner.items()})
     return value
 
 
@@ -375,8 +329,6 @@ def edited(value: Value, path: Path, new: Value) -> Value:
     """A copy of `value` with `new` at `path`, if there is something at `path`. None removes an object's entry."""
     if not path:
         return new
-    if type(value) is SecretValue:
-        return SecretValue(edited(value.value, path, new))
-    if type(value) is dict and len(path) == 1 and new is None:
-        return {key: item for key, item in value.items() if key != path[0]}
+    if len(path) == 1 and new is None and path[0] in entries(value):
+        return rewrap(value, {key: item for key, item in entries(value).items() if key != path[0]})
     return map_parts(ANY, value, lambda _, item, step: edited(item, path[1:], new) if step == path[0] else item)

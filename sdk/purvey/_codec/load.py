@@ -5,39 +5,24 @@ values, and goes by type alone, because a rule that was tightened after a value 
 """
 
 import copy
-from collections.abc import Collection, Mapping
-from itertools import islice
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from purvey._codec.fitting import (
-    ANY_RESOURCE,
-    Mismatch,
-    Resolver,
-    as_reference,
-    candidates,
-    is_container_for,
-    mismatch,
-    narrow,
-    read_choice,
-    read_content,
-    read_key,
-    read_primitive,
-    read_resource,
-    read_scalar,
-    read_text,
-    safe_integer,
-)
+from purvey._codec import fitting
+from purvey._codec.fitting import Mismatch, candidates, is_container_for, narrow, part, read_key, read_leaf
 from purvey._errors import InputError, suggestion
 from purvey._types import adapters
+from purvey._types.markers import reference_class
 from purvey._types.members import Kind
 from purvey._types.shapes import (
     Anything,
     Array,
     Choice,
-    Content,
     Field,
     Map,
     OneOf,
@@ -51,11 +36,31 @@ from purvey._types.shapes import (
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, OutputValue, Properties, ResourceValue, SecretValue, Value
 from purvey._values.paths import MapKey, Path
-from purvey._values.walk import elements, has_unknown, map_leaves, reveal, unwrap
+from purvey._values.walk import entries, has_unknown, map_leaves, reveal, steps, unwrap
+
+Resolver = Callable[[ResourceShape, ResourceValue], Any]
+"""A function that makes the object which an author's code gets for a resource reference."""
+
+MISSING = "missing required property"
+_MOST_LISTED = 10
+_DICTS = (Kind.DICT, Kind.BARE)
+_ANY_RESOURCE = ResourceShape(cls=None, token=None)
+
+
+def as_reference(shape: ResourceShape, value: ResourceValue) -> Any:
+    cls = reference_class(None if shape.by_reference else shape.cls)
+    return cls(value.urn, None if value.id is UNKNOWN else value.id)
+
+
+def _untyped(value: Value, resolve: Resolver) -> Any:
+    return map_leaves(reveal(value), lambda leaf: resolve(_ANY_RESOURCE, leaf) if type(leaf) is ResourceValue else leaf)
 
 
 def load(shape: Shape, value: Value, resolve: Resolver = as_reference) -> Any:
-    """The Python value for a wire value, which must hold no unknowns."""
+    """The Python value for a wire value, which must hold no unknowns.
+
+    No validator runs, and nothing fails. A value that does not fit its type is passed on as plain data.
+    """
     value = unwrap(value)
     if value is None:
         return None
@@ -63,34 +68,21 @@ def load(shape: Shape, value: Value, resolve: Resolver = as_reference) -> Any:
     try:
         loaded = _load(shape, value, resolve)
     except Mismatch:
-        loaded = map_leaves(reveal(value), lambda x: resolve(ANY_RESOURCE, x) if type(x) is ResourceValue else x)
+        loaded = _untyped(value, resolve)
     return shape.box(loaded) if shape.box else loaded
 
 
 def _load(shape: Shape, value: Value, resolve: Resolver) -> Any:
-    match shape:
-        case Primitive():
-            return read_primitive(shape, value)
-        case Record() if type(value) is dict:
-            return build_instance(shape.type, load_fields(shape, value, resolve))
-        case Array() if is_container_for(shape, value):
-            try:
-                return shape.container(
-                    load(shape.item(index), item, resolve) for index, item in enumerate(elements(value))
-                )
-            except TypeError:  # An element that no longer fits may not be hashable.
-                raise Mismatch from None
-        case Map() if type(value) is dict:
-            return {load(shape.key, read_key(shape.key, k)): load(shape.value, v, resolve) for k, v in value.items()}
-        case Choice():
-            return read_choice(shape, value)
-        case Scalar():
-            return read_scalar(shape, value)
-        case Content():
-            return read_content(shape, value)
-        case ResourceShape() if type(value) is ResourceValue:
-            return resolve(shape, value)
-    raise Mismatch
+    if type(shape) is Record and type(value) is dict:
+        return build_instance(shape.type, load_fields(shape, value, resolve))
+    if type(shape) is Array and is_container_for(shape, value):
+        with suppress(TypeError):  # An element that no longer fits may not be hashable.
+            return shape.container(load(part(shape, index), item, resolve) for index, item in steps(value))
+    if type(shape) is Map and type(value) is dict:
+        return {load(shape.key, read_key(shape.key, k)): load(shape.value, v, resolve) for k, v in value.items()}
+    if type(shape) is ResourceShape and type(value) is ResourceValue:
+        return resolve(shape, value)
+    return read_leaf(shape, value)
 
 
 def load_fields(shape: Record, value: Properties, resolve: Resolver = as_reference) -> dict[str, Any]:
@@ -109,9 +101,9 @@ def build_instance(record: RecordType, values: dict[str, Any], *, omit_absent: b
             continue
         if field.has_default and not field.member.info.default_factory_takes_validated_data:
             values[field.name] = field.member.info.get_default(call_default_factory=True)
-        elif not (field.member.omittable or (omit_absent and record.kind in (Kind.DICT, Kind.BARE))):
+        elif not (field.member.omittable or (omit_absent and record.kind in _DICTS)):
             values[field.name] = None
-    if record.kind in (Kind.DICT, Kind.BARE):
+    if record.kind in _DICTS:
         return values
     if record.kind is Kind.MODEL:
         # `model_construct` looks for each field under its alias first, and one field's alias may be another field's
@@ -147,10 +139,6 @@ def with_changes(instance: Any, changes: Mapping[str, Any]) -> Any:
     return result
 
 
-MISSING = "missing required property"
-_MOST_LISTED = 10
-
-
 class Problem(NamedTuple):
     path: Path
     reason: str
@@ -174,8 +162,6 @@ class Validator:
         self._omit_absent = omit_absent
         self._settled: dict[int, Any] = {}
         """The union values that have been validated already, keyed by `id()`. pydantic passes them through."""
-        self._followed = True
-        """Whether pydantic validates the current record with purvey's annotations. Only those consult `_settled`."""
 
     def validate(self, shape: Shape, value: Value, path: Path = (), adapter: TypeAdapter[Any] | None = None) -> Any:
         try:
@@ -190,90 +176,74 @@ class Validator:
             self.problems += (_problem(shape, path, found) for found in error.errors(include_input=False))
             return UNKNOWN
 
-    def _raw(self, shape: Shape, value: Value) -> Any:
-        """Prepares `value` for pydantic: checks its JSON types, and gives its fields their Python names."""
-        kind = type(value)
-        if kind is shape.verbatim:
-            return value
-        if kind is SecretValue or kind is OutputValue:
+    def _raw(self, shape: Shape, value: Value, followed: bool = True) -> Any:
+        """Prepares `value` for pydantic: checks its JSON types, and gives its fields their Python names.
+
+        `followed` says whether pydantic validates the enclosing record with purvey's annotations. Only those consult
+        `_settled`.
+        """
+        if type(value) is SecretValue or type(value) is OutputValue:
             value = unwrap(value)
-        if value is UNKNOWN:
+        if type(value) is shape.verbatim or (value is None and shape.nullable):
+            return value
+        if value is UNKNOWN or (type(shape) is Anything and has_unknown(value)):
             raise _Pending
-        if value is None and shape.nullable:
-            return None
         if type(shape) is Record and type(value) is dict:
-            outer, follows = self._followed, shape.type.follows_purvey
-            self._followed = outer if follows is None else follows
-            try:
-                return self._raw_record(shape, value)
-            finally:
-                self._followed = outer
-        if type(shape) is Primitive:
-            return read_primitive(shape, value)
-        if type(shape) is Choice:
-            return read_choice(shape, value)
+            follows = shape.type.follows_purvey
+            return self._raw_record(shape, value, followed if follows is None else follows)
+        if type(shape) is Primitive or type(shape) is Choice:
+            return read_leaf(shape, value)
         if type(shape) is Array and type(value) is list and is_container_for(shape, value):
-            return self._raw_array(shape, value)
-        match shape:
-            case Map() if type(value) is dict:
-                return self._raw_map(shape, value)
-            case Scalar():
-                return read_primitive(shape, value) if shape.may_rewrite else read_text(shape, value)
-            case Anything():
-                if has_unknown(value):
-                    raise _Pending
-                return map_leaves(reveal(value), self._any_leaf)
-            case OneOf():
-                return self._raw_member(shape, value)
-            case Content():
-                return read_content(shape, value)
-            case ResourceShape():
-                return self._reference(shape, read_resource(shape, value))
-        raise mismatch(shape, value)
-
-    def _raw_array(self, shape: Array, value: list[Value]) -> list[Any]:
-        if shape.fixed:
-            return list(map(self._raw, shape.items, value))
-        inner, raw = shape.items[0], []
-        for item in value:
-            raw.append(item if type(item) is inner.verbatim else self._raw(inner, item))
-        return raw
-
-    def _raw_map(self, shape: Map, value: Properties) -> dict[Any, Any]:
-        key = shape.key
-        return {self._raw(key, read_key(key, k)): self._raw(shape.value, v) for k, v in value.items()}
-
-    def _reference(self, shape: ResourceShape, value: ResourceValue) -> Any:
+            return self._raw_array(shape, value, followed)
+        if type(shape) is Map and type(value) is dict:
+            return self._raw_map(shape, value, followed)
+        if type(shape) is Scalar:
+            return fitting.read_primitive(shape, value) if shape.may_rewrite else fitting.read_text(shape, value)
+        if type(shape) is OneOf:
+            return self._raw_member(shape, value, followed)
+        if type(shape) is Anything:
+            return _untyped(value, self._resolve)
+        leaf = read_leaf(shape, value)
+        if type(shape) is not ResourceShape:
+            return leaf
         # A Pulumi resource object can stand for a resource that has no ID yet. A Reference cannot.
-        if value.id is UNKNOWN and (self._resolve is as_reference or shape.by_reference):
+        if leaf.id is UNKNOWN and (self._resolve is as_reference or shape.by_reference):
             raise _Pending
-        return self._resolve(shape, value)
+        return self._resolve(shape, leaf)
 
-    def _any_leaf(self, value: Value) -> Any:
-        return self._reference(ANY_RESOURCE, value) if type(value) is ResourceValue else value
+    # These two are methods of their own because a comprehension inside `_raw` would slow down every call of `_raw`.
+    def _raw_array(self, shape: Array, value: list[Value], followed: bool) -> list[Any]:
+        if shape.fixed:
+            return list(map(self._raw, shape.items, value, repeat(followed)))
+        inner = shape.items[0]
+        return [item if type(item) is inner.verbatim else self._raw(inner, item, followed) for item in value]
 
-    def _raw_record(self, shape: Record, value: Properties) -> Any:
+    def _raw_map(self, shape: Map, value: Properties, followed: bool) -> dict[Any, Any]:
+        key, inner = shape.key, shape.value
+        if key.verbatim:
+            return {k: v if type(v) is inner.verbatim else self._raw(inner, v, followed) for k, v in value.items()}
+        return {self._raw(key, read_key(key, k)): self._raw(inner, v, followed) for k, v in value.items()}
+
+    def _raw_record(self, shape: Record, value: Properties, followed: bool) -> Any:
         fields = shape.type.settable
         raw: dict[str, Any] = {}
         for key, item in value.items():
             if item is not None:
-                if (found := fields.get(key)) is None:
+                if (field := fields.get(key)) is None:
                     raise Mismatch
-                inner = found.shape
+                inner = field.shape
                 if type(item) is inner.verbatim:
-                    raw[found.name] = item
+                    raw[field.name] = item
                 elif type(item) is int and type(inner) is Primitive and inner.type == "integer":
-                    raw[found.name] = safe_integer(item)
+                    raw[field.name] = fitting.safe_integer(item)
                 else:
-                    raw[found.name] = self._raw(inner, item)
-        if len(raw) < len(fields):
-            omit = self._omit_absent and shape.type.kind in (Kind.DICT, Kind.BARE)
-            for field in fields.values():
-                if field.name not in raw and not field.has_default and not field.member.omittable:
-                    if field.required:
-                        raise Mismatch
-                    if not omit:
-                        raw[field.name] = None
+                    raw[field.name] = self._raw(inner, item, followed)
+        for field in fields.values() if len(raw) < len(fields) else ():
+            if field.name not in raw and not field.has_default and not field.member.omittable:
+                if field.required:
+                    raise Mismatch
+                if not (self._omit_absent and shape.type.kind in _DICTS):
+                    raw[field.name] = None
         # Inside a plain BaseModel, pydantic only checks that a value is an instance of an SDK's class, so the instance
         # has to be made here.
         return self._checked(shape, raw) if shape.type.kind is Kind.SDK else raw
@@ -284,14 +254,14 @@ class Validator:
         except ValidationError:
             raise Mismatch from None
 
-    def _raw_member(self, shape: OneOf, value: Value) -> Any:
+    def _raw_member(self, shape: OneOf, value: Value, followed: bool) -> Any:
         """Chooses the union member for `value`, and validates `value` as that member.
 
         purvey makes the choice because pydantic would convert the value to the first member that accepts it.
         """
         for member in candidates(shape, value):
             try:
-                raw = self._raw(member, value)
+                raw = self._raw(member, value, followed)
                 checked = self._checked(member, raw)
             except _Pending:
                 raise
@@ -300,16 +270,16 @@ class Validator:
             # Return the unvalidated value in two cases. With a discriminator, pydantic picks the right member by
             # itself. And if pydantic will not consult `_settled`, it would run the validators again on their own
             # result.
-            if shape.discriminator or (not self._followed and member.may_rewrite):
+            if shape.discriminator or (not followed and member.may_rewrite):
                 return raw
             return self._settled.setdefault(id(checked), checked)
-        raise mismatch(shape, value)
+        raise fitting.mismatch(shape, value)
 
     def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch) -> Any:
         """Validates the parts of a value one by one. `reason` says why pydantic could not be given the whole value."""
         if isinstance(shape, OneOf) and value is not UNKNOWN and (found := candidates(shape, value)):
-            if _names_no_member(shape, value):
-                name, members = shape.discriminator or ("", {})
+            name, members = shape.discriminator or ("", {})
+            if members and _names_no_member(members, name, unwrap(entries(value).get(name))):
                 self.problems.append(Problem((*path, name), f"expected one of {', '.join(map(repr, members))}"))
                 return UNKNOWN
             # A partly unknown value may fit several members, and must not fail by the rules of the wrong member.
@@ -318,9 +288,7 @@ class Validator:
         elif isinstance(shape, Record) and type(value) is dict:
             return self._piecewise_record(shape.type, value, path)
         elif isinstance(shape, Array) and is_container_for(shape, value):
-            return shape.container(
-                self.validate(shape.item(i), item, (*path, i)) for i, item in enumerate(elements(value))
-            )
+            return shape.container(self.validate(part(shape, n), item, (*path, n)) for n, item in steps(value))
         elif isinstance(shape, Map) and type(value) is dict:
             return {
                 self._key(shape, k, path): self.validate(shape.value, v, (*path, MapKey(k))) for k, v in value.items()
@@ -358,11 +326,7 @@ def alternatives(name: str, known: Collection[str]) -> str:
     return f" (the valid names are {', '.join(islice(known, _MOST_LISTED))}{rest})"
 
 
-def _names_no_member(shape: OneOf, value: Value) -> bool:
-    if shape.discriminator is None or type(value) is not dict:
-        return False
-    name, members = shape.discriminator
-    tag = unwrap(value.get(name))
+def _names_no_member(members: Mapping[Any, Record], name: str, tag: Value) -> bool:
     if tag is None:
         return all(member.type.by_wire[name].required for member in members.values())
     return tag is not UNKNOWN and not (type(tag) is str and tag in members)

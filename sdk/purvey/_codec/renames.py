@@ -9,11 +9,11 @@ from functools import reduce
 from operator import attrgetter
 from typing import TypeVar
 
-from purvey._codec.fitting import fits, is_container_for, map_parts, narrow, part
+from purvey._codec.fitting import fits, is_container_for, map_parts, narrow, part, rewrap
 from purvey._codec.secrecy import carry
 from purvey._types.markers import Renamed
 from purvey._types.shapes import ANY, Array, Field, OneOf, Record, Shape
-from purvey._values.model import OutputValue, Properties, SecretValue, Value
+from purvey._values.model import Properties, Value
 from purvey._values.paths import WILDCARD, Path
 from purvey._values.walk import entries, unwrap
 
@@ -37,28 +37,23 @@ def stored_copy(path: Path, given: Properties) -> Value:
 
 def moved(shape: Shape, values: Properties, clash: Clash = stored_copy) -> Properties:
     """`values` with every field under its current name."""
-    return entries(_moved(shape, values, clash, ()))
+    return entries(_moved(shape, values, clash, ())) if Renamed in shape.markers_below else values
 
 
 def _moved(shape: Shape, value: Value, clash: Clash, path: Path) -> Value:
     if not has_renames(shape):
         return value
-    if type(value) is SecretValue:
-        return SecretValue(_moved(shape, value.value, clash, path))
-    if type(value) is OutputValue:
-        return OutputValue(_moved(shape, value.value, clash, path), value.dependencies)
     if isinstance(shape, OneOf) and not fits(shape, value):
-        near = (member for member in shape.members if is_container_for(member, value))
+        near = (member for member in shape.members if is_container_for(member, unwrap(value)))
         shape = next((member for member in near if fits(member, _moved(member, value, stored_copy, path))), shape)
     shape = narrow(shape, value)
-    if isinstance(shape, Record) and type(value) is dict:
-        value = dict(value)
+    if isinstance(shape, Record) and (fields := dict(entries(value))):
         for field in dict.fromkeys(shape.type.renamed.values()):
-            found = {key: value.pop(key) for key in field.names if key in value}
-            given = {key: item for key, item in found.items() if unwrap(item) is not None}
-            if found:
+            if found := {key: fields.pop(key) for key in field.names if key in fields}:
+                given = {key: item for key, item in found.items() if unwrap(item) is not None}
                 chosen = clash((*path, field.wire), given) if len(given) > 1 else next(iter(given.values()), None)
-                value[field.wire] = chosen
+                fields[field.wire] = chosen
+        value = rewrap(value, fields)
     return map_parts(shape, value, lambda inner, item, step: _moved(inner, item, clash, (*path, step)))
 
 
@@ -82,16 +77,12 @@ def respelt(shape: Shape, value: Value, names: Callable[[Field], tuple[str, ...]
     """`value`, which has its current names, with each field under its `names` instead."""
     if not has_renames(shape):
         return value
-    if type(value) is SecretValue:
-        return SecretValue(respelt(shape, value.value, names))
-    if type(value) is OutputValue:
-        return OutputValue(respelt(shape, value.value, names), value.dependencies)
     shape = narrow(shape, value)
     value = map_parts(shape, value, lambda inner, item, _: respelt(inner, item, names))
-    if not (isinstance(shape, Record) and type(value) is dict):
+    if not (isinstance(shape, Record) and entries(value)):
         return value
-    fields = shape.type.by_wire
-    return {name: item for key, item in value.items() for name in (names(fields[key]) if key in fields else [key])}
+    spellings = {key: names(field) for key, field in shape.type.by_wire.items()}
+    return rewrap(value, {name: item for key, item in entries(value).items() for name in spellings.get(key, [key])})
 
 
 def current_path(shape: Shape, path: Path) -> Path:

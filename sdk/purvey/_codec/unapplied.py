@@ -41,7 +41,7 @@ class Audit:
     """Patterns of the inputs that the write was not meant to apply."""
     sent: Collection[str]
     """The top-level inputs that the handler was told to write."""
-    was_read: Callable[[Path], bool] = lambda path: True
+    was_read: Callable[[Path], bool]
     """Whether the stored state shows the object as it was before the change at a path was first attempted."""
 
     def lapses(self, place: Place) -> Iterator[Lapse]:

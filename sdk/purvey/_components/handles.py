@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import pulumi
 
-from purvey._codec.fitting import as_reference
-from purvey._codec.load import load
+from purvey._codec.load import as_reference, load
 from purvey._codec.renames import moved
 from purvey._components import internals, sharing
 from purvey._components.monitor import without_thread

@@ -73,7 +73,7 @@ def _parts(shape: Shape, value: Any) -> Value:
     if isinstance(shape, OneOf) and isinstance(value, Mapping | list | tuple):
         kinds = (Record, Map) if isinstance(value, Mapping) else (Array,)
         members = [member for member in shape.members if isinstance(member, kinds)]
-        members = [member for member in members if tags_agree(member, value, by_name=True)] or members
+        members = [member for member in members if tags_agree(member, value, field_value)] or members
         if tried := [(member, to_wire(member, value)) for member in members]:
             return next((written for member, written in tried if not tried[1:] or fits(member, written)), tried[0][1])
     if isinstance(shape, Record) and type(value) is shape.type.cls and not isinstance(value, Mapping):

@@ -106,7 +106,7 @@ class _Respellings:
         self._spellings: set[Hashable] | None = None
 
     def explain(self, part: Place) -> bool:
-        if part.new.present or part.new.field:
+        if part.new.present or part.new.field or not part.has_input:
             return False
         if isinstance(part.given.step, str):
             return any(_letters(part.given.step) == _letters(other.new.step) for other in self._strangers)

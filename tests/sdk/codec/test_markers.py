@@ -206,3 +206,22 @@ def test_a_marker_that_cannot_work_is_a_definition_error(annotation, message):
 def test_an_enforced_input_needs_a_field_in_the_state():
     with pytest.raises(DefinitionError, match="Model has no readable field"):
         Served(Row, create_model("Model", __base__=Model, other=(int, 1)))
+
+
+@pytest.mark.parametrize("left", [None, "value"])
+def test_an_update_passes_over_a_nested_output_that_a_new_release_has_removed(tmp_path, left):
+    class Disk(Model):
+        size: int
+
+    class Machine(Model):
+        disk: Disk
+
+    def release(saved=None, **outputs):
+        disk = create_model("DiskState", __base__=Disk, serial=(str, "s"), **outputs)
+        state = create_model("MachineState", __base__=Model, disk=(disk, ...))
+        return Served(Machine, state, lambda args: state(disk=disk(size=args.disk.size)), saved=saved)
+
+    first = release(label=(str | None, left))
+    first.up({"disk": {"size": 1}})
+    first.harness.save(tmp_path / "stack.json")
+    assert release(tmp_path / "stack.json").up({"disk": {"size": 2}}).state.disk.size == 2

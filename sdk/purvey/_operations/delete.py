@@ -51,7 +51,7 @@ def is_held(operation: Operation, resource: CustomResource, old: Stored) -> bool
                 f"{holder} has the same ID, {old.id!r}, and nothing shows whether it is the same object, so nothing "
                 "was deleted. If they are two objects, delete the old one by hand. In either case, remove the old "
                 f"record with `pulumi state delete '{operation.urn}'`{which}. The provider can settle this for good "
-                "with an id= template, a `read` handler or delete_before_replace=True"
+                "with a `read` handler or delete_before_replace=True"
             )
         if verdict:
             operation.log(logging.INFO, f"the object {old.id!r} stays, because {holder} holds it")
@@ -71,6 +71,9 @@ class _Comparison:
         if not holder.is_whole:
             blind = old.inputs.generated | (old.inputs.values.keys() - plain_entries(old.inputs.values).keys())
         self._differing = {str(change.path[0]) for change in changes if not change.quiet} - blind
+        replacing = {change.path[0] for change in changes if change.replaces} | resource.fixed
+        self._places = self._differing & replacing - {field.wire for field in resource.id_inputs if field}
+        """The differing inputs that the ID does not show, and that may say where the object is, as a zone does."""
 
     def same_object(self) -> bool | None:
         reads = "read" in self._resource.handlers
@@ -82,7 +85,7 @@ class _Comparison:
             return True
         if reads and (verdict := self._by_reading()) is not None:
             return verdict
-        return True if self._resource.id or not self._differing else None
+        return None if (self._places if self._resource.id else self._differing) else True
 
     def _across_configs(self) -> bool | None:
         """Reads the old record's object, and sees whose values it has. The live one cannot be read from here."""
@@ -93,17 +96,14 @@ class _Comparison:
         kept = {key for key in apart if equal(ours[key], olds.get(key))}
         if apart and all(equal(ours[key], lives[key]) for key in apart):
             return True
-        return False if kept and self._is_real(kept) else None
+        with suppress(Exception):  # If `read` fails on a made-up value, that value decides which object it finds.
+            if not kept or kept <= self._echoed(kept):
+                return None
+        return False
 
     def _shown(self, outputs: Properties) -> dict[str, Field]:
         fields = self._resource.outputs.type.by_wire
         return {key: field for key, field in fields.items() if key in outputs and not never_read(field.shape)}
-
-    def _is_real(self, keys: set[str]) -> bool:
-        """Whether any of the outputs `keys` comes from the server, or decides which object `read` finds."""
-        with suppress(Exception):
-            return bool(keys - self._echoed(keys))
-        return True
 
     def _read(self, record: Stored, *, retry: bool = True) -> Properties | None:
         handlers = Handlers(self._operation, self._resource, record)

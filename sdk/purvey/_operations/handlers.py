@@ -117,7 +117,7 @@ class Handlers:
 
     def assumed_outputs(self) -> Properties:
         """The part of the state that repeats the inputs, for an object that cannot be read."""
-        return project_fields(self.resource.outputs, self.resource.inputs, self.recorded, set())
+        return project_fields(self.resource.outputs, self.resource.inputs, self.recorded)
 
     def dump_state(self, handler: str, state: Any) -> Properties:
         """Checks a state that `handler` returned, and gives its outputs."""
@@ -210,7 +210,7 @@ class _Context(LiveContext):
         dump = Dumper(lenient=True).dump
         sides = [dump(shape, self.old_args), olds if handlers.stored else {}]
         if handlers.stored and handlers.stored.incomplete:
-            sides.append(project_fields(shape, handlers.resource.outputs, handlers.stored.outputs, set()))
+            sides.append(project_fields(shape, handlers.resource.outputs, handlers.stored.outputs))
         return merge_patch(shape, sides, dump(shape, handlers.args), self.changes - fixed, whole=self.resuming)
 
 

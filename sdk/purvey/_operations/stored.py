@@ -119,10 +119,12 @@ class Stored:
 
 def open_inputs(resource: CustomResource, marked: Properties) -> Inputs:
     """Takes the marks off a resource's inputs, and brings the inputs to the current state version and names."""
+    if not marked:
+        return Inputs({})
     shape, version = resource.inputs, version_of(resource, marked)
     values = moved(shape, given := _unmarked(marked))
     old_names = has_renames(shape) and values != given
-    if version == resource.version or not marked:
+    if version == resource.version:
         generated, carried, doubled = (_paths(shape, marked.get(mark)) for mark in (GENERATED, CARRIED, DOUBLED))
         return Inputs(entries(_with_references(shape, values)), generated, carried, doubled, old_names)
     if not has_unknown(values):

@@ -4,7 +4,7 @@ An update also finishes an incomplete resource, and rewrites a stored state that
 """
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -27,7 +27,7 @@ from purvey._operations.reply import Report
 from purvey._operations.run import Run
 from purvey._operations.stored import INCOMPLETE, Incomplete, Stored, open_inputs
 from purvey._runtime.operation import Operation
-from purvey._types.markers import Unreadable
+from purvey._types.markers import Computed, Unreadable
 from purvey._values import paths
 from purvey._values.model import Properties
 from purvey._values.paths import MapKey
@@ -245,7 +245,8 @@ class _Create(_Write):
     def checkpoint(self, id: str, state: Any) -> None:
         self.save(id, state)
         if not Report(self.operation, self.resource, Stored(id, self.plan.news, self.shown)).has_secret_id():
-            self.operation.instance.record(Journal).write(self, self.plan.news, state=state is not None)
+            shown = [key for key, value in self.shown.items() if value is not None]
+            self.operation.instance.record(Journal).write(self, self.plan.news, state=state is not None, shown=shown)
 
     def _take_over(self, note: Note) -> bool:
         """Makes the object that a killed run left the last checkpoint. Returns False if the object is gone."""
@@ -265,13 +266,12 @@ class _Create(_Write):
                 f"a run that was killed had made the object {id!r}, and it takes a `read` and an `update` handler to "
                 "finish that. The object is in the stack now, and the next `pulumi up` replaces it"
             )
-        fields = self.resource.outputs.type.fields
-        if once := [
-            f.wire for f in fields if Unreadable in f.shape.markers_below and not self.resource.inputs.type.twin(f)
-        ]:
-            self.operation.warn(
-                f"a killed run had made the object {id!r}, and the server will not show its {', '.join(once)} again. "
-                "To get new values, replace the resource with `pulumi up --replace`"
+        lost = {key for key in note.get("shown", ()) if self.shown.get(key) is None}
+        if lost := lost.union(_shown_once(self.place(self.shown, {}))):
+            raise ProviderError(
+                f"a run that was killed had made the object {id!r}, and the server will not show its "
+                f"{', '.join(sorted(lost))} again. The object is in the stack now. To get new values, run `pulumi up "
+                f"--replace '{self.operation.urn}'`. A plain `pulumi up` finishes the object without them"
             )
         return True
 
@@ -319,6 +319,16 @@ class _Create(_Write):
                 f"integer as the ID{fate}"
             )
         return state
+
+
+def _shown_once(place: Place) -> Iterator[str]:
+    """The outputs that have an `Unreadable` value which the server makes, and which no input can bring back."""
+    made = not place.has_input or (place.given.value is None and place.given.shape.marker(Computed))
+    if made and Unreadable in place.new.shape.markers_below | place.given.shape.markers_below:
+        yield str(place.new.path[0])
+    else:
+        for part in place.parts():
+            yield from _shown_once(part)
 
 
 class _Update(_Write):

@@ -7,7 +7,7 @@ from typing import Annotated
 import pytest
 from pydantic import create_model
 
-from purvey import AutoName, Model, ProviderError, Replace, Secret
+from purvey import AutoName, Computed, Model, ProviderError, Replace, Secret, Unreadable
 from purvey._server.status import Rejection
 from purvey.testing import OperationFailed
 from tests.sdk.operations.helpers import serve
@@ -84,6 +84,16 @@ def test_the_object_of_a_renamed_resource_stays_until_its_last_record_goes(read,
     assert thing.held
     thing.destroy(name="new")
     assert not thing.held
+
+
+@pytest.mark.parametrize("read", [None, "stub"])
+def test_a_template_does_not_show_that_two_zones_have_one_object(read):
+    thing = named(by_zone, read, options={"id": "{name}"})
+    thing.up({}, name="a")
+    thing.up({"zone": "south"}, name="b")
+    with pytest.raises(OperationFailed, match="'b' has the same ID, 'web', and nothing shows"):
+        thing.destroy(name="a")
+    assert len(thing.held) == 2
 
 
 def test_a_template_does_not_hide_two_objects_that_read_tells_apart():
@@ -236,6 +246,48 @@ def test_an_object_that_cannot_be_finished_is_recorded_and_then_replaced(tmp_pat
     assert "'disk-1'" in reason and plugin.diff(stored, {}).replaces
     plugin.delete(stored)
     assert killed.held == {"disk-1": None} and killed.notes() == []
+
+
+class Account(Model):
+    password: Annotated[Secret[str] | None, Unreadable(), Computed()] = None
+
+
+class Keyed(Account):
+    key: Annotated[Secret[str] | None, Unreadable()] = None
+
+
+class Coded(Account):
+    code: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("made", "inputs", "lost"),
+    [
+        (Keyed(password="given-one", key="shown-once"), {"password": "given-one"}, "key"),
+        (Coded(password="given-one", code="shown-once"), {"password": "given-one"}, "code"),
+        (Account(password="shown-once"), {}, "password"),
+        (Coded(password="given-one"), {"password": "given-one"}, None),
+    ],
+)
+def test_a_value_that_was_lost_in_a_kill_fails_one_run(tmp_path, made, inputs, lost):
+    def create(self, args):
+        self.context.checkpoint("it", made)
+        raise ProviderError("killed")
+
+    def start():
+        handlers = {"read": lambda self, id, state: state, "update": lambda self, id, args, state: state}
+        plugin = serve(Account, type(made), create=create, **handlers)
+        plugin.servicer.instance.home = tmp_path
+        return plugin
+
+    start().fail_create(inputs)
+    assert "shown-once" not in "".join(file.read_text() for file in tmp_path.glob("journal/*"))
+    if lost:
+        stored, reason = start().fail_create(inputs)
+        assert f"will not show its {lost} again" in reason and "--replace" in reason
+        assert "__incomplete" not in start().update(stored, inputs)["outputs"]
+    else:
+        assert start().create(inputs)["id"] == "it"
 
 
 def test_a_home_that_cannot_be_written_fails_nothing_and_the_id_is_logged(tmp_path):

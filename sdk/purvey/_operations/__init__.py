@@ -1,1 +1,1 @@
-"""Carries out the provider's operations, as functions on plain requests that have no protobuf in them."""
+"""Serves the RPCs on config, custom resources and functions. Each function takes an Operation and the request."""

@@ -1,6 +1,6 @@
 """Calls a custom resource's handlers, and converts its state and its ID on the way in and out."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
@@ -93,15 +93,11 @@ class Handlers:
         if (lock := self.resource.lock) is None:
             return set()
 
-        def name(value_of: Callable[[Field], Value]) -> str | None:
-            return lock.fill({field.name: _canonical(field, value_of(field)) for field in lock.fields})
+        def names(*sides: Properties) -> set[str]:
+            parts = ({field.name: _canonical(field, side.get(field.wire)) for field in lock.fields} for side in sides)
+            return {name for name in map(lock.fill, parts) if name is not None}
 
-        names = {name(lambda field: self.inputs.get(field.wire)), name(lambda field: self.recorded.get(field.wire))}
-        return {
-            found
-            for found in names - {None} or {name(lambda field: self.id_parts().get(field.name))}
-            if found is not None
-        }
+        return names(self.inputs, self.recorded) or names({f.wire: self.id_parts().get(f.name) for f in lock.fields})
 
     def id_parts(self) -> Properties:
         stored = self.stored
@@ -274,9 +270,8 @@ def with_id(resource: CustomResource, id: str, outputs: Properties) -> Propertie
     """`outputs` with a value for the state's `id` field, which a stack does not store among the outputs."""
     if not resource.state_has_id:
         return outputs
-    return outputs | {
-        "id": id_parts(resource, id, outputs, {}).get("id") if resource.id_inputs else _typed(resource, id)
-    }
+    own = id_parts(resource, id, outputs, {}).get("id") if resource.id_inputs else _typed(resource, id)
+    return outputs | {"id": own}
 
 
 def _typed(resource: CustomResource, id: str) -> str | int:

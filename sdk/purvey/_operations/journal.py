@@ -25,14 +25,6 @@ from purvey._values.model import Properties, Value
 Note = dict[str, Any]
 
 
-def _write(file: Path, note: Note) -> None:
-    draft = file.with_name(f".{file.name}")
-    with suppress(OSError):
-        with open_private(draft) as opened:
-            json.dump(note, opened)
-        draft.replace(file)
-
-
 class Journal:
     """The notes that earlier runs left, and those of this run.
 
@@ -77,10 +69,13 @@ class Journal:
         if earlier not in (None, file):
             self._remove(earlier)
 
-    def replied(self, operation: Operation) -> None:
+    def ended(self, operation: Operation) -> None:
         """Notes that the create has ended. After an interrupt, the reply may never reach the engine."""
         if (file := self._own.pop(operation.urn, None)) and not operation.interrupted.is_set():
             self._delivered.add(file)
+
+    def discard(self, operation: Operation) -> None:
+        self._remove(self._own.pop(operation.urn))
 
     def tidy_up(self) -> None:
         while self._delivered:
@@ -128,9 +123,6 @@ class Journal:
             return note
         return None
 
-    def discard(self, operation: Operation) -> None:
-        self._remove(self._own.pop(operation.urn))
-
     def _doubt(self, file: Path, note: Note) -> str | None:
         if not file.stem.endswith(self._provider):
             return "that was under another stack or another provider"
@@ -149,6 +141,14 @@ class Journal:
         self._left.discard(file)
         with suppress(OSError):
             file.unlink()
+
+
+def _write(file: Path, note: Note) -> None:
+    draft = file.with_name(f".{file.name}")
+    with suppress(OSError):
+        with open_private(draft) as opened:
+            json.dump(note, opened)
+        draft.replace(file)
 
 
 def _outline(resource: CustomResource, inputs: Properties) -> dict[str, str]:

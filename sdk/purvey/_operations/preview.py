@@ -30,9 +30,9 @@ def preview(plan: Plan) -> Properties:
     stored = None if plan.stored.incomplete else plan.stored.outputs
     outputs = _Forecast(plan).record(resource.outputs, resource.inputs, reveal(inputs), reveal(stored), (), False)
     outputs.pop("id", None)
-    return plan.recorded(
-        _adjusted(plan, outputs) if "preview" in resource.handlers and plan.args is not None else outputs
-    )
+    if "preview" in resource.handlers and plan.args is not None:
+        outputs = _adjusted(plan, outputs)
+    return plan.recorded(outputs)
 
 
 class _Forecast:

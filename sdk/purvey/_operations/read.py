@@ -30,11 +30,8 @@ EXISTS = "__exists__"
 
 def read(operation: Operation, request: pb.ReadRequest) -> pb.ReadResponse:
     """The response is empty if there is no such object."""
-    resource, inputs, outputs = (
-        operation.resource,
-        operation.decode(request.inputs),
-        operation.decode(request.properties),
-    )
+    resource = operation.resource
+    inputs, outputs = operation.decode(request.inputs), operation.decode(request.properties)
     if parse_urn(operation.urn).name.startswith(EXISTS):
         report = _adopt(operation, resource, request.id, inputs or outputs)
     elif _is_refresh(resource, inputs, outputs):
@@ -110,11 +107,10 @@ def _owner(resource: CustomResource, key: str) -> Record | None:
 
 
 def _lookup(resource: CustomResource, given: Properties) -> dict[str, Any]:
+    """The values that were passed to `.get`, by Python name."""
     fields = {key: owner.type.by_wire[key] for key in given if (owner := _owner(resource, key))}
-    return {
-        fields[key].name if key in fields else key: load(fields[key].shape if key in fields else ANY, value)
-        for key, value in given.items()
-    }
+    strays = {key: load(ANY, value) for key, value in given.items() if key not in fields}
+    return strays | {field.name: load(field.shape, given[key]) for key, field in fields.items()}
 
 
 def _adopt(operation: Operation, resource: CustomResource, asked: str, values: Properties) -> Report | None:

@@ -223,6 +223,5 @@ def _recoverable(resource: CustomResource) -> set[str]:
     """The outputs that `read` can give again, or that are copies of an input."""
     fields = resource.outputs.type.fields if "read" in resource.handlers else ()
     readable = {field.wire for field in fields if Unreadable not in field.shape.markers_below}
-    return readable | {
-        field.wire for field in resource.inputs.type.fields if not readable_twin(field, resource.outputs)
-    }
+    copies = (field for field in resource.inputs.type.fields if not readable_twin(field, resource.outputs))
+    return readable | {field.wire for field in copies}

@@ -229,7 +229,7 @@ class _Create(_Write):
             outputs = self.accept("create", (resource.id and id_of(resource, state, self.id)) or self.id, state)
         finally:
             if self.checkpoints:
-                journal.replied(self.operation)
+                journal.ended(self.operation)
         # With no `read` to ask, this is how an update will know that a new `id` in the state means a move.
         unaided = "update" in resource.handlers and "read" not in resource.handlers and not resource.id
         follows = unaided and id_of(resource, state) == self.id

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
 
 from purvey._codec.dump import Dumper, DumpError
-from purvey._codec.fitting import fits, narrow, part, tags_agree
+from purvey._codec.fitting import fits, map_parts, narrow, part, tags_agree
 from purvey._codec.load import build_instance, load_fields
 from purvey._errors import ProviderError
 from purvey._types import adapters, sdks
@@ -79,21 +79,18 @@ def _outward(shape: Shape, value: Value, live: Sequence[tuple[Shape, Any]] = (),
         return _outward(shape, value.value, live, True)
     if type(value) is OutputValue:
         return _later(*live[int(value.dependencies[0])], hidden) if live else _outward(shape, value.value)
-    inner = partial(_outward, live=live, hidden=hidden)
     shape = narrow(shape, value)
     if isinstance(shape, Record) and type(value) is dict:
         data: dict[str, Any] = {}
         for key, field in shape.type.by_wire.items():
             if value.get(key) is not None and not field.shape.marker(RecordOnly):
-                put(data, field, inner(field.shape, value[key]))
+                put(data, field, _outward(field.shape, value[key], live, hidden))
         return data
-    if type(value) is dict:
-        return {key: inner(part(shape, key), item) for key, item in value.items()}
-    if type(value) is list:
-        return [inner(part(shape, index), item) for index, item in enumerate(value)]
     if isinstance(value, Asset | Archive):
         raise ProviderError("an asset or archive has no JSON form; leave it out, and send its content yourself")
-    return value.id or value.urn if type(value) is ResourceValue else value
+    if type(value) is ResourceValue:
+        return value.id or value.urn
+    return map_parts(shape, value, lambda inner, item, _: _outward(inner, item, live, hidden))
 
 
 def merge_patch(

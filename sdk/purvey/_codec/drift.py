@@ -86,10 +86,9 @@ class Drift:
         parts = [*place.parts()]
         if any(part.given.present and not part.stored.present for part in parts):
             return None
-        if place.given.path[0] in self._unsettled:
-            parts = [part for part in parts if part.given.present]
-            return [self.applied(part) for part in sorted(parts, key=lambda part: int(part.given.step))]
         known = sorted((part for part in parts if part.given.present), key=lambda part: int(part.given.step))
+        if place.given.path[0] in self._unsettled:
+            return [self.applied(part) for part in known]
         # An element that the server had added when the input was written is not drift.
         parts = [part for part in parts if part.new.present and (part.given.present or not part.stored.present)]
         # If the stored state had the elements in the given order, the server keeps order, so a new order is drift.

@@ -153,19 +153,19 @@ def to_pulumi_content(item: Asset | Archive) -> Any:
     An item that is only a hash has no such class, and is returned as it is.
     """
     pulumi = sys.modules["pulumi"]
-    asset = isinstance(item, Asset)
     if isinstance(item, Asset) and item.text is not None:
         return pulumi.StringAsset(item.text)
     if isinstance(item, Archive) and item.assets is not None:
         return pulumi.AssetArchive({name: to_pulumi_content(member) for name, member in item.assets.items()})
     if item.path is not None:
-        return (pulumi.FileAsset if asset else pulumi.FileArchive)(item.path)
+        return (pulumi.FileAsset if isinstance(item, Asset) else pulumi.FileArchive)(item.path)
     if item.uri is not None:
-        return (pulumi.RemoteAsset if asset else pulumi.RemoteArchive)(item.uri)
+        return (pulumi.RemoteAsset if isinstance(item, Asset) else pulumi.RemoteArchive)(item.uri)
     return item
 
 
 def of_declared_type(shape: ResourceShape, value: ResourceValue) -> ResourceValue:
+    """Returns `value`, or raises Mismatch if it refers to a resource of another type."""
     # A stack may hold an ID alone, which tells nothing of the type.
     if shape.token and value.urn:
         found = parse_urn(value.urn).type

@@ -146,7 +146,7 @@ class Problem(NamedTuple):
     """The rest of the message. It may quote a piece of the value, so it is left out for a secret."""
 
 
-class _Pending(Mismatch):
+class _Pending(Exception):
     """The value cannot be validated yet, because a part of it is unknown."""
 
 
@@ -166,9 +166,9 @@ class Validator:
     def validate(self, shape: Shape, value: Value, path: Path = (), adapter: TypeAdapter[Any] | None = None) -> Any:
         try:
             raw = self._raw(shape, value)
-        except Mismatch as reason:
+        except (Mismatch, _Pending) as reason:
             raw = reason
-        if isinstance(raw, Mismatch):
+        if isinstance(raw, (Mismatch, _Pending)):
             return self._piecewise(shape, unwrap(value), path, raw)
         try:
             return adapters.run(adapter or shape.adapter, raw, self._settled)
@@ -260,22 +260,18 @@ class Validator:
         purvey makes the choice because pydantic would convert the value to the first member that accepts it.
         """
         for member in candidates(shape, value):
-            try:
+            with suppress(Mismatch):
                 raw = self._raw(member, value, followed)
                 checked = self._checked(member, raw)
-            except _Pending:
-                raise
-            except Mismatch:
-                continue
-            # Return the unvalidated value in two cases. With a discriminator, pydantic picks the right member by
-            # itself. And if pydantic will not consult `_settled`, it would run the validators again on their own
-            # result.
-            if shape.discriminator or (not followed and member.may_rewrite):
-                return raw
-            return self._settled.setdefault(id(checked), checked)
+                # Return the unvalidated value in two cases. With a discriminator, pydantic picks the right member by
+                # itself. And if pydantic will not consult `_settled`, it would run the validators again on their own
+                # result.
+                if shape.discriminator or (not followed and member.may_rewrite):
+                    return raw
+                return self._settled.setdefault(id(checked), checked)
         raise fitting.mismatch(shape, value)
 
-    def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch) -> Any:
+    def _piecewise(self, shape: Shape, value: Value, path: Path, reason: Mismatch | _Pending) -> Any:
         """Validates the parts of a value one by one. `reason` says why pydantic could not be given the whole value."""
         if isinstance(shape, OneOf) and value is not UNKNOWN and (found := candidates(shape, value)):
             name, members = shape.discriminator or ("", {})
@@ -327,6 +323,7 @@ def alternatives(name: str, known: Collection[str]) -> str:
 
 
 def _names_no_member(members: Mapping[Any, Record], name: str, tag: Value) -> bool:
+    """Whether `tag`, which is the value of the discriminator `name`, rules out every member."""
     if tag is None:
         return all(member.type.by_wire[name].required for member in members.values())
     return tag is not UNKNOWN and not (type(tag) is str and tag in members)

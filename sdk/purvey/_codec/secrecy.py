@@ -35,10 +35,8 @@ def conceal(shape: Shape, value: Value) -> Value:
         return secret(value)
     if isinstance(member, Record) and member.holds_secrets:
         # An undeclared key may be a secret field that was misspelt, so its value is hidden too.
-        declared = member.type.by_wire
-        return map_parts(
-            member, value, lambda inner, item, key: conceal(inner, item) if key in declared else secret(item)
-        )
+        known = member.type.by_wire
+        return map_parts(member, value, lambda inner, item, key: conceal(inner, item) if key in known else secret(item))
     return map_parts(member, value, lambda inner, item, _: conceal(inner, item))
 
 
@@ -156,7 +154,7 @@ def with_secret_leaves(value: Value, hidden: bool = False) -> Value:
 def public_leaves(value: Value) -> Iterator[Value]:
     """The leaves that a stack would store in clear."""
     if type(value) is dict or type(value) is list:
-        for item in value.values() if type(value) is dict else value:
+        for _, item in steps(value):
             yield from public_leaves(item)
     elif value is not None and type(value) is not SecretValue:
         yield value

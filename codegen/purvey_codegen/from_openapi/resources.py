@@ -253,7 +253,11 @@ class Guesser:
         )
 
     def _untaken(self, place: str, created: Json, updated: Json, depth: int = 0) -> Iterator[str]:
-        """The places inside an object that the create takes and the update does not."""
+        """The places inside a value that the create takes and the update does not."""
+        for key in () if self._schemas.properties(created) or depth > 3 else ("items", "additionalProperties"):
+            if isinstance(created.get(key), dict) and isinstance(updated.get(key), dict):
+                elements = self._schemas.flat(created[key]), self._schemas.flat(updated[key])
+                yield from self._untaken(f"{place}[*]", *elements, depth + 1)
         taken = self._schemas.properties(updated)
         if not taken or updated.get("additionalProperties") or depth > 3:
             return

@@ -34,6 +34,18 @@ def dig(data: Any, where: Where, missing: Any = None) -> Any:
     return data
 
 
+def gather(data: Any, where: Where) -> list[Any]:
+    """The values at a place, other than null. The place may lead through all elements, as `rules[*].zone` does."""
+    steps = _steps(where)
+    if not steps:
+        return [] if data is None else [data]
+    if steps[0] == paths.WILDCARD and isinstance(data, list | dict):
+        return [found for it in (data.values() if isinstance(data, dict) else data) for found in gather(it, steps[1:])]
+    if isinstance(data, list) and isinstance(steps[0], str):
+        return gather(data, [paths.WILDCARD, *steps])
+    return gather(dig(data, steps[:1]), steps[1:])
+
+
 def has(data: Any, where: Where) -> bool:
     return dig(data, where, ...) is not ...
 
@@ -72,13 +84,18 @@ def alike(one: Any, other: Any) -> bool:
 
 def same(one: Any, other: Any) -> bool:
     """Whether two values are the same, apart from order and from empty values, which a server may leave out."""
+    return _folded(one) == _folded(other)
 
-    def folded(value: Any) -> Hashable:
-        if isinstance(value, dict):
-            return frozenset((key, found) for key, it in value.items() if (found := folded(it))) or None
-        return frozenset(Counter(map(folded, value)).items()) or None if isinstance(value, list) else value or None
 
-    return folded(one) == folded(other)
+def are_among(values: list[Any], others: list[Any]) -> bool:
+    """Whether each of `values` is the same as one of `others`, none of which counts twice."""
+    return Counter(map(_folded, values)) <= Counter(map(_folded, others))
+
+
+def _folded(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, found) for key, it in value.items() if (found := _folded(it))) or None
+    return frozenset(Counter(map(_folded, value)).items()) or None if isinstance(value, list) else value or None
 
 
 def contains(data: Any, value: Any) -> bool:

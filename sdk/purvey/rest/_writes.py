@@ -16,7 +16,7 @@ from purvey._codec.load import build_instance
 from purvey._errors import NotFound, ProviderError, RetryLater
 from purvey._types.shapes import Record
 from purvey.rest import _bodies, _http, _jobs, _resets
-from purvey.rest._json import Json, alike, dig, echo, has, is_mask, mark, put, remove, same, shows
+from purvey.rest._json import Json, alike, are_among, dig, echo, gather, has, is_mask, mark, put, remove, same, shows
 from purvey.rest._replies import Reply, classify, holds
 from purvey.rest._target import Target, log
 
@@ -65,8 +65,9 @@ class Writes(Target):
             if before != after and name not in self.identity and not (unknown and imported):
                 refused.append(name)
         for place in self.rest._fixed:
-            before, after = (dig(_bodies.json_of(self.layout.args, side), place) for side in (old, self.args))
-            if after is not None and not same(before, after) and not (before is None and imported):
+            before, after = (gather(_bodies.json_of(self.layout.args, side), place) for side in (old, self.args))
+            # The elements of a list may be removed or reordered, but may bring no new value.
+            if not are_among(after, before or [None] * len(after)) and (before or not imported):
                 refused.append(place)
         if refused:
             raise ProviderError(

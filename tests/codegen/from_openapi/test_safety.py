@@ -222,6 +222,52 @@ def test_an_edit_to_a_part_that_the_update_lacks_is_refused(tmp_path, shown):
     assert harness.up(DISK, moved).action == "replace"
 
 
+def walls(container, shown=None):
+    paths = crud("/disks", "id", thing(id=SERVED, rules=container(thing(port=NUMBER, zone=TEXT))), shown=shown)
+    paths["/disks/{id}"]["patch"] = operation(thing(rules=container(thing(port=NUMBER))))
+    return paths
+
+
+def rules(*pairs):
+    return {"rules": [{"port": port, "zone": zone} for port, zone in pairs]}
+
+
+@pytest.mark.parametrize("shows_the_zone", [True, False])
+@pytest.mark.parametrize("place", ["rules[*].zone", "rules.zone"])
+def test_a_part_of_a_lists_elements_that_the_update_does_not_take_is_refused(tmp_path, place, shows_the_zone):
+    def show(disk):
+        return disk if shows_the_zone else disk | {"rules": [{"port": it["port"]} for it in disk["rules"]]}
+
+    plan = guess(tmp_path, walls(many, None if shows_the_zone else thing(id=SERVED, rules=many(thing(port=NUMBER)))))
+    assert "    Disk: rules[*].zone" in report(plan)
+    plan.resources["Disk"].fixed = [place]
+    harness = against(plan, store := Store("/disks", show=show))
+    for pairs in ([(1, "north"), (2, "south"), (3, "west")], [(3, "west"), (2, "south")], [(4, "west"), (2, "south")]):
+        harness.up(DISK, rules(*pairs))
+        harness.refresh(DISK)
+    for pairs in ([(4, "west"), (2, "east")], [(4, "west"), (2, "west")], [(4, "west"), (2, "south"), (5, "south")]):
+        with pytest.raises(OperationFailed, match=r"no request can change rules\S*\.zone.*replaces: true"):
+            harness.preview(DISK, rules(*pairs))
+    assert store.writes == ["POST /disks", "PATCH /disks/1", "PATCH /disks/1"]
+
+
+def test_the_plan_can_confirm_that_a_part_of_an_element_replaces(tmp_path):
+    plan = guess(tmp_path, walls(many))
+    plan.types["DiskRulesSpec"]["zone"].replaces = True
+    harness = against(plan, Store("/disks"))
+    steps = [harness.up(DISK, rules(pair)) for pair in ((1, "north"), (2, "north"), (2, "south"))]
+    assert [step.action for step in steps] == ["create", "update", "replace"]
+
+
+def test_a_part_of_a_maps_values_that_the_update_does_not_take_is_refused(tmp_path):
+    plan = guess(tmp_path, walls(lambda values: {"type": "object", "additionalProperties": values}))
+    harness = against(plan, Store("/disks"))
+    for port in (1, 2):
+        harness.up(DISK, {"rules": {"web": {"port": port, "zone": "north"}}})
+    with pytest.raises(OperationFailed, match=r"no request can change rules\[\*\]\.zone"):
+        harness.preview(DISK, {"rules": {"web": {"port": 2, "zone": "south"}}})
+
+
 def test_a_web_page_does_not_show_that_the_api_is_there(tmp_path):
     def answer(request):
         return httpx.Response(200, html="<h1>Welcome</h1>") if request.url.path == "/" else store(request)

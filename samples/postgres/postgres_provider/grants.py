@@ -46,13 +46,14 @@ class GrantArgs(Model):
 
 
 class GrantState(GrantArgs):
+    id: str
     partial: set[Privilege] = set()
     """Those that the role holds on some of the tables only. The next update evens them out."""
 
 
 # A replacement must delete first. Otherwise a forced replacement would grant the privileges, and then revoke the same
 # privileges when it deletes the old grant.
-@router.resource(delete_before_replace=True)
+@router.resource(id="{id}", delete_before_replace=True)
 class Grant(Resource[GrantArgs, GrantState]):
     """The privileges of one role on a database, a schema or a schema's tables.
 
@@ -61,9 +62,9 @@ class Grant(Resource[GrantArgs, GrantState]):
 
     server: Server
 
-    def create(self, args: GrantArgs) -> tuple[str, GrantState]:
+    def create(self, args: GrantArgs) -> GrantState:
         self._assign(args, args.privileges)
-        return _id(args.role, args.database, args.target()), GrantState(**dict(args))
+        return GrantState(id=_id(args.role, args.database, args.target()), **dict(args))
 
     def read(self, id: str, state: GrantState | None) -> GrantState | None:
         grant = _parse(id)
@@ -84,7 +85,8 @@ class Grant(Resource[GrantArgs, GrantState]):
         return diff
 
     def update(self, id: str, args: GrantArgs, state: GrantState) -> GrantState:
-        return self.create(args)[1]
+        self._assign(args, args.privileges)
+        return GrantState(id=id, **dict(args))
 
     def delete(self, id: str, state: GrantState) -> None:
         if self.read(id, None):
@@ -114,10 +116,10 @@ def _id(role: str, database: str, target: Target) -> str:
 def _parse(id: str) -> GrantState:
     match split_id(id):
         case [role, database]:
-            return GrantState(role=role, database=database, privileges=set())
+            return GrantState(id=id, role=role, database=database, privileges=set())
         case [role, database, schema]:
-            return GrantState(role=role, database=database, schema_=schema, privileges=set())
+            return GrantState(id=id, role=role, database=database, schema_=schema, privileges=set())
         case [role, database, schema, "tables"]:
-            return GrantState(role=role, database=database, schema_=schema, tables=True, privileges=set())
+            return GrantState(id=id, role=role, database=database, schema_=schema, tables=True, privileges=set())
         case _:
             raise ProviderError(f"a grant's ID has the form role/database[/schema[/tables]], unlike {id!r}")

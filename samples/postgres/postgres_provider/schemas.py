@@ -26,22 +26,24 @@ class SchemaArgs(SchemaFields):
 
 
 class SchemaState(SchemaFields):
+    id: str
     owner: str
     """The role that owns it."""
 
 
-@router.resource
+# Stacks hold IDs in which each name is fully percent-encoded, and id="{database}/{name}" would spell them differently.
+@router.resource(id="{id}")
 class Schema(Resource[SchemaArgs, SchemaState]):
     """A schema. Its ID is `database/name`. Deleting it fails unless it is empty."""
 
     server: Server
 
-    def create(self, args: SchemaArgs) -> tuple[str, SchemaState]:
+    def create(self, args: SchemaArgs) -> SchemaState:
         with self.server.change(args.database) as connection:
             owner = args.owner or connection.info.user
             statement = SQL("CREATE SCHEMA {} AUTHORIZATION {}")
             connection.execute(statement.format(Identifier(args.name), Identifier(owner)))
-        return join_id(args.database, args.name), SchemaState(database=args.database, name=args.name, owner=owner)
+        return SchemaState(id=join_id(args.database, args.name), database=args.database, name=args.name, owner=owner)
 
     def read(self, id: str, state: SchemaState | None) -> SchemaState:
         if id.count("/") != 1:
@@ -49,13 +51,13 @@ class Schema(Resource[SchemaArgs, SchemaState]):
         database, name = split_id(id)
         columns = "current_database() AS database, nspname AS name, pg_get_userbyid(nspowner) AS owner"
         query = f"SELECT {columns} FROM pg_namespace WHERE nspname = %s::text"
-        return self.server.one(SchemaState, query, name, database)
+        return self.server.one(SchemaState, query, name, database, id=id)
 
     def update(self, id: str, args: SchemaArgs, state: SchemaState) -> SchemaState:
         owner = args.owner or state.owner
         with self.server.change(args.database) as connection:
             connection.execute(SQL("ALTER SCHEMA {} OWNER TO {}").format(Identifier(args.name), Identifier(owner)))
-        return SchemaState(database=args.database, name=args.name, owner=owner)
+        return SchemaState(id=id, database=args.database, name=args.name, owner=owner)
 
     def delete(self, id: str, state: SchemaState) -> None:
         with self.server.change(state.database) as connection:

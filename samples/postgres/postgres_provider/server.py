@@ -78,13 +78,13 @@ class Server:
             connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
             yield connection
 
-    def one(self, model: type[M], query: LiteralString, name: str, database: str | None = None) -> M:
-        """The row that the query finds for a name. Raises NotFound if there is none."""
+    def one(self, model: type[M], query: LiteralString, name: str, database: str | None = None, **more: str) -> M:
+        """The row that the query finds for a name, with `more` fields. Raises NotFound if there is none."""
         with self.connect(database) as connection:
             row = connection.cursor(row_factory=dict_row).execute(query, [name]).fetchone()
         if row is None:
             raise NotFound(f"{name!r} does not exist")
-        return model.from_remote(row)
+        return model.from_remote(row, **more)
 
     def names(self, query: LiteralString, *parameters: object, database: str | None = None) -> list[str]:
         with self.connect(database) as connection:

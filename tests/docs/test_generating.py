@@ -32,7 +32,7 @@ def test_from_a_schema(tmp_path):
     main = tmp_path / "shop/__main__.py"
     source = main.read_text().replace("class ShelfArgs", "SHELVES = {}\n\n\nclass ShelfArgs")
     for body in (
-        'return str(args.aisle), SHELVES.setdefault(str(args.aisle), ShelfState(door_code="open sesame"))',
+        'return SHELVES.setdefault(str(args.aisle), ShelfState(id=str(args.aisle), door_code="open sesame"))',
         "return SHELVES.get(id)",
         "return SHELVES[id]",
         "SHELVES.pop(id, None)",

@@ -10,6 +10,7 @@ from purvey_codegen.from_schema.plan import Plan, Use
 from purvey_codegen.from_schema.unit import MODEL_ATTRIBUTES, Lines, Unit
 from purvey_schema.index import Group, groups_of
 from purvey_schema.model import Resource
+from purvey_schema.names import python_name
 
 _ENGINE = frozenset({"id", "urn"})
 _MODEL = MODEL_ATTRIBUTES | {"id", "opts"}
@@ -18,6 +19,8 @@ _COMPONENT = frozenset(
     {"construct", "context", "get_provider", "method", "new", "register_outputs", "urn"}
     | {"pulumi_resource_name", "pulumi_resource_type", "translate_input_property", "translate_output_property"}
 )
+_ID = Field("id", "id", "str", optional=False, default=None, markers=(), alias="", deprecated="", description="")
+"""A schema does not say what an ID is made of. With the whole ID in one field, any ID in a stack stays as it is."""
 
 
 def write_resource(plan: Plan, entry: Entry, resource: Resource) -> Unit:
@@ -49,6 +52,9 @@ def _custom(unit: Unit, resource: Resource) -> None:
     inputs = read_fields(plan, takes, Style({Use.INPUT}, "", _MODEL, _ENGINE))
     outputs = read_fields(plan, gives, Style({Use.OUTPUT}, "", _MODEL, _ENGINE))
     _check_secrets(plan, takes, inputs, gives, outputs)
+    # The state's `id` would clash with an output such as `ID`, and would make an input `id` a part of the ID.
+    if all(python_name(it.wire) != "id" for it in (*inputs, *outputs)):
+        outputs, unit.options["id"] = [_ID, *outputs], "{id}"
     args, state = _models(unit, inputs, outputs)
     if spec := resource.state_inputs:
         plan.losses.unsupported((*place, "stateInputs"), spec, "language", "plain")
@@ -63,13 +69,12 @@ def _custom(unit: Unit, resource: Resource) -> None:
         fields = read_fields(plan, replace(filters, required=()), Style({Use.QUERY}, reserved={"self"}))
         handlers.append(unit.stub("list_ids", ["self", *keywords(fields)], "Iterable[str]"))
     handlers += write_methods(unit, resource, outputs, _RESOURCE)
-    base = f"Resource[{args}]" if args == state else f"Resource[{args}, {state}]"
-    unit.definition = unit.cls(name, base, unit.describe(resource.description), *handlers)
+    unit.definition = unit.cls(name, f"Resource[{args}, {state}]", unit.describe(resource.description), *handlers)
 
 
 def _handlers(unit: Unit, args: str, state: str) -> list[Lines]:
     return [
-        unit.stub("create", ["self", f"args: {args}"], f"tuple[str, {state}]"),
+        unit.stub("create", ["self", f"args: {args}"], state if "id" in unit.options else f"tuple[str, {state}]"),
         unit.stub("read", ["self", "id: str", f"state: {state} | None"], f"{state} | None"),
         unit.stub("update", ["self", "id: str", f"args: {args}", f"state: {state}"], state),
         unit.stub("delete", ["self", "id: str", f"state: {state}"], "None"),
@@ -83,7 +88,7 @@ def _models(unit: Unit, inputs: list[Field], outputs: list[Field]) -> tuple[str,
     own = [it for it in outputs if it.name not in shared]
     if all(it.name in kept and _narrows(kept[it.name], it) for it in inputs):
         args = unit.model(f"{name}Args", inputs)
-        return args, unit.model(f"{name}State", own, base=args) if own else args
+        return args, unit.model(f"{name}State", own, base=args)
     # The state lacks an input or gives it another type, so it cannot inherit from the args. Both inherit the shared
     # fields from a third class.
     base = unit.model(f"{name}Common", list(shared.values())) if shared else "Model"

@@ -68,8 +68,8 @@ def test_the_engine_runs_a_generated_provider_once_a_handler_is_filled_in(stack,
     stack.yaml({"box": {"type": "toys:Box", "properties": {"label": "toys"}}}, outputs={"label": "${box.label}"})
     assert "NotImplementedError" in stack.up(fails=True).text
 
-    create = "-> tuple[str, BoxState]:\n        "
-    body = 'return "1", BoxState(label=f"{args.label} {args.c} {args.d.name}")'
+    create = "args: BoxArgs) -> BoxState:\n        "
+    body = 'return BoxState(id="1", label=f"{args.label} {args.c} {args.d.name}")'
     (tmp_path / "__main__.py").write_text(result.source.replace(f"{create}raise NotImplementedError", create + body))
     stack.install("toys", tmp_path / "__main__.py", version="1.0.0")
     stack.up()

@@ -106,6 +106,13 @@ def test_a_state_inherits_the_inputs_that_it_has(tmp_path, edit, base):
     assert (result.source.count("    label: "), result.unlisted) == (1, [])
 
 
+@pytest.mark.parametrize(("output", "result"), [("size", "BoxState"), ("ID", "tuple[str, BoxState]")])
+def test_create_returns_the_state_alone_unless_an_output_has_the_name_of_the_id(tmp_path, output, result):
+    made = RoundTrip(schema({f"{OUT} {output}": STRING}), tmp_path)
+    assert f"def create(self, args: BoxArgs) -> {result}:" in made.source
+    assert ('id="{id}"' in made.source, made.changes) == (result == "BoxState", [])
+
+
 def circular():
     """Two modules whose resources and types refer to each other, and enough beside them to need several files."""
     document = {"name": "big", "resources": {f"big:index:R{number}": {} for number in range(40)}, "types": {}}

@@ -110,3 +110,45 @@ def test_the_context_has_the_urn_before_the_component_is_registered(purvey_harne
 
     step = purvey_harness(provider).up(Outer)
     assert seen == [step.urn, step.child("inner").urn]
+
+
+LATE = """
+import pulumi
+from purvey import Component, Model, Provider, Resource, Secret
+
+provider = Provider("lib", version="0.1.0")
+
+class SafeArgs(Model):
+    combination: Secret[str]
+
+@provider.resource
+class Safe(Resource[SafeArgs]):
+    def create(self, args):
+        return "safe", args
+
+class OfficeArgs(Model):
+    digits: str
+
+@provider.component
+class Office(Component[OfficeArgs]):
+    own_urn: pulumi.Output[str]
+
+    def construct(self, args):
+        pulumi.log.warn("said before the registration")
+        self.own_urn = self.context.urn
+        Safe.new("safe", combination=args.digits)
+
+provider.main()
+"""
+
+
+@pytest.mark.engine
+def test_the_engine_stores_no_input_in_clear_that_a_child_marks_secret(stack):
+    (stack.folder / "lib.py").write_text(LATE)
+    stack.install("lib", stack.folder / "lib.py")
+    stack.yaml({"office": {"type": "lib:Office", "properties": {"digits": "hush-digits"}}})
+    assert "said before the registration" in stack.up().text
+    office = stack.stored()["office"]
+    assert office["outputs"]["ownUrn"] == office["urn"]
+    assert "hush-digits" not in json.dumps(json.loads(stack.cli("stack", "export")))
+    stack.preview("--expect-no-changes")

@@ -14,7 +14,8 @@ import pytest
 
 from purvey.testing import Harness, OperationFailed
 from purvey_codegen.from_openapi.memory import import_package
-from tests.codegen.from_openapi.support import NUMBER, TEXT, guess, operation, thing
+from tests.codegen.from_openapi.support import NUMBER, TEXT, document, guess, operation, saved, thing
+from tests.codegen.from_openapi.survey import convert
 
 PATHS = {"/status": {"get": operation(None, thing(text=TEXT))}}
 STATUS = "acme:index:getStatus"
@@ -152,3 +153,21 @@ def test_no_message_has_the_access_token(tmp_path, key):
     ):
         harness.call(STATUS, {})
     assert "fresh-token" not in str(failure.value)
+
+
+@pytest.mark.engine
+def test_the_stack_holds_no_header_in_clear(stack, tmp_path):
+    def answer(request):
+        return 200, {"text": str(request.headers["X-Pass"] == "open-sesame")}
+
+    convert(saved(document(PATHS), tmp_path), "acme", tmp_path / "acme")
+    stack.install("acme", tmp_path / "acme/__main__.py")
+    with serving(answer) as url:
+        config = {"baseUrl": url, "headers": [{"name": "X-Pass", "value": "open-sesame"}]}
+        call = {"function": STATUS, "options": {"provider": "${api}"}, "return": "text"}
+        stack.yaml(
+            {"api": {"type": "pulumi:providers:acme", "properties": config}}, outputs={"sent": {"fn::invoke": call}}
+        )
+        stack.up()
+    assert stack.outputs() == {"sent": "True"}
+    assert "open-sesame" not in stack.everything_stored()

@@ -142,29 +142,19 @@ class Operation:
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         """Calls `attempt` until it does not raise RetryLater, the user interrupts, or time runs out."""
-        pause = self.pauses()
+        end, longest = self.deadline or time.monotonic() + RETRY_SECONDS, _FIRST_PAUSE
         while True:
             try:
                 return attempt()
             except RetryLater as signal:
                 reason = signal
-            if self.interrupted.wait(pause(reason)):
-                raise ProviderError(f"interrupted while waiting to try again: {reason}")
-
-    def pauses(self) -> Callable[[RetryLater], float]:
-        """Returns a function that gives the seconds to wait after each RetryLater, and raises once time is up."""
-        end, longest = self.deadline or time.monotonic() + RETRY_SECONDS, _FIRST_PAUSE
-
-        def pause(signal: RetryLater) -> float:
-            nonlocal longest
-            wait = random.uniform(longest / 2, longest) if signal.after is None else max(signal.after, _SHORTEST_PAUSE)
+            wait = random.uniform(longest / 2, longest) if reason.after is None else max(reason.after, _SHORTEST_PAUSE)
             longest = min(2 * longest, _LONGEST_PAUSE)
             if time.monotonic() + wait >= end:
-                raise StillWaiting(f"timed out while waiting to try again: {signal}")
-            self.log(logging.INFO, f"{signal}; trying again in {wait:.1f} s", ephemeral=True)
-            return wait
-
-        return pause
+                raise StillWaiting(f"timed out while waiting to try again: {reason}")
+            self.log(logging.INFO, f"{reason}; trying again in {wait:.1f} s", ephemeral=True)
+            if self.interrupted.wait(wait):
+                raise ProviderError(f"interrupted while waiting to try again: {reason}")
 
     def wait(self, outcome: futures.Future[T]) -> T:
         """Waits for work on another thread, and returns its result.

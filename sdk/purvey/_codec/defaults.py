@@ -8,7 +8,7 @@ from purvey._codec.fitting import map_parts, narrow, rewrap
 from purvey._codec.load import Validator
 from purvey._codec.matching import Matcher, Node, Place
 from purvey._types.markers import AutoName
-from purvey._types.shapes import Field, Record, Shape
+from purvey._types.shapes import Array, Field, Record, Shape
 from purvey._values import paths
 from purvey._values.model import UNKNOWN, Properties, Value
 from purvey._values.paths import Path
@@ -59,6 +59,8 @@ class Filler:
     def _fill_parts(self, shape: Shape, value: Value, old: Node | None, path: Path) -> Value:
         if type(shape) is Record and type(fields := unwrap(value)) is dict:
             return rewrap(value, self.fill_record(shape, fields, old, path))
+        if type(shape) is Array and type(value) is list and not old:  # Large inputs spend most of their time here.
+            return [self.fill(shape.item(index), item, None, (*path, index)) for index, item in enumerate(value)]
         pairs = self._matcher.pair(shape, elements(value), elements(old.value), by_index=True) if old else {}
 
         def visit(inner: Shape, item: Value, step: str | int) -> Value:

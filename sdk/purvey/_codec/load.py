@@ -211,13 +211,15 @@ class Validator:
             raise _Pending
         return self._resolve(shape, leaf)
 
-    # These two are methods of their own because a comprehension inside `_raw` would slow down every call of `_raw`.
     def _raw_array(self, shape: Array, value: list[Value], followed: bool) -> list[Any]:
         if shape.fixed:
             return list(map(self._raw, shape.items, value, repeat(followed)))
-        inner = shape.items[0]
-        return [item if type(item) is inner.verbatim else self._raw(inner, item, followed) for item in value]
+        inner, raw = shape.items[0], []
+        for item in value:  # For a short list, a loop is quicker than a comprehension.
+            raw.append(item if type(item) is inner.verbatim else self._raw(inner, item, followed))
+        return raw
 
+    # This is a method of its own because a comprehension inside `_raw` would slow down every call of `_raw`.
     def _raw_map(self, shape: Map, value: Properties, followed: bool) -> dict[Any, Any]:
         key, inner = shape.key, shape.value
         if key.verbatim:

@@ -143,7 +143,10 @@ def from_remote(shape: Record, data: Any, extra: Mapping[str, Any]) -> Any:
     try:
         _WHOLE.dump(shape, instance)
     except DumpError as error:
-        raise ProviderError(f"the API's JSON is not a valid {name}: {error}") from None
+        raise ProviderError(
+            f"the API's JSON is not a valid {name}: {error}. Declare the field as the API gives it; if the API shows "
+            "a value only once, give its field the default None and mark it Unreadable()"
+        ) from None
     return instance
 
 

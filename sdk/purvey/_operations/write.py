@@ -214,7 +214,8 @@ class _Write(Handlers):
         hidden = has_secret([self.inputs.get(str(place.given.path[0])), place.new.detached()])
         values = place.given.value, place.implied(place.new)
         wanted, actual = (MASK if hidden else json.dumps(reveal(value), default=repr) for value in values)
-        return f"{self.names([place], outputs)} should be {wanted}, but the server has {actual}"
+        cure = "give the program a value that the server accepts"
+        return f"{self.names([place], outputs)} should be {wanted}, but the server has {actual}, so {cure}"
 
 
 class _Create(_Write):

@@ -9,6 +9,7 @@ import asyncio
 import functools
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import nullcontext
 from typing import Any
 
@@ -23,7 +24,7 @@ from purvey._codec.secrecy import Recogniser, mark_quotations
 from purvey._components import handles, internals
 from purvey._components.authors import run_author, serve
 from purvey._components.incoming import incoming
-from purvey._components.monitor import Send, intercepting, sources, without_thread
+from purvey._components.monitor import REGISTRATION, Send, intercepting, sources, without_thread
 from purvey._components.outgoing import native, outgoing
 from purvey._components.session import Session, prepare
 from purvey._definitions.model import ComponentResource
@@ -37,6 +38,7 @@ from purvey._values.redaction import secret_texts
 from purvey._values.walk import entries, lowered
 from purvey_proto import provider_pb2 as pb
 
+_INVOKE_SECONDS = 10.0
 _CREDENTIAL = re.compile(r"(password|passphrase|secret|token|(private|api|secret|access)_?key)$", re.IGNORECASE)
 
 
@@ -110,13 +112,17 @@ def _register(
 
     The registration records the inputs. By then, the children declared so far have shown which of those are secret.
     """
-    component, needed = handles.blank(definition.cls), asyncio.Event()
+    component, needed, recorded = handles.blank(definition.cls), asyncio.Event(), Future[Any]()
     # Add the component's aliases here, because a caller with an older SDK does not send the newer ones.
     opts = _options(session, request, providers, definition.aliases)
 
     async def when_needed(dependencies: Any) -> Any:
         await needed.wait()
         await session.work.stalled()
+        # More children may follow an invoke. The wait has a limit, because the invoke may be polling for a child.
+        while session.monitor.invokes:
+            await asyncio.wait([session.monitor.invokes.pop()], timeout=_INVOKE_SECONDS)
+            await session.work.stalled()
         return dependencies
 
     def record(send: Send, registration: Any) -> Any:
@@ -124,16 +130,18 @@ def _register(
         wire.encode(_to_record(session, definition, request), registration.object)
         response = send(registration)
         response.object.Clear()
+        recorded.set_result(response)
         return response
 
-    def release() -> Any:
+    def release(result: Any) -> Any:
         needed.set()
-        return registered
+        return result
 
     opts.depends_on = internals.as_output(when_needed(opts.depends_on))
     with intercepting("RegisterResource", record):
         pulumi.ComponentResource.__init__(component, definition.token, request.name, {}, opts)
-    registered, vars(component)["urn"] = component.urn, internals.OnDemand(release)
+    vars(component)["urn"] = internals.OnDemand(functools.partial(release, component.urn))
+    REGISTRATION.set(functools.partial(release, recorded))
     nested = request.parent and parse_urn(request.parent).type != "pulumi:pulumi:Stack"
     types = f"{request.parent.split('::')[2]}${definition.token}" if nested else definition.token
     session.own(component, f"urn:pulumi:{request.stack}::{request.project}::{types}::{request.name}", providers)

@@ -36,6 +36,8 @@ Result: TypeAlias = tuple[Properties, Mapping[str, Sequence[str]]]
 Send: TypeAlias = Callable[[Any], Any]
 
 _INTERCEPTOR: ContextVar[tuple[str, Callable[[Send, Any], Any]] | None] = ContextVar("interceptor", default=None)
+REGISTRATION: ContextVar[Callable[[], Future[Any]] | None] = ContextVar("registration", default=None)
+"""Asks for the registration of the component that is being constructed, and returns the future of its reply."""
 
 _OPTIONS = (("grpc.max_receive_message_length", MAX_MESSAGE_BYTES), NO_PROXY)
 _LEVELS = {engine_pb2.INFO: logging.INFO, engine_pb2.WARNING: logging.WARNING, engine_pb2.ERROR: logging.ERROR}
@@ -82,6 +84,8 @@ class Monitor:
         self.connection = _Connection.acquire(request.monitorEndpoint)
         self._operation = operation
         self._trace_handle = request.stack_trace_handle
+        self.invokes: list[Any] = []
+        """The tasks that have sent an invoke."""
 
     def close(self) -> None:
         self.connection.release()
@@ -113,6 +117,13 @@ class Monitor:
         """Sends a call, and records the secrets in the reply for masking. Every call passes through here."""
         self._screen(method, request)
         self._address(method, request)
+        # A caller's hook may refuse the component. That must also stop a method, and a child that has another parent.
+        if method in ("RegisterResource", "Call") and (registration := REGISTRATION.get()):
+            component = _reply_to(registration())
+            if method == "RegisterResource" and component.result != resource_pb2.Result.SUCCESS:
+                request.dependencies.append(component.urn)  # Under --continue-on-error, the engine then skips it.
+        if method == "Invoke" and isinstance(greenlet.getcurrent(), _Errand):
+            self.invokes.append(asyncio.current_task())
         start = functools.partial(self.connection.start, method, request)
         shared = sharing.start_once(method, request, start)
         response = copy.deepcopy(_reply_to(shared)) if shared else _reply_to(start())  # A caller may change its reply.
@@ -331,9 +342,9 @@ async def without_thread(function: Callable[..., T], *args: Any) -> T:
 
 
 def _reply_to(call: Any) -> Any:
-    """Waits for a call that `_Connection.start` began. Outside an errand, it blocks the thread."""
+    """Waits for a future, as of a call that `_Connection.start` began. Outside an errand, it blocks the thread."""
     errand = greenlet.getcurrent()
-    if isinstance(errand, _Errand) and errand.parent is not None:
+    if isinstance(errand, _Errand) and errand.parent is not None and not call.done():
         loop = asyncio.get_running_loop()
 
         def wake(_: object) -> None:

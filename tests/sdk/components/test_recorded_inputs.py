@@ -1,6 +1,7 @@
 """The record of a component's inputs shows no secret that the caller wrote as a plain value."""
 
 import json
+import threading
 
 import pulumi
 import pytest
@@ -85,6 +86,7 @@ def test_a_plain_input_that_only_a_child_marks_secret_is_recorded_as_one(purvey_
         def construct(self, args):
             pulumi.runtime.invoke("other:index:where", {})
             pulumi.CustomResource("other:index:Thing", "first", {})
+            pulumi.runtime.invoke("other:index:where", {})
             declare(args.digits)
 
     harness = purvey_harness(provider, stubs={"other:index:where": {}})
@@ -92,6 +94,26 @@ def test_a_plain_input_that_only_a_child_marks_secret_is_recorded_as_one(purvey_
     harness.save(tmp_path / "stack.json")
     saved = json.loads((tmp_path / "stack.json").read_text())["deployment"]["resources"][0]["inputs"]
     assert saved["team"] == "core" and "plaintext" in saved["digits"]
+
+
+def test_an_invoke_that_polls_for_a_child_does_not_hold_the_child_back(purvey_harness, monkeypatch):
+    monkeypatch.setattr("purvey._components.construct._INVOKE_SECONDS", 0.01)
+    provider, made = Provider("lib", version="1.0.0"), threading.Event()
+
+    @provider.component
+    class Office(Component):
+        def construct(self, args):
+            pulumi.CustomResource("other:index:Thing", "thing", {}).id.apply(lambda _: made.set())
+            assert pulumi.runtime.invoke("lib:index:poll", {}).value["ready"]
+
+    class Status(Model):
+        ready: bool
+
+    @provider.function
+    def poll() -> Status:
+        return Status(ready=made.wait(60))
+
+    assert purvey_harness(provider).up(Office).child("thing")
 
 
 def test_the_context_has_the_urn_before_the_component_is_registered(purvey_harness):
@@ -152,3 +174,62 @@ def test_the_engine_stores_no_input_in_clear_that_a_child_marks_secret(stack):
     assert office["outputs"]["ownUrn"] == office["urn"]
     assert "hush-digits" not in json.dumps(json.loads(stack.cli("stack", "export")))
     stack.preview("--expect-no-changes")
+
+
+GUESTS = """
+import pulumi
+from purvey import Component, Model, Provider, Resource, method
+
+provider = Provider("lib", version="0.1.0")
+
+class NoteArgs(Model):
+    text: str = ""
+
+@provider.resource
+class Note(Resource[NoteArgs]):
+    def create(self, args):
+        return self.context.name, args
+
+@provider.component
+class Host(Component):
+    def construct(self, args):
+        pass
+
+    @method
+    def welcome(self) -> None:
+        Note.new("by-method")
+
+class GuestArgs(Model):
+    host: Host
+
+@provider.component
+class Guest(Component[GuestArgs]):
+    def construct(self, args):
+        Note.new("below-the-host", opts=pulumi.ResourceOptions(parent=args.host))
+        Note.new("below-the-guest")
+        args.host.welcome()
+
+provider.main()
+"""
+
+REFUSED = """
+import pulumi
+
+def refuse(event):
+    raise ValueError("no guests")
+
+host = pulumi.ComponentResource("lib:index:Host", "host", remote=True)
+hooks = pulumi.ResourceHookBinding(before_create=[pulumi.ResourceHook("refuse", refuse)])
+pulumi.ComponentResource("lib:index:Guest", "guest", {"host": host}, pulumi.ResourceOptions(hooks=hooks), remote=True)
+"""
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(("flags", "may_go_on"), [((), set()), (("--continue-on-error",), {"by-method"})])
+def test_a_hook_that_refuses_a_component_stops_all_its_children(stack, flags, may_go_on):
+    """What a method declares belongs to the method's own component, which has not failed."""
+    (stack.folder / "lib.py").write_text(GUESTS)
+    stack.install("lib", stack.folder / "lib.py")
+    stack.python(REFUSED)
+    assert "no guests" in stack.up(*flags, fails=True).text
+    assert {name for name, found in stack.stored().items() if found["type"] == "lib:index:Note"} <= may_go_on

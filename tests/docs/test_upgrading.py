@@ -186,3 +186,20 @@ def test_what_options_and_a_changed_output_replace(stack):
     later = install(stack, WIRED.replace("v1", "v2").replace("1.0.0", "2.0.0"), "2.0.0")
     assert verdicts(later, saved) == dict.fromkeys(["first", "second", "user"], "replaced")
     assert stack.preview().changes == dict.fromkeys(["first", "second", "user"], "replace")
+
+
+@pytest.mark.engine
+def test_an_export_shows_whom_a_changed_default_replaces(stack):
+    zoned = WIRED.replace("    label: Annotated", '    zone: Annotated[str, Replace()] = "north"\n    label: Annotated')
+    provider = install(stack, zoned, "1.0.0")
+    inputs = {"omits": {"label": "a"}, "gives": {"label": "b", "zone": "north"}}
+    inputs["follows"] = {"label": "${gives.id}c", "zone": "north"}
+    stack.yaml({name: {"type": "acme:index:Disk", "properties": given} for name, given in inputs.items()})
+    stack.up("--skip-preview")
+    later = install(stack, zoned.replace("north", "south").replace("1.0.0", "2.0.0"), "2.0.0")
+    assert stack.preview().changes == {"omits": "replace"}
+    assert verdicts(later, export(stack)) == {"omits": "replaced"}
+
+    install(stack, zoned, "1.0.0")
+    stack.refresh()
+    assert {step.action for step in check_upgrade(provider, export(stack))} == {"same"}

@@ -33,7 +33,11 @@ def as_declared(entry: Entry) -> Properties:
         return {str(text) for text in elements(reveal(values.get(mark)))} - {WILDCARD}
 
     dropped = listed(entry.inputs, stored.CARRIED) & listed(entry.outputs, stored.DROPPED)
-    return stored.Inputs(unmarked(entry.inputs)).without(listed(entry.inputs, stored.GENERATED) | dropped).values
+    inputs, given = unmarked(entry.inputs), entry.input_dependencies
+    # The engine lists the dependencies of each input that the program gave, until a refresh drops the empty lists.
+    if entry.custom and not all(given.values()):
+        inputs = {key: value for key, value in inputs.items() if key in given}
+    return stored.Inputs(inputs).without(listed(entry.inputs, stored.GENERATED) | dropped).values
 
 
 def without_defaults(value: Value) -> Value:

@@ -57,7 +57,7 @@ class Diff(Comparable):
     """Whether a replacement deletes the old object before it creates the new one."""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Migration(Comparable):
     """A migration converts the state and the inputs that an earlier release of your provider stored.
 

@@ -27,6 +27,11 @@ def renamed(values):
     values["sizeMb"] = values.pop("sizeGb") * 1024
 
 
+def test_a_migration_cannot_be_edited():
+    with pytest.raises(AttributeError):
+        Migration(2, state=renamed, inputs=renamed).to = 3
+
+
 def split(values):
     user, password = values.pop("auth").split(":")
     return values | {"user": user, "password": password}

@@ -106,8 +106,8 @@ class RetryLater(ProviderError):
 
     You can raise it in a resource's handler, in a function, or in the function that makes any client. Retries end at
     Ctrl-C or at the resource's custom timeout. If there is no custom timeout, they end after 20 minutes. If a
-    `create` or `update` has taken no checkpoint by then, Pulumi shows the resource as awaiting, deploys whatever does
-    not depend on it, and exits with the code 10.
+    `create` or `update` has taken no checkpoint by then, Pulumi shows a resource that has no parent as awaiting,
+    deploys whatever does not depend on it, and exits with the code 10.
 
     purvey repeats `create` only until it has called `Context.checkpoint`. After the checkpoint, purvey calls `update`
     instead, with `Context.resuming` set. A resource with no `update` then fails, and stays in the stack. Before the

@@ -42,7 +42,14 @@ def delete(operation: Operation, request: pb.DeleteRequest) -> Empty:
 
 def is_held(operation: Operation, resource: CustomResource, old: Stored) -> bool:
     """Whether a live resource holds the object of the record `old`. Raises if nothing can tell."""
-    for urn, live in operation.instance.record(Run).holders(resource.token, old.id).items():
+    run = operation.instance.record(Run)
+    if (awaiting := min(run.awaiting.copy(), default=None)) and operation.urn not in run.declared:
+        raise ProviderError(
+            f"nothing was deleted, because {parse_urn(awaiting).name!r} is awaiting, and it or a resource that depends "
+            "on it may be this object under a new name. Run `pulumi up` again later. To delete the object now, run "
+            f"`pulumi destroy --target '{operation.urn}'`"
+        )
+    for urn, live in run.holders(resource.token, old.id).items():
         holder = "its replacement" if urn == operation.urn else f"the resource {parse_urn(urn).name!r}"
         verdict = _Comparison(operation, resource, old, live).same_object()
         if verdict is None:

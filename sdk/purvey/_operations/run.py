@@ -40,6 +40,8 @@ class Run:
     def __init__(self, instance: Instance) -> None:
         self.declared: set[str] = set()
         """The resources that have had a Check. A refresh sends Diff too, but no Check."""
+        self.awaiting: set[str] = set()
+        """The resources whose write has been put off. The engine skips what depends on them, and never names it."""
         self.hidden: dict[str, set[str]] = {}
         """The `Renamed` outputs that the stack holds as secrets, for a replacement to hide under all their names.
 
@@ -74,6 +76,7 @@ class Run:
     def hold(self, urn: str, token: str, record: Stored, *, is_new: bool) -> None:
         """Notes that the run keeps `record`, whose secrets must all be marked."""
         key = digest([token, record.id, self._place])
+        self.awaiting.discard(urn)
         with self._lock:
             self._release(urn)
             self._held[urn] = key, Holder(record, self.config, is_new)

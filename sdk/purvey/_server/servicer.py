@@ -115,10 +115,21 @@ def _rejection(operation: Operation, method: str, request: Any, error: BaseExcep
         if (kept := trimmed(operation, outputs, held, room - wire.size(id))) is not None:
             message = status.message_of(error, mask)
             return status.incomplete(message, id, kept, room, refresh_first=operation.resource.refresh_before_update)
-    elif isinstance(error, StillWaiting) and method in ("Create", "Update") and not request.preview:
+    elif isinstance(error, StillWaiting) and method in ("Create", "Update") and _may_await(request):
+        from purvey._operations.run import Run
+
+        operation.instance.record(Run).awaiting.add(operation.urn)
         operation.warn(str(error))  # The engine itself shows only that the resource is awaiting.
         return status.awaiting(status.message_of(error, mask))
     return status.rejection(error, mask, subject=f"{request.type} {request.name!r}" if method == "Construct" else "")
+
+
+def _may_await(request: pb.CreateRequest | pb.UpdateRequest) -> bool:
+    """A resource that has a parent may not, since the engine would go on with whatever depends only on that parent.
+
+    In a YAML program, a resource that takes a component's output would be deployed as if that input were omitted.
+    """
+    return not request.preview and "$" not in request.urn.split("::")[2]
 
 
 def _handshake(operation: Operation, request: pb.ProviderHandshakeRequest) -> pb.ProviderHandshakeResponse:

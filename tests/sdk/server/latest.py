@@ -57,6 +57,9 @@ class Item(Resource[ItemArgs, ItemState]):
             raise RetryLater("the item is locked", after=3600)
         return state.model_copy(update=vars(args))
 
+    def delete(self, id, state):
+        pass
+
     @method
     def size(self, state) -> int:
         return len(state.blob or b"")
@@ -85,6 +88,19 @@ class Group(Component[GroupArgs]):
     def grow(self, zones: list[Input[str]]) -> Output[str]:
         items = [Item.new(f"grown{index}", zone=zone) for index, zone in enumerate(zones)]
         return items[0].zone
+
+
+class SiteArgs(Model):
+    zone: Input[str]
+    fault: str = ""
+
+
+@provider.component
+class Site(Component[SiteArgs]):
+    zone: Output[str]
+
+    def construct(self, args):
+        self.zone = Item.new("child", zone=args.zone, fault=args.fault).zone
 
 
 if __name__ == "__main__":

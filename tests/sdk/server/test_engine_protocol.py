@@ -73,6 +73,28 @@ def test_a_write_that_cannot_be_waited_out_is_awaiting_and_costs_nothing(stack):
         assert not after[name].get("delete") and not after[name].get("initErrors")
 
 
+def test_a_child_that_cannot_be_waited_out_does_not_reset_what_takes_its_components_output(stack):
+    def program(**properties):
+        stack.yaml({"site": {"type": "latest:Site", "properties": properties}, "user": item(zone="${site.zone}")})
+
+    program(zone="b")
+    stack.up("--skip-preview")
+    program(zone="c", fault="busy")
+    assert "the zone is full" in stack.up("--skip-preview", fails=True).text
+    assert stack.stored()["user"]["inputs"]["zone"] == "b"
+
+
+def test_a_renamed_resource_that_is_held_back_keeps_its_object(stack):
+    stack.yaml({"old": item(zone="b")})
+    stack.up("--skip-preview")
+    renamed = item(zone="b") | {"options": {"dependsOn": ["${first}"]}}
+    stack.yaml({"first": item(fault="busy"), "new": renamed})
+    assert "nothing was deleted, because 'first' is awaiting" in stack.up("--skip-preview", fails=True).text
+    assert "old" in stack.stored()
+    stack.yaml({"first": item(), "new": renamed})
+    assert "the object 'b' stays" in stack.up("--skip-preview").text
+
+
 @pytest.mark.parametrize("limited", [True, False])
 def test_a_failed_create_keeps_its_id_and_as_much_as_the_headers_take(stack, limited):
     stack.env[LIMIT] = str(limited).lower()

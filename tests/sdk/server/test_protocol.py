@@ -129,6 +129,12 @@ def test_only_a_write_that_took_no_checkpoint_is_awaiting(plugin):
         assert failure(call, {"fault": "slow"}, timeout=1).detail.id == "thing"
 
 
+def test_a_child_that_cannot_be_waited_out_fails(plugin):
+    plugin.urn = plugin.urn.replace(plugin.token, f"other:index:Group${plugin.token}")
+    refusal = failure(plugin.create, {"fault": "busy"}, timeout=1)
+    assert refusal.detail is None and "not yet" in refusal.message
+
+
 def test_byte_strings_pass_through_bytes_and_any_but_not_str(plugin):
     news = {"blob": byte_string(BINARY), "anything": [byte_string(BINARY)], "key": secret(byte_string(b"\xfehunter22"))}
     stored = plugin.create(news)

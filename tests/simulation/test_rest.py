@@ -14,11 +14,15 @@ def test_no_guarantee_is_broken_and_nearly_every_step_succeeds():
     assert tally["succeeded"] < tally["steps"]
 
 
-@pytest.mark.parametrize("seed", [491, 644])
+@pytest.mark.parametrize("seed", [371, 491, 644])
 def test_a_reset_is_found_although_reads_lag_and_only_a_password_was_written(seed):
     run = Run(seed)
     assert (run.habits.update, run.habits.stale) == ("resetting patch", True)
     assert run.play()["succeeded"]
+
+
+def test_a_reset_is_undone_although_the_update_broke_off():
+    assert Run(932).play()["succeeded"]
 
 
 def test_the_seeds_draw_every_habit():

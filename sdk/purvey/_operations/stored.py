@@ -35,6 +35,8 @@ DROPPED = "__dropped"
 PRIVATE = "__private"
 RENAMED = "__id"
 MEMO = "__memo"
+SECRET_MEMO = "secret"
+"""The key of the memo whose value is stored as a secret."""
 _DYNAMIC_PROVIDER = "__provider"
 
 
@@ -234,7 +236,7 @@ def mark_outputs(resource: CustomResource, stored: Stored, renamed: Value = None
     if stored.dropped:
         marks[DROPPED] = _path_list(stored.dropped, inputs)
     if stored.memo:
-        marks[MEMO] = {**stored.memo}
+        marks[MEMO] = {key: secret(it) if key == SECRET_MEMO else it for key, it in stored.memo.items()}
     return {**mirrored(resource.outputs, entries(public)), **marks}
 
 

@@ -59,7 +59,7 @@ class Lifecycle(Writes):
         found = self.settle(slow=slow) if self.readable else None
         self.state = self._finish(found)
         if found and rest.update_route and self._sends(rest.update_sends) != "everything":
-            self.note_defaults(found.values or {}, self.asked_keys(body or {}))
+            self.watch({}, body or {}).learn(found.values or {})
         if any(given.get(name) is not None for name in self.updatable - names - self.ids.keys()):
             self.checkpoint()
             return self._update_after(found)

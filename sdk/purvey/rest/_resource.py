@@ -111,8 +111,9 @@ class RestResource(Resource[A, S]):
 
     The default is `"everything"` for a `PUT` or a route that also creates, and otherwise `"inputs"`.
 
-    - `"inputs"` sends the inputs that are set, and null for an input that was removed. If the server then empties a
-      value that was left out, or undoes somebody's change to it, purvey writes the earlier values back.
+    - `"inputs"` sends the inputs that are set, and null for an input that was removed. If a value that was left
+      out seems to be reset, purvey writes it back and repeats the update. If the value then stays, the server had
+      changed it on purpose, and purvey restores that change. Otherwise this object gets `"everything"` from then on.
     - `"everything"` also sends back the rest of what the server has just shown, with the keys that no field declares.
       It leaves out masks such as `********`, and the keys that the server refuses as unknown or read-only.
     - `"patch"` sends `context.patch()` as a JSON merge patch.

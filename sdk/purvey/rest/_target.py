@@ -46,6 +46,7 @@ class Target:
     - `defaults`: a checksum of each value that the server chose in one of the stack's writes.
     - `empty`: the form of the collection's reply if it was empty before the create, or None if that was a real list.
     - `resets`: set once an update has reset what its body left out.
+    - `secret`: the values that an unfinished update may have reset, as JSON text, which the engine encrypts.
     - `unseen`: set from a create until a read finds the object.
     - `job`: the address of the job that makes it, while the ID is only a stand-in.
     - `imported`: set if the stack did not create it.

@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -14,14 +14,16 @@ import httpx
 from purvey._codec import api_json
 from purvey._codec.load import build_instance
 from purvey._errors import NotFound, ProviderError, RetryLater
-from purvey._types.shapes import Record
+from purvey._operations.stored import SECRET_MEMO
+from purvey._types.shapes import Field, Record
 from purvey.rest import _bodies, _http, _jobs, _resets
-from purvey.rest._json import Json, alike, are_among, dig, echo, gather, has, is_mask, mark, put, remove, same, shows
+from purvey.rest._json import Json, alike, are_among, dig, echo, gather, has, is_mask, put, remove, same, shows
 from purvey.rest._replies import Reply, classify, holds
 from purvey.rest._target import Target, log
 
 LOOKS = 8
 """How often to look again for the result of a write, if nothing says that the server is still at work."""
+_FEW_LOOKS = 3
 _REFUSALS = (400, 409, 422)
 """The statuses with which a server says that a request does not suit the object."""
 _GOING = dict.fromkeys(("status", "state", "status.phase"), ("deleting", "terminating", "destroying", "removing"))
@@ -42,6 +44,8 @@ class Writes(Target):
     """Whether the server has carried out a write, or may have."""
     _status = 0
     """The status of the reply to the last write."""
+    _lags = False
+    """Whether a read in this operation has not shown a write at once."""
 
     def sent_by(self, route: str | None, fields: Collection[str] | None) -> set[str]:
         """The names of the fields in a route's body."""
@@ -86,9 +90,9 @@ class Writes(Target):
         wanted = any(getattr(side, name, None) is not None for name in changed for side in (self.args, old))
         # To finish a resource that only had to become ready, send nothing. A write may restart the object.
         if before and context.resuming and before.kind != "failed" and not self._new_key():
-            body = self._body(before, "inputs", [])
+            body = self._body("inputs", before, [])
             wanted = any(it != dig(before.values, [key], ...) for key, it in body.items())
-        if wanted:
+        if wanted or SECRET_MEMO in self.memo:
             return self.write(before, self.rest.update_sends)
         if before and context.resuming and before.kind == "failed":
             raise ProviderError(f"{self.path()} has failed: {before.reason}. Make a new one with `pulumi up --replace`")
@@ -111,7 +115,7 @@ class Writes(Target):
         replaces = route.startswith("PUT ") or route == getattr(self.rest, "create_route", None)
         return sends or ("everything" if replaces or self.memo.get("resets") else "inputs")
 
-    def _body(self, before: Reply | None, sends: str | None, refused: list[str]) -> Json:
+    def _body(self, sends: str | None, before: Reply | None, refused: list[str]) -> Json:
         now = before.values or {} if before else _bodies.json_of(self.layout.state, self.state)
         mode, fields = self._sends(sends), self.layout.state.type.by_name
         writing = _bodies.Writing(self.layout, self.updatable, self.memo.get("sent", ()))
@@ -135,26 +139,31 @@ class Writes(Target):
 
     def write(self, before: Reply | None, sends: str | None) -> Any:
         """Sends an update, writes back what it has reset, and returns the state once a read shows the result."""
-        old, found, body = self._apply(before, lambda now, refused: self._body(now, sends, refused))
-        if not found or self._sends(sends) == "everything":
-            return self._finish(found)
-        asked, known = self.asked_keys(body), self.memo.get("defaults", {})
-        at_stake = any(known.get(key) not in (mark(old[key]), _resets.SERVERS_OWN) for key in old.keys() - asked)
+        if not before or self._sends(sends) == "everything":
+            return self._finish(self._apply(before, partial(self._body, sends))[1])
+        earlier = json.loads(self.memo.get(SECRET_MEMO, "{}"))
+        # If this update breaks off, only the stack still has what it has reset. A create's memo is not encrypted.
+        if not self.creating and (values := self.watch(before.values, self._body(sends, before, [])).at_stake()):
+            self.memo[SECRET_MEMO] = json.dumps(values | earlier)
+        old, found, body = self._apply(before, partial(self._body, sends))
+        assert found
         # After a write of nothing but a password, a read that lags behind looks like one that does not.
-        if at_stake and not self.replied and same(found.values, old):
+        watch = self.watch(old, body)
+        if same(found.values, old) and (watch.lost(old | self.replied) if self.replied else watch.at_stake()):
             found = self.settle(slow=False, stale=lambda now: same(now.values, old))
         # The reply is the better witness, since a read may lag behind or show somebody else's later change.
         new = (found.values or {}) | self.replied
-        changed = _resets.lost(old, new, known, self._input_keys)
-        if lost := echo({key: it for key, it in changed.items() if key not in asked}):
-            found = self._restore(replace(found, values=new), lost, sends)
-        self.note_defaults({key: it for key, it in new.items() if it != old.get(key)}, asked)
+        watch = self.watch(old | {key: it for key, it in earlier.items() if same(old.get(key), new.get(key))}, body)
+        if watch.suspects(lost := watch.lost(new)):
+            found = self._restore(found, new, lost, watch, sends)
+        if not any(same(dig(new, it), dig(old, it)) for it in self._expected(old, None, body)):
+            watch.learn(new)
         return self._finish(found)
 
     def _apply(
-        self, before: Reply | None, body_for: Callable[[Any, list[str]], Json], also: Collection[str] = ()
+        self, before: Reply | None, body_for: Callable[[Any, list[str]], Json], also: Json | None = None
     ) -> tuple[Json, Reply | None, Json]:
-        """Sends an update, and waits until it shows in the inputs and at the keys `also`.
+        """Sends an update, and waits until it shows in the inputs and at the keys for which `also` has new values.
 
         Returns the object's JSON before it, the read after it and the body.
         """
@@ -196,13 +205,15 @@ class Writes(Target):
             return {}, None, body
         old = before.values or {} if before else {}
         expected = self._expected(old, shown, body)
-        asked = {(key,): dig(shown, [key], body[key]) for key in also if key in body}
+        asked = {(key,): dig(shown, [key], it) for key, it in (also or {}).items()}
         expected |= {place: it for place, it in asked.items() if not same(it, dig(old, place))}
 
         def stale(found: Reply) -> bool:
             return bool(self._new_key()) or any(same(dig(found.values, it), dig(old, it)) for it in expected)
 
-        found = self.settle(slow=slow and not job, stale=stale, since=before)
+        # The server may well ignore the values in `also`, so they get a long wait only if its reads are known to lag.
+        looks = _FEW_LOOKS if also and not self._lags else LOOKS
+        found = self.settle(slow=slow and not job, stale=stale, since=before, patience=looks)
         if stale(found) and self.ids | new_key != self.ids:
             raise ProviderError(
                 f"the update was accepted, but {self.path()} has not become {self.path(self.ids | new_key)}, so the "
@@ -216,69 +227,95 @@ class Writes(Target):
             found = replace(found, values=values)
         return old, found, body
 
-    @property
-    def _input_keys(self) -> set[str]:
-        """The keys of the object's JSON that show inputs which an update takes."""
-        return {api_json.place_of(it)[0] for field, it in self.layout.readable.items() if field.name in self.updatable}
-
-    def asked_keys(self, body: Json) -> set[str]:
-        """The keys of the object's JSON that a write with this body may change without that being a reset."""
-        twins, fields = self.layout.twins, self.layout.state.type.fields
-        asked = [it for it in fields if it.name in self.identity or (it.shape.secret and it not in twins.values())]
-        for field, twin in twins.items():
+    def watch(self, old: Json | None, body: Json) -> _resets.Watch:
+        """The values that a write with this body leaves out."""
+        layout, fields = self.layout, self.layout.state.type.fields
+        asked = [it for it in fields if it.name in self.identity]
+        for field, twin in layout.twins.items():
             given = getattr(self.args, field.name) is not None or has(body, api_json.place_of(field))
             if given or field.name not in self.updatable:
                 asked.append(twin)
-        return {"id", *body, *(api_json.place_of(field)[0] for field in asked)}
 
-    def note_defaults(self, chosen: Json, asked: set[str]) -> None:
-        """Records the values that the server has chosen in a write, at the keys that were not `asked`."""
-        known = self.memo.setdefault("defaults", {})
-        secrets = {api_json.place_of(it)[0] for it in self.layout.state.type.fields if it.shape.holds_secrets}
-        for key in chosen.keys() - asked - secrets:
-            if known.get(key) != _resets.SERVERS_OWN:
-                known[key] = mark(chosen[key])
+        def keys(fields: Iterable[Field]) -> set[str]:
+            return {api_json.place_of(it)[0] for it in fields}
 
-    def _restore(self, found: Reply, lost: Json, sends: str | None) -> Reply:
-        """Repeats an update with the earlier values in `lost`. Returns the read after that.
+        secret_outputs = keys(it for it in fields if it.shape.holds_secrets and it not in layout.twins.values())
+        return _resets.Watch(
+            old or {},
+            self.memo.setdefault("defaults", {}),
+            asked={"id", *body, *keys(asked), *secret_outputs},
+            inputs=keys(it for field, it in layout.readable.items() if field.name in self.updatable),
+            outputs=keys(fields),
+            secrets=keys(it for it in fields if it.shape.holds_secrets),
+            edits=[(self.field(old, it.name), getattr(self.args, field.name)) for field, it in layout.readable.items()],
+        )
 
-        This also shows whether they were reset. If the server ignores them or refuses them, or if they undo the update,
-        they only follow from the inputs.
+    def _restore(self, found: Reply, new: Json, lost: Json, watch: _resets.Watch, sends: str | None) -> Reply:
+        """Finds out whether the update has reset the values in `lost`, and undoes that. Returns the last read.
+
+        It writes them back and repeats the update, which now changes no input. A value that falls again is reset by
+        every such write. One that stays was changed on purpose, and gets its value in `new` again.
         """
-        new, known, inputs = found.values or {}, self.memo.get("defaults", {}), self._input_keys
-        declared = {key: it for key, it in lost.items() if key in inputs}
-        certain = any(_resets.is_empty(new.get(key)) or known.get(key) == mark(new[key]) for key in declared)
+        suspects, trial = watch.suspects(lost), None
+        declared = {key: it for key, it in suspects.items() if key in watch.inputs}
+        # A key that no client may set must not stand in the way of the inputs.
+        for values in [suspects, declared] if declared and declared != suspects else [suspects]:
+            certain = values == declared and any(watch.is_default(key, new.get(key)) for key in values)
+            allowed = () if certain else _REFUSALS if values == declared else (*_REFUSALS, 403)
+            if trial := self._write_back(found, values, new, allowed):
+                break
+        back = [key for key in suspects if trial and watch.is_back(key, dig(trial.values, [key]))]
+        found, reset, wanted = trial or found, [], _bodies.json_of(self.layout.args, self.args)
+        # An earlier value may be another spelling of an input, as megabytes are of a size, and so undo the update.
+        undone = any(
+            same(self.field(new, it.name), dig(wanted, api_json.place_of(field), ...))
+            and not same(self.field(new, it.name), self.field(found.values, it.name))
+            for field, it in self.layout.readable.items()
+        )
+        if back or undone:
+            fallen = {key: new.get(key) for key in back}
+            found = self._apply(found, partial(self._body, sends), fallen)[1] or found
+            again = (found.values or {}) | self.replied
+            reset = [key for key in back if not undone and watch.is_reset_again(key, new.get(key), again.get(key))]
+            final = {key: it for key, it in fallen.items() if watch.is_back(key, again.get(key))}
+            if reset:
+                final |= {key: it for key, it in lost.items() if key in (*reset, *watch.inputs - suspects.keys())}
+                log.info("the update reset %s, so it was sent again with the earlier values", ", ".join(sorted(reset)))
+                self.memo["resets"] = True
+            found = self._write_back(found, final, again) or found
+        watch.defaults.update(dict.fromkeys(suspects.keys() - reset, _resets.NEVER_RESET))
+        return found
+
+    def _write_back(self, found: Reply, values: Json, seen: Json, refusals: Collection[int] = ()) -> Reply | None:
+        """Sends the inputs with `values`. Returns the read after that, or None if nothing was written.
+
+        `seen` is what the last write has left. The statuses in `refusals` are no error.
+        """
         taken = {api_json.place_of(it)[0] for it in self.layout.args.type.fields if it.name in self.updatable}
 
-        def body_with(values: Json, now: Reply, refused: list[str]) -> Json:
-            body = self._body(replace(now, values=(now.values or {}) | values), "everything", refused)
-            nulls = {key: None for key, it in values.items() if it is None and key not in refused}
-            return nulls | {key: it for key, it in body.items() if key in taken or key in values}
+        def untouched(now: Reply) -> Json:
+            """The values at whose keys nobody else has written since."""
+            shown = {key: dig(now.values, [key]) for key in values}
+            return {key: it for key, it in values.items() if same(shown[key], seen.get(key)) or same(shown[key], it)}
 
-        # A key that no client may set must not stand in the way of the inputs.
-        for values in [lost, declared] if declared and declared != lost else [lost]:
-            try:
-                found = self._apply(found, partial(body_with, values), values)[1] or found
-                break
-            except ProviderError as failure:
-                refusals = _REFUSALS if values == declared else (*_REFUSALS, 403)
-                if self._status not in refusals or (certain and values == declared):
-                    raise ProviderError(
-                        f"the update has reset {', '.join(sorted(values))}, which the program does not set, and "
-                        f"writing the earlier values back failed: {failure}. Set them in the program. The provider "
-                        "should set update_sends to 'everything'"
-                    ) from None
-        # An earlier value may be another spelling of an input, as megabytes are of a size, and so undo the update.
-        given = (field for field in self.layout.readable if getattr(self.args, field.name) is not None)
-        wanted = _bodies.json_of(self.layout.args, self.args)
-        shown = ((dig(wanted, api_json.place_of(it)), self.layout.readable[it].name) for it in given)
-        if any(same(it, self.field(new, name)) and not same(it, self.field(found.values, name)) for it, name in shown):
-            found = self._apply(found, lambda now, refused: self._body(now, sends, refused))[1] or found
-        if back := [key for key, it in lost.items() if same(it, dig(found.values, [key]))]:
-            log.info("the update reset %s, so it was sent again with the earlier values", ", ".join(sorted(back)))
-            self.memo["resets"] = True
-        self.memo["defaults"] = known | dict.fromkeys(lost.keys() - inputs - {*back}, _resets.SERVERS_OWN)
-        return found
+        def body_for(now: Reply, refused: list[str]) -> Json:
+            wanted = untouched(now)
+            asked = self.watch(now.values, self._body("inputs", now, refused)).asked
+            kept = {key: it for key, it in (now.values or {}).items() if key in asked}
+            body = self._body("everything", replace(now, values=kept | wanted), refused)
+            nulls = {key: None for key, it in wanted.items() if it is None and key not in refused}
+            return nulls | {key: it for key, it in body.items() if key in taken or key in wanted}
+
+        try:
+            return self._apply(found, body_for, untouched(found))[1] if untouched(found) else None
+        except ProviderError as failure:
+            if self._status in refusals:
+                return None
+            raise ProviderError(
+                f"the update has reset {', '.join(sorted(values))}, which the program does not set, and writing the "
+                f"values back failed: {failure}. Run `pulumi up` again, or set them in the program. The provider "
+                "should set update_sends to 'everything'"
+            ) from None
 
     def _expected(self, old: Json | None, shown: Json | None, body: Json) -> dict[tuple[str, ...], Any]:
         """The new value at each place in the object's JSON that the update should have changed."""
@@ -300,8 +337,8 @@ class Writes(Target):
         """The final state. If no request can read the object, it has what the replies showed, and else the inputs."""
         values = found.values or {} if found else getattr(self, "replied", {})
         state = self.decode(values, read=bool(found), whole=True)
-        self.memo.pop("sent", None)
-        self.memo.pop("moving", None)
+        for key in ("sent", "moving", SECRET_MEMO):
+            self.memo.pop(key, None)
         return state
 
     def _change(
@@ -375,6 +412,7 @@ class Writes(Target):
         stale: Callable[[Reply], bool] = lambda _: False,
         since: Reply | None = None,
         may_fail: bool = False,
+        patience: int = LOOKS,
     ) -> Reply:
         """Reads the object until it is there, shows the write and is ready.
 
@@ -403,7 +441,8 @@ class Writes(Target):
             after = _http.pause(found.response)
             has_status = self.rest.ready_when or found.kind == "failed"
             since = since if since and has_status and same(found.values, since.values) else None
-            if found.kind != "pending" and (since or stale(found)) and next(looks) < LOOKS * (5 if slow else 1):
+            if found.kind != "pending" and (since or stale(found)) and next(looks) < patience * (5 if slow else 1):
+                self._lags = True
                 raise RetryLater(f"waiting for {self.path()} to show the change", after)
             if found.kind == "pending":
                 raise RetryLater(f"waiting for {self.path()}: {found.reason}", after)

@@ -66,7 +66,7 @@ def made(api, inputs=MINE, **settings):
 def test_what_a_patch_resets_is_written_back_and_not_reset_again(first):
     harness, disk = made(api := Api(tier="free", owner="nobody"), first)
     api.disk |= {"tier": "gold", "owner": "ann", "note": "keep"}
-    for size, writes in ((2, 3), (3, 4)):
+    for size, writes in ((2, 5), (3, 6)):
         assert harness.up(disk, MINE | {"size": size}).state.tier == "gold"
         assert (api.disk["owner"], api.disk["note"], api.disk["size"], api.writes) == ("ann", "keep", size, writes)
 
@@ -175,8 +175,8 @@ def test_a_value_that_follows_from_the_inputs_is_tried_only_once(key, refuses):
 
 def test_another_spelling_of_an_input_does_not_undo_the_update():
     def react(body):
-        size = body["megabytes"] // 1024 if "megabytes" in body else body["size"]
-        return {"size": size, "megabytes": size * 1024}
+        size = (body["megabytes"] - 24) // 1000 if "megabytes" in body else body["size"]
+        return {"size": size, "megabytes": size * 1000 + 24}
 
     harness, disk = imported(api := Merging(react), megabytes=1024)
     for size, writes in ((2, 3), (3, 4)):

@@ -25,6 +25,10 @@ def test_a_reset_is_undone_although_the_update_broke_off():
     assert Run(932).play()["succeeded"]
 
 
+def test_a_create_can_be_repeated_after_its_job_has_failed():
+    assert Run(348).play()["succeeded"]
+
+
 def test_the_seeds_draw_every_habit():
     drawn = [Run(seed).habits for seed in SEEDS]
     for name, options in HABITS.items():

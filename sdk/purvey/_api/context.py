@@ -102,6 +102,8 @@ class Context(Generic[A, S]):
         self._interrupted = threading.Event()
         self._memo: dict[str, Any] = {}
         """Public JSON data that the stack keeps beside the state, for base classes such as `RestResource`."""
+        self._retract: Callable[[], None] = lambda: None
+        """Takes back the checkpoints of a create, for a base class that has seen that no object was made."""
 
     @property
     def cancelled(self) -> bool:

@@ -75,7 +75,8 @@ class Journal:
             self._delivered.add(file)
 
     def discard(self, operation: Operation) -> None:
-        self._remove(self._own.pop(operation.urn))
+        if file := self._own.pop(operation.urn, None):
+            self._remove(file)
 
     def tidy_up(self) -> None:
         while self._delivered:

@@ -221,7 +221,7 @@ class _Write(Handlers):
 class _Create(_Write):
     def run(self) -> Report:
         resource, journal = self.resource, self.operation.instance.record(Journal)
-        self.operation.may_cancel = False
+        self.operation.may_cancel, self.context._retract = False, self._retract
         try:
             if (note := journal.unfinished(self)) and not self._take_over(note):
                 journal.discard(self.operation)
@@ -248,6 +248,10 @@ class _Create(_Write):
         if not Report(self.operation, self.resource, Stored(id, self.plan.news, self.shown)).has_secret_id():
             shown = [key for key, value in self.shown.items() if value is not None]
             self.operation.instance.record(Journal).write(self, self.plan.news, state=state is not None, shown=shown)
+
+    def _retract(self) -> None:
+        self.id, self.checkpoints = "", 0
+        self.operation.instance.record(Journal).discard(self.operation)
 
     def _take_over(self, note: Note) -> bool:
         """Makes the object that a killed run left the last checkpoint. Returns False if the object is gone."""

@@ -4,16 +4,17 @@ import re
 import uuid
 from contextlib import suppress
 from functools import reduce
+from itertools import count
 from typing import Any
 
 import httpx
 
-from purvey._errors import ProviderError, suggestion
+from purvey._errors import ProviderError, RetryLater, suggestion
 from purvey._values.model import MAX_SAFE_INTEGER
 from purvey.rest import _bodies, _http, _jobs
 from purvey.rest._json import Json, dig
 from purvey.rest._replies import Reply
-from purvey.rest._writes import Writes
+from purvey.rest._writes import LOOKS, Writes
 
 _CLOCK_SLACK = 5
 """The seconds by which a new object may seem older than the request that made it."""
@@ -69,14 +70,33 @@ class Lifecycle(Writes):
         """Waits for the job that makes the object. If the wait ends before the key is known, the job is recorded."""
         try:
             _jobs.wait(self, job, delay, self._learn_from_job)
-        except ProviderError as failure:
-            if self._missing() and not isinstance(failure, _jobs.Failed):
+        except _jobs.Failed:
+            if not self._missing() and self.readable and self._stays_absent():
+                self.context._retract()
+            raise
+        except ProviderError:
+            if self._missing():
                 self.memo["job"] = reduce(httpx.URL.copy_remove_param, self.rest.api.params, job.url).raw_path.decode()
                 # The stack needs some ID. A negative number suits a field of any type, and is no object's key.
                 self.ids = self.typed(self.ids | dict.fromkeys(self._missing(), -uuid.uuid4().time_low))
                 self.remember(None, seen=False)
                 self.checkpoint()
             raise
+
+    def _stays_absent(self) -> bool:
+        """Whether the object is still missing once reads have had the time to catch up."""
+        looks = count()
+
+        def attempt() -> bool:
+            if (absent := self.look(self.ids).kind == "absent") and next(looks) < LOOKS:
+                raise RetryLater(f"checking that the failed job has not left {self.path()} behind")
+            return absent
+
+        with suppress(ProviderError):
+            if self.patiently(attempt):
+                self.confirm_absence()
+                return True
+        return False
 
     def locate(self, *, refreshing: bool = False, written: bool = False) -> Reply:
         """First asks a job that an earlier run has recorded for the object's key."""

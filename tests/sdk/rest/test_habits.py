@@ -144,13 +144,29 @@ class TestCreates:
         assert len(server.live) == 1
 
     @pytest.mark.parametrize("slow", ["location", "operation", "job"])
-    def test_a_failed_job_records_nothing(self, slow):
-        server, harness, thing = serving(slow=slow)
+    @pytest.mark.parametrize("key", ["number", "name"])
+    def test_a_failed_job_records_nothing(self, slow, key):
+        server, harness, thing = serving(slow=slow, key=key)
         server.failing = True
         with pytest.raises(OperationFailed, match="out of capacity"):
             harness.up(thing, MINE)
         server.failing = False
         assert harness.up(thing, MINE).action == "create"
+
+    def test_an_object_that_a_failed_job_leaves_behind_is_recorded(self):
+        server, harness, thing = serving(slow="job", key="name")
+        server.failing = True
+
+        def leave_it_behind(request):
+            if "jobs" in request.url.path and not server.things:
+                server.add(MINE)
+
+        server.before = leave_it_behind
+        with pytest.raises(OperationFailed, match="out of capacity"):
+            harness.up(thing, MINE)
+        server.failing = False
+        harness.destroy(thing)
+        assert (len(server.things), server.live) == (1, {})
 
     @pytest.mark.parametrize("slow", ["location", "operation", "job"])
     @pytest.mark.parametrize("then", ["up", "refresh", "destroy"])

@@ -140,7 +140,7 @@ class _Wrapper:
             self._session.hide(instance)  # Validation may have rewritten the secret, so mask this form too.
         resources = map(internals.dependency, dependencies(value))
         output = internals.output(instance, known=known, secret=has_secret(value), resources=resources)
-        return lifting.arrived(output, Primitive(type="boolean") if type(instance) is bool else shape)
+        return lifting.arrived(output, Primitive(type="boolean") if type(instance) is bool else shape, instance)
 
     def _in_step(self, shape: Shape, value: list[Value] | Properties, instance: Any) -> bool:
         """Whether the elements of `instance` still match those of `value` one for one, in the same order."""

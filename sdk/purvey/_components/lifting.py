@@ -29,7 +29,9 @@ class _Guarded(pulumi.Output[Any]):
     def __repr__(self) -> str:
         return internals.NO_TEXT
 
-    __hash__ = pulumi.Output.__hash__
+    def __hash__(self) -> int:
+        """That of the value, if it is known. A set or a dict that has the value then compares, and so raises."""
+        return int(vars(self).get("_hash", id(self)))
 
     def __eq__(self, other: object) -> bool:
         """Refuses a comparison with a plain value, which would be false whatever the Output holds."""
@@ -72,7 +74,7 @@ class _Arrived(_Guarded):
 
     def _could_hold(self, other: object) -> bool:
         # `args.name == ""` asks whether the input was given, as `not args.name` does.
-        return isinstance(other, str | int | float | Enum) and other != ""
+        return isinstance(other, str | int | float | Enum | list | dict) and other not in ("", [], {})
 
     def _part(self, output: pulumi.Output[Any], step: Any) -> pulumi.Output[Any]:
         field = self._shape.type.by_name.get(step) if isinstance(self._shape, Record) else None
@@ -87,8 +89,9 @@ def _may_be_bool(shape: Shape) -> bool:
     return isinstance(shape, Primitive) and shape.type == "boolean"
 
 
-def arrived(output: pulumi.Output[Any], shape: Shape) -> pulumi.Output[Any]:
-    return internals.recast(output, _Arrived, _shape=shape)
+def arrived(output: pulumi.Output[Any], shape: Shape, value: object = None) -> pulumi.Output[Any]:
+    key = value if isinstance(value, str | int | float | Enum) else output
+    return internals.recast(output, _Arrived, _shape=shape, _hash=hash(key))
 
 
 @overload
@@ -130,6 +133,6 @@ def lift(value: Any) -> Any:
     """
 
     def lifted(leaf: Any) -> Any:
-        return internals.recast(internals.as_output(leaf), Lifted) if is_eventual(leaf) else leaf
+        return internals.recast(internals.as_output(leaf), Lifted, _hash=hash(leaf)) if is_eventual(leaf) else leaf
 
     return nesting.map_leaves(value, lifted) if any(map(is_eventual, nesting.leaves(value))) else value

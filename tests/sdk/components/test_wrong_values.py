@@ -97,6 +97,7 @@ MISTAKES = {
     "condition": lambda args: "public" if args.public else "private",
     "condition on a field": lambda args: 1 if args.settings.enabled else 2,
     "comparison": lambda args: args.public != False,  # noqa: E712
+    "comparison with a dict": lambda args: args.settings == {"zone": "a"},
     "membership": lambda args: args.name in ("prod", "staging"),
     "text": lambda args: f"{args.name}/*",
     "padded text": lambda args: f"{args.name:>9}",
@@ -109,6 +110,18 @@ MISTAKES = {
 def test_an_output_that_is_used_as_a_plain_value_raises_at_its_line(run, mistake, mark):
     with pytest.raises(OperationFailed, match=r"(?s)TypeError: this value is an Output.*test_wrong_values\.py"):
         run(MISTAKES[mistake], {key: mark(value) for key, value in GIVEN.items()}, preview=True)
+
+
+@pytest.mark.parametrize("mark", [secret, output], ids=["secret", "known"])
+@pytest.mark.parametrize("wrap", [lift, lambda value: value], ids=["lifted", "as it arrived"])
+def test_a_set_or_dict_that_has_the_value_of_an_output_does_not_deny_it(run, wrap, mark):
+    def size(args):
+        return {"prod": "large"}.get(wrap(args.name), "small")
+
+    assert run(size, {"name": mark("test")}).outputs["value"] == "small"
+    for body in (size, lambda args: wrap(args.name) in {"prod", "staging"}):
+        with pytest.raises(OperationFailed, match="TypeError: this value is an Output"):
+            run(body, {"name": mark("prod")})
 
 
 USES = {

@@ -11,6 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import pulumi
@@ -35,7 +36,7 @@ from purvey._values import wire
 from purvey._values.model import Properties, Value, secret
 from purvey._values.paths import parse_urn
 from purvey._values.redaction import secret_texts
-from purvey._values.walk import entries, lowered
+from purvey._values.walk import entries, has_unknown, lowered
 from purvey_proto import provider_pb2 as pb
 
 _INVOKE_SECONDS = 10.0
@@ -98,11 +99,25 @@ async def _construct(
         to_register.setdefault(urn, Struct()).MergeFrom(state)
     for owner, outputs in to_register.items():
         await without_thread(session.monitor.register_outputs, owner, outputs)
+    unready = [] if session.preview else session.monitor.unready
+    if unready and urn not in unready and has_unknown(values) and _is_yaml_program():
+        raise ProviderError(
+            f"an output has no value, because {parse_urn(unready[0]).name!r} was not deployed. The run stops here, "
+            "since a YAML program would deploy whatever takes that output as if the input were left out"
+        )
     response = pb.ConstructResponse(urn=urn)
     session.operation.encode(values, response.state)
     for key, urns in mirrored_keys(shape, dependencies).items():
         response.stateDependencies[key].urns.extend(urns)
     return response
+
+
+def _is_yaml_program() -> bool:
+    """No request names the caller's language, but the engine starts a plugin in the program's folder."""
+    import yaml
+
+    files = filter(Path.is_file, map(Path, ("Pulumi.yaml", "Pulumi.yml", "Main.yaml")))
+    return any((yaml.load(file.read_bytes(), yaml.BaseLoader) or {}).get("resources") for file in files)
 
 
 def _register(

@@ -86,6 +86,8 @@ class Monitor:
         self._trace_handle = request.stack_trace_handle
         self.invokes: list[Any] = []
         """The tasks that have sent an invoke."""
+        self.unready: list[str] = []
+        """The URNs that have failed, are awaiting or were skipped, in a run that goes on all the same."""
 
     def close(self) -> None:
         self.connection.release()
@@ -127,6 +129,8 @@ class Monitor:
         start = functools.partial(self.connection.start, method, request)
         shared = sharing.start_once(method, request, start)
         response = copy.deepcopy(_reply_to(shared)) if shared else _reply_to(start())  # A caller may change its reply.
+        if method in ("RegisterResource", "ReadResource") and getattr(response, "result", None):
+            self.unready.append(response.urn)
         if method in _VALUES:
             struct = getattr(response, _VALUES[method])
             data = struct.SerializeToString()

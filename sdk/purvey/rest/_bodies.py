@@ -181,12 +181,14 @@ class Reading:
         # After an import, the program's value would seem to be a change from None, and so replace the object.
         replaces = not writing and self._before is None and may_replace(place.given.shape)
         if known is not None:
-            # If reads had the right type before, the API has changed, and the same words may mean something else.
-            harmless = name not in (self._before or ()) and (_json.contains(found, known) or _json.same(found, known))
+            # If the API changes a type with no write of ours, the same words may mean something else.
+            retyped = not writing and name in self.shown and f"{name}=" not in self.shown
+            harmless = not retyped and (_json.contains(found, known) or _json.same(found, known))
+            self.shown.add(f"{name}=")
         elif not place.readable or place.given.shape.marker(Computed):
             harmless = not (place.readable and replaces)
         elif writing and old is not None:
-            harmless = not _json.contains(found, old)
+            harmless = not (found and _json.contains(found, old))
             self.shown.add(f"{name}={_json.mark(found)}")
         else:
             # The program leaves this input out. All that can be known is whether the value stays as it first was.

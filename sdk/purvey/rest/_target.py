@@ -42,7 +42,7 @@ class Target:
 
     - `address`: a digest of the base URL at which the object was last seen.
     - `created`: its time of creation.
-    - `shown`: the fields that reads have shown, and a checksum for each omitted input that has the wrong type.
+    - `shown`: the fields that reads have shown, and a sign for each input that they showed with the wrong type.
     - `defaults`: a checksum of each value that the server chose in one of the stack's writes.
     - `empty`: the form of the collection's reply if it was empty before the create, or None if that was a real list.
     - `resets`: set once an update has reset what its body left out.

@@ -479,7 +479,10 @@ class Writes(Target):
     def _delete_until_gone(self, delay: float | None) -> None:
         """Waits for a delete that no read can confirm. A delete is safe to repeat, and so serves as the read."""
         rest, looks = self.rest, count()
-        waiting = f"waiting for {self.path()} to go. No route reads it, so only a 404 to another delete can show that"
+        waiting = (
+            f"waiting for {self.path()} to go. No route reads it, so only a 404 to another delete can show that. "
+            "If it is really gone, remove it with `pulumi state delete`"
+        )
 
         def attempt() -> None:
             if not next(looks):

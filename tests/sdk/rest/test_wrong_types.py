@@ -72,6 +72,26 @@ def test_an_update_that_had_no_effect_stays_in_the_plan(owner):
     assert harness.refresh(disk).action == "same"
 
 
+def test_a_list_that_was_empty_at_first_may_show_its_items_in_another_form():
+    api, harness, disk = showing()
+    harness.up(disk, {"tags": []})
+    api.instead = lambda request: api.masks.update({"tags": [{"name": "a"}]} if request.content else {})
+    assert harness.up(disk, {"tags": ["a"]}).state.tags == ["a"]
+    assert harness.refresh(disk).action == "same"
+
+
+@pytest.mark.parametrize("tries", [1, 2])
+def test_an_update_that_cannot_be_confirmed_does_not_block_the_delete(tries):
+    api, harness, disk = showing()
+    harness.up(disk, {})
+    api.masks = {"size": "unlimited"}
+    for _ in range(tries):
+        with pytest.raises(OperationFailed, match=f"size {WRONG}"):
+            harness.up(disk, {"size": 5})
+    harness.destroy(disk)
+    assert api.disk is None
+
+
 def test_a_create_that_cannot_be_confirmed_fails_and_keeps_the_object():
     api, harness, disk = showing(size="unlimited")
     with pytest.raises(OperationFailed, match=f"size {WRONG}"):

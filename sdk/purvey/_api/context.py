@@ -102,6 +102,8 @@ class Context(Generic[A, S]):
         self._interrupted = threading.Event()
         self._memo: dict[str, Any] = {}
         """Public JSON data that the stack keeps beside the state, for base classes such as `RestResource`."""
+        self._deleting = False
+        """Whether a `read` serves only to fill the gaps in the state for a delete."""
         self._retract: Callable[[], None] = lambda: None
         """Takes back the checkpoints of a create, for a base class that has seen that no object was made."""
 

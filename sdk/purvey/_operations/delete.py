@@ -33,6 +33,7 @@ def delete(operation: Operation, request: pb.DeleteRequest) -> Empty:
     if "delete" not in resource.handlers or is_held(operation, resource, stored):
         return Empty()
     handlers = Handlers(operation, resource, stored)
+    handlers.context._deleting = True
     # An incomplete object that `read` cannot find may only be slow to appear, so it is deleted all the same.
     outputs = handlers.current_outputs(stored) or handlers.assumed_outputs() | stored.outputs
     stateless = stored.state is None and "read" not in resource.handlers

@@ -190,7 +190,7 @@ class Target:
         if adopting:
             self.memo["imported"] = True
         self.remember(found.values)
-        return self.decode(found.values or {}, read=True, whole=True)
+        return self.decode(found.values or {}, read=True, whole=not self.context._deleting)
 
     def decode(self, data: Json, *, read: bool = False, whole: bool = False) -> Any:
         """Makes the state from the object's JSON. `read` says that a read gave it, and not a write."""

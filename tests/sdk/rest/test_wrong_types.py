@@ -80,14 +80,15 @@ def test_a_list_that_was_empty_at_first_may_show_its_items_in_another_form():
     assert harness.refresh(disk).action == "same"
 
 
-@pytest.mark.parametrize("tries", [1, 2])
-def test_an_update_that_cannot_be_confirmed_does_not_block_the_delete(tries):
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize("shown", [[{"id": 4}], "4,5"])
+def test_a_write_that_cannot_be_confirmed_does_not_block_the_delete(exists, shown):
     api, harness, disk = showing()
-    harness.up(disk, {})
-    api.masks = {"size": "unlimited"}
-    for _ in range(tries):
-        with pytest.raises(OperationFailed, match=f"size {WRONG}"):
-            harness.up(disk, {"size": 5})
+    if exists:
+        harness.up(disk, {})
+    api.masks = {"tags": shown}
+    with pytest.raises(OperationFailed, match=f"tags {WRONG}"):
+        harness.up(disk, {"tags": ["a"]})
     harness.destroy(disk)
     assert api.disk is None
 

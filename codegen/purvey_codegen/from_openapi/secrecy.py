@@ -16,8 +16,9 @@ _WORDS = (
 )
 """What makes a name that of a secret, as whole words anywhere in it."""
 _LAST_WORDS = (
-    "(?<!is_)priv(ate)?|auth(orization)?(_header|_code)?|sas|sk",
+    "(?<!is_)priv(ate)?|auth(orization|entication)?(_header|_code|_string)?|sas|sk",
     "(^|custom_|extra_|http_|request_)headers|env(ironment)?_var(iable)?s",
+    "client_assertion|user_?data|cloud_?init",
 )
 """The same, but only at the end of a name. `private` may be a key, and `private_ip` is none."""
 _OTHER = re.compile(
@@ -38,7 +39,7 @@ _CALLED_SECRET = re.compile(
 )
 _IS_SECRET = re.compile(
     r"(?i)\b((is|are|as|keep \w+|kept) (an? )?(secret|confidential|sensitive(?!\s+to\b))|like a password"
-    r"|(never|do not|don't) (share|disclose|reveal)|stored encrypted)\b"
+    r"|(keep \w+|kept) private|(never|do not|don't) (share|disclose|reveal|log (it|this))|stored encrypted)\b"
 )
 _IS_CALLED_SECRET = re.compile(
     r"(?i)\W*((?!(of|for|to|in|when|that|which|with|how)\b)[\w-]+ ){0,2}(secret|confidential|(?<!case.)sensitive)\b"

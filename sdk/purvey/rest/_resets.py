@@ -48,7 +48,7 @@ class Watch:
     def at_stake(self) -> Json:
         """The values that somebody may have chosen."""
         chosen = {key: it for key, it in self.old.items() if self.defaults.get(key) != _checksum(it)}
-        return {key: it for key, it in chosen.items() if self._is_setting(key) and self._is_watched(key)}
+        return self.suspects({key: it for key, it in chosen.items() if self._is_watched(key)})
 
     def lost(self, new: Json) -> Json:
         """The earlier value of each key that may have been reset."""
@@ -60,9 +60,6 @@ class Watch:
     def suspects(self, lost: Json) -> Json:
         """Those of the `lost` values that can be written back before it is known whether they were reset."""
         return {key: it for key, it in lost.items() if self._is_setting(key) and echo({key: it}) == {key: it}}
-
-    def is_default(self, key: str, value: Any) -> bool:
-        return value in (None, "", [], {}) or self.defaults.get(key) == _checksum(value)
 
     def is_back(self, key: str, value: Any) -> bool:
         """Whether `value` is the one from before the write."""
@@ -91,9 +88,9 @@ class Watch:
     def _fell(self, key: str, old: Any, new: Any) -> bool:
         if self.is_back(key, new) or not self._is_watched(key):
             return False
-        if self.is_default(key, new):
-            return True
         default = self.defaults.get(key)
+        if new in (None, "", [], {}) or default == _checksum(new):
+            return True
         # The default is unknown after an import, and one that is an object may have a part that varies.
         unknown = default is None or (isinstance(new, dict) and default != _checksum(old))
         return unknown and not any(_follows(old, new, *edit) for edit in self.edits)

@@ -260,9 +260,7 @@ class Writes(Target):
         declared = {key: it for key, it in suspects.items() if key in watch.inputs}
         # A key that no client may set must not stand in the way of the inputs.
         for values in [suspects, declared] if declared and declared != suspects else [suspects]:
-            certain = values == declared and any(watch.is_default(key, new.get(key)) for key in values)
-            allowed = () if certain else _REFUSALS if values == declared else (*_REFUSALS, 403)
-            if trial := self._write_back(found, values, new, allowed):
+            if trial := self._write_back(found, values, new, _REFUSALS if values == declared else (*_REFUSALS, 403)):
                 break
         back = [key for key in suspects if trial and watch.is_back(key, dig(trial.values, [key]))]
         found, reset, wanted = trial or found, [], _bodies.json_of(self.layout.args, self.args)
@@ -280,9 +278,10 @@ class Writes(Target):
             final = {key: it for key, it in fallen.items() if watch.is_back(key, again.get(key))}
             if reset:
                 final |= {key: it for key, it in lost.items() if key in (*reset, *watch.inputs - suspects.keys())}
-                log.info("the update reset %s, so it was sent again with the earlier values", ", ".join(sorted(reset)))
-                self.memo["resets"] = True
             found = self._write_back(found, final, again) or found
+        if reset:
+            log.info("the update reset %s, so it was sent again with the earlier values", ", ".join(sorted(reset)))
+            self.memo["resets"] = True
         watch.defaults.update(dict.fromkeys(suspects.keys() - reset, _resets.NEVER_RESET))
         return found
 
@@ -311,10 +310,13 @@ class Writes(Target):
         except ProviderError as failure:
             if self._status in refusals:
                 return None
+            # A refusal would only come again, and so block every later update.
+            if self._status in (*_REFUSALS, 403):
+                self.memo.pop(SECRET_MEMO, None)
             raise ProviderError(
                 f"the update has reset {', '.join(sorted(values))}, which the program does not set, and writing the "
-                f"values back failed: {failure}. Run `pulumi up` again, or set them in the program. The provider "
-                "should set update_sends to 'everything'"
+                f"values back failed: {failure}. Set them in the program. The provider should "
+                "set update_sends to 'everything'"
             ) from None
 
     def _expected(self, old: Json | None, shown: Json | None, body: Json) -> dict[tuple[str, ...], Any]:

@@ -139,3 +139,18 @@ def test_a_404_from_another_address_forgets_nothing(stack, serve):
     stack.env["FAKE_URL"] = stack.env["FAKE_URL"].replace("/v1", "/v2")
     assert "address has changed" in stack.destroy(fails=True).text
     assert "a" in stack.stored() and len(server.live) == 1
+
+
+def test_what_an_update_had_reset_when_it_broke_off_is_kept_encrypted_and_written_back(stack, serve):
+    server = serve(Server(Habits(update="resetting patch")))
+    stack.yaml({"thing": thing()})
+    stack.up()
+    server.things[1]["color"] = "ultramarine"
+    server.before = lambda request: httpx.Response(500) if server.things[1]["color"] == "grey" else None
+    stack.yaml({"thing": thing(size=2)})
+    stack.up(fails=True)
+    server.before = lambda request: None
+    stack.refresh()
+    stack.up()
+    assert server.things[1]["color"] == "ultramarine"
+    assert "ultramarine" not in stack.everything_stored()

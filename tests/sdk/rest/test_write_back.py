@@ -146,7 +146,7 @@ def test_a_server_that_is_seen_to_reset_gets_back_every_input_but_not_its_bookke
 
 @pytest.mark.parametrize("refresh", [False, True])
 @pytest.mark.parametrize("writes", [1, 2, 3])
-def test_what_an_update_had_reset_when_it_broke_off_is_written_back_by_the_next(writes, refresh, tmp_path):
+def test_what_an_update_had_reset_when_it_broke_off_is_written_back_by_the_next(writes, refresh):
     harness, post = (api := Api({"tier": "free"}, quiet=True, resets=True)).stack()
     api.post |= {"tier": "gold", "note": "for our eyes"}
     api.before = lambda request: Response(500) if len(api.bodies) >= writes else None
@@ -159,9 +159,35 @@ def test_what_an_update_had_reset_when_it_broke_off_is_written_back_by_the_next(
     assert (api.post["tier"], api.post["note"]) == ("gold", "for our eyes")
 
 
+def test_the_last_write_back_may_fail_too():
+    harness, post = (api := Api({"tier": "free"}, resets=True)).stack()
+    api.post["tier"] = "gold"
+    api.before = lambda request: Response(500) if request.content and len(api.bodies) == 3 else None
+    with pytest.raises(OperationFailed, match="has reset tier"):
+        harness.up(post, SECOND)
+    api.before = lambda request: None
+    assert harness.up(post, SECOND).state.tier == "gold"
+
+
+def test_a_value_that_does_not_suit_the_new_inputs_stays_cleared():
+    harness, post = (api := Api({}, {"tier": None})).stack()
+    api.post["tier"] = "gold"
+    api.before = lambda request: Response(422) if b"gold" in request.content else None
+    assert harness.up(post, SECOND).state.tier is None
+
+
+def test_a_write_back_that_is_forbidden_fails_only_one_update():
+    harness, post = (api := Api({"tier": "free"}, resets=True)).stack()
+    api.post["tier"] = "gold"
+    api.before = lambda request: Response(403) if b"gold" in request.content else None
+    with pytest.raises(OperationFailed, match="has reset tier"):
+        harness.up(post, SECOND)
+    assert harness.up(post, SECOND).state.tier == "free"
+
+
 def test_a_new_password_is_not_waited_for_unless_a_value_is_at_stake():
     harness, post = (api := Api({"views": 0, "last_login": 0, "tier": "free"}, quiet=True)).stack()
-    api.post |= {"views": 3, "last_login": 5}
+    api.post |= {"views": 3, "last_login": 5, "hash": "********"}
     harness.up(post, FIRST | {"password": "the first"})
     assert api.reads == 2
     api.post["tier"] = "gold"

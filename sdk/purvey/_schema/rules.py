@@ -14,13 +14,15 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+import pydantic.types
+
 from purvey._codec.dump import dump, has_factory, static_default
 from purvey._codec.fitting import map_parts, narrow
 from purvey._codec.renames import oldest, respelt
 from purvey._definitions.model import CustomResource
 from purvey._definitions.whole import is_constant
 from purvey._types import adapters
-from purvey._types.annotations import outer_metadata
+from purvey._types.annotations import outer_metadata, parts
 from purvey._types.markers import (
     AutoName,
     Compare,
@@ -161,6 +163,10 @@ def _limits(shape: Shape, field: Field) -> dict[str, Any]:
         found = {"min_length": config.get("str_min_length"), "max_length": config.get("str_max_length")}
     elif isinstance(shape, Array) and shape.fixed:
         found = {"length": len(shape.items)}
+    elif isinstance(shape, Scalar) and shape.cls in (datetime.date, datetime.datetime):
+        # A class such as pydantic's `AwareDatetime` stands for a type and a constraint.
+        classes = (bare for bare, _ in parts(shape.annotation) if inspect.getmodule(bare) is pydantic.types)
+        found = {"kind": next((cls.__name__ for cls in classes if isinstance(cls, type)), None)}
     for item in () if type(shape.annotation) is type else outer_metadata(shape.annotation):
         for name in () if isinstance(item, Marker) else LIMITS:
             if (value := getattr(item, name, None)) is not None:

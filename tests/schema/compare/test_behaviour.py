@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import pytest
 from click.testing import CliRunner
-from pydantic import Field, create_model
+from pydantic import AwareDatetime, Field, create_model
 
 from purvey import AutoName, Compare, Key, Migration, Model, Private, Provider, Renamed, Replace, Resource, Secret
 from purvey._cli import main
@@ -61,6 +61,7 @@ def following(factory):
         (dict[str, int], dict[limited(str, min_length=2), int], "min_length on {key}"),
         (limited(datetime.date, ge=datetime.date(2020, 1, 1)), limited(datetime.date, ge=datetime.date.max), "ge was"),
         (str, uuid.UUID, "format"),
+        (datetime.datetime | None, AwareDatetime | None, "kind was set to 'AwareDatetime'"),
         (str, Annotated[str, Replace()], "now has Replace"),
         (Annotated[int, Replace(max)], Annotated[int, Replace()], "now has Replace"),
         (Annotated[str, Compare(str.lower)], str, "no longer has Compare"),

@@ -70,7 +70,8 @@ class Secrets:
         self._own.add(texts(values))
 
     def mask(self, text: str) -> str:
-        return redaction.mask(text, self._own, self._memory.distinctive)
+        """`text` as it can be sent: without secrets, and without the surrogates that a file's name may have."""
+        return redaction.mask(text, self._own, self._memory.distinctive).encode(errors="backslashreplace").decode()
 
     def _note(self, found: Collection[str]) -> None:
         """Remembers secret texts. A map's key is often an everyday word, so other operations do not mask keys."""

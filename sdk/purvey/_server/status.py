@@ -105,10 +105,9 @@ def rejection(error: BaseException, mask: Callable[[str], str], *, subject: str 
 
 def message_of(error: BaseException, mask: Callable[[str], str]) -> str:
     try:
-        text = mask(describe(error))
+        return mask(describe(error))
     except Exception:  # An exception's own __str__ can fail.
-        text = type(error).__name__
-    return text.encode(errors="backslashreplace").decode()
+        return type(error).__name__
 
 
 def _encoded_size(text: str) -> int:

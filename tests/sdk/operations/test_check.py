@@ -157,3 +157,13 @@ def test_a_generated_value_that_ignore_changes_hands_back_still_holds_still():
     plugin = serve(Tokened)
     first = plugin.check({})
     assert plugin.check({}, plugin.check({"token": first["token"]}, first)) == first
+
+
+def test_a_reason_may_quote_a_file_name_that_is_not_text():
+    class Args(Model):
+        file: str = ""
+
+    def check(self, args):
+        raise InputError("file", "it clashes with caf\udce9.txt")
+
+    assert serve(Args, check=check).failures({}) == [("file", r"it clashes with caf\udce9.txt")]

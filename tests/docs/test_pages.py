@@ -7,9 +7,14 @@ import pytest
 from tests.docs.pages import DOCS, PAGES, name_of, python_blocks
 from tests.docs.running import run
 from tests.support.engine_tools import ROOT
+from tests.support.sdks import RECENT_PULUMI
 
 # test_tutorial.py runs the tutorial as the files of a project, and test_api.py runs the examples in the API reference.
-WITH_CODE = [page for page in PAGES if python_blocks(page) and page.parent.name not in ("tutorial", "api")]
+WITH_CODE = [
+    pytest.param(page, marks=[RECENT_PULUMI] if "StateMigrationArgs" in page.read_text() else [])
+    for page in PAGES
+    if python_blocks(page) and page.parent.name not in ("tutorial", "api")
+]
 
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=name_of)

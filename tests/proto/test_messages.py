@@ -43,6 +43,7 @@ def compare(mine, other):
         compare(nested, other.nested_types_by_name[nested.name])
 
 
+@sdks.RECENT_PULUMI
 @pytest.mark.parametrize(
     "message",
     [m for file in OURS for m in file.message_types_by_name.values() if m.name not in NEWER],

@@ -18,6 +18,7 @@ from tests.docs.pages import PAGES, blocks, name_of, python_blocks
 from tests.samples.support import SAMPLES, load
 from tests.support import sdks
 from tests.support.engine_tools import ROOT
+from tests.support.sdks import RECENT_PULUMI
 
 SOURCES = sorted(SAMPLES.rglob("*.py"))
 MISTAKES = Path(__file__).with_name("typing_mistakes.py")
@@ -88,6 +89,7 @@ def test_a_checker_finds_every_planted_mistake_and_nothing_in_the_samples(checke
     assert {lines[line - 1] for _, line, _ in errors} == {line for line in lines if "# wrong" in line}
 
 
+@RECENT_PULUMI
 def test_the_code_that_readers_copy_from_the_manual_passes_mypy(tmp_path):
     """A project from `purvey new` runs `mypy --strict`, on its tests too."""
     for page in PAGES:

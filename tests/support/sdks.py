@@ -6,11 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from packaging.version import Version
 
 BIN = Path(sys.executable).parent
 
-MARKS_UNKNOWN_SECRETS = Version(importlib.metadata.version("pulumi")) >= Version("3.261")
+_PULUMI = Version(importlib.metadata.version("pulumi"))
+
+RECENT_PULUMI = pytest.mark.skipif(Version("3.272") > _PULUMI, reason="needs a feature of a later `pulumi` package")
+
+MARKS_UNKNOWN_SECRETS = Version("3.261") <= _PULUMI
 """An older runtime sends a secret that is not known yet as a plain unknown."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, GetCoreSchemaHandler
-from pydantic_core import CoreSchema
+from pydantic_core import CoreSchema, from_json
 
 from purvey import _bridge
 from purvey._types import adapters
@@ -149,8 +149,16 @@ class Model(BaseModel):
 
         @classmethod
         def model_validate(cls, obj: Any, *args: Any, **options: Any) -> Self:
-            made = super().model_validate(obj, *args, **options)
-            return Origin(dict(obj)).attach(made) if type(obj) is dict and isinstance(made, Model) else made
+            return _made_from(obj, super().model_validate(obj, *args, **options))
+
+        @classmethod
+        def model_validate_strings(cls, obj: Any, **options: Any) -> Self:
+            return _made_from(obj, super().model_validate_strings(obj, **options))
+
+        @classmethod
+        def model_validate_json(cls, json_data: Any, **options: Any) -> Self:
+            made = super().model_validate_json(json_data, **options)
+            return _made_from(from_json(json_data), made)
 
         def __copy__(self) -> Self:
             return Origin.carry(self, super().__copy__())
@@ -194,6 +202,10 @@ class Origin:
     def carry(source: Model, copy: Model) -> Model:
         origin = Origin.of(source)
         return origin.attach(copy) if origin else copy
+
+
+def _made_from(given: Any, made: Any) -> Any:
+    return Origin(dict(given)).attach(made) if type(given) is dict and isinstance(made, Model) else made
 
 
 class _Masked:

@@ -195,6 +195,8 @@ COPIES = {
     ),
     "made at import": lambda args: AT_IMPORT.model_copy(update={"size": 2}),
     "validated": lambda args: DiskArgs.model_validate({"name": "a", "label": {"text": "b"}}).model_copy(),
+    "from JSON": lambda args: DiskArgs.model_validate_json('{"name": "a", "label": {"text": "b"}, "size": 2}'),
+    "from strings": lambda args: DiskArgs.model_validate_strings({"name": "a", "label": {"text": "b"}, "size": "2"}),
     "an input": lambda args: args.disk.model_copy(update={"size": 2}),
     "with a lifted value": lambda args: AT_IMPORT.model_copy(update={"name": lift(args.name)}),
 }

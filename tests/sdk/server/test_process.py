@@ -13,11 +13,13 @@ from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 
 from purvey._server.process import parse_arguments
+from tests.support.sdks import RECENT_PULUMI
 from tests.support.waiting import wait_until
 
 NOISY = Path(__file__).with_name("noisy.py")
 
 
+@RECENT_PULUMI
 def test_a_launch_from_the_port_to_the_shutdown(launch, engine, tmp_path):
     plugin = launch("--logtostderr", "-v=9", "--tracing", "file:trace", engine)
     stub = plugin.stub

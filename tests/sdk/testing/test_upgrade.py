@@ -10,6 +10,7 @@ from pydantic import Field
 
 from purvey import AutoName, Component, Input, Model, Provider, Replace, Resource, Secret
 from purvey.testing import Harness, OperationFailed, check_upgrade
+from tests.support.sdks import RECENT_PULUMI
 
 CLUSTER, STORE = "acme:index:Cluster", "acme:index:Store"
 
@@ -284,6 +285,7 @@ def grouped(child, **options):
     return children
 
 
+@RECENT_PULUMI
 def test_a_state_migration_lasts_only_if_it_is_deployed(save):
     saved = save(release(children=grouped("a")), store={})
     later = {"children": renaming()}
@@ -308,6 +310,7 @@ def test_a_state_migration_lasts_only_if_it_is_deployed(save):
         (renaming(lambda it: 1 / 0), "division by zero"),
     ],
 )
+@RECENT_PULUMI
 def test_a_state_migration_that_the_engine_refuses_is_refused(save, children, reason):
     saved = save(release(children=grouped("a")), store={})
     with pytest.raises(AssertionError, match=f"(?s)store .* would be refused.*{reason}"):

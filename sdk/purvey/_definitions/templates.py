@@ -46,8 +46,10 @@ class Template:
     def fill(self, values: Mapping[str, Value]) -> str | None:
         """Fills in the template from `values`, which are keyed by Python name. Returns None if a value is missing."""
         parts = {field.name: reveal(values.get(field.name)) for field in self.fields}
-        if not all(type(found) in (str, int) for found in parts.values()):
+        if not all(type(found) in (str, int, bytes) for found in parts.values()):
             return None
+        # An ID is text, so bytes that are not UTF-8 text are written as escapes such as `\xff`.
+        parts |= {name: part.decode(errors="backslashreplace") for name, part in parts.items() if type(part) is bytes}
         return "".join(literal + (self._written(str(parts[name])) if name else "") for literal, name in self.pieces)
 
     def _written(self, part: str) -> str:

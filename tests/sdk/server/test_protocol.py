@@ -70,6 +70,19 @@ class Thing(Resource[Args, State]):
         raise RetryLater("not yet", after=60)
 
 
+class FileArgs(Model):
+    path: bytes
+
+
+@provider.resource(id="{path}", lock="{path}")
+class File(Resource[FileArgs]):
+    def create(self, args):
+        return args
+
+    def read(self, id, state):
+        return FileArgs(**self.context.id_parts)
+
+
 @pytest.fixture
 def plugin():
     SERVER.clear()
@@ -151,6 +164,13 @@ def test_a_secret_byte_string_is_masked_and_hides_the_bytes_that_contain_it(plug
     left, reason = plugin.fail_create({"key": byte_string(b"\xfehunter22"), "fault": "refused"})
     assert "refused" in reason and "hunter22" not in reason
     assert left["outputs"]["seen"] == secret(byte_string(SERVER["seen"]))
+
+
+def test_a_byte_string_in_an_id_is_escaped():
+    plugin = Plugin(provider, "File")
+    stored = plugin.create({"path": byte_string(b"caf\xe9")})
+    assert (stored["id"], stored["outputs"]["path"]) == ("caf\\xe9", byte_string(b"caf\xe9"))
+    assert plugin.refresh(stored) == stored
 
 
 def test_a_refresh_brings_no_first_byte_string_into_a_stack(plugin):

@@ -27,6 +27,9 @@ CANNOT_RUN = {
         "*::test_a_source_plugin_has_the_version_that_the_build_was_given*",
         "*::test_the_trial_notices_a_plugin_that_differs_or_dies",
     ],
+    "the openssl program cannot make a certificate under Wine": [
+        "*::test_a_private_authority_and_a_client_certificate"
+    ],
     "it reads /proc": ["tests/benchmarks/test_soak.py::*"],
     "it runs a POSIX shell script": [
         "*::test_the_demo_prints_the_schema_and_each_step_and_leaves_nothing",

@@ -32,7 +32,7 @@ class Admission(ThreadPoolExecutor):
 
     def __init__(self) -> None:
         super().__init__(1, "purvey-reserve")
-        self._reserve = super().submit(threading.get_ident)
+        self._reserve = super().submit(threading.get_ident).result()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         try:
@@ -42,7 +42,7 @@ class Admission(ThreadPoolExecutor):
 
     def check(self, method: str, context: grpc.ServicerContext) -> None:
         """Refuses a call that is on the reserve thread. Cancel is let through, since it frees the other threads."""
-        if method != "Cancel" and threading.get_ident() == self._reserve.result():
+        if method != "Cancel" and threading.get_ident() == self._reserve:
             context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, NO_THREADS)
 
 

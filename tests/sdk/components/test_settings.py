@@ -28,7 +28,7 @@ for options in [{}, {"stack": "prod", "stack_config": {"env": "prod", "aws:regio
         with Harness(lib.provider, **options) as harness:
             print(harness.up(lib.Store).action)
     except OperationFailed as error:
-        print(str(error).partition(" at import")[0].rpartition("/")[2])
+        print(str(error).partition(" at import")[0].replace("\\\\", "/").rpartition("/")[2])
 """
 SETTINGS = "import pulumi\nconfig = pulumi.Config()\nENV = config.get('env') or 'sandbox'\n"
 ENV = "settings.py:3 reads the setting 'env'"

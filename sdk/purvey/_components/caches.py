@@ -30,6 +30,9 @@ _parsing = threading.Lock()
 _studied: dict[int, tuple[CodeType, list[tuple[str, range]]]] = {}
 """By `id`, the code of each function that has no `functools.cache`, with its `_fillings`."""
 
+PLUMBING: set[int] = set()
+"""The `id` of each studied function of purvey, Pulumi or asyncio. Most frames are theirs, and none fills a cache."""
+
 
 def left_alone() -> None:
     """Stands for a module or for one of the author's own variables, which purvey does not empty."""
@@ -45,6 +48,7 @@ def filled_by(frame: FrameType) -> Clear | None:
     if id(code) not in _studied:
         if str(frame.f_globals.get("__name__")).startswith(("purvey.", "pulumi.", "asyncio.")):
             _studied[id(code)] = code, []
+            PLUMBING.add(id(code))
         elif cache := _cache_of(frame, caller):
             return None if _has_own_result(frame, caller) else cache.cache_clear
         else:

@@ -19,7 +19,7 @@ from typing import Any
 import pulumi
 
 from purvey._components import internals
-from purvey._components.caches import Clear, filled_by, left_alone
+from purvey._components.caches import PLUMBING, Clear, filled_by, left_alone
 from purvey._errors import ProviderError
 from purvey._runtime import tracebacks
 from purvey._runtime.operation import Operation
@@ -107,7 +107,7 @@ def _being_filled() -> tuple[Clear, ...]:
     frame, loop = inspect.currentframe(), vars(asyncio.events)
     # Frames beyond the event loop belong to other tasks, because a blocking invoke runs the loop again.
     while (frame := frame and frame.f_back) and frame.f_globals is not loop:
-        if clear := filled_by(frame):
+        if id(frame.f_code) not in PLUMBING and (clear := filled_by(frame)):
             found += (clear,)
     share.run.caches.update(found)
     return found

@@ -58,7 +58,8 @@ def test_the_first_saved_stack_is_what_its_script_writes_and_its_test_sees_a_los
     assert (folder / "tests/stacks/0.2.0.json").read_text() == (folder / "tests/stacks/0.1.0.json").read_text()
 
     code = folder / "my_cloud_2_provider/__init__.py"
-    code.write_text(code.read_text().replace("}-cover", "}-front"))
+    # The size must change, because Python reuses the bytecode of a file that has the same size and second.
+    code.write_text(code.read_text().replace("}-cover", "}-front-page"))
     tested = subprocess.run([sys.executable, "-m", "pytest", "-k", "upgrades"], **options)
     assert "2 failed" in tested.stdout and "diary-cover (My_Cloud-2:index:Note) would be deleted" in tested.stdout
 

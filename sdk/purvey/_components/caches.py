@@ -5,6 +5,7 @@ that a module or class holds, and a variable of a module or class that is set on
 """
 
 import ast
+import asyncio
 import dis
 import functools
 import inspect
@@ -30,15 +31,24 @@ _parsing = threading.Lock()
 _studied: dict[int, tuple[CodeType, list[tuple[str, range]]]] = {}
 """By `id`, the code of each function that has no `functools.cache`, with its `_fillings`."""
 
-PLUMBING: set[int] = set()
-"""The `id` of each studied function of purvey, Pulumi or asyncio. Most frames are theirs, and none fills a cache."""
+_plumbing: dict[int, CodeType] = {}
+"""By `id`, the code seen from purvey, Pulumi and asyncio. Most frames are theirs, and none fills a cache."""
 
 
 def left_alone() -> None:
     """Stands for a module or for one of the author's own variables, which purvey does not empty."""
 
 
-def filled_by(frame: FrameType) -> Clear | None:
+def on_the_stack() -> Iterator[Clear]:
+    """The caches that the functions of the running task are filling, innermost first."""
+    frame, loop = inspect.currentframe(), vars(asyncio.events)
+    # Frames beyond the event loop belong to other tasks, because a blocking invoke runs the loop again.
+    while (frame := frame and frame.f_back) and frame.f_globals is not loop:
+        if id(frame.f_code) not in _plumbing and (clear := _filled_by(frame)):
+            yield clear
+
+
+def _filled_by(frame: FrameType) -> Clear | None:
     """The cache that will keep what the function in `frame` is making, if there is one."""
     code, caller = frame.f_code, frame.f_back
     if caller is None:
@@ -47,12 +57,11 @@ def filled_by(frame: FrameType) -> Clear | None:
         return left_alone
     if id(code) not in _studied:
         if str(frame.f_globals.get("__name__")).startswith(("purvey.", "pulumi.", "asyncio.")):
-            _studied[id(code)] = code, []
-            PLUMBING.add(id(code))
-        elif cache := _cache_of(frame, caller):
+            _plumbing[id(code)] = code
+            return None
+        if cache := _cache_of(frame, caller):
             return None if _has_own_result(frame, caller) else cache.cache_clear
-        else:
-            _studied[id(code)] = code, list(_fillings(code))
+        _studied[id(code)] = code, list(_fillings(code))
     if caller.f_code is _PROPERTY and _is_global(owner := caller.f_locals["instance"], frame):
         return functools.partial(vars(owner).pop, caller.f_locals["self"].attrname, None)
     for holder, lines in _studied[id(code)][1]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-import inspect
 import threading
 import weakref
 from collections.abc import Callable, Mapping
@@ -19,7 +18,7 @@ from typing import Any
 import pulumi
 
 from purvey._components import internals
-from purvey._components.caches import PLUMBING, Clear, filled_by, left_alone
+from purvey._components.caches import Clear, left_alone, on_the_stack
 from purvey._errors import ProviderError
 from purvey._runtime import tracebacks
 from purvey._runtime.operation import Operation
@@ -101,14 +100,10 @@ def start_once(method: str, request: Any, start: Callable[[], Any]) -> Any:
 
 def _being_filled() -> tuple[Clear, ...]:
     """The caches that the running code fills, or that were being filled by the code that started it."""
-    share, found = CURRENT.get(), _FILLING.get()
+    share = CURRENT.get()
     if share is None:
         return ()
-    frame, loop = inspect.currentframe(), vars(asyncio.events)
-    # Frames beyond the event loop belong to other tasks, because a blocking invoke runs the loop again.
-    while (frame := frame and frame.f_back) and frame.f_globals is not loop:
-        if id(frame.f_code) not in PLUMBING and (clear := filled_by(frame)):
-            found += (clear,)
+    found = (*_FILLING.get(), *on_the_stack())
     share.run.caches.update(found)
     return found
 
